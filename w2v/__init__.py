@@ -1,0 +1,32 @@
+"""Fast word2vec and doc2vec with gensim's API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that the command line can limit BLAS before numpy starts.
+_HOMES = {
+    "Doc2Vec": "w2v.models.doc2vec",
+    "KeyedVectors": "w2v.models.keyedvectors",
+    "Word2Vec": "w2v.models.word2vec",
+}
+_SUBMODULES = ("models", "utils")
+__all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec"]
+
+if TYPE_CHECKING:
+    from w2v.models.doc2vec import Doc2Vec
+    from w2v.models.keyedvectors import KeyedVectors
+    from w2v.models.word2vec import Word2Vec
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if name in _SUBMODULES:
+        return import_module(f"w2v.{name}")
+    raise AttributeError(f"module 'w2v' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES, *_SUBMODULES})

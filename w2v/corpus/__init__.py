@@ -1,0 +1,1 @@
+"""Private: text in, vocabulary counts and jobs of integer ids out."""

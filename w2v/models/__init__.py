@@ -1,0 +1,1 @@
+"""The models, under the names that gensim gives them."""

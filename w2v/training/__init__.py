@@ -1,0 +1,1 @@
+"""Private: the driver that turns jobs into trained weights."""

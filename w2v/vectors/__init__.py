@@ -1,0 +1,1 @@
+"""Private: search and evaluation over plain arrays."""

@@ -10,14 +10,16 @@ _HOMES = {
     "Doc2Vec": "w2v.models.doc2vec",
     "KeyedVectors": "w2v.models.keyedvectors",
     "Word2Vec": "w2v.models.word2vec",
+    "cpu_budget": "w2v.training.cpu_budget",
 }
 _SUBMODULES = ("models", "utils")
-__all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec"]
+__all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec", "cpu_budget"]
 
 if TYPE_CHECKING:
     from w2v.models.doc2vec import Doc2Vec
     from w2v.models.keyedvectors import KeyedVectors
     from w2v.models.word2vec import Word2Vec
+    from w2v.training.cpu_budget import cpu_budget
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,220 @@
+"""The one place where text enters: encodings, byte-order marks and line ends end here.
+
+What comes out is UTF-8 with LF line ends. Lone surrogates, which only an `errors` handler or a
+file opened as text can bring, are kept: decode with `to_text`.
+"""
+
+import codecs
+import io
+import re
+import tempfile
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from w2v.corpus.opening import is_path, name_of, open_binary
+
+CHUNK_BYTES = 1 << 20
+SAMPLE_BYTES = 1 << 13
+# UTF-32 first: its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+_CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B)])
+_CONTAINERS = {
+    "a zip archive or an office document": re.compile(rb"PK\x03\x04"),
+    "a tar archive": re.compile(rb".{257}ustar[\x00 ][0 ][0\x00]", re.DOTALL),
+    "a PDF": re.compile(rb"%PDF-\d\.\d\s*%"),
+    "a Parquet table": re.compile(rb"PAR1\x15"),
+}
+
+
+class UndecodableError(UnicodeDecodeError):
+    """A decoding error whose reason names the file, the line and the remedy."""
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+def to_text(data: bytes) -> str:
+    """Decode what `utf8_chunks` yields."""
+    return data.decode("utf-8", "surrogatepass")
+
+
+def to_utf8(text: str) -> bytes:
+    """Encode text as `utf8_chunks` does."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def utf8_chunks(
+    source: Any, *, encoding: str = "utf-8", errors: str = "strict"
+) -> Generator[bytes, None, None]:
+    """Yield the text of `source` as UTF-8, about a megabyte at a time, cut between characters.
+
+    A byte-order mark overrules `encoding` and is dropped. CRLF becomes LF, and so does a lone CR
+    in a file without LF.
+    """
+    check_codec(encoding, errors)
+    if not is_path(source) and hasattr(source, "read") and isinstance(source.read(0), str):
+        yield from _with_lf(_from_text_file(source))
+        return
+    with open_binary(source) as stream:
+        yield from _with_lf(_from_bytes(stream, name_of(source), encoding, errors))
+
+
+def text_lines(source: Any, *, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
+    """Yield every line of `source`, blank ones included, without its line end."""
+    with closing(utf8_chunks(source, encoding=encoding, errors=errors)) as chunks:
+        yield from split_lines(chunks)
+
+
+def split_lines(chunks: Iterable[bytes]) -> Iterator[str]:
+    """Yield the lines of clean UTF-8 chunks, without their line ends."""
+    unfinished: list[str] = []
+    for chunk in chunks:
+        *lines, rest = to_text(chunk).split("\n")
+        if lines:
+            lines[0] = "".join([*unfinished, lines[0]])
+            unfinished.clear()
+            yield from lines
+        if rest:
+            unfinished.append(rest)
+    if unfinished:
+        yield "".join(unfinished)
+
+
+def check_codec(encoding: str, errors: str) -> None:
+    """Raise LookupError for an unknown `encoding` or `errors`, before anything is read."""
+    io.TextIOWrapper(io.BytesIO(), encoding)  # Unlike codecs.lookup, this refuses "hex" and "zip".
+    codecs.lookup_error(errors)
+
+
+def choose_codec(head: bytes, name: str, encoding: str) -> tuple[str, int]:
+    """Return the codec of a file that starts with `head`, and the length of its mark.
+
+    Raises ValueError if the file is evidently not text in that codec.
+    """
+    codec, skip = next(
+        ((codec, len(mark)) for mark, codec in _MARKS if head.startswith(mark)),
+        (codecs.lookup(encoding).name, 0),
+    )
+    if codec == "utf-8-sig":
+        codec = "utf-8"
+    elif codec in ("utf-16", "utf-32"):
+        codec += "-be" if _wide_order(head) == "be" else "-le"
+    _refuse_binary(head[skip:SAMPLE_BYTES], name, codec)
+    return codec, skip
+
+
+def undecodable(error: UnicodeDecodeError, name: str, line: int) -> UndecodableError:
+    """Restate a decoding error with its place and its remedy."""
+    bad = error.object[error.start : error.end]
+    if error.reason in ("unexpected end of data", "truncated data"):
+        cause = "the text ends inside a character, so it may be cut short"
+    else:
+        cause = f"{bad!r} is not valid {error.encoding}"
+    reason = (
+        f"{name}, line {line}: {cause}. If the file is in another encoding, name it, as in "
+        "encoding='cp1252' or encoding='latin-1'; to pass over bad bytes, use errors='replace'."
+    )
+    return UndecodableError(error.encoding, bytes(bad), 0, len(bad), reason)
+
+
+def _wide_order(head: bytes) -> str:
+    """Guess the byte order of UTF-16 or UTF-32 from where the zero bytes of ASCII fall."""
+    return "be" if head[0::4].count(0) > head[1::4].count(0) or head[:2] == b"\0\0" else "le"
+
+
+def _refuse_binary(sample: bytes, name: str, codec: str) -> None:
+    for kind, magic in _CONTAINERS.items():
+        if magic.match(sample):
+            raise ValueError(f"{name} is a binary file ({kind}), not text. Extract its text first.")
+    text = to_utf8(sample.decode(codec, "ignore"))
+    controls = len(text) - len(text.translate(None, _CONTROLS))
+    if b"\0" not in text or controls < 3 or controls * 25 < len(text):
+        return
+    for width in (16, 32):
+        wide = f"utf-{width}-{_wide_order(sample)}"
+        guess = "".join(sample.decode(wide, "replace")[:-1].split())
+        if guess and guess.isprintable() and "\ufffd" not in guess:
+            raise ValueError(
+                f"{name}, line 1: this looks like UTF-{width} without a byte-order mark, "
+                f"not {codec}. Pass encoding='{wide}'."
+            )
+    raise ValueError(
+        f"{name}, line 1: this looks like a binary file, not {codec} text. "
+        "If it is text, name its encoding with encoding=."
+    )
+
+
+def _from_text_file(source: Any) -> Iterator[bytes]:
+    first = source.read(CHUNK_BYTES).removeprefix("\ufeff")
+    return map(to_utf8, chain([first], iter(partial(source.read, CHUNK_BYTES), "")))
+
+
+def _from_bytes(stream: Any, name: str, encoding: str, errors: str) -> Iterator[bytes]:
+    head = stream.read(SAMPLE_BYTES)
+    codec, skip = choose_codec(head, name, encoding)
+    decoder = codecs.getincrementaldecoder(codec)(errors)
+    feeds = returns = 0
+    for raw in chain([head[skip:]], iter(partial(stream.read, CHUNK_BYTES), b""), [None]):
+        state = decoder.getstate()
+        failure = None
+        if codec == "utf-8" and raw and not state[0] and raw.isascii():
+            chunk = raw
+        else:
+            try:
+                chunk = to_utf8(decoder.decode(raw or b"", final=raw is None))
+            except UnicodeDecodeError as error:
+                # A reader that stops before the bad line must not fail because of it.
+                decoder.setstate((b"", state[1]))
+                chunk, failure = to_utf8(decoder.decode(error.object[: error.start])), error
+        feeds += chunk.count(b"\n")
+        returns += 0 if feeds else chunk.count(b"\r")
+        yield chunk
+        if failure:
+            raise undecodable(failure, name, (feeds or returns) + 1) from None
+
+
+def _with_lf(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    for chunk in chunks:
+        if b"\n" in chunk:
+            yield from _without_crlf(chain([chunk], chunks))
+        elif b"\r" in chunk:
+            yield from _after_first_cr(chunk, chunks)
+        elif chunk:
+            yield chunk
+
+
+def _after_first_cr(first: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Hold the text back until it shows whether it has any LF, which decides what CR means."""
+    with tempfile.SpooledTemporaryFile(8 * CHUNK_BYTES) as held:
+        sizes = []
+        for chunk in chain([first], chunks):
+            sizes.append(held.write(chunk))
+            if b"\n" in chunk:
+                held.seek(0)
+                yield from _without_crlf(chain(map(held.read, sizes), chunks))
+                return
+        held.seek(0)
+        yield from (held.read(size).replace(b"\r", b"\n") for size in sizes if size)
+
+
+def _without_crlf(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    held = b""
+    for chunk in chunks:
+        chunk, held = held + chunk, b""
+        if b"\r" in chunk:
+            chunk = chunk.replace(b"\r\n", b"\n")
+            if chunk.endswith(b"\r"):
+                chunk, held = chunk[:-1], b"\r"
+        if chunk:
+            yield chunk
+    if held:
+        yield held

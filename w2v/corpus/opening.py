@@ -1,0 +1,165 @@
+"""Open a path, URL, pipe or file object for reading, unpacking it if it is compressed."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, BinaryIO
+
+SIGNATURE_BYTES = 10
+_SIGNATURES = {
+    "gz": re.compile(rb"\x1f\x8b\x08"),
+    "bz2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),
+    "xz": re.compile(rb"\xfd7zXZ\x00"),
+    "zst": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
+}
+_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
+
+
+class BrokenInputError(OSError, EOFError):
+    """An archive is cut or damaged, or a stream broke off."""
+
+
+def is_path(source: object) -> bool:
+    """Tell a path or URL from a file object."""
+    return isinstance(source, str | bytes | os.PathLike)
+
+
+def is_url(source: Any) -> bool:
+    """Tell whether `source` is a URL, which smart_open reads."""
+    return isinstance(source, str) and _URL.match(source) is not None
+
+
+def local_path(source: Any) -> str:
+    """Return a path as a string, with a leading ~ expanded."""
+    return os.path.expanduser(os.fsdecode(source))
+
+
+def name_of(source: Any) -> str:
+    """Name a source for messages, leaving out a URL's password and query."""
+    if is_url(source):
+        return re.sub(r"(?<=://)[^/]*@|\?.*", "", source)
+    name = source if is_path(source) else getattr(source, "name", None)
+    return os.fsdecode(name) if name is not None and is_path(name) else "the stream"
+
+
+def compression_of(head: bytes) -> str | None:
+    """Name the compression that a file's first bytes show. Names lie, and pipes have none."""
+    return next((kind for kind, magic in _SIGNATURES.items() if magic.match(head)), None)
+
+
+def has_archive_name(name: str) -> bool:
+    """Tell whether a name ends as those of compressed files do."""
+    return name.lower().endswith(tuple(f".{kind}" for kind in _SIGNATURES))
+
+
+@contextmanager
+def open_binary(source: Any) -> Iterator[BinaryIO]:
+    """Yield a buffered stream of the unpacked bytes of `source`.
+
+    An uncompressed local file comes back as `open(path, "rb")` gives it; anything else may not be
+    seekable. A file object is read from where it stands, and is left open.
+    """
+    name = name_of(source)
+    with ExitStack() as stack:
+        stream = stack.enter_context(_open_named(source)) if is_path(source) else source
+        if not hasattr(stream, "read"):
+            raise TypeError(f"Expected a path, a URL or an open file, not {type(source).__name__}.")
+        head = _read_head(_GuardedReader(stream, name))
+        compression = compression_of(head)
+        if is_path(source) and has_archive_name(name) and _is_cut_signature(head):
+            raise BrokenInputError(f"{name} is cut short: it holds only {len(head)} bytes.")
+        if not compression and not is_url(source) and _rewind(stream, len(head)):
+            yield stream
+            return
+        stream = _GuardedReader(stream, name, head)
+        if compression:
+            unpacked = stack.enter_context(_unpack(io.BufferedReader(stream), compression))
+            stream = _GuardedReader(unpacked, name)
+        yield io.BufferedReader(stream, 1 << 16)
+
+
+def _open_named(source: Any) -> Any:
+    if not is_url(source):
+        return open(local_path(source), "rb")
+    import smart_open
+
+    return smart_open.open(source, "rb", compression="disable")
+
+
+def _read_head(stream: io.RawIOBase) -> bytes:
+    head = b""
+    while len(head) < SIGNATURE_BYTES and (more := stream.read(SIGNATURE_BYTES - len(head))):
+        head += more
+    return head
+
+
+def _is_cut_signature(head: bytes) -> bool:
+    starts = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f")
+    return len(head) < SIGNATURE_BYTES and any(head[: len(s)] == s[: len(head)] for s in starts)
+
+
+def _rewind(stream: Any, count: int) -> bool:
+    if not (isinstance(stream, io.BufferedReader | io.BytesIO) and stream.seekable()):
+        return False
+    stream.seek(-count, os.SEEK_CUR)
+    return True
+
+
+def _unpack(stream: BinaryIO, compression: str) -> Any:
+    if compression == "gz":
+        import gzip
+
+        return gzip.open(stream)
+    if compression == "bz2":
+        import bz2
+
+        return bz2.open(stream)
+    if compression == "xz":
+        import lzma
+
+        return lzma.open(stream)
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd.open(stream)
+
+
+class _GuardedReader(io.RawIOBase):
+    """Give back `head`, then the rest of a stream, turning its failures into one clear error."""
+
+    def __init__(self, stream: Any, name: str, head: bytes = b"") -> None:
+        self.name = name
+        self._stream = stream
+        self._head = head
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._head:
+            data, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
+        else:
+            data = self._read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _read(self, size: int) -> bytes:
+        try:
+            data = self._stream.read(size)
+        except (BrokenInputError, MemoryError, io.UnsupportedOperation):
+            raise
+        except Exception as error:  # Each decompressor and transport has types of its own.
+            if getattr(self._stream, "closed", False) and isinstance(error, ValueError):
+                raise
+            raise BrokenInputError(
+                f"{self.name} is cut short or damaged ({error}). Fetch or copy it again."
+            ) from error
+        if isinstance(data, str):
+            raise TypeError(f"{self.name} is open as text. Open it with mode 'rb'.")
+        if data is None:
+            raise BlockingIOError(f"{self.name} does not wait for data. Open it in blocking mode.")
+        return data

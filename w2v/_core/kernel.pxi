@@ -1,0 +1,68 @@
+# The C kernels, and the choice between them.
+
+cdef extern from "kernel.h" nogil:
+    enum:
+        TILE_INPUTS "W2V_TILE_INPUTS"
+        TILE_OUTPUTS "W2V_TILE_OUTPUTS"
+        LINE_FLOATS "W2V_LINE_FLOATS"
+
+    ctypedef struct Tile "w2v_tile":
+        float** inputs
+        float** outputs
+        int input_count
+        int output_count
+        uint32_t labels
+        float rate
+        int64_t size
+        bint frozen_outputs
+        bint exact_loss
+
+    ctypedef struct Kernel "w2v_kernel":
+        const char* name
+        float (*update)(const Tile*) noexcept nogil
+        void (*mix)(float*, float*, float**, int64_t, float, int64_t) noexcept nogil
+        void (*spread)(float**, int64_t, const float*, const float*, float, int64_t) noexcept nogil
+        void (*reconcile)(float*, float**, int64_t, float, int64_t) noexcept nogil
+        void (*merge)(float*, float*, float*, float, int64_t) noexcept nogil
+        double (*spin)(int64_t, float*) noexcept nogil
+
+    const Kernel* usable_kernel "w2v_usable_kernel"(int index)
+    void prefetch "w2v_prefetch"(const void* address)
+    void prefetch_to_write "w2v_prefetch_to_write"(const void* address)
+
+
+cdef const Kernel* kernel = usable_kernel(0)
+
+
+def kernel_names():
+    """The kernels that run on this machine, fastest first."""
+    names = []
+    while usable_kernel(len(names)) != NULL:
+        names.append(usable_kernel(len(names)).name.decode())
+    return names
+
+
+def kernel_name():
+    """The kernel in use."""
+    return kernel.name.decode()
+
+
+def use_kernel(name):
+    """Switch the whole process to the named kernel."""
+    global kernel
+    names = kernel_names()
+    if name not in names:
+        raise ValueError(
+            f"The kernel {name!r} does not run on this machine. "
+            f"Unset W2V_ISA, or set it to one of: {', '.join(names)}."
+        )
+    kernel = usable_kernel(names.index(name))
+
+
+def spin(int64_t rounds):
+    """Do nothing but multiply-adds, and return how many floating-point operations that was."""
+    cdef float sink = 0.5
+    cdef double operations
+    with nogil:
+        operations = kernel.spin(rounds, &sink)
+    return operations

@@ -1,0 +1,124 @@
+# The objectives. Each chooses output rows and labels for the inputs already in the tile.
+
+cdef enum:
+    POOL_STEPS = 512  # tiles served by one bulk draw
+    POOL_AHEAD = 3  # tiles between prefetching a negative and its first use
+
+
+cdef struct Pool:
+    # A rolling pool of negatives. Each tile advances it by `width` draws and takes `count`
+    # entries from `reuse` places far apart in it. So a draw serves `reuse` tiles of unrelated
+    # words while its row is still in cache.
+    int count
+    int width
+    int reuse
+    int64_t span  # from a tile's first entry to just past its last
+    int64_t* picks
+    int32_t* words
+    float** rows
+    int64_t at
+    int64_t filled
+    uint64_t key
+    uint64_t drawn
+
+
+cdef struct Learner:
+    Tile tile
+    float* outputs[TILE_OUTPUTS]
+    Lexicon lexicon
+    Matrix nodes
+    Matrix targets
+    Pool pool
+    Merges merges
+    double loss
+    int64_t pairs
+
+
+cdef inline void update(Learner* learner, int count, uint32_t labels) noexcept nogil:
+    learner.tile.output_count, learner.tile.labels = count, labels
+    learner.loss += kernel.update(&learner.tile)
+    learner.pairs += count * learner.tile.input_count
+
+
+cdef inline void learn_path(Learner* learner, int32_t word) noexcept nogil:
+    cdef int64_t step = learner.lexicon.path_offsets[word]
+    cdef int64_t end = learner.lexicon.path_offsets[word + 1]
+    cdef uint32_t labels, entry
+    cdef int count, j
+    while step < end:
+        count, labels = <int>min(end - step, TILE_OUTPUTS), 0
+        for j in range(count):
+            entry = learner.lexicon.path_steps[step + j]
+            labels |= (entry & 1) << j
+            learner.outputs[j] = row_of(&learner.nodes, entry >> 1)
+            count_use(&learner.merges, &learner.nodes, entry >> 1, 1)
+        update(learner, count, labels)
+        step += count
+
+
+cdef inline void fetch_path(Learner* learner, int32_t word) noexcept nogil:
+    # Nodes near the root are always in cache.
+    cdef int64_t step, end = learner.lexicon.path_offsets[word + 1]
+    for step in range(learner.lexicon.path_offsets[word] + 8, end):
+        fetch_row(&learner.nodes, row_of(&learner.nodes, learner.lexicon.path_steps[step] >> 1))
+
+
+cdef inline int64_t pool_capacity(const Pool* pool) noexcept nogil:
+    return pool.span + (POOL_STEPS + POOL_AHEAD + 1) * pool.width
+
+
+cdef void refill_pool(Learner* learner, int64_t steps) noexcept nogil:
+    cdef Pool* pool = &learner.pool
+    cdef int64_t i, kept = pool.filled - pool.at
+    memmove(pool.words, pool.words + pool.at, kept * sizeof(int32_t))
+    memmove(pool.rows, pool.rows + pool.at, kept * sizeof(float*))
+    pool.at, pool.filled = 0, pool.span + (steps + POOL_AHEAD) * pool.width
+    for i in range(kept, pool.filled):
+        pool.words[i] = draw_word(&learner.lexicon, random_at(pool.key, pool.drawn + i - kept))
+    for i in range(kept, pool.filled):
+        pool.rows[i] = row_of(&learner.targets, pool.words[i])
+    pool.drawn += pool.filled - kept
+
+
+cdef void restart_pool(Learner* learner, uint64_t key, int64_t expected_tiles) noexcept nogil:
+    cdef Pool* pool = &learner.pool
+    cdef int64_t i
+    pool.key, pool.drawn, pool.at, pool.filled = key, 0, 0, 0
+    refill_pool(learner, min(expected_tiles, POOL_STEPS))
+    for i in range(min(pool.filled, POOL_AHEAD * pool.count)):
+        fetch_row(&learner.targets, pool.rows[i])
+
+
+cdef inline void learn_negatives(Learner* learner, float* target) noexcept nogil:
+    cdef Pool* pool = &learner.pool
+    cdef int64_t i, fresh = pool.span + (POOL_AHEAD - 1) * pool.width
+    cdef int j, count = 1
+    cdef uint32_t labels = 1
+    cdef float* row
+    if pool.at + fresh + pool.width > pool.filled:
+        refill_pool(learner, POOL_STEPS)
+    for i in range(pool.at + fresh, pool.at + fresh + pool.width):
+        fetch_row(&learner.targets, pool.rows[i])
+        count_use(&learner.merges, &learner.targets, pool.words[i], pool.reuse)
+    learner.outputs[0] = target
+    for j in range(pool.count):
+        if count == TILE_OUTPUTS:
+            update(learner, count, labels)
+            count, labels = 0, 0
+        row = pool.rows[pool.at + pool.picks[j]]
+        learner.outputs[count] = row
+        count += row != target
+    update(learner, count, labels)
+    pool.at += pool.width
+
+
+cdef inline void learn(
+    Learner* learner, float** inputs, int64_t count, int32_t word
+) noexcept nogil:
+    """Move the inputs, in place, towards predicting the word."""
+    learner.tile.inputs, learner.tile.input_count = inputs, <int>count
+    if learner.nodes.shared != NULL:
+        learn_path(learner, word)
+    if learner.targets.shared != NULL:
+        count_use(&learner.merges, &learner.targets, word, 1)
+        learn_negatives(learner, row_of(&learner.targets, word))

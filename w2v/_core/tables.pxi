@@ -1,0 +1,99 @@
+# What all workers know about the vocabulary, and their random numbers.
+
+cdef inline uint64_t random_at(uint64_t key, uint64_t counter) noexcept nogil:
+    # SplitMix64. Draws are addressed, not consumed, so two jobs agree about a token they share.
+    cdef uint64_t z = key + counter * 0x9E3779B97F4A7C15ULL
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL
+    return z ^ (z >> 31)
+
+
+cdef struct Alias:
+    uint32_t threshold
+    int32_t other
+
+
+cdef struct Lexicon:
+    int64_t size
+    const uint32_t* keep
+    Alias* aliases  # NULL without negative sampling
+    const int64_t* path_offsets  # NULL without hierarchical softmax
+    const uint32_t* path_steps
+
+
+cdef inline int32_t draw_word(const Lexicon* lexicon, uint64_t random) noexcept nogil:
+    # Walker's alias method: the high part of one product picks a column, the low part a side.
+    cdef uint64_t low = (random & 0xFFFFFFFFULL) * lexicon.size
+    cdef uint64_t product = (random >> 32) * lexicon.size + (low >> 32)
+    cdef int32_t column = <int32_t>(product >> 32)
+    cdef Alias alias = lexicon.aliases[column]
+    return column if <uint32_t>product < alias.threshold else alias.other
+
+
+cdef void fill_aliases(Alias* aliases, double[::1] mass) noexcept nogil:
+    # `mass` averages 1. Each light column is topped up from the first heavy one, which may turn
+    # light itself and then has its turn at once if the sweep has passed it.
+    cdef Py_ssize_t size = mass.shape[0], heavy = 0, column, light
+    for column in range(size):
+        aliases[column] = Alias(0, <int32_t>column)
+    for column in range(size):
+        light = column
+        while light <= column and mass[light] < 1:
+            while heavy < size and mass[heavy] < 1:
+                heavy += 1
+            if heavy == size:
+                return
+            aliases[light] = Alias(<uint32_t>(mass[light] * 4294967296.0), <int32_t>heavy)
+            mass[heavy] = max(0.0, mass[heavy] - (1 - mass[light]))
+            light = heavy
+
+
+@cython.final
+cdef class Tables:
+    """Read-only tables of a vocabulary, checked once and shared by all workers.
+
+    A word survives subsampling when a 32-bit draw is at most `keep[word]`. Negatives are drawn in
+    proportion to `noise`. A word's Huffman path is a slice of `path_steps`, each step being twice
+    the node's row plus its label.
+    """
+
+    cdef Lexicon lexicon
+    cdef Buffer aliases
+    cdef object arrays
+
+    def __init__(
+        self,
+        const uint32_t[::1] keep not None,
+        noise=None,
+        const int64_t[::1] path_offsets=None,
+        const uint32_t[::1] path_steps=None,
+    ):
+        cdef int64_t size = keep.shape[0]
+        if not 0 < size <= INT32_MAX:
+            raise ValueError(f"A vocabulary holds 1 to {INT32_MAX:,} words, not {size:,}.")
+        self.arrays = (keep, path_offsets, path_steps)
+        self.lexicon.size, self.lexicon.keep = size, &keep[0]
+        if noise is not None:
+            noise = np.asarray(noise, np.float64)
+            if noise.shape != (size,) or not (noise.min() >= 0 and 0 < noise.sum() < np.inf):
+                raise ValueError("Negative sampling needs a finite weight for every word.")
+            self.aliases = Buffer()
+            self.lexicon.aliases = <Alias*>self.aliases.reserve(size * sizeof(Alias))
+            fill_aliases(self.lexicon.aliases, noise * (size / noise.sum()))
+        if path_offsets is not None:
+            if (
+                path_steps is None
+                or path_offsets.shape[0] != size + 1
+                or not cuts_cleanly(path_offsets, path_steps.shape[0])
+                or np.max(path_steps, initial=0) // 2 >= size
+            ):
+                raise ValueError("The Huffman paths do not fit the vocabulary.")
+            self.lexicon.path_offsets, self.lexicon.path_steps = &path_offsets[0], &path_steps[0]
+
+
+cdef bint cuts_cleanly(const int64_t[::1] offsets, int64_t length) noexcept nogil:
+    cdef Py_ssize_t i, count = offsets.shape[0]
+    cdef bint falls = False
+    for i in range(1, count):
+        falls |= offsets[i] < offsets[i - 1]
+    return count > 0 and not falls and offsets[0] == 0 and offsets[count - 1] == length

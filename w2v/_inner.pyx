@@ -1,0 +1,300 @@
+"""The training extension: checks buffers, releases the GIL and runs jobs.
+
+It sees arrays, never a model. The parts in _core/ are included, not imported, so that the
+compiler can inline across them.
+"""
+
+cimport cython
+from libc.stdint cimport (
+    INT32_MAX, INT64_MAX, int32_t, int64_t, uint32_t, uint64_t, uintptr_t,
+)
+from libc.stdlib cimport free, malloc
+from libc.string cimport memmove, memset
+
+import os
+
+import numpy as np
+
+include "_core/kernel.pxi"
+include "_core/memory.pxi"
+include "_core/tables.pxi"
+include "_core/rows.pxi"
+include "_core/objectives.pxi"
+include "_core/architectures.pxi"
+
+if os.environ.get("W2V_ISA"):
+    use_kernel(os.environ["W2V_ISA"].lower())
+
+MOST_SHARING_INPUTS = TILE_INPUTS
+
+
+cdef bint are_rows(const int32_t[::1] ids, int64_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef int32_t highest = -1
+    for i in range(ids.shape[0]):
+        highest = max(highest, ids[i])
+    return highest < count
+
+
+@cython.final
+cdef class Worker:
+    """The state of one stream of training: its rows, its current job, its scratch and its loss.
+
+    `nodes` are the weights of hierarchical softmax and `targets` those of negative sampling;
+    either may be None. Up to `group` inputs share their negatives, and each negative drawn serves
+    `reuse` such groups, `spacing` apart. A worker belongs to one thread at a time.
+    """
+
+    cdef Walker* walker
+    cdef Buffer state, pool, hidden, members, plan
+    cdef object owners, job
+    cdef readonly int64_t trained
+
+    def __init__(
+        self, Tables tables not None, Rows words not None, Rows documents, Rows nodes,
+        Rows targets, *, Combine combine, int32_t window, bint shrink_windows, int negative,
+        int group, int reuse, int spacing, bint exact_loss, int32_t tag_slots, int64_t padding,
+    ):
+        self.state, self.pool, self.hidden = Buffer(), Buffer(), Buffer()
+        self.members, self.plan = Buffer(), Buffer()
+        self.owners = (tables, words, documents, nodes, targets)
+        cdef Walker* walker = <Walker*>self.state.reserve(sizeof(Walker))
+        cdef Learner* learner = &walker.learner
+        memset(walker, 0, sizeof(Walker))
+        if min(window, negative, tag_slots, reuse - 1, spacing - 1) < 0:
+            raise ValueError("A worker's settings may not be negative.")
+        walker.combine, walker.window, walker.shrink_windows = combine, window, shrink_windows
+        walker.group = max(1, min(group, TILE_INPUTS))
+        walker.tag_slots, walker.padding = tag_slots, padding
+        learner.lexicon, walker.words = tables.lexicon, words.matrix
+        if documents is not None:
+            walker.documents = documents.matrix
+        if nodes is not None:
+            learner.nodes = nodes.matrix
+        if targets is not None:
+            learner.targets = targets.matrix
+        walker.locked = (
+            walker.documents.locks != NULL
+            or window > 0 and (walker.words.frozen or walker.words.locks != NULL)
+        )
+        cdef int64_t parts = tag_slots + 2 * walker.window if combine == CONCATENATE else 1
+        learner.tile.size = parts * walker.words.size
+        learner.tile.outputs, learner.tile.exact_loss = learner.outputs, exact_loss
+        learner.tile.frozen_outputs = learner.nodes.frozen or learner.targets.frozen
+        check_shapes(walker)
+
+        cdef int64_t floats = max(parts, TILE_INPUTS) * walker.words.size
+        floats += -floats & (LINE_FLOATS - 1)
+        walker.hidden = <float*>self.hidden.reserve(2 * floats * sizeof(float))
+        walker.hidden_before = walker.hidden + floats
+        if targets is not None:
+            shape_pool(&learner.pool, self.pool, negative, reuse, spacing)
+        self.walker = walker
+
+    @property
+    def idle(self):
+        """Whether the current job is finished."""
+        return self.walker.plan.at == self.walker.plan.stop
+
+    @property
+    def totals(self):
+        """The loss so far, and how many pairs of an input and an output it covers."""
+        return self.walker.learner.loss, self.walker.learner.pairs
+
+    def copy_hot_rows(self, uint64_t key):
+        """Take fresh private copies. Needed before the first job."""
+        with nogil:
+            copy_hot_rows(&self.walker.words, key)
+            copy_hot_rows(&self.walker.documents, key)
+            copy_hot_rows(&self.walker.learner.nodes, key)
+            copy_hot_rows(&self.walker.learner.targets, key)
+
+    def merge_hot_rows(self):
+        """Give the shared weights everything that only the private copies have learned."""
+        cdef Walker* walker = self.walker
+        cdef const Matrix* matrices[4]
+        cdef const Matrix* matrix
+        cdef int64_t slot
+        matrices[:] = [
+            &walker.words, &walker.documents, &walker.learner.nodes, &walker.learner.targets
+        ]
+        with nogil:
+            walker.learner.merges.done = walker.learner.merges.added
+            for matrix in matrices:
+                for slot in range(matrix.slot_count):
+                    merge_slot(matrix, slot)
+
+    cdef reserve(self, int64_t tokens, int64_t texts, int64_t tags):
+        cdef Walker* walker = self.walker
+        cdef Plan* plan = &walker.plan
+        cdef int64_t members = tags + 2 * walker.window
+        if walker.combine != CONCATENATE:
+            members = min(members, tags + tokens)
+        plan.at = plan.stop = 0
+        walker.members = <float**>self.members.reserve(members * 12)
+        walker.member_locks = <float*>(walker.members + members)
+        plan.offsets = <int64_t*>self.plan.reserve((texts + 1) * 8 + (tokens + 1) * 16)
+        plan.rows = <float**>(plan.offsets + texts + 1)
+        plan.words = <int32_t*>(plan.rows + tokens + 1)
+        plan.radii = plan.words + tokens + 1
+
+    cdef int64_t attach_tags(self, job, int64_t texts) except -1:
+        """Check the job's tags, point the plan at them, and return the most that a text has."""
+        cdef const int64_t[::1] tags, offsets
+        cdef int64_t i, most = 0, highest = -1
+        if self.walker.documents.shared == NULL:
+            return 0
+        tags, offsets = self.job = job.tags, job.tag_offsets
+        if tags is None or offsets is None or offsets.shape[0] != texts + 1:
+            raise ValueError("Documents need tags.")
+        for i in range(tags.shape[0]):
+            highest = max(highest, tags[i])
+        if highest >= self.walker.documents.count or not cuts_cleanly(offsets, tags.shape[0]):
+            raise ValueError("The job's tags do not fit the document vectors.")
+        for i in range(texts):
+            most = max(most, offsets[i + 1] - offsets[i])
+        self.walker.plan.tags, self.walker.plan.tag_offsets = &tags[0], &offsets[0]
+        return most
+
+    cdef check_tokens(self, const int32_t[::1] ids, const int64_t[::1] offsets):
+        if ids is None or offsets is None or not cuts_cleanly(offsets, ids.shape[0]):
+            raise ValueError("The job's offsets do not fit its tokens.")
+
+    def load(self, job, uint64_t key, double rate, double final_rate, int64_t words=0):
+        """Draw the job's subsampling and windows from `key`, and train its first `words`."""
+        cdef const int32_t[::1] ids = job.ids
+        cdef const int64_t[::1] offsets = job.offsets
+        cdef int64_t start = job.start, stop = job.stop, position = job.position
+        cdef Walker* walker = self.walker
+        cdef Plan* plan = &walker.plan
+        cdef int64_t text, first, end, kept_start, kept_stop
+        plan.at = plan.stop = 0
+        self.check_tokens(ids, offsets)
+        cdef int64_t texts = offsets.shape[0] - 1
+        if not 0 <= start <= stop <= ids.shape[0]:
+            raise ValueError("The job's range does not fit its tokens.")
+        self.reserve(ids.shape[0], texts, self.attach_tags(job, texts))
+        with nogil:
+            if not are_rows(ids, walker.learner.lexicon.size):
+                with gil:
+                    raise ValueError("The job has ids outside the vocabulary.")
+            # The margins are counted first, since the real pass overwrites what this leaves.
+            kept_start = subsample(walker, &ids[0], 0, start, 0, key, position)
+            kept_stop = subsample(walker, &ids[0], stop, ids.shape[0], 0, key, position)
+            plan.count = plan.offsets[0] = 0
+            for text in range(texts):
+                first, end = offsets[text], offsets[text + 1]
+                plan.count = subsample(walker, &ids[0], first, end, plan.count, key, position)
+                plan.offsets[text + 1] = plan.count
+            kept_stop = plan.count - kept_stop
+            self.trained += kept_stop - kept_start
+            start_plan(
+                walker, kept_start, kept_stop, random_at(~key, position + start), rate, final_rate
+            )
+            train_words(walker, words)
+
+    def infer(
+        self, const int32_t[::1] ids, const int64_t[::1] offsets, uint64_t seed, int epochs,
+        double rate, double final_rate,
+    ):
+        """Fit document row i to text i from scratch, and return how many had no known word.
+
+        A row depends only on the seed, the known words of its text and the other weights.
+        """
+        cdef Walker* walker = self.walker
+        cdef int64_t text, longest = 0, empty = 0
+        self.check_tokens(ids, offsets)
+        cdef int64_t texts = offsets.shape[0] - 1
+        if texts > walker.documents.count or not are_rows(ids, walker.learner.lexicon.size):
+            raise ValueError("The texts do not fit the vocabulary or the document vectors.")
+        for text in range(texts):
+            longest = max(longest, offsets[text + 1] - offsets[text])
+        self.reserve(longest, 1, max(1, walker.tag_slots))
+        with nogil:
+            for text in range(texts):
+                empty += not infer_text(
+                    walker, text, &ids[offsets[text]], offsets[text + 1] - offsets[text],
+                    seed, epochs, rate, final_rate,
+                )
+        return empty
+
+
+cdef bint infer_text(
+    Walker* walker, int64_t row, const int32_t* ids, int64_t length, uint64_t seed, int epochs,
+    double rate, double final_rate,
+) noexcept nogil:
+    cdef Plan* plan = &walker.plan
+    cdef int64_t i, known = 0, size = walker.documents.size
+    cdef int64_t tag_offsets[2]
+    cdef float* vector = row_of(&walker.documents, row)
+    cdef uint64_t key = random_at(seed, 1)
+    cdef double epoch_rate
+    cdef int epoch
+    for i in range(length):
+        if ids[i] >= 0:
+            key = random_at(key, ids[i] + 1)
+            known += 1
+    for i in range(size):
+        vector[i] = <float>(((random_at(key, i) >> 40) / 16777216.0 - 0.5) / size)
+    tag_offsets[:] = [0, 1]
+    plan.tags, plan.tag_offsets = &row, tag_offsets
+    for epoch in range(epochs):
+        key = random_at(~key, 1)
+        epoch_rate = rate + (final_rate - rate) * epoch / max(1, epochs - 1)
+        plan.offsets[0] = 0
+        plan.count = plan.offsets[1] = subsample(walker, ids, 0, length, 0, key, 0)
+        start_plan(walker, 0, plan.count, random_at(key, -1), epoch_rate, epoch_rate)
+        train_words(walker, INT64_MAX)
+    return known > 0
+
+
+cdef check_shapes(const Walker* walker):
+    cdef const Learner* learner = &walker.learner
+    cdef int64_t words = learner.lexicon.size, width = learner.tile.size
+    cdef const Matrix* nodes = &learner.nodes
+    cdef const Matrix* targets = &learner.targets
+    if (
+        walker.words.count < words
+        or width < 1
+        or walker.documents.shared != NULL and walker.documents.size != walker.words.size
+        or walker.combine == CONCATENATE and not 0 <= walker.padding < words
+        or nodes.shared != NULL and (
+            nodes.count < words or nodes.size != width or learner.lexicon.path_offsets == NULL
+        )
+        or targets.shared != NULL and (
+            targets.count < words or targets.size != width or learner.lexicon.aliases == NULL
+        )
+    ):
+        raise ValueError(
+            "The weight matrices do not fit the vocabulary or each other. After changing the "
+            "vocabulary or vector_size by hand, resize all of them to match."
+        )
+
+
+cdef shape_pool(Pool* pool, Buffer buffer, int count, int reuse, int spacing):
+    cdef int64_t j
+    pool.count, pool.width = count, max(1, (count + reuse - 1) // reuse)
+    pool.reuse = max(1, (count + pool.width - 1) // pool.width)
+    pool.span = (<int64_t>(pool.reuse - 1) * spacing + 1) * pool.width
+    cdef int64_t capacity = pool_capacity(pool)
+    pool.picks = <int64_t*>buffer.reserve(<int64_t>count * 8 + capacity * 12)
+    pool.rows = <float**>(pool.picks + count)
+    pool.words = <int32_t*>(pool.rows + capacity)
+    for j in range(count):
+        pool.picks[j] = j // pool.width * spacing * pool.width + j % pool.width
+
+
+def advance(list workers, int64_t words, int64_t turns=1):
+    """Let each worker in turn train `words`, `turns` times over or until one finishes its job."""
+    cdef Py_ssize_t i, count = len(workers)
+    cdef Buffer buffer = Buffer()
+    cdef Walker** walkers = <Walker**>buffer.reserve(count * sizeof(Walker*))
+    cdef bint finished = False
+    for i in range(count):
+        walkers[i] = (<Worker?>workers[i]).walker
+    with nogil:
+        while turns > 0 and not finished:
+            turns -= 1
+            for i in range(count):
+                train_words(walkers[i], words)
+                finished |= walkers[i].plan.at == walkers[i].plan.stop

@@ -1,0 +1,67 @@
+/* The arithmetic of training, as a table of functions for each instruction set. */
+#ifndef W2V_KERNEL_H
+#define W2V_KERNEL_H
+
+#include <stdint.h>
+
+#if defined(__GNUC__) || defined(__clang__)
+#define W2V_VECTOR_TYPES 1
+#if defined(__x86_64__)
+#define W2V_X86 1
+#elif defined(__aarch64__)
+#define W2V_NEON 1
+#endif
+#endif
+
+enum { W2V_TILE_INPUTS = 10, W2V_TILE_OUTPUTS = 24, W2V_LINE_FLOATS = 16 };
+
+/* Every input row predicts every output row. Rows may repeat, and need no alignment. */
+typedef struct {
+    float *const *inputs;
+    float *const *outputs;
+    int input_count, output_count;
+    uint32_t labels; /* bit j is the right answer for output j */
+    float rate;
+    int64_t size;
+    int frozen_outputs;
+    int exact_loss;
+} w2v_tile;
+
+typedef struct {
+    const char *name;
+    /* One logistic gradient step on both sides, in place. Returns the summed loss, or without
+       exact_loss only its hinge part, which is enough to notice divergence. */
+    float (*update)(const w2v_tile *tile);
+    /* mixed = copy = scale * sum(rows) */
+    void (*mix)(float *mixed, float *copy, float *const *rows, int64_t count, float scale,
+                int64_t size);
+    /* each row += scale * (after - before) */
+    void (*spread)(float *const *rows, int64_t count, const float *after, const float *before,
+                   float scale, int64_t size);
+    /* base += weight * sum(copy - base) over the copies, which then all equal it */
+    void (*reconcile)(float *base, float *const *copies, int64_t count, float weight, int64_t size);
+    /* shared += weight * (local - base), and local = base = shared */
+    void (*merge)(float *shared, float *local, float *base, float weight, int64_t size);
+    /* Multiply-adds in registers, for measuring the peak. Returns the operations done. */
+    double (*spin)(int64_t rounds, float *sink);
+} w2v_kernel;
+
+/* The kernels that this processor and operating system can run, fastest first; then NULL. */
+const w2v_kernel *w2v_usable_kernel(int index);
+
+static inline void w2v_prefetch(const void *address) {
+#ifdef W2V_VECTOR_TYPES
+    __builtin_prefetch(address);
+#endif
+}
+
+/* Asking for ownership at once saves a second trip to the core that last wrote the line. */
+static inline void w2v_prefetch_to_write(const void *address) {
+#if defined(W2V_X86)
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#elif defined(W2V_VECTOR_TYPES)
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+#endif

@@ -12,7 +12,7 @@ _HOMES = {
     "Word2Vec": "w2v.models.word2vec",
     "cpu_budget": "w2v.training.cpu_budget",
 }
-_SUBMODULES = ("models", "utils")
+_SUBMODULES = ("matutils", "models", "utils")
 __all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec", "cpu_budget"]
 
 if TYPE_CHECKING:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from w2v.vectors.cosine import row_norms, unit_rows
+from w2v.storage.saveload import SaveLoad
+from w2v.vectors.cosine import row_norms, unit_rows, unit_vector
 
 Key = Hashable
 KEY_TYPES = (str, int, np.integer)
 
 
-class KeyedTable:
+class KeyedTable(SaveLoad):
     """A matrix whose rows are found by key.
 
     A key that equals its own row number, as a document's integer tag does, may be absent from
@@ -42,6 +43,12 @@ class KeyedTable:
         super().__setattr__(name, value)
         if name == "vectors":
             self.norms = None
+
+    def _restore(self) -> None:
+        # Saved lengths may already have been stale.
+        self.norms = None
+        for name, default in (("expandos", {}), ("next_index", 0), ("mapfile_path", None)):
+            vars(self).setdefault(name, default)
 
     def __str__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
@@ -90,14 +97,14 @@ class KeyedTable:
         if isinstance(key, (int, np.integer)) and 0 <= key < len(self.index_to_key):
             return int(key)
         if default is None:
-            raise KeyError(f"Key '{key}' not present")
+            raise KeyError(f"{key!r} is not present in the vocabulary")
         return default
 
     def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
         """Return the vector of `key`, read-only, and at unit length if `norm` is true."""
         vector = self.vectors[self.get_index(key)]
         if norm:
-            vector = unit_rows(vector)
+            vector = unit_vector(vector)
         vector.setflags(write=False)
         return vector
 

@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
+
+from w2v.corpus.threads import run_threads
+from w2v.training.cpu_budget import cpu_budget
+from w2v.vectors import _scan
+
+BLOCK_VALUES = 1 << 18  # Of a matrix worked on at once, so that temporaries stay in cache.
+THREAD_VALUES = 1 << 22  # Of a matrix that are worth starting a thread for.
 
 
 def working_type(vectors: np.ndarray) -> np.dtype:
@@ -11,7 +20,7 @@ def working_type(vectors: np.ndarray) -> np.dtype:
 
 
 def row_norms(vectors: np.ndarray) -> np.ndarray:
-    """Return the length of each row (or of one vector), without a temporary matrix."""
+    """Return the length of each row, without a temporary matrix."""
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=working_type(vectors)))
 
 
@@ -23,12 +32,43 @@ def divisors(norms: np.ndarray) -> np.ndarray:
 def unit_rows(
     vectors: np.ndarray, norms: np.ndarray | None = None, out: np.ndarray | None = None
 ) -> np.ndarray:
-    """Return the rows (or one vector) at unit length."""
+    """Return the rows at unit length."""
     norms = row_norms(vectors) if norms is None else norms
     return np.divide(vectors, divisors(norms)[..., np.newaxis], out=out)
 
 
+def unit_vector(vector: np.ndarray) -> np.ndarray:
+    """Return one vector at unit length, with less overhead than `unit_rows`."""
+    if vector.dtype != np.float32:
+        vector = vector.astype(working_type(vector), copy=False)
+    return vector / (math.sqrt(vector.dot(vector)) or 1)
+
+
 def scan(vectors: np.ndarray, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's cosine with the unit vector `query`, and each row's length."""
-    norms = row_norms(vectors)
-    return vectors @ query / divisors(norms), norms
+    """Return each row's cosine with the unit vector `query`, and each row's length.
+
+    Anyone may write into `vectors` unseen, so cached lengths could be stale. Memory is the limit
+    here, and measuring a row while it is in cache costs next to nothing.
+    """
+    if np.shape(query) != vectors.shape[1:]:
+        raise ValueError(f"the query has shape {np.shape(query)}, not {vectors.shape[1:]}")
+    dtype = working_type(vectors)
+    query = np.ascontiguousarray(query, dtype)
+    scores, norms = np.empty(len(vectors), dtype), np.empty(len(vectors), dtype)
+    if vectors.dtype == np.float32 and vectors.flags.c_contiguous and vectors.flags.aligned:
+        threads = vectors.size // THREAD_VALUES
+        threads = min(threads, cpu_budget().count) if threads > 1 else 1
+
+        def scan_share(index: int) -> None:
+            share = slice(len(vectors) * index // threads, len(vectors) * (index + 1) // threads)
+            _scan.cosines(vectors[share], query, scores[share], norms[share])
+
+        run_threads(threads, scan_share)
+        return scores, norms
+    step = max(1, BLOCK_VALUES // max(1, len(query)))
+    for start in range(0, len(vectors), step):
+        part = slice(start, start + step)
+        block = vectors[part].astype(dtype, copy=False)
+        norms[part] = row_norms(block)
+        scores[part] = block @ query / divisors(norms[part])
+    return scores, norms

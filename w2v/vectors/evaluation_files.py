@@ -1,0 +1,102 @@
+"""Read the two kinds of test set: analogy questions, and word pairs with ratings."""
+
+from __future__ import annotations
+
+import csv
+import logging
+import math
+import re
+from typing import Any
+
+from w2v.corpus.decoding import text_lines
+from w2v.corpus.opening import name_of
+
+logger = logging.getLogger(__name__)
+
+Question = tuple[str, ...]
+Section = tuple[str, list[Question]]
+RatedPair = tuple[str, str, float]
+
+_DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+")
+
+
+def read_analogies(source: Any, encoding: str, errors: str) -> list[Section]:
+    """Return the name and the four-word questions of each section."""
+    name = name_of(source)
+    sections: list[Section] = []
+    skipped = []
+    for number, line in enumerate(text_lines(source, encoding=encoding, errors=errors), 1):
+        words = line.split()
+        if not words or words[0] == "#" or (words[0][0] == "#" and len(words) != 4):
+            continue
+        if words[0] == ":" or (words[0][0] == ":" and len(words) != 4):
+            sections.append((line.strip().lstrip(":").strip(), []))
+        elif not sections:
+            raise ValueError(
+                f"{name}, line {number}: a section's heading, such as ': capitals', "
+                f"must come before {line[:60]!r}"
+            )
+        elif len(words) == 4:
+            sections[-1][1].append(tuple(words))
+        else:
+            skipped.append((number, line))
+    if not any(questions for _, questions in sections):
+        raise ValueError(f"{name} has no questions: lines of four words with spaces between them")
+    _report_skipped(name, skipped, "four words")
+    return sections
+
+
+def read_pairs(source: Any, delimiter: str | None, encoding: str, errors: str) -> list[RatedPair]:
+    """Return two words and their rating for each line, passing over comments and a heading."""
+    name = name_of(source)
+    pairs: list[RatedPair] = []
+    skipped = []
+    for number, line in enumerate(text_lines(source, encoding=encoding, errors=errors), 1):
+        fields = _split(line, delimiter)
+        if not fields or fields[0].startswith("#"):
+            continue
+        if len(fields) == 3 and (rating := _rating(fields[2])) is not None:
+            pairs.append((fields[0], fields[1], rating))
+        elif len(fields) == 3 and _DECIMAL_COMMA.fullmatch(fields[2]):
+            raise ValueError(
+                f"{name}, line {number}: write the rating {fields[2]!r} with a decimal point"
+            )
+        elif pairs or skipped or any(_rating(word) is not None for word in line.split()):
+            skipped.append((number, line))
+        else:
+            logger.info("%s, line %d: taken as a heading", name, number)
+    if not pairs:
+        raise ValueError(
+            f"{name} has no line of two words and a rating separated by {delimiter!r}. "
+            "If it uses another separator, pass that as delimiter="
+        )
+    _report_skipped(name, skipped, f"two words and a rating separated by {delimiter!r}")
+    return pairs
+
+
+def _split(line: str, delimiter: str | None) -> list[str]:
+    """Return the fields that are not empty, without a spreadsheet's quotes."""
+    fields = line.split(delimiter)
+    if '"' in line and delimiter and len(delimiter) == 1 and '"' not in fields:
+        try:
+            fields = next(csv.reader([line], delimiter=delimiter, strict=True))
+        except csv.Error:
+            logger.debug("the quotes in %r are part of its words", line)
+    return [field for field in map(str.strip, fields) if field]
+
+
+def _rating(text: str) -> float | None:
+    try:
+        rating = float(text.replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+    return rating if math.isfinite(rating) else None
+
+
+def _report_skipped(name: str, skipped: list[tuple[int, str]], expected: str) -> None:
+    if skipped:
+        number, line = skipped[0]
+        logger.warning(
+            "%s: skipped %d lines that are not %s. The first is line %d: %r",
+            *(name, len(skipped), expected, number, line[:60]),
+        )

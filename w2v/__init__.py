@@ -11,11 +11,13 @@ _HOMES = {
     "KeyedVectors": "w2v.models.keyedvectors",
     "Word2Vec": "w2v.models.word2vec",
     "cpu_budget": "w2v.training.cpu_budget",
+    "patch_gensim": "w2v._patch",
 }
 _SUBMODULES = ("matutils", "models", "utils")
-__all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec", "cpu_budget"]
+__all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec", "cpu_budget", "patch_gensim"]
 
 if TYPE_CHECKING:
+    from w2v._patch import patch_gensim
     from w2v.models.doc2vec import Doc2Vec
     from w2v.models.keyedvectors import KeyedVectors
     from w2v.models.word2vec import Word2Vec

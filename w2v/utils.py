@@ -1,24 +1,63 @@
 """gensim's small public helpers."""
 
-from collections.abc import Callable
-from typing import Any
+import heapq
+import itertools
+import numbers
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
+import numpy as np
+
+from w2v.corpus.opening import is_path
+from w2v.storage.atomic import Target, atomic_write
 from w2v.storage.saveload import SaveLoad
+from w2v.training.cpu_budget import cpu_budget
 
-__all__ = ["RULE_DEFAULT", "RULE_DISCARD", "RULE_KEEP", "SaveLoad", "keep_vocab_item"]
+__all__ = [
+    "RULE_DEFAULT",
+    "RULE_DISCARD",
+    "RULE_KEEP",
+    "ClippedCorpus",
+    "RepeatCorpus",
+    "RepeatCorpusNTimes",
+    "SaveLoad",
+    "any2unicode",
+    "any2utf8",
+    "call_on_class_only",
+    "chunkize",
+    "chunkize_serial",
+    "deaccent",
+    "decode_htmlentities",
+    "effective_n_jobs",
+    "file_or_filename",
+    "get_random_state",
+    "grouper",
+    "keep_vocab_item",
+    "merge_counts",
+    "open",
+    "open_file",
+    "prune_vocab",
+    "save_as_line_sentence",
+    "simple_preprocess",
+    "simple_tokenize",
+    "to_unicode",
+    "to_utf8",
+    "tokenize",
+    "trim_vocab_by_freq",
+]
 
 #: What a `trim_rule` returns: leave the word to `min_count`, drop it, or keep it.
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 
 TrimRule = Callable[[Any, int, int], int | None]
+Counts = MutableMapping[Any, int]
 
-
-def keep_vocab_item(
-    word: Any, count: int, min_count: int, trim_rule: TrimRule | None = None
-) -> bool:
-    """Tell whether a word stays in the vocabulary: by `trim_rule`, or failing that its count."""
-    verdict = RULE_DEFAULT if trim_rule is None else trim_rule(word, count, min_count)
-    return verdict == RULE_KEEP or (verdict != RULE_DISCARD and count >= min_count)
+_WORD = re.compile(r"[^\W\d]+")
+_ENTITY = re.compile(r"&(?:#[xX]([0-9a-fA-F]{1,8})|#([0-9]{1,8})|(\w{1,8}));")
 
 
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
@@ -29,3 +68,212 @@ def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict"
 def to_utf8(text: str | bytes, errors: str = "strict", encoding: str = "utf8") -> bytes:
     """Return `text`, a string or bytes in `encoding`, as UTF-8 bytes."""
     return to_unicode(text, encoding, errors).encode("utf8")
+
+
+any2unicode, any2utf8 = to_unicode, to_utf8
+
+
+def deaccent(text: str | bytes) -> str:
+    """Return `text` without its accents: "café" gives "cafe"."""
+    text = to_unicode(text)
+    if text.isascii():
+        return text
+    apart = unicodedata.normalize("NFD", text)
+    marks = {ord(char): None for char in set(apart) if unicodedata.category(char) == "Mn"}
+    return unicodedata.normalize("NFC", apart.translate(marks))
+
+
+def decode_htmlentities(text: str) -> str:
+    """Replace HTML 4's entities, such as "&amp;" and "&#233;", and leave any others as they are."""
+    from html.entities import name2codepoint
+
+    def character(match: re.Match[str]) -> str:
+        hexadecimal, decimal, name = match.groups()
+        code = (
+            name2codepoint.get(name) if name else int(decimal or hexadecimal, 10 if decimal else 16)
+        )
+        return match[0] if code is None or code > sys.maxunicode else chr(code)
+
+    return _ENTITY.sub(character, text)
+
+
+def simple_tokenize(text: str) -> Iterator[str]:
+    """Yield each run of letters and underscores."""
+    yield from _WORD.findall(text)
+
+
+def tokenize(
+    text: str | bytes,
+    lowercase: bool = False,
+    deacc: bool = False,
+    encoding: str = "utf8",
+    errors: str = "strict",
+    to_lower: bool = False,
+    lower: bool = False,
+) -> Iterator[str]:
+    """Yield each run of letters and underscores, in lower case and without accents if asked.
+
+    `lowercase`, `to_lower` and `lower` mean the same.
+    """
+    text = to_unicode(text, encoding, errors)
+    if lowercase or to_lower or lower:
+        text = text.lower()
+    return simple_tokenize(deaccent(text) if deacc else text)
+
+
+def simple_preprocess(
+    doc: str | bytes, deacc: bool = False, min_len: int = 2, max_len: int = 15
+) -> list[str]:
+    """Return the lower-case words of `min_len` to `max_len` letters, but none starting with _."""
+    words = tokenize(doc, lower=True, deacc=deacc, errors="ignore")
+    return [word for word in words if min_len <= len(word) <= max_len and word[0] != "_"]
+
+
+def keep_vocab_item(
+    word: Any, count: int, min_count: int, trim_rule: TrimRule | None = None
+) -> bool:
+    """Tell whether a word stays in the vocabulary: by `trim_rule`, or failing that its count."""
+    verdict = RULE_DEFAULT if trim_rule is None else trim_rule(word, count, min_count)
+    return verdict == RULE_KEEP or (verdict != RULE_DISCARD and count >= min_count)
+
+
+def prune_vocab(vocab: Counts, min_reduce: int, trim_rule: TrimRule | None = None) -> int:
+    """Delete the words counted fewer than `min_reduce` times, and return their total count."""
+    rare = [
+        word for word, n in vocab.items() if not keep_vocab_item(word, n, min_reduce, trim_rule)
+    ]
+    return sum(map(vocab.pop, rare))
+
+
+def trim_vocab_by_freq(vocab: Counts, topk: int, trim_rule: TrimRule | None = None) -> None:
+    """Delete all but the `topk` most frequent words and those that tie with the last of them."""
+    if topk < 1:
+        raise ValueError(f"topk must be at least 1, not {topk}")
+    if topk < len(vocab):
+        prune_vocab(vocab, heapq.nlargest(topk, vocab.values())[-1], trim_rule)
+
+
+def merge_counts(dict1: Counts, dict2: Counts) -> Counts:
+    """Add the counts of `dict2` to `dict1`, and return `dict1`."""
+    for word, count in dict2.items():
+        dict1[word] = dict1.get(word, 0) + count
+    return dict1
+
+
+def open(uri: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+    """Open a path or a URL, compressed or not, with `smart_open.open`."""
+    import smart_open
+
+    return smart_open.open(uri, mode, *args, **kwargs)
+
+
+def file_or_filename(input: Any) -> Any:
+    """Return a binary file: a name is opened, and an open file is rewound."""
+    if is_path(input):
+        return open(input, "rb")
+    input.seek(0)
+    return input
+
+
+@contextmanager
+def open_file(input: Any) -> Iterator[Any]:
+    """Give `file_or_filename(input)` to a `with` block, and close it only if it was a name."""
+    file = file_or_filename(input)
+    try:
+        yield file
+    finally:
+        if file is not input:
+            file.close()
+
+
+def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: Target) -> None:
+    """Write a sentence to a line with spaces between its tokens, as `corpus_file` takes them.
+
+    A token that holds a line break is refused, since it would shift every later document's tag.
+    """
+    with atomic_write(filename) as file:
+        for number, sentence in enumerate(corpus):
+            line = " ".join(sentence)
+            if "\n" in line:
+                raise ValueError(f"a token of sentence {number} holds a line break: strip it first")
+            file.write(f"{line}\n".encode())
+
+
+def grouper(
+    iterable: Iterable[Any], chunksize: int, as_numpy: bool = False, dtype: Any = np.float32
+) -> Iterator[list[Any]]:
+    """Yield lists of `chunksize` items, the last perhaps shorter; `as_numpy` makes items arrays."""
+    items = iter(iterable)
+    while chunk := list(itertools.islice(items, int(chunksize))):
+        yield [np.array(item, dtype) for item in chunk] if as_numpy else chunk
+
+
+chunkize_serial = grouper
+
+
+def chunkize(
+    corpus: Iterable[Any], chunksize: int, maxsize: int = 0, as_numpy: bool = False
+) -> Iterator[list[Any]]:
+    """Yield what `grouper` does. Nothing is read ahead, whatever `maxsize`."""
+    return grouper(corpus, chunksize, as_numpy)
+
+
+class RepeatCorpus(SaveLoad):
+    """The first `reps` documents of a corpus that starts again whenever it ends."""
+
+    def __init__(self, corpus: Iterable[Any], reps: int) -> None:
+        self.corpus = corpus
+        self.reps = reps
+
+    def __iter__(self) -> Iterator[Any]:
+        return itertools.islice(itertools.cycle(self.corpus), self.reps)
+
+
+class RepeatCorpusNTimes(SaveLoad):
+    """A corpus read `n` times over."""
+
+    def __init__(self, corpus: Iterable[Any], n: int) -> None:
+        self.corpus = corpus
+        self.n = n
+
+    def __iter__(self) -> Iterator[Any]:
+        return itertools.chain.from_iterable(itertools.repeat(self.corpus, self.n))
+
+
+class ClippedCorpus(SaveLoad):
+    """The first `max_docs` documents of a corpus, or all of them if that is None."""
+
+    def __init__(self, corpus: Any, max_docs: int | None = None) -> None:
+        self.corpus = corpus
+        self.max_docs = max_docs
+
+    def __iter__(self) -> Iterator[Any]:
+        return itertools.islice(self.corpus, self.max_docs)
+
+    def __len__(self) -> int:
+        return len(range(len(self.corpus))[: self.max_docs])
+
+
+def get_random_state(seed: Any) -> np.random.RandomState:
+    """Return a RandomState: numpy's global one for None, a new one for an integer."""
+    if seed is None or seed is np.random:
+        return np.random.mtrand._rand
+    if isinstance(seed, np.random.RandomState):
+        return seed
+    if isinstance(seed, numbers.Integral):
+        return np.random.RandomState(int(seed))
+    raise ValueError(f"a seed must be None, an integer or a RandomState, not {seed!r}")
+
+
+def effective_n_jobs(n_jobs: int | None) -> int:
+    """Return a count of workers: 1 for None, the CPU budget for -1, one fewer for -2, and so on."""
+    if n_jobs is None:
+        return 1
+    if n_jobs == 0:
+        raise ValueError("n_jobs cannot be 0: pass a count, or -1 for the whole CPU budget")
+    return n_jobs if n_jobs > 0 else max(1, cpu_budget()[0] + 1 + n_jobs)
+
+
+def call_on_class_only(*args: Any, **kwargs: Any) -> NoReturn:
+    """Raise AttributeError. It hides `load` on a model, where the result would be thrown away."""
+    raise AttributeError("load() returns a new model: call it on the class, not on a model")

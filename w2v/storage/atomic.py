@@ -13,9 +13,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from importlib import import_module
 from typing import IO, Any, BinaryIO, TypeAlias
 
+from w2v.corpus.opening import is_path, is_url, name_of
+
 Target: TypeAlias = str | bytes | os.PathLike | IO[Any]
 
-_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)")
 _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 _FULL = {errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC)}
@@ -29,7 +30,7 @@ def atomic_write(target: Target) -> Iterator[BinaryIO]:
     A name ending in .gz, .bz2, .xz or .zst is compressed. Open files, pipes and devices cannot
     be replaced, so they are written in place; open files are left open.
     """
-    name = _name_of(target)
+    name = _location(target)
     try:
         if name is None:
             file = _binary_side(target)
@@ -45,7 +46,7 @@ def atomic_write(target: Target) -> Iterator[BinaryIO]:
         kept = "; the previous file is unchanged" if name and _is_replaced(name) else ""
         raise OSError(
             error.errno,
-            f"no room to write {name or 'the file'} ({error.strerror}){kept}. "
+            f"no room to write {name_of(target)} ({error.strerror}){kept}. "
             "Free some space or write to another disk",
         ) from error
 
@@ -55,25 +56,26 @@ def check_writable(target: Target) -> None:
 
     A URL is not contacted: only its scheme is checked.
     """
-    name = _name_of(target)
+    name = _location(target)
     if name is None:
         _binary_side(target)
         return
     with _compressed(io.BytesIO(), name):
         pass
-    if _URL.match(name):
+    if is_url(name):
         _check_scheme(name)
     elif _descriptor(name) is not None:
-        _open(name).__exit__(None, None, None)
+        with _open(name):
+            pass
     elif _is_stream(name):
         _check_permission(name)  # Opening a pipe would wait for its reader, then hang up on it.
     else:
         _Draft(name).close()
 
 
-def _name_of(target: Target) -> str | None:
+def _location(target: Any) -> str | None:
     """Return the path or URL that `target` names, or None for an open file."""
-    if not isinstance(target, str | bytes | os.PathLike):
+    if not is_path(target):
         return None
     name = os.fsdecode(target)
     if not name:
@@ -121,12 +123,12 @@ def _check_scheme(url: str) -> None:
 
     scheme = url.partition(":")[0].lower()
     if scheme in ("http", "https"):
-        raise ValueError(f"cannot write to {url}: HTTP is read-only. Save to a path and upload it")
+        raise ValueError(f"cannot write to {name_of(url)} over HTTP: save to a path and upload it")
     get_transport(scheme)
 
 
 def _open(name: str) -> AbstractContextManager[BinaryIO]:
-    if _URL.match(name):
+    if is_url(name):
         import smart_open
 
         _check_scheme(name)
@@ -152,12 +154,8 @@ def _compressed(raw: BinaryIO, name: str) -> AbstractContextManager[Any]:
         return import_module("bz2" if suffix == ".bz2" else "lzma").open(raw, "wb")
     if suffix != ".zst":
         return nullcontext(raw)
-    for module in ("compression.zstd", "backports.zstd"):
-        with suppress(ImportError):
-            return import_module(module).open(raw, "wb")
-    with suppress(ImportError):
-        return import_module("zstandard").open(raw, "wb", closefd=False)
-    raise ImportError(f"writing {name} needs Zstandard: pip install backports.zstd")
+    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    return zstd.open(raw, "wb")
 
 
 @contextmanager

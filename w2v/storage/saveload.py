@@ -1,21 +1,31 @@
 """The base class that gives models `save` and `load`."""
 
 import logging
-import pickle
+import os
 import platform
+import re
 import sys
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
 from w2v import __version__
+from w2v.corpus.opening import is_path, name_of, open_binary
 from w2v.storage.atomic import Target, atomic_write
+from w2v.storage.container import START_BYTES, is_native, read_tensors, read_up_to, write_tensors
+from w2v.storage.decode import decode
+from w2v.storage.encode import encode
+from w2v.storage.errors import ModelFileError, cut_short, damaged, malformed_is_damaged
+from w2v.storage.names import Builder
 from w2v.storage.state import Stateful
 
 logger = logging.getLogger("w2v.utils")
 
 #: The release of gensim whose interface w2v follows.
 GENSIM_VERSION = "4.4.0"
+
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n")
+_VECTORS = re.compile(rb"(\xef\xbb\xbf)?(\d+ \d+\s|\S+[ \t]-?\d\.\d)")
 
 
 class SaveLoad(Stateful):
@@ -50,14 +60,85 @@ class SaveLoad(Stateful):
         ignore: Iterable[str] = frozenset(),
         pickle_protocol: int = 4,
     ) -> None:
-        """Write the object to one file."""
+        """Write the object, with all that further training needs, to one data-only file.
+
+        Args:
+            fname_or_handle: A path, a smart_open URL or an open binary file. A name ending in
+                .gz, .bz2, .xz or .zst is compressed. An old file stays whole if saving fails.
+            separately: Has no effect: there are no side files, and any matrix can be mapped.
+            sep_limit: Has no effect.
+            ignore: Names of attributes to leave out. They load as None.
+            pickle_protocol: Has no effect.
+        """
+        ignored = frozenset([ignore] if isinstance(ignore, str) else ignore or ())
+        self.add_lifecycle_event("saving", fname_or_handle=name_of(fname_or_handle))
+        tensors = encode(self, ignored)
         with atomic_write(fname_or_handle) as file:
-            pickle.dump(self, file)
+            write_tensors(file, tensors)
 
     @classmethod
     def load(cls, fname: Target, mmap: str | None = None, *, allow_pickle: bool = False) -> Any:
-        """Read what `save` wrote."""
-        from w2v.corpus.opening import open_binary
+        """Return the object that w2v or gensim saved in a file, whatever its class.
 
-        with open_binary(fname) as file:
-            return pickle.load(file)
+        Args:
+            fname: A path, a smart_open URL or an open binary file, compressed or not.
+            mmap: "r" maps the matrices read-only instead of reading them, so that processes
+                share them; "c" maps them copy-on-write.
+            allow_pickle: Also import and run whatever the file names. Only for files you trust.
+
+        Raises:
+            ValueError: The file is cut, damaged, from a newer w2v, or a pickle that holds code.
+        """
+        if mmap not in (None, "r", "c"):
+            raise ValueError(f"mmap must be None, 'r' (read-only) or 'c' (copy-on-write): {mmap!r}")
+        builder = Builder(cls, trusted=allow_pickle)
+        try:
+            loaded = _read(fname, mmap, builder)
+            with malformed_is_damaged():
+                SaveLoad.add_lifecycle_event(loaded, "loaded", fname=name_of(fname))
+        except ModelFileError as error:
+            raise ModelFileError(f"cannot load {name_of(fname)}: {error}") from error.__cause__
+        builder.finish()
+        return loaded
+
+    def to_gensim(self) -> Any:
+        """Return an independent copy as an object of gensim's, which must be installed."""
+        from w2v.storage.gensim_export import to_gensim
+
+        return to_gensim(self)
+
+
+def _read(source: Target, mmap: str | None, builder: Builder) -> SaveLoad:
+    with open_binary(source) as file:
+        start = read_up_to(file, START_BYTES)
+        if is_native(start):
+            tensors = read_tensors(file, start, mmap)
+            if is_path(source) and file.read(1):  # Also makes an archive check its own end.
+                raise damaged("it goes on after the model ends")
+            with malformed_is_damaged():
+                loaded = decode(tensors, builder)
+        elif _PICKLE.match(start):
+            from w2v.storage.gensim_files import read_gensim
+
+            name = os.fsdecode(source) if is_path(source) else None  # type: ignore[arg-type]
+            with malformed_is_damaged():
+                loaded = read_gensim(start + file.read(), name, mmap, builder)
+        else:
+            raise _not_a_model(start)
+    if not isinstance(loaded, SaveLoad):
+        raise ModelFileError(f"it holds a {type(loaded).__name__}, not a model")
+    return loaded
+
+
+def _not_a_model(start: bytes) -> ModelFileError:
+    if len(start) <= 8 and not _VECTORS.match(start):
+        return cut_short(f"it has {len(start)} bytes")
+    if start.startswith(b"version https://git-lfs"):
+        return ModelFileError("it is a Git LFS pointer. Fetch the real file with `git lfs pull`")
+    if _VECTORS.match(start):
+        return ModelFileError(
+            "it looks like word2vec or GloVe vectors. Use KeyedVectors.load_word2vec_format"
+        )
+    return ModelFileError(
+        f"it is damaged at its start, or was not written by save(): it begins {start[:16]!r}"
+    )

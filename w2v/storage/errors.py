@@ -1,0 +1,43 @@
+"""What loading a model raises and warns."""
+
+import os
+import pickle
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class ModelFileError(ValueError, pickle.UnpicklingError):
+    """A saved model is cut, damaged, too new, not a model at all, or holds code."""
+
+
+def damaged(detail: str) -> ModelFileError:
+    """Return the error for a file whose contents make no sense."""
+    return ModelFileError(f"the file is damaged ({detail}). Copy or save it again")
+
+
+def cut_short(detail: str) -> ModelFileError:
+    """Return the error for a file that ends early."""
+    return ModelFileError(f"the file is cut short ({detail}). Copy or save it again")
+
+
+@contextmanager
+def malformed_is_damaged() -> Iterator[None]:
+    """Report as damage whatever goes wrong in interpreting a file, as opposed to reading it."""
+    try:
+        yield
+    except (ModelFileError, MemoryError, OSError, Warning):
+        raise
+    except Exception as error:
+        raise damaged(f"{type(error).__name__}: {str(error)[:200]}") from error
+
+
+def warn(message: str) -> None:
+    """Warn, pointing at the first caller outside w2v."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -1,0 +1,28 @@
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def encode_tokens(tokens: Iterable, key_to_index: Mapping[Any, int]) -> NDArray[np.int32]: ...
+
+class TextEncoder:
+    tag_ids: dict[Any, int]
+    def __init__(
+        self,
+        texts: Iterable,
+        word_ids: Mapping[Any, int] | None,
+        *,
+        tagged: bool = False,
+        documents: bool = False,
+        after_text: Callable[[list], object] | None = None,
+    ) -> None: ...
+    def read(
+        self, size: int
+    ) -> (
+        tuple[
+            NDArray[np.int32], NDArray[np.int64], NDArray[np.int64] | None, NDArray[np.int64] | None
+        ]
+        | None
+    ): ...
+    def vocabulary(self) -> tuple[list, NDArray[np.int64]]: ...

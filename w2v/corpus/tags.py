@@ -1,0 +1,106 @@
+"""Document tags: counting them, and finding their rows.
+
+A tag is stored as a code: itself if it is a non-negative integer, and otherwise ~i for the i-th
+such name. A million numbered documents therefore need no dictionary.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_DENSE_TAGS = 1 << 28  # Integer tags below this are noted at a byte each, the rest in a set.
+
+
+class TagRows(NamedTuple):
+    """Where tags are: an integer below `int_limit` is its own row, and others are in `names`."""
+
+    names: dict[Any, int]
+    int_limit: int
+
+    def rows(self, codes: NDArray[np.int64], named: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Return the row of each code, or -1. `named` is `rows_of_names` of the codes' names."""
+        rows = codes.copy()
+        if len(named):
+            is_name = codes < 0
+            rows[is_name] = named[~codes[is_name]]
+        beyond = codes >= self.int_limit
+        if beyond.any():
+            rows[beyond] = self.rows_of_names(codes[beyond].tolist())
+        return rows
+
+    def rows_of_names(self, names: Iterable[Any]) -> NDArray[np.int64]:
+        """Look each of these tags up in `names`."""
+        return np.fromiter((self.names.get(name, -1) for name in names), np.int64)
+
+
+def _no_counts() -> NDArray[np.int64]:
+    return np.zeros(0, np.int64)
+
+
+@dataclass
+class TagSummary:
+    """The tags that a vocabulary pass met."""
+
+    max_int: int = -1
+    distinct_ints: int = 0
+    tags_per_text: tuple[int, int] = (0, 0)
+    """The fewest and the most that one text has."""
+    names: list[Any] = field(default_factory=list)
+    """The tags that are not non-negative integers, in first-seen order."""
+    doc_counts: NDArray[np.int64] = field(default_factory=_no_counts)
+    word_counts: NDArray[np.int64] = field(default_factory=_no_counts)
+
+    @classmethod
+    def of_lines(cls, count: int) -> "TagSummary":
+        """Summarise `count` texts that are tagged with their line numbers."""
+        return cls(count - 1, count, (1, 1) if count else (0, 0))
+
+
+class TagCounter:
+    """Builds a `TagSummary` a batch of texts at a time."""
+
+    def __init__(self) -> None:
+        self._max_int = -1
+        self._extremes: set[int] = set()
+        self._dense = np.zeros(0, np.bool_)
+        self._sparse: set[int] = set()
+        self._doc_counts, self._word_counts = _no_counts(), _no_counts()
+
+    def add(self, codes: NDArray, tag_offsets: NDArray, text_lengths: NDArray) -> None:
+        """Count the tags of some texts."""
+        per_text = np.diff(tag_offsets)
+        self._extremes |= {int(per_text.min()), int(per_text.max())}
+        is_name = codes < 0
+        integers, names = codes[~is_name], ~codes[is_name]
+        self._max_int = int(integers.max(initial=self._max_int))
+        small = integers[integers < _DENSE_TAGS]
+        self._dense = _with_room(self._dense, small)
+        self._dense[small] = True
+        self._sparse.update(integers[integers >= _DENSE_TAGS].tolist())
+        self._doc_counts = _with_room(self._doc_counts, names)
+        self._word_counts = _with_room(self._word_counts, names)
+        np.add.at(self._doc_counts, names, 1)
+        np.add.at(self._word_counts, names, np.repeat(text_lengths, per_text)[is_name])
+
+    def summary(self, names: list[Any]) -> TagSummary:
+        """Return what was counted, given the names that the codes stand for."""
+        return TagSummary(
+            self._max_int,
+            int(np.count_nonzero(self._dense)) + len(self._sparse),
+            (min(self._extremes, default=0), max(self._extremes, default=0)),
+            names,
+            self._doc_counts[: len(names)].copy(),
+            self._word_counts[: len(names)].copy(),
+        )
+
+
+def _with_room(array: NDArray, indices: NDArray) -> NDArray:
+    needed = int(indices.max(initial=-1)) + 1
+    if needed <= len(array):
+        return array
+    larger = np.zeros(2 * needed, array.dtype)
+    larger[: len(array)] = array
+    return larger

@@ -13,7 +13,7 @@ _HOMES = {
     "cpu_budget": "w2v.training.cpu_budget",
     "patch_gensim": "w2v._patch",
 }
-_SUBMODULES = ("matutils", "models", "utils")
+_SUBMODULES = ("matutils", "models", "parsing", "utils")
 __all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec", "cpu_budget", "patch_gensim"]
 
 if TYPE_CHECKING:

@@ -1,0 +1,32 @@
+"""The Porter stemmer, with the changes that its author later made. NLTK does the work."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
+
+__all__ = ["PorterStemmer"]
+
+
+class PorterStemmer:
+    """Reduces English words to their stems: "ponies" and "pony" both to "poni"."""
+
+    def stem(self, w: str) -> str:
+        """Return the lower-case stem of one word."""
+        return _stemmer()(w.lower())
+
+    def stem_sentence(self, txt: str) -> str:
+        """Stem each word of a text, and join the stems with single spaces."""
+        return " ".join(map(self.stem, txt.split()))
+
+    def stem_documents(self, docs: Iterable[str]) -> list[str]:
+        """Stem each of several texts."""
+        return [self.stem_sentence(text) for text in docs]
+
+
+@cache
+def _stemmer() -> Callable[[str], str]:
+    try:
+        from nltk.stem.porter import PorterStemmer as Stemmer
+    except ImportError as error:
+        raise ImportError("stemming needs NLTK: pip install nltk") from error
+    # Text repeats its words, so most calls are answered from memory.
+    return lru_cache(maxsize=2**16)(Stemmer(Stemmer.MARTIN_EXTENSIONS).stem)

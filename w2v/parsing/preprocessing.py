@@ -1,0 +1,137 @@
+"""Filters that clean raw text, and `preprocess_string`, which chains them.
+
+Each takes a string or UTF-8 bytes.
+"""
+
+import glob
+import os
+import re
+import string
+from collections.abc import Callable, Container, Iterable
+from typing import Any
+
+from w2v.parsing._stopwords import STOPWORDS
+from w2v.parsing.porter import PorterStemmer
+from w2v.utils import to_unicode
+
+RE_PUNCT = re.compile(f"[{re.escape(string.punctuation)}]+")
+RE_TAGS = re.compile(r"<[^>]+>")
+RE_NUMERIC = re.compile(r"[0-9]+")
+RE_NONALPHA = re.compile(r"\W")
+RE_AL_NUM = re.compile(r"([a-z])([0-9])")
+RE_NUM_AL = re.compile(r"([0-9])([a-z])")
+RE_WHITESPACE = re.compile(r"\s+")
+
+
+def remove_stopwords(s: str | bytes, stopwords: Container[str] | None = None) -> str:
+    """Drop the words that are in `stopwords` (by default `STOPWORDS`, which is lower-case)."""
+    return " ".join(remove_stopword_tokens(to_unicode(s).split(), stopwords))
+
+
+def remove_stopword_tokens(
+    tokens: Iterable[str], stopwords: Container[str] | None = None
+) -> list[str]:
+    """Drop the tokens that are in `stopwords` (by default `STOPWORDS`)."""
+    unwanted = STOPWORDS if stopwords is None else stopwords
+    return [token for token in tokens if token not in unwanted]
+
+
+def strip_punctuation(s: str | bytes) -> str:
+    """Replace each run of ASCII punctuation by a space."""
+    return RE_PUNCT.sub(" ", to_unicode(s))
+
+
+def strip_tags(s: str | bytes) -> str:
+    """Remove whatever stands between `<` and `>`, brackets included."""
+    text = to_unicode(s)
+    # Searching past the last ">" would take quadratic time in a text full of "<".
+    end = text.rfind(">") + 1
+    return RE_TAGS.sub("", text[:end]) + text[end:]
+
+
+def strip_short(s: str | bytes, minsize: int = 3) -> str:
+    """Drop the words of fewer than `minsize` characters."""
+    return " ".join(remove_short_tokens(to_unicode(s).split(), minsize))
+
+
+def remove_short_tokens(tokens: Iterable[str], minsize: int = 3) -> list[str]:
+    """Drop the tokens of fewer than `minsize` characters."""
+    return [token for token in tokens if len(token) >= minsize]
+
+
+def strip_numeric(s: str | bytes) -> str:
+    """Remove the digits 0 to 9."""
+    return RE_NUMERIC.sub("", to_unicode(s))
+
+
+def strip_non_alphanum(s: str | bytes) -> str:
+    """Replace by a space each character that is not a letter, a digit or an underscore."""
+    return RE_NONALPHA.sub(" ", to_unicode(s))
+
+
+def strip_multiple_whitespaces(s: str | bytes) -> str:
+    """Replace each run of whitespace by one space."""
+    return RE_WHITESPACE.sub(" ", to_unicode(s))
+
+
+def split_alphanum(s: str | bytes) -> str:
+    """Put a space wherever a digit meets a letter from a to z."""
+    return RE_NUM_AL.sub(r"\1 \2", RE_AL_NUM.sub(r"\1 \2", to_unicode(s)))
+
+
+def stem_text(text: str | bytes) -> str:
+    """Replace each word by its lower-case Porter stem. This needs NLTK."""
+    return PorterStemmer().stem_sentence(to_unicode(text))
+
+
+stem = stem_text
+
+
+def lower_to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
+    """Return the text as a lower-case string."""
+    return to_unicode(text, encoding, errors).lower()
+
+
+def split_on_space(s: str | bytes) -> list[str]:
+    """Trim the text and split it at spaces only, so that tabs stay inside tokens."""
+    return [token for token in to_unicode(s).strip().split(" ") if token]
+
+
+DEFAULT_FILTERS: list[Callable[[Any], str]] = [
+    lower_to_unicode,
+    strip_tags,
+    strip_punctuation,
+    strip_multiple_whitespaces,
+    strip_numeric,
+    remove_stopwords,
+    strip_short,
+    stem_text,
+]
+
+
+def preprocess_string(
+    s: str | bytes, filters: Iterable[Callable[[str], str]] = DEFAULT_FILTERS
+) -> list[str]:
+    """Pass the text through each filter in turn, and split the result into tokens."""
+    text = to_unicode(s)
+    for clean in filters:
+        text = clean(text)
+    return text.split()
+
+
+def preprocess_documents(docs: Iterable[str | bytes]) -> list[list[str]]:
+    """Apply `preprocess_string`, with its default filters, to each document."""
+    return [preprocess_string(document) for document in docs]
+
+
+def read_file(path: str | os.PathLike) -> bytes:
+    """Return the contents of a file or URL, decompressed if its name says so."""
+    from w2v.corpus.opening import open_binary
+
+    with open_binary(path) as file:
+        return file.read()
+
+
+def read_files(pattern: str) -> list[bytes]:
+    """Return the contents of the files that match a glob pattern, in the order of their names."""
+    return [read_file(path) for path in sorted(glob.glob(pattern))]

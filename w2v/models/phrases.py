@@ -1,0 +1,414 @@
+"""Find words that belong together, such as "new york", and join them into one token."""
+
+import inspect
+import logging
+import math
+import os
+import pickle
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from w2v.models._phrase_counter import PairCounter
+from w2v.models._phrase_joiner import Sieve, join, keys_from
+from w2v.models._phrase_table import PhraseTable, readings
+from w2v.utils import SaveLoad
+
+__all__ = [
+    "ENGLISH_CONNECTOR_WORDS",
+    "NEGATIVE_INFINITY",
+    "FrozenPhrases",
+    "Phraser",
+    "Phrases",
+    "npmi_scorer",
+    "original_scorer",
+]
+
+logger = logging.getLogger(__name__)
+
+NEGATIVE_INFINITY = -math.inf
+
+#: Articles, conjunctions and prepositions that may stand inside a phrase: "bank of america".
+ENGLISH_CONNECTOR_WORDS = frozenset(
+    {"a", "an", "the", "and", "or"}
+    | {"at", "by", "for", "from", "in", "of", "on", "to", "with", "without"}
+)
+
+_Sentences = Iterable[Iterable[str]]
+_Candidate = tuple[str, float] | tuple[None, None]
+
+
+def original_scorer(
+    worda_count: int,
+    wordb_count: int,
+    bigram_count: int,
+    len_vocab: int,
+    min_count: int,
+    corpus_word_count: int,
+) -> float:
+    """Score a pair as Mikolov et al. (2013) do, scaled by the size of the vocabulary."""
+    if worda_count == 0 or wordb_count == 0:
+        return NEGATIVE_INFINITY
+    return (bigram_count - min_count) / (worda_count * wordb_count) * len_vocab
+
+
+def npmi_scorer(
+    worda_count: int,
+    wordb_count: int,
+    bigram_count: int,
+    len_vocab: int,
+    min_count: int,
+    corpus_word_count: int,
+) -> float:
+    """Score a pair by normalised pointwise mutual information (Bouma, 2009), from -1 to 1."""
+    if bigram_count < min_count:
+        return NEGATIVE_INFINITY
+    together = bigram_count / corpus_word_count
+    by_chance = (worda_count / corpus_word_count) * (wordb_count / corpus_word_count)
+    return math.log(together / by_chance) / -math.log(together)
+
+
+class _PhraseModel(SaveLoad):
+    """What Phrases and FrozenPhrases share: applying phrases to text."""
+
+    connector_words: frozenset[str]
+    delimiter: str
+    min_count: int
+    threshold: float
+    scoring: Callable[..., float]
+    _table_name: str
+
+    def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> _Candidate:
+        """Return the phrase that these words make and its score, or `(None, None)`."""
+        raise NotImplementedError
+
+    def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
+        """Yield each output token with its score, which is None unless it is a phrase."""
+        scores: list[float | None] = []
+        yield from zip(self._join(sentence, scores), scores, strict=True)
+
+    def find_phrases(self, sentences: _Sentences) -> dict[str, float]:
+        """Return the phrases that occur in `sentences`, with their scores."""
+        return {
+            token: score
+            for sentence in sentences
+            for token, score in self.analyze_sentence(sentence)
+            if score is not None
+        }
+
+    def __getitem__(self, sentence: Iterable[Any]) -> Any:
+        """Join the phrases of one list of tokens; given a corpus, do so lazily for each."""
+        if isinstance(sentence, list) and sentence and isinstance(sentence[0], str):
+            return self._transform(sentence)
+        if isinstance(sentence, str):
+            _warn_of_untokenised()
+        if isinstance(sentence, _PhrasedCorpus):
+            return _PhrasedCorpus(self, sentence)
+        items = iter(sentence)
+        head = list(islice(items, 1))
+        if not head or isinstance(head[0], str):
+            return self._transform(chain(head, items))
+        if isinstance(head[0], bytes) or not hasattr(head[0], "__iter__"):
+            raise TypeError(f"expected string tokens, or sentences of them, but got {head[0]!r}")
+        if items is sentence:  # Stay an iterator, so that training knows it has a single pass.
+            return map(self._transform, chain(head, items))
+        return _PhrasedCorpus(self, sentence)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if isinstance(state.get(self._table_name), PhraseTable):
+            state[self._table_name] = dict(state[self._table_name])
+        return state
+
+    def _restore(self) -> None:
+        table = getattr(self, self._table_name, None)
+        if isinstance(table, dict):
+            setattr(self, self._table_name, PhraseTable(table))
+
+    def _transform(self, sentence: Iterable[str]) -> list[str]:
+        if type(self).analyze_sentence is _PhraseModel.analyze_sentence:
+            return self._join(sentence)
+        return [token for token, _ in self.analyze_sentence(sentence)]
+
+    def _join(self, sentence: Iterable[str], scores: list[float | None] | None = None) -> list[str]:
+        table, settings = getattr(self, self._table_name), self._sieve_settings()
+        if settings is None or type(table) is not PhraseTable:
+            return join(sentence, self.connector_words, self.score_candidate, None, scores)
+        if table.settings != settings:
+            table.sieve, table.unsieved_tokens, table.settings = None, 0, settings
+        tokens = join(sentence, self.connector_words, self.score_candidate, table.sieve, scores)
+        if table.sieve is None:
+            # Making a sieve costs about what this much text does without one. Waiting until then
+            # spares a model that is edited, or learns more, between short texts.
+            table.unsieved_tokens += len(tokens)
+            if table.unsieved_tokens > len(table) // 8:
+                table.sieve = self._make_sieve()
+        return tokens
+
+    def _make_sieve(self) -> Sieve:
+        return Sieve(
+            [
+                (first, last)
+                for phrase in self._candidates()
+                if isinstance(phrase, str)
+                for first, last, between in readings(phrase, self.delimiter, self.connector_words)
+                if self.score_candidate(first, last, between)[1] is not None
+            ]
+        )
+
+    def _sieve_settings(self) -> tuple[Any, ...] | None:
+        """Return all that scores depend on beside the table, or None if a user's code decides."""
+        raise NotImplementedError
+
+    def _candidates(self) -> Iterable[str]:
+        """Return the table's keys, less any that are sure not to be phrases."""
+        return getattr(self, self._table_name)
+
+
+class _PhrasedCorpus:
+    """A corpus seen through a phrase model. It can be read as often as the corpus can."""
+
+    def __init__(self, model: _PhraseModel, corpus: Any) -> None:
+        self.obj, self.corpus = model, corpus  # gensim's names
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return map(self.obj._transform, self.corpus)
+
+    def __len__(self) -> int:
+        return len(self.corpus)
+
+    def __bool__(self) -> bool:  # Or truth would be asked of __len__, which a stream lacks.
+        return True
+
+    def __getitem__(self, docno: int | slice) -> Any:
+        return self.obj[self.corpus[docno]]
+
+
+class Phrases(_PhraseModel):
+    """Counts of words and adjacent pairs, from which phrases are scored as text is read.
+
+    `model[tokens]` joins the phrases of a sentence, and `model[sentences]` of a corpus.
+
+    Args:
+        sentences: Lists of string tokens to learn from. More can follow, by `add_vocab`.
+        min_count: Pairs rarer than this are never phrases.
+        threshold: A phrase must score above this. Raise it for fewer phrases.
+        max_vocab_size: Past this many words and pairs, the rarest are forgotten.
+        delimiter: The text that joins a phrase's words.
+        progress_per: The number of sentences between log lines.
+        scoring: "default", "npmi", or a function with the arguments of `original_scorer`.
+        connector_words: Words allowed inside a phrase but not at its ends, such as
+            `ENGLISH_CONNECTOR_WORDS`.
+    """
+
+    _table_name = "vocab"
+
+    def __init__(
+        self,
+        sentences: _Sentences | None = None,
+        min_count: int = 5,
+        threshold: float = 10.0,
+        max_vocab_size: int = 40000000,
+        delimiter: str = "_",
+        progress_per: int = 10000,
+        scoring: str | Callable[..., float] = "default",
+        connector_words: Iterable[str] = frozenset(),
+    ) -> None:
+        for name, value in [
+            ("min_count", min_count),
+            ("max_vocab_size", max_vocab_size),
+            ("progress_per", progress_per),
+        ]:
+            if not value > 0:
+                raise ValueError(f"{name} must be positive, not {value}")
+        if not isinstance(delimiter, str):
+            raise TypeError(f"delimiter must be a string such as '_', not {delimiter!r}")
+        if isinstance(connector_words, str):
+            raise TypeError("connector_words must be a collection of words, not one string")
+        self.connector_words = frozenset(connector_words)
+        self.scoring = _checked_scorer(scoring, threshold)
+        self.min_count = min_count
+        self.threshold = threshold
+        self.max_vocab_size = max_vocab_size
+        self.vocab: dict[str, int] = PhraseTable()
+        self.min_reduce = 1
+        self.delimiter = delimiter
+        self.progress_per = progress_per
+        self.corpus_word_count = 0
+        if sentences is not None:
+            self.add_vocab(sentences)
+            self.add_lifecycle_event("created", msg=f"learned {self}")
+
+    def __str__(self) -> str:
+        return (
+            f"{type(self).__name__}<{len(self.vocab)} vocab, min_count={self.min_count}, "
+            f"threshold={self.threshold}, max_vocab_size={self.max_vocab_size}>"
+        )
+
+    def add_vocab(self, sentences: _Sentences) -> None:
+        """Add the counts of more sentences. If reading them fails, the model is unchanged."""
+        vocab, words, floor = self._count(sentences)
+        self.corpus_word_count += words
+        if not self.vocab:
+            self.vocab = vocab
+            return
+        self.min_reduce = max(self.min_reduce, floor)
+        self.vocab.update((key, self.vocab.get(key, 0) + count) for key, count in vocab.items())
+        if len(self.vocab) > self.max_vocab_size:
+            _prune(self.vocab, self.min_reduce)
+            self.min_reduce += 1
+
+    def _count(self, sentences: _Sentences) -> tuple[dict[str, int], int, int]:
+        """Return the counts, the number of words read, and the floor that pruning reached."""
+        if isinstance(sentences, str | bytes | os.PathLike):
+            raise TypeError(
+                "sentences must be lists of tokens; to read a file, pass LineSentence(path)"
+            )
+        vocab: dict[str, int] = PhraseTable()
+        counter = PairCounter(self.delimiter, self.connector_words)
+        words, floor, room, warned = 0, 1, self.max_vocab_size, False
+        for number, sentence in enumerate(sentences, 1):
+            if not warned and isinstance(sentence, str):
+                _warn_of_untokenised()
+                warned = True
+            words += counter.add(sentence)
+            if len(counter) > room:
+                counter.move_to(vocab)
+                if len(vocab) > self.max_vocab_size:
+                    _prune(vocab, floor)
+                    floor += 1
+                room = self.max_vocab_size - len(vocab)
+            if number % self.progress_per == 0:
+                logger.info("counted phrases in %d sentences, %d words", number, words)
+        counter.move_to(vocab)
+        logger.info("found %d distinct words and pairs in %d words", len(vocab), words)
+        return vocab, words, floor
+
+    def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> _Candidate:
+        """Return the phrase that these words make and its score, or `(None, None)`."""
+        count_a, count_b = self.vocab.get(word_a, 0), self.vocab.get(word_b, 0)
+        if count_a <= 0 or count_b <= 0:
+            return None, None
+        phrase = self.delimiter.join([word_a, *in_between, word_b])
+        together = self.vocab.get(phrase, 0)
+        if together <= 0:
+            return None, None
+        score = self.scoring(
+            worda_count=count_a,
+            wordb_count=count_b,
+            bigram_count=together,
+            len_vocab=len(self.vocab),
+            min_count=self.min_count,
+            corpus_word_count=self.corpus_word_count,
+        )
+        return (phrase, score) if score is not None and score > self.threshold else (None, None)
+
+    def export_phrases(self) -> dict[str, float]:
+        """Return every phrase that scores above the threshold, with its score."""
+        if not self.delimiter:
+            raise ValueError("phrases cannot be listed or frozen when the delimiter is empty")
+        phrases = {}
+        for key in self._candidates():
+            words = key.split(self.delimiter)
+            if len(words) > 1:
+                phrase, score = self.score_candidate(words[0], words[-1], words[1:-1])
+                if phrase is not None and score is not None:
+                    phrases[phrase] = score
+        return phrases
+
+    def freeze(self) -> "FrozenPhrases":
+        """Return a small, fast model that keeps only the phrases and cannot learn more."""
+        return FrozenPhrases(self)
+
+    def _sieve_settings(self) -> tuple[Any, ...] | None:
+        if self.scoring is not original_scorer and self.scoring is not npmi_scorer:
+            return None
+        if type(self).score_candidate is not Phrases.score_candidate:
+            return None
+        scoring = self.scoring, self.threshold, self.min_count, self.corpus_word_count
+        return scoring, self.delimiter, frozenset(self.connector_words)
+
+    def _candidates(self) -> Iterable[str]:
+        # Under the built-in scorers, a pair below min_count scores below 0 (npmi: -inf).
+        if self._sieve_settings() and (self.threshold >= 0 or self.scoring is npmi_scorer):
+            return keys_from(self.vocab, self.min_count)
+        return self.vocab
+
+
+class FrozenPhrases(_PhraseModel):
+    """The phrases of a `Phrases` model without its counts.
+
+    `phrasegrams` maps each phrase to its score. Delete an entry to forbid a phrase, or add one
+    with the score `float("inf")` to force it.
+    """
+
+    _table_name = "phrasegrams"
+
+    def __init__(self, phrases_model: Phrases) -> None:
+        self.threshold = phrases_model.threshold
+        self.min_count = phrases_model.min_count
+        self.delimiter = phrases_model.delimiter
+        self.scoring = phrases_model.scoring
+        self.connector_words = phrases_model.connector_words
+        self.phrasegrams: dict[str, float] = PhraseTable(phrases_model.export_phrases())
+        self.add_lifecycle_event("created", msg=f"froze {phrases_model} into {self}")
+
+    def __str__(self) -> str:
+        return (
+            f"{type(self).__name__}<{len(self.phrasegrams)} phrases, "
+            f"min_count={self.min_count}, threshold={self.threshold}>"
+        )
+
+    def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> _Candidate:
+        """Return the phrase that these words make and its score, or `(None, None)`."""
+        phrase = self.delimiter.join([word_a, *in_between, word_b])
+        score = self.phrasegrams.get(phrase, NEGATIVE_INFINITY)
+        return (phrase, score) if score > self.threshold else (None, None)
+
+    def _sieve_settings(self) -> tuple[Any, ...] | None:
+        if type(self).score_candidate is not FrozenPhrases.score_candidate:
+            return None
+        return self.threshold, self.delimiter, frozenset(self.connector_words)
+
+
+Phraser = FrozenPhrases
+
+
+def _checked_scorer(scoring: str | Callable[..., float], threshold: float) -> Callable[..., float]:
+    if scoring == "default":
+        if not threshold > 0:
+            raise ValueError(f"the default scoring needs a positive threshold, not {threshold}")
+        return original_scorer
+    if scoring == "npmi":
+        if not -1 <= threshold <= 1:
+            raise ValueError(f"npmi scoring needs a threshold from -1 to 1, not {threshold}")
+        return npmi_scorer
+    if not callable(scoring):
+        raise ValueError(f"scoring must be 'default', 'npmi' or a function, not {scoring!r}")
+    accepted = inspect.signature(scoring).parameters
+    missing = [name for name in inspect.signature(npmi_scorer).parameters if name not in accepted]
+    if missing:
+        raise ValueError(f"the scoring function must also take {', '.join(missing)}")
+    try:
+        pickle.dumps(scoring)
+    except (pickle.PickleError, AttributeError, TypeError) as error:
+        raise pickle.PickleError(
+            "the scoring function is saved by its name: define it at the top level of a module"
+        ) from error
+    return scoring
+
+
+def _prune(vocab: dict[str, int], floor: int) -> None:
+    rare = [key for key, count in vocab.items() if count < floor]
+    for key in rare:
+        del vocab[key]
+    logger.info("max_vocab_size reached: forgot %d entries counted under %d", len(rare), floor)
+
+
+def _warn_of_untokenised() -> None:
+    warnings.warn(
+        "a string was given where a list of tokens belongs, so its characters are the tokens; "
+        "split it first",
+        stacklevel=3,
+    )

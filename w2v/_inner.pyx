@@ -9,7 +9,7 @@ from libc.stdint cimport (
     INT32_MAX, INT64_MAX, int32_t, int64_t, uint32_t, uint64_t, uintptr_t,
 )
 from libc.stdlib cimport free, malloc
-from libc.string cimport memmove, memset
+from libc.string cimport memcmp, memcpy, memmove, memset
 
 import os
 
@@ -19,6 +19,7 @@ include "_core/kernel.pxi"
 include "_core/memory.pxi"
 include "_core/tables.pxi"
 include "_core/rows.pxi"
+include "_core/replicas.pxi"
 include "_core/objectives.pxi"
 include "_core/architectures.pxi"
 
@@ -209,9 +210,18 @@ cdef class Worker:
             raise ValueError("The texts do not fit the vocabulary or the document vectors.")
         for text in range(texts):
             longest = max(longest, offsets[text + 1] - offsets[text])
-        self.reserve(longest, 1, max(1, walker.tag_slots))
+        # The new document stands in every slot that a concatenation has for tags.
+        cdef int64_t slot, slots = max(1, walker.tag_slots)
+        cdef Buffer buffer = Buffer()
+        cdef int64_t* tag_offsets = <int64_t*>buffer.reserve((2 + slots) * sizeof(int64_t))
+        cdef int64_t* tags = tag_offsets + 2
+        tag_offsets[0], tag_offsets[1] = 0, slots
+        walker.plan.tags, walker.plan.tag_offsets = tags, tag_offsets
+        self.reserve(longest, 1, slots)
         with nogil:
             for text in range(texts):
+                for slot in range(slots):
+                    tags[slot] = text
                 empty += not infer_text(
                     walker, text, &ids[offsets[text]], offsets[text + 1] - offsets[text],
                     seed, epochs, rate, final_rate,
@@ -225,7 +235,6 @@ cdef bint infer_text(
 ) noexcept nogil:
     cdef Plan* plan = &walker.plan
     cdef int64_t i, known = 0, size = walker.documents.size
-    cdef int64_t tag_offsets[2]
     cdef float* vector = row_of(&walker.documents, row)
     cdef uint64_t key = random_at(seed, 1)
     cdef double epoch_rate
@@ -236,8 +245,6 @@ cdef bint infer_text(
             known += 1
     for i in range(size):
         vector[i] = <float>(((random_at(key, i) >> 40) / 16777216.0 - 0.5) / size)
-    tag_offsets[:] = [0, 1]
-    plan.tags, plan.tag_offsets = &row, tag_offsets
     for epoch in range(epochs):
         key = random_at(~key, 1)
         epoch_rate = rate + (final_rate - rate) * epoch / max(1, epochs - 1)

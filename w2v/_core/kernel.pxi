@@ -22,7 +22,6 @@ cdef extern from "kernel.h" nogil:
         float (*update)(const Tile*) noexcept nogil
         void (*mix)(float*, float*, float**, int64_t, float, int64_t) noexcept nogil
         void (*spread)(float**, int64_t, const float*, const float*, float, int64_t) noexcept nogil
-        void (*reconcile)(float*, float**, int64_t, float, int64_t) noexcept nogil
         void (*merge)(float*, float*, float*, float, int64_t) noexcept nogil
         double (*spin)(int64_t, float*) noexcept nogil
 

@@ -193,7 +193,7 @@ cdef void copy_hot_rows(const Matrix* matrix, uint64_t key) noexcept nogil:
     cdef int64_t slot, at
     if matrix.slots == NULL:
         return
-    matrix.uses_left[-1] = INT32_MAX
+    (matrix.uses_left - 1)[0] = INT32_MAX
     for slot in range(matrix.slot_count):
         at = slot * matrix.stride
         kernel.mix(

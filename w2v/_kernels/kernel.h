@@ -38,8 +38,6 @@ typedef struct {
     /* each row += scale * (after - before) */
     void (*spread)(float *const *rows, int64_t count, const float *after, const float *before,
                    float scale, int64_t size);
-    /* base += weight * sum(copy - base) over the copies, which then all equal it */
-    void (*reconcile)(float *base, float *const *copies, int64_t count, float weight, int64_t size);
     /* shared += weight * (local - base), and local = base = shared */
     void (*merge)(float *shared, float *local, float *base, float weight, int64_t size);
     /* Multiply-adds in registers, for measuring the peak. Returns the operations done. */

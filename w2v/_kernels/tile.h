@@ -142,17 +142,6 @@ static void spread(float *const *rows, int64_t count, const float *after, const 
     });
 }
 
-static void reconcile(float *base, float *const *copies, int64_t count, float weight,
-                      int64_t size) {
-    EACH_VECTOR(size, {
-        vec row = load(base + at, lanes), change = {0};
-        for (int64_t i = 0; i < count; i++) change += load(copies[i] + at, lanes) - row;
-        row += weight * change;
-        store(base + at, row, lanes);
-        for (int64_t i = 0; i < count; i++) store(copies[i] + at, row, lanes);
-    });
-}
-
 static void merge(float *shared, float *local, float *base, float weight, int64_t size) {
     EACH_VECTOR(size, {
         vec change = load(local + at, lanes) - load(base + at, lanes);
@@ -173,4 +162,4 @@ static double spin(int64_t rounds, float *sink) {
     return 2.0 * LANES * BLOCK_SUMS * (double)rounds;
 }
 
-const w2v_kernel KERNEL = {KERNEL_NAME, update, mix, spread, reconcile, merge, spin};
+const w2v_kernel KERNEL = {KERNEL_NAME, update, mix, spread, merge, spin};

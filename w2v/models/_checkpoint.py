@@ -1,0 +1,120 @@
+"""Checkpoints: ordinary saved models that also record where their run stands."""
+
+import hashlib
+import logging
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from w2v.models._base import ModelBase
+from w2v.storage.atomic import check_writable
+from w2v.storage.saveload import SaveLoad
+from w2v.training.team import Totals
+
+logger = logging.getLogger("w2v.models.word2vec")
+
+_SETTINGS = (
+    *("vector_size", "window", "sg", "hs", "negative", "cbow_mean", "ns_exponent", "sample"),
+    *("shrink_windows", "shared_negatives", "alpha", "min_alpha", "epochs", "seed", "min_count"),
+    *("max_vocab_size", "max_final_vocab", "sorted_vocab", "null_word", "deterministic"),
+    *("dbow_words", "dm_concat", "dm_tag_count"),
+)
+
+
+@dataclass
+class Position:
+    """How far a run has come. With the weights, that is all it takes to go on."""
+
+    seed: int
+    epoch: int = 0
+    jobs: int = 0
+    """Jobs of this epoch that are done."""
+    job_words: int | None = None
+    finished: Totals = field(default_factory=Totals)
+    """The work of whole epochs, on all ranks."""
+    current: Totals = field(default_factory=Totals)
+    """This rank's work in this epoch."""
+    losses: list[float] = field(default_factory=list)
+    pass_words: int | None = None
+    """The length of an iterable, once an epoch has measured it."""
+
+
+class Checkpoint:
+    """The checkpoint file of one run. `layout` holds whatever else must be the same to resume."""
+
+    def __init__(self, model: ModelBase, corpus: str | None, layout: dict[str, Any]) -> None:
+        self._model, self._cluster = model, model._session.cluster
+        self._path = model._session.checkpoint
+        settings = {name: getattr(model, name, None) for name in _SETTINGS}
+        self._settings = {"model": "Doc2Vec" if model._tagged else "Word2Vec", **settings, **layout}
+        digest = hashlib.sha256(np.asarray(model.wv.expandos["count"], np.int64).tobytes())
+        digest.update("\n".join(map(str, model.wv.index_to_key)).encode(errors="surrogatepass"))
+        self._corpus = [digest.hexdigest(), self._cluster.everyone(corpus)]
+
+    def save(self, position: Position) -> None:
+        """Write the model and every rank's position, replacing the file only once it is whole."""
+        positions = self._cluster.gather(asdict(position))
+        if positions is not None:
+            snapshot = object.__new__(type(self._model))
+            state = {"settings": self._settings, "corpus": self._corpus, "positions": positions}
+            events = getattr(self._model, "lifecycle_events", None)
+            vars(snapshot).update(
+                vars(self._model), checkpoint_state=state, lifecycle_events=events and list(events)
+            )
+            SaveLoad.save(snapshot, self._path)
+
+    def resume(self) -> Position | None:
+        """Put the saved weights into the model and return their position; None without a file."""
+        matrices = self._model._matrices()
+        mapped = any(isinstance(getattr(*place), np.memmap) for place in matrices.values())
+        try:
+            saved = SaveLoad.load(self._path, mmap="r" if mapped else None)
+        except FileNotFoundError:
+            saved = None
+        if len(set(self._cluster.everyone(saved is None))) > 1:
+            raise ValueError(f"Only some ranks can see {self._path}. Put it on a shared disk.")
+        if saved is None:
+            logger.info("there is no checkpoint at %s yet, so training starts afresh", self._path)
+            return None
+        state = getattr(saved, "checkpoint_state", None)
+        if difference := self._difference(state):
+            raise ValueError(
+                f"Cannot resume from {self._path}: {difference}. Repeat the original call, or "
+                f"start again with another checkpoint or without resume."
+            )
+        assert state is not None
+        for name, (owner, attribute) in matrices.items():
+            np.copyto(getattr(owner, attribute), getattr(*saved._matrices()[name]))
+        position = Position(**state["positions"][self._cluster.rank])
+        position.finished, position.current = (
+            Totals(**state["positions"][self._cluster.rank][name])
+            for name in ("finished", "current")
+        )
+        logger.info("resuming from %s after %d whole epochs", self._path, position.epoch)
+        return position
+
+    def _difference(self, state: dict[str, Any] | None) -> str | None:
+        if state is None:
+            return "it is a saved model, not a checkpoint"
+        changes = [
+            f"{name} was {state['settings'].get(name)!r} and is now {value!r}"
+            for name, value in self._settings.items()
+            if state["settings"].get(name) != value
+        ]
+        if not changes and state["corpus"] != self._corpus:
+            return "the corpus has changed since it was written"
+        return ", ".join(changes)
+
+
+def check_checkpoint_settings(model: ModelBase) -> None:
+    """Raise now any error that the first checkpoint would raise after an epoch."""
+    session = model._session
+    if session.resume and session.checkpoint is None:
+        raise ValueError("resume=True needs checkpoint=path, to say what to resume from.")
+    if not session.checkpoint_interval >= 0:
+        raise ValueError(f"checkpoint_interval is in seconds, not {session.checkpoint_interval}.")
+    if hasattr(session.checkpoint, "write"):
+        raise TypeError("checkpoint must be a path or a URL, since it is replaced again and again.")
+    if session.checkpoint is not None and session.cluster.rank == 0:
+        check_writable(session.checkpoint)

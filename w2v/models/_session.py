@@ -1,0 +1,71 @@
+"""What a model knows that belongs to this process, and so is never saved."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from w2v.corpus.encoded import EncodedCorpus
+from w2v.corpus.opening import is_path
+from w2v.corpus.sources import Source
+from w2v.corpus.tags import TagSummary
+from w2v.training.cluster import Cluster
+from w2v.training.network import Lexicon
+
+_CALL_SETTINGS = ("progress", "checkpoint", "checkpoint_interval", "resume")
+
+
+@dataclass
+class Kept:
+    """A corpus that need not, or cannot, be read again."""
+
+    given: Any
+    source: Source
+    corpus: EncodedCorpus | None
+
+    def is_of(self, given: Any) -> bool:
+        """Whether the caller has passed the same corpus again."""
+        if is_path(given) and is_path(self.given):
+            return given == self.given
+        return given is self.given
+
+
+@dataclass
+class Session:
+    """The settings of the current call, and what one call leaves for the next."""
+
+    cluster: Cluster = field(default_factory=Cluster)
+    progress: bool = False
+    checkpoint: Any = None
+    checkpoint_interval: float = 600.0
+    resume: bool = False
+    constructing: bool = False
+    has_callbacks: bool = False
+    stop_requested: bool = False
+    kept: Kept | None = None
+    measured: tuple[int, int, int] | None = None
+    """The id of the iterable that was last counted, its texts and its tokens."""
+    scanned_tags: TagSummary | None = None
+    """Tags that have been counted but have no rows yet."""
+    lexicon: tuple[tuple[Any, ...], Lexicon] | None = None
+    """Tables for the kernels, after the arrays that they were made from."""
+
+    @property
+    def shows_progress(self) -> bool:
+        """Whether this rank is the one to show it."""
+        return self.progress and self.cluster.rank == 0
+
+    @contextmanager
+    def training(self, has_callbacks: bool, keywords: Mapping[str, Any]) -> Iterator["Session"]:
+        """Take on the settings among these keywords for one call of `train`."""
+        changes = {name: keywords[name] for name in _CALL_SETTINGS if name in keywords}
+        if "comm" in keywords:
+            changes["cluster"] = Cluster(keywords["comm"])
+        before = {name: getattr(self, name) for name in changes}
+        # A request made during the constructor's vocabulary pass counts; a stale one does not.
+        self.stop_requested &= self.constructing
+        vars(self).update(changes, has_callbacks=has_callbacks)
+        try:
+            yield self
+        finally:
+            vars(self).update(before, has_callbacks=False)

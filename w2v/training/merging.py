@@ -1,0 +1,160 @@
+"""How long a row may be trained apart, and how its copies are put together again.
+
+Copies of a row all move towards the same optimum, so adding up their changes overshoots once
+they have gone far, and training diverges. Averaging is always stable, but divides the row's
+learning rate by the number of copies. So changes are added, and merged before the work pending on
+a row, over all copies, passes a budget. Only rows that are used so often that they can spare the
+training are weighted towards the average, which lets them stay apart for longer.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v import _inner
+from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, Network
+from w2v.training.settings import Schedule
+
+import os
+
+
+def _x(name, default):
+    return float(os.environ.get("X_" + name, default))
+
+
+# Uses of a row that the other copies may have pending, at the default window, negatives and rate.
+_BUDGETS = {WORDS: _x("BW", 16), DOCUMENTS: 16.0, NODES: _x("BN", 32), TARGETS: _x("BT", 64)}
+# Uses in a whole run after which a row gains nothing from more.
+_ENOUGH_USES = {
+    WORDS: _x("CW", 30_000),
+    DOCUMENTS: 30_000.0,
+    NODES: _x("CN", 60_000),
+    TARGETS: _x("CT", 120_000),
+}
+# Uses between merges. A merge costs about one use, so longer periods gain little and shorter
+# ones nothing. A negative comes with five uses at once.
+_GOOD_PERIODS = {WORDS: 32, DOCUMENTS: 32, NODES: 32, TARGETS: 128}
+_LEAST_PERIODS = {WORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: 8}
+_MERGES_PER_EPOCH = 4  # at least, for any row
+
+PRIVATE_BYTES = int(_x("MB", 32)) << 20
+"""The most that one worker spends on private rows."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How the rows of one matrix are used."""
+
+    rates: NDArray[np.float64]
+    """Uses of each row for each raw token."""
+    allowance: float
+    """Uses that each copy may have pending if changes are simply added."""
+
+
+def usage(network: Network, rate: float, copies: int) -> dict[str, Usage]:
+    """Describe the use of the word and output matrices by `copies` streams of training."""
+    architecture, lexicon = network.architecture, network.lexicon
+    group = min(architecture.inputs, network.group(rate))
+    tiles = architecture.inputs / group
+    # A use weighs more when it holds more gradient terms than it does by default.
+    input_terms = max(1, architecture.neighbours) * network.outputs / 36
+    output_terms = max(1.0, (group if architecture.inputs > 1 else architecture.neighbours) / 6)
+    rates = {WORDS: (lexicon.word_rates, input_terms)}
+    if architecture.hs:
+        rates[NODES] = lexicon.node_rates * tiles, output_terms
+    if lexicon.noise is not None:
+        draws = architecture.negative * lexicon.word_rates.sum() / lexicon.noise.sum()
+        rates[TARGETS] = (lexicon.word_rates + draws * lexicon.noise) * tiles, output_terms
+    pressure = max(rate, 1e-6) / 0.025 * (copies - 1)
+    # Two copies overshoot by a factor of two at worst, which does not grow.
+    slack = _x("TWO", 2) if copies == 2 else 1
+    return {
+        name: Usage(row_rates, slack * _BUDGETS[name] / (terms * pressure))
+        for name, (row_rates, terms) in rates.items()
+        if name in network.trained
+    }
+
+
+def plan_hot_rows(
+    network: Network,
+    schedule: Schedule,
+    workers: int,
+    epoch_words: int,
+) -> dict[str, _inner.HotRows]:
+    """Choose the rows that each of several unsynchronised workers keeps a private copy of."""
+    if workers < 2:
+        return {}
+    usages = usage(network, schedule.alpha, workers)
+    if network.tag_rates is not None:
+        usages[DOCUMENTS] = Usage(network.tag_rates, _BUDGETS[DOCUMENTS] / (workers - 1))
+    plans = {}
+    for name, used in usages.items():
+        longest = used.rates * epoch_words / (workers * _MERGES_PER_EPOCH)
+        rows = np.flatnonzero(longest >= _LEAST_PERIODS[name])
+        rates = used.rates[rows]
+        # The very hottest rows would be in transit all the time even at the usual period.
+        wanted = np.minimum(np.maximum(_GOOD_PERIODS[name], 16 * workers * rates), longest[rows])
+        affordable = _ENOUGH_USES[name] / (rates * epoch_words * schedule.epochs)
+        weights = np.minimum(1, np.maximum(used.allowance / wanted, affordable))
+        periods = np.minimum(wanted, used.allowance / weights)
+        worthwhile = periods >= _LEAST_PERIODS[name]
+        weights = np.maximum(weights, 1 / workers)
+        plans[name] = [column[worthwhile] for column in (rows, rates, periods, weights)]
+    least_rate = _rate_that_fits(network, {name: plan[1] for name, plan in plans.items()})
+    return {
+        name: _inner.HotRows(len(network.weights[name]), rows[kept], periods[kept], weights[kept])
+        for name, (rows, rates, periods, weights) in plans.items()
+        if (kept := rates > least_rate).any()
+    }
+
+
+def _rate_that_fits(network: Network, rates: dict[str, NDArray[np.float64]]) -> float:
+    """The rate above which the rows of all matrices together fit a worker's private memory."""
+    row_bytes = [2 * 64 * math.ceil(network.weights[name].shape[1] / 16) for name in rates]
+    costs = np.repeat(row_bytes, [len(column) for column in rates.values()])
+    every_rate = np.concatenate(list(rates.values()))
+    order = np.argsort(-every_rate)
+    fitting = np.searchsorted(costs[order].cumsum(), PRIVATE_BYTES, side="right")
+    return float(every_rate[order[fitting]]) if fitting < len(order) else 0.0
+
+
+def round_words(network: Network, schedule: Schedule, shards: int, epoch_words: int) -> int:
+    """How many raw tokens each shard trains in a synchronous round.
+
+    That is as long as the most used row that needs all its training may stay apart.
+    """
+    share = min(
+        used.allowance / _ENOUGH_USES[name]
+        for name, used in usage(network, schedule.alpha, shards).items()
+    )
+    words = _x("ROUND", 1) * share * epoch_words * schedule.epochs
+    return max(1, int(min(words, epoch_words / (shards * _MERGES_PER_EPOCH))))
+
+
+@dataclass(frozen=True)
+class Tiers:
+    """The rows of a matrix, those that merge most often first, for synchronous rounds."""
+
+    rows: NDArray[np.int64]
+    weights: NDArray[np.float32]
+    ends: NDArray[np.int64]
+    """`rows[:ends[k]]` merge at every multiple of 2**k rounds."""
+
+
+def plan_tiers(
+    network: Network, schedule: Schedule, shards: int, words: int, epoch_words: int
+) -> tuple[dict[str, Tiers], int]:
+    """Plan rounds of `words` tokens a shard; also return k, for a full merge each 2**k rounds."""
+    cheap_cycle = 32 * len(network.lexicon.keep) / words
+    cycle = min(epoch_words / (shards * words * _MERGES_PER_EPOCH), cheap_cycle)
+    top = int(math.log2(max(1, cycle)))
+    plans = {}
+    for name, used in usage(network, schedule.alpha, shards).items():
+        rounds = used.allowance / np.maximum(used.rates * words, 1e-12)
+        tiers = np.log2(rounds).clip(0, top).astype(np.int64)
+        rows = np.argsort(tiers, kind="stable").astype(np.int64)
+        weights = rounds[rows].clip(1 / shards, 1).astype(np.float32)
+        plans[name] = Tiers(rows, weights, np.bincount(tiers, minlength=top + 1).cumsum())
+    return plans, top

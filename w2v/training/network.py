@@ -1,0 +1,144 @@
+"""A model as training sees it: arrays, tables and an architecture."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v import _inner
+from w2v.training.settings import Architecture
+from w2v.training.weights import Weights
+
+# The names of the matrices, in the order in which a worker takes them.
+WORDS, DOCUMENTS, NODES, TARGETS = MATRICES = ("words", "documents", "nodes", "targets")
+
+import os
+
+_REUSE = int(os.environ.get("X_REUSE", 5))  # tiles that each negative serves
+_SPACING = int(
+    os.environ.get("X_SPACING", 23)
+)  # tiles between them: far enough for the windows to have no word in common
+# Inputs that share their outputs all move them at once, which overshoots if the rate is high.
+_MOST_JOINT_RATE = float(os.environ.get("X_JOINT", 0.25))
+
+
+class Lexicon:
+    """What training needs to know about a vocabulary. Costly to make, so models keep it."""
+
+    def __init__(
+        self,
+        counts: NDArray[np.integer],
+        keep: NDArray[np.uint32],
+        noise: NDArray[np.float64] | None,
+        paths: tuple[NDArray[np.int64], NDArray[np.uint32]] | None,
+    ) -> None:
+        self.counts, self.keep, self.noise, self.paths = counts, keep, noise, paths
+        self.tables = _inner.Tables(keep, noise, *(paths or ()))
+
+    @cached_property
+    def word_rates(self) -> NDArray[np.float64]:
+        """How often each word is trained, for each raw token of the corpus."""
+        return self.counts * (self.keep / 2**32) / max(1, self.counts.sum())
+
+    @cached_property
+    def node_rates(self) -> NDArray[np.float64]:
+        """How often each Huffman node is passed, for each raw token of the corpus."""
+        assert self.paths is not None
+        offsets, steps = self.paths
+        return np.bincount(steps // 2, self.word_rates.repeat(np.diff(offsets)), len(self.keep))
+
+    @cached_property
+    def mean_depth(self) -> float:
+        """The length of a trained word's Huffman path, on average."""
+        kept = self.word_rates.sum()
+        return float(self.node_rates.sum() / kept) if self.paths and kept else 0.0
+
+
+@dataclass
+class Network:
+    """Everything that a worker is made from."""
+
+    architecture: Architecture
+    lexicon: Lexicon
+    weights: dict[str, Weights]
+    locks: dict[str, NDArray[np.float32]] = field(default_factory=dict)
+    padding: int = 0
+    """The row of the null word, for concatenation."""
+    tag_rates: NDArray[np.float64] | None = None
+    """How often each tag that many documents share is trained, for each raw token."""
+
+    @property
+    def trained(self) -> list[str]:
+        """The matrices that training changes."""
+        return [name for name in self.weights if name != WORDS or self.architecture.window]
+
+    @property
+    def outputs(self) -> float:
+        """How many output rows an input meets in one prediction, on average."""
+        negative = self.architecture.negative
+        return max(1.0, (negative and negative + 1) + self.lexicon.mean_depth)
+
+    @property
+    def operations_per_word(self) -> float:
+        """Floating-point operations for each trained word: a dot product and two updates a pair."""
+        width = max(weights.shape[1] for weights in self.weights.values())
+        architecture = self.architecture
+        mixing = 0 if architecture.combine == _inner.Combine.EACH else architecture.neighbours
+        return 6 * width * architecture.inputs * self.outputs + 2 * mixing * self.size
+
+    @property
+    def size(self) -> int:
+        """The length of a word's vector."""
+        return self.weights[WORDS].shape[1]
+
+    def group(self, rate: float) -> int:
+        """How many inputs may share their outputs at this learning rate."""
+        if self.architecture.negative and not self.architecture.shared_negatives:
+            return 1
+        return max(1, int(min(_inner.MOST_SHARING_INPUTS, _MOST_JOINT_RATE / max(rate, 1e-9))))
+
+    def worker(
+        self,
+        rate: float,
+        *,
+        exact_loss: bool = False,
+        hot: Mapping[str, _inner.HotRows] | None = None,
+        instead: Mapping[str, Weights] | None = None,
+        inferring: bool = False,
+    ) -> _inner.Worker:
+        """Make a worker for rates up to `rate`, on some matrices `instead` of the network's own.
+
+        One that is inferring changes only the documents.
+        """
+        architecture, weights = self.architecture, {**self.weights, **(instead or {})}
+        words, documents, nodes, targets = (
+            _inner.Rows(
+                weights[name],
+                self.locks.get(name),
+                hot.get(name) if hot else None,
+                frozen=inferring and name != DOCUMENTS,
+            )
+            if name in weights
+            else None
+            for name in MATRICES
+        )
+        assert words is not None
+        return _inner.Worker(
+            self.lexicon.tables,
+            words,
+            documents,
+            nodes,
+            targets,
+            combine=architecture.combine,
+            window=architecture.window,
+            shrink_windows=architecture.shrink_windows,
+            negative=architecture.negative,
+            group=self.group(rate),
+            reuse=_REUSE if architecture.shared_negatives and not inferring else 1,
+            spacing=_SPACING,
+            exact_loss=exact_loss,
+            tag_slots=architecture.tag_slots,
+            padding=self.padding,
+        )

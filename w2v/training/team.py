@@ -1,0 +1,144 @@
+"""Teams of workers, and the one that trains without waiting for each other."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from w2v import _inner
+from w2v.corpus.threads import run_threads
+from w2v.training.cpu_budget import cpu_ceiling
+from w2v.training.feeds import Feed, Task
+from w2v.training.merging import plan_hot_rows
+from w2v.training.network import Network
+from w2v.training.settings import Schedule
+
+# A tenth of a second or so. Threads notice a failure or Ctrl-C after this much work at most.
+STEP_OPERATIONS = 4e9
+# Untrained weights have a loss of 0.69 a pair, and trained ones less.
+_DIVERGED_LOSS = 20.0
+_INTERLEAVED_WORDS = 16
+
+Watch = Callable[[], bool]
+"""Called often on the calling thread. Returns True to have training pause soon."""
+
+
+@dataclass
+class Totals:
+    """What has been done."""
+
+    raw_words: int = 0
+    trained_words: int = 0
+    loss: float = 0.0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(
+            self.raw_words + other.raw_words,
+            self.trained_words + other.trained_words,
+            self.loss + other.loss,
+        )
+
+    def __sub__(self, other: "Totals") -> "Totals":
+        return self + Totals(-other.raw_words, -other.trained_words, -other.loss)
+
+
+class Member:
+    """A worker and its accounts."""
+
+    def __init__(self, worker: _inner.Worker, alpha: float) -> None:
+        self.worker, self.alpha = worker, alpha
+        self.raw_words = 0
+        self._checked = (0.0, 0)
+
+    def check(self) -> None:
+        """Raise an error if the work since the last check shows that training has diverged."""
+        (old_loss, old_pairs), (loss, pairs) = self._checked, self.worker.totals
+        self._checked = loss, pairs
+        if not loss - old_loss <= _DIVERGED_LOSS * max(100, pairs - old_pairs):
+            raise FloatingPointError(
+                f"Training diverged: the learning rate, alpha={self.alpha:g}, is too high for "
+                f"this corpus, or the weights were not finite. Start again with a lower alpha."
+            )
+
+
+def interleaving() -> bool:
+    """Whether tests have asked for more workers than cores to run as if each had its own."""
+    return os.environ.get("W2V_INTERLEAVE") == "1"
+
+
+def running_workers(workers: int) -> int:
+    """How many unsynchronised workers to run. More than there are cores would only cost time."""
+    return workers if interleaving() else min(workers, cpu_ceiling())
+
+
+class Team:
+    """Workers that train one set of weights."""
+
+    members: list[Member]
+
+    def __init__(self, network: Network) -> None:
+        self._step = max(1, int(STEP_OPERATIONS / network.operations_per_word))
+        self._cancelled = False
+
+    def run(self, feed: Feed[Task], key: int, watch: Watch) -> None:
+        """Train until the feed ends or `watch` asks for a pause, and leave the weights whole."""
+        raise NotImplementedError
+
+    def totals(self) -> Totals:
+        """Everything that this team has done."""
+        return Totals(
+            sum(member.raw_words for member in self.members),
+            sum(member.worker.trained for member in self.members),
+            sum(member.worker.totals[0] for member in self.members),
+        )
+
+
+class Hogwild(Team):
+    """Workers that update the shared weights without locks, and keep hot rows private."""
+
+    def __init__(
+        self, network: Network, schedule: Schedule, workers: int, words: int, exact_loss: bool
+    ) -> None:
+        super().__init__(network)
+        hot = plan_hot_rows(network, schedule, workers, words)
+        self.members = [
+            Member(network.worker(schedule.alpha, exact_loss=exact_loss, hot=hot), schedule.alpha)
+            for _ in range(workers)
+        ]
+        self._threads = min(workers, cpu_ceiling())
+
+    def run(self, feed: Feed[Task], key: int, watch: Watch) -> None:
+        """Train until the feed ends or `watch` asks for a pause, and leave the weights whole."""
+
+        def cancel() -> None:
+            self._cancelled = True
+            feed.pause()
+
+        def work(thread: int) -> None:
+            crew = self.members[thread :: self._threads]
+            for number, member in enumerate(crew):
+                member.worker.copy_hot_rows(key ^ (thread + number * self._threads) << 32)
+            try:
+                self._work(thread, crew, feed, watch)
+            finally:
+                for member in crew:
+                    member.worker.merge_hot_rows()
+
+        run_threads(self._threads, work, cancel)
+
+    def _work(self, thread: int, crew: list[Member], feed: Feed[Task], watch: Watch) -> None:
+        # A thread has several workers only when they are interleaved.
+        turn = self._step if len(crew) == 1 else _INTERLEAVED_WORDS
+        turns = max(1, self._step // (turn * len(crew)))
+        while crew and not self._cancelled:
+            if thread == 0 and watch():
+                feed.pause()
+            idle = next((member for member in crew if member.worker.idle), None)
+            if idle is None:
+                _inner.advance([member.worker for member in crew], turn, turns)
+            elif task := feed.take(thread):
+                task.load(idle.worker, turn)
+                idle.raw_words += task.words
+            elif not feed.open:
+                crew = [member for member in crew if member is not idle]
+            for member in crew:
+                member.check()

@@ -15,7 +15,7 @@ class TextEncoder:
         *,
         tagged: bool = False,
         documents: bool = False,
-        after_text: Callable[[list], object] | None = None,
+        after_text: Callable[[tuple], object] | None = None,
     ) -> None: ...
     def read(
         self, size: int

@@ -1,11 +1,14 @@
 """Texts that are Python objects, to integer ids. Any hashable is a token."""
 
+cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.long cimport PyLong_AsLong
-from cpython.object cimport PyObject
-from libc.stdint cimport INT64_MAX, int32_t, int64_t
-from libc.stdlib cimport free, realloc
+from cpython.object cimport Py_EQ, PyObject, PyObject_RichCompareBool
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
+from libc.stdlib cimport calloc, free, realloc
+
+from w2v.corpus._intrinsics cimport prefetch, scramble
 
 import warnings
 
@@ -71,6 +74,104 @@ def encode_tokens(tokens, key_to_index):
     return result
 
 
+cdef enum:
+    IN_FLIGHT = 64
+
+
+cdef struct Slot:
+    uint64_t hash
+    PyObject *word  # NULL in a free slot.
+    int32_t id
+
+
+@cython.final
+cdef class WordIds:
+    """Does a dict's job for many tokens at once, so that their cache misses overlap.
+
+    Given a vocabulary, it remembers the words that it finds there. Given None, it numbers and
+    counts every word.
+    """
+
+    cdef dict vocabulary
+    cdef list words  # Owns what the slots point to.
+    cdef Slot *slots
+    cdef int bits
+    cdef Buffer counts
+
+    def __cinit__(self, vocabulary):
+        self.vocabulary = None if vocabulary is None else as_dict(vocabulary)
+        self.words = []
+        self.rehash(8)
+
+    def __dealloc__(self):
+        free(self.slots)
+        free(self.counts.data)
+
+    cdef int encode(self, tuple tokens, int32_t *ids) except -1:
+        cdef uint64_t hashes[IN_FLIGHT]
+        cdef Py_ssize_t first = 0, count, i
+        cdef Slot *slot
+        while first < len(tokens):
+            count = min(len(tokens) - first, <Py_ssize_t>IN_FLIGHT)
+            for i in range(count):
+                hashes[i] = scramble(<uint64_t>hash(tokens[first + i]))
+                slot = self.slots + (hashes[i] >> (64 - self.bits))
+                prefetch(slot)
+                prefetch(&slot[1].id)
+            for i in range(count):
+                slot = self.next_match(hashes[i], hashes[i] >> (64 - self.bits))
+                prefetch(slot.word)
+                prefetch(<void *>(<size_t>slot.word + 56))  # A short string's last bytes.
+            for i in range(count):
+                ids[first + i] = self.id_of(tokens[first + i], hashes[i])
+            first += count
+        if self.vocabulary is None:
+            for i in range(len(tokens)):
+                (<int64_t *>self.counts.data)[ids[i]] += 1
+        return 0
+
+    cdef inline Slot *next_match(self, uint64_t hash, uint64_t at) noexcept:
+        """Return the first slot from `at` on that has this hash, or is free."""
+        cdef uint64_t mask = ((<uint64_t>1) << self.bits) - 1
+        while self.slots[at & mask].hash != hash and self.slots[at & mask].word != NULL:
+            at += 1
+        return self.slots + (at & mask)
+
+    cdef inline int32_t id_of(self, token, uint64_t hash) except? -1:
+        cdef Slot *slot = self.next_match(hash, hash >> (64 - self.bits))
+        while slot.word != NULL:
+            if PyObject_RichCompareBool(<object>slot.word, token, Py_EQ):
+                return slot.id
+            slot = self.next_match(hash, slot - self.slots + 1)
+        cdef int32_t id = <int32_t>len(self.words)
+        if self.vocabulary is None:
+            push(&self.counts, 0)
+        else:
+            id = row_of(self.vocabulary, token)
+            if id < 0:
+                return -1
+        self.words.append(token)
+        slot[0] = Slot(hash, <PyObject *>token, id)
+        if len(self.words) > (<int64_t>5) << (self.bits - 3):
+            self.rehash(self.bits + 1)
+        return id
+
+    cdef int rehash(self, int bits) except -1:
+        cdef uint64_t i, at, mask = ((<uint64_t>1) << bits) - 1
+        cdef Slot *slots = <Slot *>calloc(mask + 2, sizeof(Slot))
+        if slots == NULL:
+            raise MemoryError("No memory is left to count words. Set max_vocab_size.")
+        for i in range((<uint64_t>1) << self.bits if self.slots else 0):
+            if self.slots[i].word != NULL:
+                at = self.slots[i].hash >> (64 - bits)
+                while slots[at].word != NULL:
+                    at = (at + 1) & mask
+                slots[at] = self.slots[i]
+        free(self.slots)
+        self.slots, self.bits = slots, bits
+        return 0
+
+
 cdef class TextEncoder:
     """Reads an iterable of texts a batch at a time, keeping no reference to any of them.
 
@@ -81,19 +182,17 @@ cdef class TextEncoder:
     """
 
     cdef object texts, after_text
-    cdef dict word_ids
+    cdef WordIds word_ids
     cdef public dict tag_ids
-    cdef bint grow, tagged, documents
+    cdef bint tagged, documents
     cdef set warned
     cdef int64_t number
-    cdef Buffer ids, starts, tags, tag_offsets, tallies
+    cdef Buffer ids, starts, tags, tag_offsets
 
-    def __init__(
-        self, texts, word_ids, *, tagged=False, documents=False, after_text=None
-    ):
+    def __init__(self, texts, word_ids, *, tagged=False, documents=False, after_text=None):
         self.texts, self.after_text = iter(texts), after_text
-        self.word_ids, self.tag_ids = {} if word_ids is None else as_dict(word_ids), {}
-        self.grow, self.tagged, self.documents = word_ids is None, tagged, documents
+        self.word_ids, self.tag_ids = WordIds(word_ids), {}
+        self.tagged, self.documents = tagged, documents
         self.warned = set()
 
     def __dealloc__(self):
@@ -101,7 +200,6 @@ cdef class TextEncoder:
         free(self.starts.data)
         free(self.tags.data)
         free(self.tag_offsets.data)
-        free(self.tallies.data)
 
     def read(self, Py_ssize_t size):
         """Read whole texts until they, their tokens or their tags number `size`.
@@ -126,8 +224,9 @@ cdef class TextEncoder:
         return (ids, starts, tags, tag_offsets) if self.tagged else (ids, starts, None, None)
 
     def vocabulary(self):
-        """Return the words counted, in first-seen order, and their counts. Call it once."""
-        return list(self.word_ids), drain(&self.tallies, INT64).copy()
+        """Return the words counted, in first-seen order, and their counts."""
+        cdef Buffer counts = self.word_ids.counts
+        return self.word_ids.words[:], drain(&counts, INT64).copy()
 
     cdef int add_text(self, text) except -1:
         if self.tagged:
@@ -141,18 +240,9 @@ cdef class TextEncoder:
             self.add_tags(tags if type(tags) is list else self.listed(tags, "tags"))
         elif self.documents and type(text) is not list:
             text = getattr(text, "words", text)
-        cdef list tokens = text if type(text) is list else self.listed(text, "tokens")
-        cdef int32_t id
+        cdef tuple tokens = tuple(text if type(text) is list else self.listed(text, "tokens"))
         try:
-            for token in tokens:
-                id = row_of(self.word_ids, token)
-                if self.grow:
-                    if id < 0:
-                        id = <int32_t>len(self.word_ids)
-                        push(&self.tallies, 0)
-                        self.word_ids[token] = id
-                    (<int64_t *>self.tallies.data)[id] += 1
-                (<int32_t *>extend(&self.ids, 4))[0] = id
+            self.word_ids.encode(tokens, <int32_t *>extend(&self.ids, 4 * len(tokens)))
         except TypeError as error:
             raise TypeError(
                 f"Text {self.number} holds a token that cannot be a word ({error}). "

@@ -1,39 +1,34 @@
 """The tokeniser: UTF-8 text to integer ids, through a hash table that needs no GIL."""
 
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memchr, memcmp, memcpy, memset
 
+from w2v.corpus._intrinsics cimport lowest_bit, prefetch, scramble
+
+import sys
+
 import numpy as np
 
-cdef extern from *:
-    """
-    #if defined(__GNUC__) || defined(__clang__)
-    #define w2v_prefetch(address) __builtin_prefetch(address)
-    #else
-    #define w2v_prefetch(address) ((void)0)
-    #endif
-    """
-    void prefetch "w2v_prefetch"(const void *address) noexcept nogil
 
 cdef enum:
-    PADDING = 8  # Words are read eight bytes at a time, so every text has this much after it.
-    WINDOW = 1024  # Bytes split at once: enough look-ups in flight to hide cache misses.
+    INLINE = 16  # A word this short is held in its slot, so that finding it reads nothing else.
+    WINDOW = 512  # Bytes split at once: enough look-ups in flight to hide cache misses.
+    PADDING = WINDOW + INLINE  # Text is read in whole windows, and words INLINE bytes at a time.
     FIRST_BITS = 10
 
-cdef uint64_t MULTIPLIER = 0x9E3779B97F4A7C15
 cdef uint64_t HIGH_BITS = 0x8080808080808080
-cdef uint64_t[9] FIRST_BYTES  # Masks that keep the first n bytes in memory, on any byte order.
-cdef uint8_t[256] IN_WORD
+# Multiplying by this gathers eight bytes of 0 or 1 into the top byte, the first lowest.
+cdef uint64_t GATHER = 0x0102040810204080 if sys.byteorder == "little" else 0x8040201008040201
+cdef uint64_t FIRST_BYTES[INLINE + 1][2]  # Masks that keep the first n bytes.
 
-for _size in range(9):
-    memset(&FIRST_BYTES[<int>_size], 0xFF, <size_t>_size)
-for _byte in range(256):
-    IN_WORD[<int>_byte] = _byte > 127 or not chr(_byte).isspace()
+for _size in range(INLINE + 1):
+    memset(FIRST_BYTES[<int>_size], 0xFF, <size_t>_size)
 
 
 cdef struct Slot:
-    uint64_t key  # The word itself up to eight bytes, so most look-ups touch nothing else.
+    uint64_t head  # The word's bytes or, past INLINE, their hash.
+    uint64_t tail
     uint32_t length  # 0 in a free slot.
     int32_t id
 
@@ -56,37 +51,65 @@ cdef inline uint64_t load(const uint8_t *source) noexcept nogil:
     return value
 
 
-cdef inline uint64_t key_of(const uint8_t *word, uint32_t length) noexcept nogil:
-    if length <= 8:
-        return load(word) & FIRST_BYTES[length]
-    cdef uint64_t key = length
-    cdef uint32_t at = 0
+cdef inline Slot key_of(const uint8_t *word, uint32_t length) noexcept nogil:
+    """Describe a word, after whose start at least INLINE bytes may be read."""
+    cdef Slot key = Slot(load(word), load(word + 8), length, -1)
+    cdef uint32_t at = 8
+    if length <= INLINE:
+        key.head &= FIRST_BYTES[length][0]
+        key.tail &= FIRST_BYTES[length][1]
+        return key
     while length - at > 8:
-        key = (key ^ load(word + at)) * MULTIPLIER
-        key ^= key >> 29
+        key.head = scramble(key.head) + load(word + at)
         at += 8
-    return key ^ load(word + length - 8)
+    key.tail = load(word + length - 8)
+    return key
 
 
-cdef inline uint64_t home(uint64_t key, int bits) noexcept nogil:
-    key *= MULTIPLIER
-    return ((key ^ (key >> 32)) * MULTIPLIER) >> (64 - bits)
+cdef inline const uint8_t *word_at(const Table *table, int64_t id) noexcept nogil:
+    return table.letters + table.offsets[id]
+
+
+cdef inline Slot key_at(const Table *table, int64_t id) noexcept nogil:
+    return key_of(word_at(table, id), <uint32_t>(table.offsets[id + 1] - table.offsets[id]))
+
+
+cdef inline uint64_t hash_of(const Slot *key) noexcept nogil:
+    return scramble(key.head + key.tail * 0xD6E8FEB86659FD93ULL)
+
+
+cdef inline void fetch(const Table *table, uint64_t hash) noexcept nogil:
+    cdef const Slot *slot = table.slots + (hash >> (64 - table.bits))
+    prefetch(slot)
+    prefetch(&slot[1].id)
 
 
 cdef inline Slot *find(
-    const Table *table, uint64_t key, const uint8_t *word, uint32_t length
+    const Table *table, const Slot *key, uint64_t hash, const uint8_t *word
 ) noexcept nogil:
     """Return the word's slot, or the free slot where it belongs."""
-    cdef uint64_t at = home(key, table.bits), mask = ((<uint64_t>1) << table.bits) - 1
+    cdef uint64_t at = hash >> (64 - table.bits)
     cdef Slot *slot
     while True:
         slot = table.slots + at
-        if slot.key == key and slot.length == length:
-            if length <= 8 or memcmp(table.letters + table.offsets[slot.id], word, length) == 0:
+        if (slot.head ^ key.head) | (slot.tail ^ key.tail) | (slot.length ^ key.length) == 0:
+            if key.length <= INLINE or memcmp(word_at(table, slot.id), word, key.length) == 0:
                 return slot
         elif slot.length == 0:
             return slot
-        at = (at + 1) & mask
+        at = (at + 1) & (((<uint64_t>1) << table.bits) - 1)
+
+
+cdef inline Slot *find_word_of(const Table *table, const Table *source, int64_t id) noexcept nogil:
+    """Find a word of `source`, in a loop over all of them."""
+    cdef Slot key = key_at(source, min(id + 16, source.size - 1))
+    fetch(table, hash_of(&key))
+    key = key_at(source, id)
+    return find(table, &key, hash_of(&key), word_at(source, id))
+
+
+cdef inline int64_t room_in(int bits) noexcept nogil:
+    return (<int64_t>5) << (bits - 3)
 
 
 cdef int resize(void *pointer, int64_t size) except -1 nogil:
@@ -99,59 +122,53 @@ cdef int resize(void *pointer, int64_t size) except -1 nogil:
 
 
 cdef int rehash(Table *table, int bits) except -1 nogil:
-    """Make 2**bits slots, and room for half as many words."""
-    cdef uint64_t i, at, mask = ((<uint64_t>1) << bits) - 1
-    cdef int64_t room = (<int64_t>1) << (bits - 1)
-    cdef Slot *slots = NULL
+    cdef int64_t id, room = room_in(bits), size = (((<int64_t>1) << bits) + 1) * sizeof(Slot)
+    cdef Slot *slot
     resize(&table.offsets, (room + 1) * sizeof(int64_t))
     resize(&table.counts, room * sizeof(int64_t))
     resize(&table.first_seen, room * sizeof(int64_t))
-    resize(&slots, (mask + 1) * sizeof(Slot))
-    memset(slots, 0, (mask + 1) * sizeof(Slot))
-    if table.slots != NULL:
-        for i in range((<uint64_t>1) << table.bits):
-            if table.slots[i].length:
-                at = home(table.slots[i].key, bits)
-                while slots[at].length:
-                    at = (at + 1) & mask
-                slots[at] = table.slots[i]
-    free(table.slots)
-    table.slots, table.bits = slots, bits
+    resize(&table.slots, size)
+    memset(table.slots, 0, size)
+    table.bits = bits
+    # Words met early are the frequent ones, so in this order they are found at the first probe.
+    for id in range(table.size):
+        slot = find_word_of(table, table, id)
+        slot[0] = key_at(table, id)
+        slot.id = <int32_t>id
     return 0
 
 
-cdef int32_t insert(
-    Table *table, uint64_t key, const uint8_t *word, uint32_t length, int64_t first_seen
-) except -1 nogil:
-    cdef int64_t id = table.size, end = table.offsets[table.size] + length
+cdef int32_t insert(Table *table, Slot key, const uint8_t *word, int64_t place) except -1 nogil:
+    cdef int64_t id = table.size, end = table.offsets[table.size] + key.length
     if id == INT32_MAX:
         with gil:
             raise ValueError("The corpus has over 2**31 - 1 distinct words. Set max_vocab_size.")
-    if id == (<int64_t>1) << (table.bits - 1):
+    if id == room_in(table.bits):
         rehash(table, table.bits + 1)
-    if end + PADDING > table.letter_room:
-        resize(&table.letters, 2 * (end + PADDING))
-        table.letter_room = 2 * (end + PADDING)
-    memcpy(table.letters + end - length, word, length)
-    memset(table.letters + end, 0, PADDING)
-    find(table, key, word, length)[0] = Slot(key, length, <int32_t>id)
+    if end + INLINE > table.letter_room:
+        resize(&table.letters, 2 * (end + INLINE))
+        table.letter_room = 2 * (end + INLINE)
+    memcpy(table.letters + end - key.length, word, key.length)
+    memset(table.letters + end, 0, INLINE)
+    key.id = <int32_t>id
+    find(table, &key, hash_of(&key), word)[0] = key
     table.offsets[id + 1] = end
     table.counts[id] = 0
-    table.first_seen[id] = first_seen
+    table.first_seen[id] = place
     table.size += 1
     return <int32_t>id
 
 
 cdef inline int32_t tally(
-    Table *table, uint64_t key, const uint8_t *word, uint32_t length, int64_t task
+    Table *table, const Slot *key, uint64_t hash, const uint8_t *word, int64_t task
 ) except -2 nogil:
     """Count a word and return its id. A frozen table is only read, and gives -1 for a new word."""
-    cdef Slot *slot = find(table, key, word, length)
+    cdef Slot *slot = find(table, key, hash, word)
     cdef int32_t id = slot.id
     if table.frozen:
         return id if slot.length else -1
     if slot.length == 0:
-        id = insert(table, key, word, length, (task << 31) | table.size)
+        id = insert(table, key[0], word, (task << 31) | table.size)
     table.counts[id] += 1
     return id
 
@@ -184,36 +201,56 @@ cdef inline int64_t next_feed(const uint8_t *text, int64_t at, int64_t size) noe
     return size if found == NULL else found - text
 
 
+cdef inline int64_t add_edges(
+    const uint8_t *text, int64_t start, uint32_t *edges, int64_t found
+) noexcept nogil:
+    """Append where words start and stop within one window, and return the new count of edges."""
+    cdef uint8_t in_word[WINDOW]
+    cdef uint8_t byte
+    cdef uint64_t bits, changes, before = found & 1
+    cdef int64_t at, group
+    for at in range(WINDOW):  # No table and no branch, so that compilers vectorise it.
+        byte = text[start + at]
+        in_word[at] = (<uint8_t>(byte - 9) > 4) & (<uint8_t>(byte - 28) > 4)
+    for at in range(0, <int64_t>WINDOW, 64):
+        bits = 0
+        for group in range(0, 64, 8):
+            bits |= (load(in_word + at + group) * GATHER >> 56) << group
+        changes, before = bits ^ (bits << 1 | before), bits >> 63
+        while changes:
+            edges[found] = <uint32_t>(start + at + lowest_bit(changes))
+            found += 1
+            changes &= changes - 1
+    return found
+
+
 cdef int64_t split(
     Table *table, const uint8_t *text, int64_t size, int64_t task,
     int32_t *ids, int32_t *line_ends, int64_t *lines
 ) except -1 nogil:
-    """Encode a text that has a space after it, and return the number of its words."""
+    """Encode a text that has PADDING spaces after it, and return the number of its words."""
     cdef uint32_t edges[WINDOW + 2]  # Alternately where a word starts and where it stops.
-    cdef uint64_t keys[WINDOW]
-    cdef int64_t window, stop, at, i, found = 0, count = 0, feed = next_feed(text, 0, size)
-    cdef uint8_t inside = 0, now
-    for window in range(size // <int64_t>WINDOW + 1):
-        stop = (window + 1) * WINDOW
-        for at in range(window * WINDOW, min(stop, size + 1)):
-            now = IN_WORD[text[at]]
-            edges[found] = <uint32_t>at
-            found += now ^ inside
-            inside = now
+    cdef Slot keys[WINDOW]
+    cdef uint64_t hashes[WINDOW]
+    cdef int64_t start = 0, at, i, found = 0, count = 0, feed = next_feed(text, 0, size)
+    while start <= size:
+        found = add_edges(text, start, edges, found)
         for i in range(found >> 1):
             keys[i] = key_of(text + edges[2 * i], edges[2 * i + 1] - edges[2 * i])
-            prefetch(table.slots + home(keys[i], table.bits))
+            hashes[i] = hash_of(&keys[i])
+            fetch(table, hashes[i])
         for i in range(found >> 1):
             at = edges[2 * i]
             while feed < at:
                 line_ends[lines[0]] = <int32_t>count
                 lines[0] += 1
                 feed = next_feed(text, feed + 1, size)
-            ids[count] = tally(table, keys[i], text + at, <uint32_t>(edges[2 * i + 1] - at), task)
+            ids[count] = tally(table, &keys[i], hashes[i], text + at, task)
             count += 1
-        if inside:
+        if found & 1:
             edges[0] = edges[found - 1]
-        found = inside
+        found &= 1
+        start += WINDOW
     while feed < size:
         line_ends[lines[0]] = <int32_t>count
         lines[0] += 1
@@ -266,14 +303,13 @@ cdef class WordTable:
     def freeze(self, words):
         """Add `words` (bytes) and then take no more. Return their ids; an empty word has -1."""
         cdef Table *table = self.indexed()
-        cdef bytes word, padded
-        cdef const uint8_t *start
-        cdef uint32_t length
+        cdef bytes word, padded, padding = bytes(INLINE)
+        cdef Slot key
         ids = []
         for word in words:
-            padded = word + b"\0\0\0\0\0\0\0\0"
-            start, length = padded, <uint32_t>len(word)
-            ids.append(tally(table, key_of(start, length), start, length, 0) if length else -1)
+            padded = word + padding
+            key = key_of(padded, <uint32_t>len(word))
+            ids.append(tally(table, &key, hash_of(&key), padded, 0) if key.length else -1)
         table.frozen = True
         return np.array(ids, np.int32)
 
@@ -289,7 +325,7 @@ cdef class WordTable:
         cdef Table *table = self.indexed()
         cdef const uint8_t *source = data
         cdef int64_t size = len(data), count, lines = 0
-        if size >= INT32_MAX:
+        if size >= INT32_MAX - PADDING:
             raise ValueError("Text is split at most 2 GB at a time.")
         cdef uint8_t *text = <uint8_t *>malloc(size + PADDING)
         cdef int32_t *ids = <int32_t *>malloc((size // 2 + 1) * sizeof(int32_t))
@@ -313,12 +349,14 @@ cdef class WordTable:
         cdef Table *table = self.indexed()
         result = np.empty(tokens.shape[0], np.int32)
         cdef int32_t[::1] ids = result
+        cdef Slot key = Slot(0, 0, 8, -1)
         cdef Py_ssize_t i
         with nogil:
             for i in range(tokens.shape[0]):
-                if i + 16 < tokens.shape[0]:
-                    prefetch(table.slots + home(tokens[i + 16], table.bits))
-                ids[i] = tally(table, tokens[i], <const uint8_t *>&tokens[i], 8, task)
+                key.head = tokens[min(i + 16, tokens.shape[0] - 1)]
+                fetch(table, hash_of(&key))
+                key.head = tokens[i]
+                ids[i] = tally(table, &key, hash_of(&key), <const uint8_t *>&tokens[i], task)
         return result
 
     def absorb(self, WordTable other not None):
@@ -327,15 +365,11 @@ cdef class WordTable:
         cdef const Table *source = other.indexed()
         result = self.look_up(other)
         cdef int32_t[::1] ids = result
-        cdef const uint8_t *word
-        cdef uint32_t length
         cdef int64_t i
         with nogil:
             for i in range(source.size):
                 if ids[i] < 0:
-                    word = source.letters + source.offsets[i]
-                    length = <uint32_t>(source.offsets[i + 1] - source.offsets[i])
-                    ids[i] = insert(table, key_of(word, length), word, length, source.first_seen[i])
+                    ids[i] = insert(table, key_at(source, i), word_at(source, i), INT64_MAX)
                 table.counts[ids[i]] += source.counts[i]
                 table.first_seen[ids[i]] = min(table.first_seen[ids[i]], source.first_seen[i])
         return result
@@ -346,15 +380,11 @@ cdef class WordTable:
         cdef const Table *source = &other.table
         result = np.empty(source.size, np.int32)
         cdef int32_t[::1] ids = result
-        cdef const uint8_t *word
         cdef const Slot *slot
-        cdef uint32_t length
         cdef int64_t i
         with nogil:
             for i in range(source.size):
-                word = source.letters + source.offsets[i]
-                length = <uint32_t>(source.offsets[i + 1] - source.offsets[i])
-                slot = find(table, key_of(word, length), word, length)
+                slot = find_word_of(table, source, i)
                 ids[i] = slot.id if slot.length else -1
         return result
 

@@ -34,7 +34,8 @@ def _as_integers(keys: Iterable[Any]) -> list[bytes]:
 
 
 def _is_int64(key: Any) -> bool:
-    return isinstance(key, int | Real) and -(1 << 63) <= key < 1 << 63 and key == int(key)
+    is_number = isinstance(key, (int, Real))
+    return is_number and -(1 << 63) <= key < 1 << 63 and key == int(key)
 
 
 @dataclass

@@ -18,7 +18,7 @@ from w2v.corpus.chunks import Chunk
 from w2v.corpus.lexicon import Lexicon, frozen_table, merge_tables
 from w2v.corpus.sources import ObjectSource, Source, TextSource
 from w2v.corpus.spill import ArrayStore
-from w2v.corpus.tags import TagCounter, TagSummary
+from w2v.corpus.tags import TagCounter, TagSummary, no_counts
 from w2v.corpus.tasks import map_tasks
 from w2v.corpus.text_files import TextRules
 
@@ -30,9 +30,9 @@ class Reading:
     blocks: list[Block]
     totals: Placer
     lexicon: Lexicon
-    counts: NDArray[np.int64] = field(default_factory=partial(np.zeros, 0, np.int64))
+    counts: NDArray[np.int64] = field(default_factory=no_counts)
     """How often each word came, in first-seen order. Empty if the vocabulary was given."""
-    order: NDArray[np.int64] = field(default_factory=partial(np.zeros, 0, np.int64))
+    order: NDArray[np.int64] = field(default_factory=no_counts)
     """The lexicon's id of each word in `counts`."""
     tags: TagSummary | None = None
 
@@ -62,7 +62,7 @@ def read_objects(
     tagged: bool,
     key_to_index: Mapping[Any, int] | None,
     store: ArrayStore | None,
-    after_text: Callable[[list[Any]], object] | None = None,
+    after_text: Callable[[tuple], object] | None = None,
 ) -> Reading:
     """Do as `read` does, on this thread, for texts that are Python objects."""
     word_ids = None if key_to_index is None else {key: i for i, key in enumerate(key_to_index)}
@@ -98,7 +98,7 @@ def _row_groups(matrix: NDArray) -> Generator[NDArray, None, None]:
 
 
 def _encode_rows(table: WordTable, task: int, rows: NDArray) -> Iterator[Block]:
-    ids = table.encode_integers(np.require(rows, np.int64, "CA").ravel(), task)
+    ids = table.encode_integers(np.require(rows, np.int64, ["C", "A"]).ravel(), task)
     yield Block(ids, np.arange(0, rows.size, rows.shape[1], dtype=np.int64))
 
 

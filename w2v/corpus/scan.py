@@ -97,7 +97,7 @@ def _read_pruning(source: Source, max_vocab_size: int, trim_rule: TrimRule | Non
         verdict = trim_rule(word, count, floor) if trim_rule else RULE_DEFAULT
         return verdict == RULE_DISCARD or (verdict != RULE_KEEP and count < floor)
 
-    def count_text(tokens: list[Any]) -> None:
+    def count_text(tokens: tuple) -> None:
         nonlocal floor
         counts.update(tokens)
         if len(counts) > max_vocab_size:

@@ -36,7 +36,8 @@ class TagRows(NamedTuple):
         return np.fromiter((self.names.get(name, -1) for name in names), np.int64)
 
 
-def _no_counts() -> NDArray[np.int64]:
+def no_counts() -> NDArray[np.int64]:
+    """Return an empty array of counts."""
     return np.zeros(0, np.int64)
 
 
@@ -50,8 +51,8 @@ class TagSummary:
     """The fewest and the most that one text has."""
     names: list[Any] = field(default_factory=list)
     """The tags that are not non-negative integers, in first-seen order."""
-    doc_counts: NDArray[np.int64] = field(default_factory=_no_counts)
-    word_counts: NDArray[np.int64] = field(default_factory=_no_counts)
+    doc_counts: NDArray[np.int64] = field(default_factory=no_counts)
+    word_counts: NDArray[np.int64] = field(default_factory=no_counts)
 
     @classmethod
     def of_lines(cls, count: int) -> "TagSummary":
@@ -67,7 +68,7 @@ class TagCounter:
         self._extremes: set[int] = set()
         self._dense = np.zeros(0, np.bool_)
         self._sparse: set[int] = set()
-        self._doc_counts, self._word_counts = _no_counts(), _no_counts()
+        self._doc_counts, self._word_counts = no_counts(), no_counts()
 
     def add(self, codes: NDArray, tag_offsets: NDArray, text_lengths: NDArray) -> None:
         """Count the tags of some texts."""

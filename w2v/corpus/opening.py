@@ -4,11 +4,12 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO
 
 SIGNATURE_BYTES = 10
+_BUFFER_BYTES = 1 << 16
 _SIGNATURES = {
     "gz": re.compile(rb"\x1f\x8b\x08"),
     "bz2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),
@@ -78,7 +79,7 @@ def open_binary(source: Any) -> Iterator[BinaryIO]:
         if compression:
             unpacked = stack.enter_context(_unpack(io.BufferedReader(stream), compression))
             stream = _GuardedReader(unpacked, name)
-        yield io.BufferedReader(stream, 1 << 16)
+        yield io.BufferedReader(stream, _BUFFER_BYTES)
 
 
 def _open_named(source: Any) -> Any:
@@ -116,16 +117,45 @@ def _unpack(stream: BinaryIO, compression: str) -> Any:
     if compression == "bz2":
         import bz2
 
-        return bz2.open(stream)
+        return _JoinedArchives(stream, bz2.BZ2Decompressor)
     if compression == "xz":
         import lzma
 
-        return lzma.open(stream)
+        return _JoinedArchives(stream, lzma.LZMADecompressor)
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
     return zstd.open(stream)
+
+
+class _JoinedArchives(io.RawIOBase):
+    """Unpack archives that follow one another, as parallel compressors write them.
+
+    `bz2.open` and `lzma.open` take a damaged later archive, or padding, for the end of the file.
+    """
+
+    def __init__(self, stream: BinaryIO, new_decompressor: Callable[[], Any]) -> None:
+        self._stream, self._new_decompressor = stream, new_decompressor
+        self._decompressor = new_decompressor()
+
+    def read(self, size: int = -1) -> bytes:
+        while size:
+            packed = b""
+            if self._decompressor.eof:
+                packed = self._decompressor.unused_data.lstrip(b"\0")
+                while not packed and (more := self._stream.read(_BUFFER_BYTES)):
+                    packed = more.lstrip(b"\0")
+                if not packed:
+                    break
+                self._decompressor = self._new_decompressor()
+            elif self._decompressor.needs_input and not (
+                packed := self._stream.read(_BUFFER_BYTES)
+            ):
+                raise EOFError("the archive has no end")
+            if data := self._decompressor.decompress(packed, size):
+                return data
+        return b""
 
 
 class _GuardedReader(io.RawIOBase):

@@ -1,0 +1,83 @@
+"""The native text functions equal Python's own."""
+
+import sys
+import unicodedata
+from collections import Counter
+from itertools import accumulate
+
+import numpy as np
+from corpus_tools import SPACES, scanned, seeded, sentences_of, tiny_pieces
+from hypothesis import given
+from hypothesis import strategies as st
+
+from w2v.corpus._unicode import is_utf8, keep_words, lower
+from w2v.corpus._words import WordTable
+from w2v.corpus.decoding import to_text, to_utf8
+from w2v.corpus.readers import LineSentence
+
+EVERY_CHARACTER = "".join(map(chr, range(sys.maxunicode + 1)))
+
+
+def native_split(text):
+    table = WordTable()
+    ids, line_ends = table.encode_text(to_utf8(text))
+    return table.words(ids.astype(np.int64)), line_ends.tolist(), table.counts().tolist()
+
+
+@seeded(300)
+@given(st.text(st.characters() | st.sampled_from(SPACES + "\0ab")), st.integers(0, 530))
+def test_the_tokeniser_equals_str_split(text, lead):
+    text = "x" * lead + text * 3
+    line_ends = list(accumulate(len(line.split()) for line in text.split("\n")))[:-1]
+    assert native_split(text) == (text.split(), line_ends, list(Counter(text.split()).values()))
+
+
+def test_every_character_is_split_and_lowered_as_python_does():
+    assert native_split(EVERY_CHARACTER)[0] == EVERY_CHARACTER.split()
+    assigned = EVERY_CHARACTER[:0x20000]
+    assert to_text(lower(to_utf8(assigned))) == assigned.lower()
+
+
+def test_words_that_differ_in_one_byte_or_in_length_stay_apart():
+    words = ["a" * i + odd + "a" * j for i in range(40) for j in range(40) for odd in "b\0"]
+    assert native_split(" ".join(words * 2))[::2] == (words * 2, [2] * len(words))
+
+
+@seeded(300)
+@given(st.text(st.sampled_from("ΣΣΑaİȺ'.\u0301ʰ1 ") | st.characters(), max_size=12))
+def test_lower_equals_str_lower(text):
+    assert to_text(lower(to_utf8(text))) == text.lower()
+
+
+@seeded(300)
+@given(
+    st.lists(st.sampled_from(b"a\x80\x8f\x90\x9f\xa0\xbf\xc1\xc2\xe0\xed\xf0\xf4\xf5"), max_size=4)
+)
+def test_is_utf8_equals_decoding(values):
+    data = b"ascii first" + bytes(values)
+    assert is_utf8(data) == (data.decode("utf-8", "ignore").encode() == data)
+
+
+@seeded(300)
+@given(st.text(st.sampled_from("a'’\u200d_-\n") | st.characters()))
+def test_keep_words_follows_its_rule(text):
+    in_word = [False, *(c == "_" or unicodedata.category(c)[0] in "LMN" for c in text), False]
+    kept = [
+        c == "\n" or in_word[i + 1] or (c in "'’\u200c\u200d" and in_word[i] and in_word[i + 2])
+        for i, c in enumerate(text)
+    ]
+    expected = "".join(c if k else " " * len(to_utf8(c)) for c, k in zip(text, kept, strict=True))
+    assert to_text(keep_words(to_utf8(text))) == expected
+
+
+def test_readers_prepare_prose(tmp_path):
+    (path := tmp_path / "prose").write_text(
+        "'Don't,' said O’Hara—“New_York is 3.5 well-lit ΟΔΟΣ!”\n...\nहिन्दी।\n", "utf-8"
+    )
+    expected = [
+        ["don't", "said", "o’hara", "new_york", "is", "3", "5", "well", "lit", "οδος"],
+        ["हिन्दी"],
+    ]
+    reader = LineSentence(path, lower=True, tokenize=True)
+    with tiny_pieces(5):
+        assert list(reader) == sentences_of(scanned(reader)) == expected

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from w2v.models._keyed_table import Key, KeyedTable
+from w2v.models._keyed_table import KEY_TYPES, Key, KeyedTable
 from w2v.vectors import search
 from w2v.vectors.cosine import scan, unit_rows, unit_vector, working_type
 from w2v.vectors.transport import movers_distance
@@ -81,6 +81,8 @@ class KeyedQueries(KeyedTable):
 
     def _query(self, positive: Any, negative: Any) -> tuple[np.ndarray, set[int]]:
         """Return a query's unit vector, and the rows of the keys that it names."""
+        if negative is None and isinstance(positive, KEY_TYPES):
+            return self.get_vector(positive, norm=True), {self.get_index(positive)}
         terms, weights = [], []
         for sign, side in ((1.0, positive), (-1.0, negative)):
             for item in self._terms(side):

@@ -102,18 +102,21 @@ cdef inline void offer(
     float* heap, int64_t* rows, Py_ssize_t kept,
 ) noexcept nogil:
     cdef Py_ssize_t start = 0, stop, i
-    cdef int better
-    cdef float worst
     while start < count:
         stop = min(start + STRETCH, count)
-        worst, better = heap[0], 0
-        for i in range(start, stop):
-            better += scores[i] > worst
-        if better:
+        if stop - start < STRETCH or any_above(scores + start, heap[0]):
             for i in range(start, stop):
                 if scores[i] > heap[0]:
                     replace_worst(heap, rows, kept, scores[i], first_row + i)
         start = stop
+
+
+cdef inline bint any_above(const float* scores, float worst) noexcept nogil:
+    cdef int above = 0
+    cdef Py_ssize_t i
+    for i in range(STRETCH):
+        above |= -<int>(scores[i] > worst)
+    return above != 0
 
 
 cdef void replace_worst(

@@ -10,7 +10,7 @@ from w2v.vectors import _scan
 from w2v.vectors.cosine import unit_rows
 
 QUERIES_AT_ONCE = 1024
-ROWS_AT_ONCE = 1024
+ROWS_AT_ONCE = 192  # So that their scores are still in cache when they are ranked.
 QUESTIONS_AT_ONCE = 8192
 NO_ROW = -1  # Fills a result when too few rows have a score that is a number.
 

@@ -1,0 +1,130 @@
+"""Time vector files, queries and evaluation beside gensim, and check that the answers agree.
+
+    python bench/vectors.py [TASK ...] [--rows N] [--size N] [--analogies FILE]
+
+The vectors are random, since none of these times depends on their meaning. The analogy questions
+are the ones that gensim installs, unless --analogies names others.
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gensim
+import numpy as np
+
+import w2v
+
+# The least speed-up over gensim that each task should show; 0 where there is no target.
+BARS = {
+    "save-text": 8,
+    "load-text": 8,
+    "save-binary": 0,
+    "load-binary": 3,
+    "analogies": 10,
+    "batch": 10,
+    "single": 0,
+}
+
+
+def build(library: Any, keys: list[str], size: int) -> Any:
+    table = library.KeyedVectors(size)
+    vectors = np.random.default_rng(1).standard_normal((len(keys), size), np.float32)
+    table.add_vectors(keys, vectors / 4)
+    return table
+
+
+def sample_questions(source: Path, count: int, target: Path) -> list[str]:
+    """Write `count` of the questions, evenly spread (0 for all), and return the file's words."""
+    lines = source.read_text(encoding="utf-8").splitlines()
+    questions = [line for line in lines if not line.startswith(":")]
+    step = max(1, len(questions) // count) if count else 1
+    target.write_text("\n".join([": all", *questions[::step]]), encoding="utf-8")
+    return sorted({word.lower() for line in questions for word in line.split()})
+
+
+def make_task(name: str, table: Any, folder: Path) -> tuple[Callable[[], Any], Callable]:
+    """Return the call to time, and a function that turns its result into something to compare."""
+    binary = name.endswith("binary")
+    path = str(folder / "vectors")
+    if name.startswith("save"):
+        return (
+            lambda: table.save_word2vec_format(path, binary=binary),
+            lambda _: (
+                type(table).load_word2vec_format(path, binary=binary, limit=999).vectors.tolist()
+            ),
+        )
+    if name.startswith("load"):
+        as_w2v(table).save_word2vec_format(path, binary=binary)
+        return (
+            lambda: type(table).load_word2vec_format(path, binary=binary),
+            lambda loaded: (loaded.index_to_key, loaded.vectors.tobytes()),
+        )
+    if name == "analogies":
+        return lambda: table.evaluate_word_analogies(str(folder / "questions")), lambda found: found
+    words = table.index_to_key[: 1000 if name == "batch" else 200]
+
+    def query() -> list:
+        if name == "batch" and hasattr(table, "most_similar_batch"):
+            return table.most_similar_batch(words)
+        return [table.most_similar(word) for word in words]
+
+    return query, lambda answers: [answer[0][0] for answer in answers]
+
+
+def as_w2v(table: Any) -> w2v.KeyedVectors:
+    twin = w2v.KeyedVectors(table.vector_size)
+    vars(twin).update(vars(table))
+    return twin
+
+
+def measure(name: str, table: Any, folder: Path, runs: int) -> tuple[float, Any]:
+    call, summarise = make_task(name, table, folder)
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times)), summarise(result)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"any of: {' '.join(BARS)}")
+    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--size", type=int, default=100)
+    parser.add_argument("--runs", type=int, default=3, help="the median is shown")
+    installed = Path(gensim.__file__).parent / "test" / "test_data" / "questions-words.txt"
+    parser.add_argument("--analogies", type=Path, default=installed)
+    parser.add_argument("--questions", type=int, default=0, help="about how many to ask")
+    options = parser.parse_args()
+    if unknown := set(options.tasks) - set(BARS):
+        parser.error(f"no such task: {' '.join(unknown)}")
+
+    failed = False
+    print(f"{options.rows:,} x {options.size}; gensim {gensim.__version__}")
+    print(f"{'task':12} {'gensim s':>9} {'w2v s':>8} {'ratio':>7} {'bar':>4}")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        keys = sample_questions(options.analogies, options.questions, folder / "questions")
+        keys += [f"word{number}" for number in range(options.rows - len(keys))]
+        random.Random(1).shuffle(keys)
+        tables = [build(library, keys, options.size) for library in (gensim.models, w2v)]
+        for task in options.tasks or BARS:
+            (theirs, expected), (ours, found) = (
+                measure(task, table, folder, options.runs) for table in tables
+            )
+            ratio, bar = theirs / ours, BARS[task]
+            note = "ANSWERS DIFFER" if found != expected else "BELOW THE BAR" if ratio < bar else ""
+            print(f"{task:12} {theirs:9.3f} {ours:8.3f} {ratio:6.1f}x {bar or '':>4} {note}")
+            failed |= bool(note)
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,122 @@
+import gzip
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from w2v import KeyedVectors
+from w2v.vectors import search
+
+OPTIONS = [{}, {"restrict_vocab": 500}, {"case_insensitive": False}, {"dummy4unknown": True}]
+SAVED_OTHERWISE = {
+    "mark": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "blank lines": lambda text: "\n" + text.replace("\n", " \n\n"),
+    "comment": lambda text: "# made up for this\n" + text,
+    "padding": lambda text: text.replace(" ", "  ").replace("\t", " \t "),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+
+
+@pytest.fixture
+def questions(ours):
+    """Questions whose fourth word is the best, second or third answer."""
+    generator = np.random.default_rng(1)
+    lines = [": empty", ": odd", "w1 W2 absent w3", "paris é w1 w2", "w1 w1 W1 w1"]
+    for number in range(150):
+        a, b, c = (f"w{row}" for row in generator.integers(0, 60, 3))
+        d = ours.most_similar([b, c], [a])[number % 3][0]
+        lines += [f": part-{number}"] * (number % 50 == 0) + [f"{a} {b} {c} {d}"]
+    return "\n".join(lines) + "\n"
+
+
+@pytest.fixture
+def pairs():
+    lines = [f"w{row}\tw{row * 7 % 690}\t{row % 11 / 2}" for row in range(100)]
+    return "\n".join(["one\ttwo\trating", "paris\té\t3", "absent\tW1\t2", *lines]) + "\n"
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_analogies_are_gensims(ours, theirs, questions, write, options, monkeypatch):
+    monkeypatch.setattr(search, "QUESTIONS_AT_ONCE", 64)
+    path = str(write(questions))
+    found = ours.evaluate_word_analogies(path, **options)
+    assert found == theirs.evaluate_word_analogies(path, **options)
+    assert 0.2 < found[0] < 0.8
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_pairs_are_gensims(ours, theirs, pairs, write, options):
+    path = str(write(pairs))
+    found, expected = (table.evaluate_word_pairs(path, **options) for table in (ours, theirs))
+    assert_allclose(np.hstack(found), np.hstack(expected), atol=1e-5)
+    assert found[1].pvalue == found[1][1]
+
+
+def test_the_similarity_function_is_honoured(ours, questions, write):
+    def score(function):
+        return ours.evaluate_word_analogies(write(questions), 600, similarity_function=function)
+
+    one_by_one = score(lambda **query: ours.most_similar_cosmul(**query))
+    assert score("most_similar_cosmul") == score("3CosMul") == one_by_one != score("most_similar")
+    with pytest.raises(ValueError, match="similarity_function"):
+        score("nearest")
+
+
+def test_no_spelling_of_the_question_is_its_answer(write):
+    keys = ["abc", "abC", "aBc", "aBC", "Abc", "AbC", "ABc", "ABC", "far"]
+    table = KeyedVectors(2)
+    table.add_vectors(keys, [[1, 0]] * 8 + [[0, 1]])
+    assert table.evaluate_word_analogies(write(": s\nabc abc abc far"))[0] == 1
+
+
+@pytest.mark.parametrize("form", SAVED_OTHERWISE)
+def test_files_as_people_save_them(ours, questions, pairs, write, form, caplog):
+    for evaluate, text in (
+        (ours.evaluate_word_analogies, questions),
+        (ours.evaluate_word_pairs, pairs),
+    ):
+        assert evaluate(write(SAVED_OTHERWISE[form](text))) == evaluate(write(text))
+    assert not caplog.records
+
+
+def test_encodings(ours, questions, pairs, write):
+    for evaluate, text in (
+        (ours.evaluate_word_analogies, questions),
+        (ours.evaluate_word_pairs, pairs),
+    ):
+        path = write(text.encode("latin-1"), "old")
+        with pytest.raises(UnicodeDecodeError, match=r"old, line \d.*encoding="):
+            evaluate(path)
+        assert evaluate(path, encoding="latin-1") == evaluate(write(text))
+        assert evaluate(path, errors="replace") == evaluate(write(text.replace("é", "absent")))
+
+
+def test_quoted_pairs(ours, pairs, write):
+    quoted = "".join('"' + line.replace("\t", '","') + '",\n' for line in pairs.splitlines())
+    assert ours.evaluate_word_pairs(write(quoted), ",") == ours.evaluate_word_pairs(write(pairs))
+
+
+def test_skipped_lines_are_reported(ours, questions, pairs, write, caplog):
+    ours.evaluate_word_analogies(write(questions + "w1 w2 w3\n"))
+    ours.evaluate_word_pairs(write(pairs + "w1\tw2\tnan\n"))
+    assert "line 159" in caplog.records[0].message
+    assert "line 104" in caplog.records[1].message
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "message"),
+    [
+        ("analogies", "", "no questions"),
+        ("analogies", ": s\nw1,w2,w3,w4\n", "no questions"),
+        ("analogies", "w1 w2 w3 w4\n", "line 1.*heading"),
+        ("pairs", "w1,w2,3\n", "delimiter="),
+        ("pairs", "w1\tw2\t3\nw1\tw3\t3,5\n", "line 2.*decimal point"),
+        ("pairs", "w1\tw2\t3\nw1\tabsent\t4\n", "1 among its 2"),
+    ],
+)
+def test_useless_files_are_refused(ours, write, kind, text, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(ours, f"evaluate_word_{kind}")(write(text))

@@ -118,10 +118,14 @@ def whole_file(rng):
         assert "the stream" in str(error), data
         return False
     assert len(table) == len(table.vectors) == len(table.key_to_index), data
-    if not any("\0" in key for key in table.index_to_key):  # Or it may be taken for binary.
-        # One raw float can spell a number, which makes its file a valid text file too.
-        if table.vector_size == 1 and any(row.astype("f").tobytes().isascii() for row in table.vectors):
-            options["binary"] = False
+    # Text with NULs may be taken for binary, and raw floats that spell numbers for text.
+    if options["binary"]:
+        is_plain = binary and not any(
+            row.astype("f")[-1].tobytes().isascii() for row in table.vectors
+        )
+    else:
+        is_plain = not any("\0" in key for key in table.index_to_key)
+    if is_plain:
         file = io.BytesIO()
         table.save_word2vec_format(file, binary=options["binary"])
         file.seek(0)

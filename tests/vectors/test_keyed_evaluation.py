@@ -113,6 +113,7 @@ def test_skipped_lines_are_reported(ours, questions, pairs, write, caplog):
         ("analogies", ": s\nw1,w2,w3,w4\n", "no questions"),
         ("analogies", "w1 w2 w3 w4\n", "line 1.*heading"),
         ("pairs", "w1,w2,3\n", "delimiter="),
+        ("pairs", "w1\tw2\tnoun\t3\n", "line 1.*three columns"),
         ("pairs", "w1\tw2\t3\nw1\tw3\t3,5\n", "line 2.*decimal point"),
         ("pairs", "w1\tw2\t3\nw1\tabsent\t4\n", "1 among its 2"),
     ],

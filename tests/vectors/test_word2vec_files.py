@@ -279,3 +279,11 @@ def test_intersecting_a_bad_file_changes_nothing(write, content):
     with pytest.raises(ValueError, match=r"past the 3 rows|vector_size"):
         table.intersect_word2vec_format(write(content))
     assert table.vectors.tolist() == [[1, 1]]
+
+
+def test_a_table_larger_than_memory_is_refused(write):
+    with (
+        patch("os.sysconf", return_value=4, create=True),
+        pytest.raises(MemoryError, match="limit="),
+    ):
+        load(write(CLEAN))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ from w2v.storage.word2vec_lines import (
 )
 
 BLOCK_BYTES = 1 << 20
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 Block = tuple[list[str], np.ndarray]
 
 
@@ -186,7 +188,8 @@ class TextReader(VectorReader):
             try:
                 key, values = split_row(line, self.size)
             except BadRowError as error:
-                raise ValueError(f"{self._place()}: {error}{self._binary_hint()}") from None
+                basis = ". With no header, row 1 sets the number" if self.claimed is None else ""
+                raise ValueError(f"{self._place()}: {error}{basis}{self._binary_hint()}") from None
             keys, out[0] = [key], list(map(float, values))
             self._at += len(line) + 1
         return to_text(b"\n".join(keys)).split("\n"), out[: len(keys)]
@@ -264,8 +267,10 @@ class BinaryReader(VectorReader):
         """Tell whether the data starts with lines of numbers, as raw floats all but never do."""
         is_cut = len(self._data) > BLOCK_BYTES // 2
         sample = self._data.rpartition(b" ")[0] if is_cut else self._data
-        counts = [count_values(line) for line in sample.split(b"\n", 3)[:3] if line.strip()]
-        return min(counts, default=0) >= min(size, 2) > 0
+        lines = [line for line in sample.split(b"\n", 3)[:3] if line.strip()]
+        if not lines or any(map(_CONTROL.search, lines)):
+            return False
+        return min(map(count_values, lines)) >= min(size, 2) > 0
 
     def _read(self, count: int) -> Block:
         out = self._values[:count]

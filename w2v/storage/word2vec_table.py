@@ -10,6 +10,7 @@ import numpy as np
 
 from w2v.corpus.decoding import text_lines
 from w2v.corpus.opening import name_of
+from w2v.storage.container import check_fits_in_memory
 from w2v.storage.word2vec_reader import BLOCK_BYTES, VectorReader
 
 logger = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ def read_table(reader: VectorReader) -> tuple[dict[str, int], np.ndarray]:
     """Return the row of each key, and the vectors. Of duplicate keys, the first is kept."""
     keys: list[str] = []
     try:
+        check_fits_in_memory(reader.certain * reader.size * reader.dtype.itemsize)
         vectors = np.empty((reader.certain, reader.size), reader.dtype)
         for block_keys, values in reader.blocks():
             start = len(keys)

@@ -50,6 +50,7 @@ def read_pairs(source: Any, delimiter: str | None, encoding: str, errors: str) -
     """Return two words and their rating for each line, passing over comments and a heading."""
     name = name_of(source)
     pairs: list[RatedPair] = []
+    heading = ""
     skipped = []
     for number, line in enumerate(text_lines(source, encoding=encoding, errors=errors), 1):
         fields = _split(line, delimiter)
@@ -61,16 +62,18 @@ def read_pairs(source: Any, delimiter: str | None, encoding: str, errors: str) -
             raise ValueError(
                 f"{name}, line {number}: write the rating {fields[2]!r} with a decimal point"
             )
-        elif pairs or skipped or any(_rating(word) is not None for word in line.split()):
+        elif pairs or skipped or heading or any(map(str.isdigit, fields[-1])):
             skipped.append((number, line))
         else:
-            logger.info("%s, line %d: taken as a heading", name, number)
+            heading = line
+    expected = f"two words and then a rating, separated by {delimiter!r}"
     if not pairs:
+        last = f" (line {skipped[-1][0]} is {skipped[-1][1]!r:.60})" if skipped else ""
         raise ValueError(
-            f"{name} has no line of two words and a rating separated by {delimiter!r}. "
-            "If it uses another separator, pass that as delimiter="
+            f"{name} has no line of {expected}{last}. "
+            "Keep only those three columns, and pass any other separator as delimiter="
         )
-    _report_skipped(name, skipped, f"two words and a rating separated by {delimiter!r}")
+    _report_skipped(name, skipped, expected)
     return pairs
 
 

@@ -126,7 +126,7 @@ def whole_file(rng):
     else:
         is_plain = not any("\0" in key for key in table.index_to_key)
     if is_plain:
-        file = io.BytesIO()
+        file, word2vec_reader.BLOCK_BYTES = io.BytesIO(), 999
         table.save_word2vec_format(file, binary=options["binary"])
         file.seek(0)
         again = KeyedVectors.load_word2vec_format(file, **options)

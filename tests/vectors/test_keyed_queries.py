@@ -70,6 +70,10 @@ def test_answers_follow_writes_into_the_matrix(ours, name):
     assert_alike(QUERIES[name](ours), QUERIES[name](fresh))
 
 
+def test_a_key_is_at_no_distance_from_itself(ours):
+    assert {ours.distance(key, key) for key in ours.index_to_key} == {0}
+
+
 def test_assignment_clears_norms(ours):
     ours.fill_norms()
     ours["w1"] = VECTOR

@@ -22,7 +22,8 @@ def test_names_and_signatures_are_gensims(theirs):
         if getattr(value, "__module__", "") == module.__name__ and not name.startswith("_")
     ]
     public = {name for name in dir(type(theirs)) if not name.startswith("_")}
-    assert {n for n in dir(KeyedVectors) if n[0] != "_"} == public | {"most_similar_batch"}
+    added = {"most_similar_batch", "to_gensim"}
+    assert {name for name in dir(KeyedVectors) if not name.startswith("_")} == public | added
     pairs += [(getattr(type(theirs), name), getattr(KeyedVectors, name)) for name in public]
     for expected, found in pairs:
         if callable(expected):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from w2v import KeyedVectors
+from w2v import KeyedVectors, Word2Vec
 from w2v.storage import word2vec_reader, word2vec_writer
 
 load = KeyedVectors.load_word2vec_format
@@ -287,3 +287,14 @@ def test_a_table_larger_than_memory_is_refused(write):
         pytest.raises(MemoryError, match="limit="),
     ):
         load(write(CLEAN))
+
+
+def test_a_warm_start_trains_only_the_other_words(write):
+    sentences = [["a", "mine", "é", "yours"]] * 50
+    model = Word2Vec(vector_size=2, sample=0, workers=1)
+    model.build_vocab(sentences)
+    model.wv.intersect_word2vec_format(write(CLEAN))
+    before = model.wv["mine"].copy()
+    model.train(sentences, total_examples=50, epochs=2)
+    assert_array_equal(model.wv[["a", "é"]], VALUES[:2])
+    assert (model.wv["mine"] != before).all()

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from w2v.models._keyed_table import KEY_TYPES, Key, KeyedTable
 from w2v.vectors import search
-from w2v.vectors.cosine import scan, unit_rows, unit_vector, working_type
+from w2v.vectors.cosine import cosine, scan, unit_rows, unit_vector, working_type
 from w2v.vectors.transport import movers_distance
 
 logger = logging.getLogger("w2v.models.keyedvectors")
@@ -288,17 +288,13 @@ class KeyedQueries(KeyedTable):
 
     def similarity(self, w1: Key, w2: Key) -> Any:
         """Return the cosine similarity of two keys."""
-        return np.dot(unit_vector(self[w1]), unit_vector(self[w2]))
+        return cosine(self[w1], self[w2])
 
     def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> Any:
         """Return the cosine similarity of the mean vectors of two lists of keys."""
         if not (len(ws1) and len(ws2)):
             raise ZeroDivisionError("an empty list of keys has no mean vector")
-        first, second = (
-            self.get_mean_vector(keys, pre_normalize=False, post_normalize=True)
-            for keys in (ws1, ws2)
-        )
-        return np.dot(first, second)
+        return cosine(*(self.get_mean_vector(keys, pre_normalize=False) for keys in (ws1, ws2)))
 
     def relative_cosine_similarity(self, wa: Key, wb: Key, topn: int = 10) -> float:
         """Return the similarity of two keys over the sum for the `topn` neighbours of `wa`."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from w2v.storage.saveload import SaveLoad
+from w2v.training.weights import initial_vectors
 from w2v.vectors.cosine import row_norms, unit_rows, unit_vector
 
 Key = Hashable
@@ -271,12 +272,8 @@ def prep_vectors(
     if prior_vectors is not None and prior_vectors.shape == tuple(target_shape):
         return prior_vectors
     rows, size = target_shape
-    drawn: Any = np.float64 if np.dtype(dtype) == np.float64 else np.float32
-    vectors = np.random.default_rng(seed).random((rows, size), dtype=drawn)
-    vectors *= 2
-    vectors -= 1
-    vectors /= size
+    vectors = initial_vectors(rows, size, seed).astype(dtype, copy=False)
     if prior_vectors is not None:
         kept = prior_vectors[:rows, :size]
         vectors[: kept.shape[0], : kept.shape[1]] = kept
-    return vectors.astype(dtype, copy=False)
+    return vectors

@@ -10,8 +10,8 @@ import numpy as np
 
 from w2v.corpus.decoding import text_lines
 from w2v.corpus.opening import name_of
-from w2v.storage.container import check_fits_in_memory
 from w2v.storage.word2vec_reader import BLOCK_BYTES, VectorReader
+from w2v.training.memory import check_fits
 
 logger = logging.getLogger(__name__)
 
@@ -21,8 +21,10 @@ _COUNT_LINE = re.compile(r"(.*)[ \t](\d{1,18})", re.DOTALL)
 def read_table(reader: VectorReader) -> tuple[dict[str, int], np.ndarray]:
     """Return the row of each key, and the vectors. Of duplicate keys, the first is kept."""
     keys: list[str] = []
+    what = f"the vectors in {reader.name}"
+    remedy = "Load the first rows with limit=, or halve their size with datatype=numpy.float16."
+    check_fits(reader.certain * reader.size * reader.dtype.itemsize, what, remedy)
     try:
-        check_fits_in_memory(reader.certain * reader.size * reader.dtype.itemsize)
         vectors = np.empty((reader.certain, reader.size), reader.dtype)
         for block_keys, values in reader.blocks():
             start = len(keys)
@@ -32,10 +34,7 @@ def read_table(reader: VectorReader) -> tuple[dict[str, int], np.ndarray]:
                 vectors.resize((rows, reader.size), refcheck=False)
             vectors[start : len(keys)] = values
     except MemoryError:
-        raise MemoryError(
-            f"the vectors in {reader.name} do not fit in memory. "
-            "Load the first rows with limit=, or halve their size with datatype=numpy.float16"
-        ) from None
+        raise MemoryError(f"{what} do not fit in memory. {remedy}") from None
     index = dict(zip(keys, range(len(keys)), strict=True))
     if len(index) < len(keys):
         _drop_duplicates(reader.name, keys, vectors)

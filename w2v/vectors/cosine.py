@@ -44,6 +44,12 @@ def unit_vector(vector: np.ndarray) -> np.ndarray:
     return vector / (math.sqrt(vector.dot(vector)) or 1)
 
 
+def cosine(first: np.ndarray, second: np.ndarray) -> np.floating:
+    """Return the cosine of two vectors, rounded once, so that a vector's own is exactly 1."""
+    a, b = first.astype(np.float64), second.astype(np.float64)
+    return working_type(first).type(a.dot(b) / (math.sqrt(a.dot(a) * b.dot(b)) or 1))
+
+
 def scan(vectors: np.ndarray, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's cosine with the unit vector `query`, and each row's length.
 

@@ -134,6 +134,8 @@ class _Decoder:
 
     def read_index(self, node: Node) -> dict[Any, int]:
         keys = self.shared[node["of"]["to"]]
+        if type(keys) is not list:
+            raise damaged("an index of something that is not a list")
         return dict(zip(keys, range(len(keys)), strict=True))
 
     def read_scalar(self, node: Node) -> Any:

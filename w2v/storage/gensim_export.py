@@ -15,11 +15,14 @@ def to_gensim(source: Stateful) -> Any:
     kind = own_base(type(source))
     cls = _from_gensim(OWN_CLASSES[kind], kind)
     # A new object has a default for every attribute of gensim's that ours does without.
-    target = (
-        cls(0) if kind == "KeyedVectors" else cls.__new__(cls) if kind == "FrozenPhrases" else cls()
-    )
+    if kind == "FrozenPhrases":
+        target = cls(_from_gensim(OWN_CLASSES[kind], "Phrases")())
+    else:
+        target = cls(0) if kind == "KeyedVectors" else cls()
     for name, value in source.__getstate__().items():
-        if not name.startswith("_") and name != "load":
+        if value is None:  # A property may work out what None stands for, as `workers` does.
+            value = getattr(source, name, None)
+        if not name.startswith("_"):
             vars(target)[name] = _convert(value)
     if getattr(target, "negative", 0) and len(target.wv):
         target.make_cum_table()

@@ -18,7 +18,11 @@ OWN_CLASSES = {
     "SaveLoad": "w2v.utils",
     "Word2Vec": "w2v.models.word2vec",
 }
-OWN_FUNCTIONS = {"npmi_scorer": "w2v.models.phrases", "original_scorer": "w2v.models.phrases"}
+OWN_FUNCTIONS = {
+    "call_on_class_only": "w2v.utils",
+    "npmi_scorer": "w2v.models.phrases",
+    "original_scorer": "w2v.models.phrases",
+}
 
 #: Harmless whoever calls them: hash functions, and what a defaultdict makes its values with.
 HARMLESS: dict[str, Any] = {

@@ -1,0 +1,121 @@
+"""patch_gensim() changes its process, so each test runs in a new one."""
+
+import subprocess
+import sys
+from importlib.util import find_spec
+from textwrap import dedent
+
+import pytest
+
+needs_gensim = pytest.mark.skipif(find_spec("gensim") is None, reason="needs gensim")
+HIDE_GENSIM = "import sys; sys.modules['gensim'] = None\n"
+EVERY_IMPORT_REACHES_W2V = """
+    import importlib.metadata, gensim, gensim.models.doc2vec
+    from gensim.models import KeyedVectors, Phrases, Word2Vec, word2vec
+    from gensim.models.callbacks import CallbackAny2Vec
+    from gensim.models.doc2vec import Doc2Vec, TaggedDocument
+    from gensim.models.keyedvectors import Word2VecKeyedVectors
+    from gensim.models.phrases import Phraser
+    from gensim.models.word2vec import LineSentence
+    from gensim.parsing.preprocessing import strip_tags
+    from gensim.utils import simple_preprocess
+
+    assert Word2Vec is word2vec.Word2Vec is gensim.models.Word2Vec is w2v.Word2Vec
+    assert Doc2Vec is gensim.models.doc2vec.Doc2Vec is w2v.Doc2Vec
+    assert KeyedVectors is Word2VecKeyedVectors is w2v.KeyedVectors
+    assert all(c.__module__.startswith("w2v.") for c in (Phrases, Phraser, LineSentence))
+    assert gensim.__version__ == importlib.metadata.version("gensim") >= "4.4"
+    assert gensim.models.FAST_VERSION >= 0 and w2v.Word2Vec.__module__ == "w2v.models.word2vec"
+"""
+
+
+def run(*parts, arguments=()):
+    command = [sys.executable, "-c", "\n".join(map(dedent, parts)), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_nothing_is_patched_unless_asked():
+    run("""
+        import sys
+        finders = list(sys.meta_path)
+        from w2v import Doc2Vec, patch_gensim
+        assert "gensim" not in sys.modules and sys.meta_path == finders
+    """)
+
+
+@needs_gensim
+def test_with_gensim_the_rest_of_it_keeps_working(tmp_path):
+    done = run(
+        "import sys, w2v; w2v.patch_gensim(); w2v.patch_gensim()",
+        EVERY_IMPORT_REACHES_W2V,
+        """
+        from gensim.corpora import Dictionary
+        from gensim.models import FastText, LdaModel
+        from gensim.models.poincare import PoincareKeyedVectors
+
+        texts = [["human", "computer", "interface"], ["graph", "trees", "computer"]] * 5
+        FastText(texts, vector_size=4, min_count=1, bucket=50).save(sys.argv[1])
+        fast = FastText.load(sys.argv[1])
+        fast.train(texts, total_examples=len(texts), epochs=1)
+        assert len(fast.wv.most_similar("computers")) == 5
+        words = Dictionary(texts)
+        LdaModel([words.doc2bow(text) for text in texts], 2, words).save(sys.argv[1])
+        assert LdaModel.load(sys.argv[1]).get_topics().shape == (2, 5)
+        assert not issubclass(PoincareKeyedVectors, w2v.KeyedVectors)
+
+        theirs = Word2Vec(texts, min_count=1).to_gensim()
+        assert isinstance(fast, type(theirs)) and not isinstance(theirs.wv, KeyedVectors)
+        """,
+        arguments=[tmp_path / "model"],
+    )
+    assert "patch_gensim" not in done.stderr
+
+
+@needs_gensim
+def test_patching_too_late_is_pointed_out():
+    done = run("from gensim.models import Word2Vec; import w2v; w2v.patch_gensim()")
+    assert "__main__ imported gensim's classes before patch_gensim()" in done.stderr
+
+
+def test_without_gensim_w2v_stands_in():
+    run(
+        HIDE_GENSIM + "import w2v; w2v.patch_gensim(); w2v.patch_gensim()",
+        EVERY_IMPORT_REACHES_W2V,
+        """
+        import importlib.util, multiprocessing, pytest
+
+        assert importlib.util.find_spec("gensim") and simple_preprocess is w2v.utils.simple_preprocess
+        assert "w2v" in importlib.metadata.metadata("gensim")["Summary"]
+        for statement in ("from gensim.models import FastText", "import gensim.corpora"):
+            with pytest.raises(ImportError, match="standing in.*pip install gensim"):
+                exec(statement)
+        with pytest.raises(ImportError, match="needs gensim"):
+            KeyedVectors(1).to_gensim()
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            assert pool.apply(eval, ["__import__('gensim').models.Word2Vec"]) is Word2Vec
+        """,
+    )
+
+
+def test_a_gensim_that_does_not_import_is_stood_in_for(tmp_path):
+    (tmp_path / "gensim.py").write_text("raise ValueError('numpy.dtype size changed')")
+    done = run(
+        "import sys, w2v; sys.path.insert(0, sys.argv[1]); w2v.patch_gensim()",
+        EVERY_IMPORT_REACHES_W2V,
+        arguments=[tmp_path],
+    )
+    assert "gensim does not import (numpy.dtype size changed)" in done.stderr
+
+
+def test_a_script_runs_as_python_would_run_it(tmp_path):
+    (tmp_path / "neighbour.py").write_text("from gensim.models import Word2Vec")
+    (tmp_path / "script.py").write_text(
+        "import sys, neighbour; print(__name__, sys.argv[1:], neighbour.Word2Vec.__module__)"
+    )
+    done = run(
+        HIDE_GENSIM + "from w2v._patch import run_script; run_script(sys.argv[1], ['-x'])",
+        arguments=[tmp_path / "script.py"],
+    )
+    assert done.stdout == "__main__ ['-x'] w2v.models.word2vec\n"

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
+from w2v.corpus.readers import TextReader
 from w2v.models._phrase_counter import PairCounter
 from w2v.models._phrase_joiner import Sieve, join, keys_from
 from w2v.models._phrase_table import PhraseTable, readings
@@ -103,7 +104,7 @@ class _PhraseModel(SaveLoad):
             return self._transform(sentence)
         if isinstance(sentence, str):
             _warn_of_untokenised()
-        if isinstance(sentence, _PhrasedCorpus):
+        if isinstance(sentence, _PhrasedCorpus | TextReader):  # Peeking would drain a pipe.
             return _PhrasedCorpus(self, sentence)
         items = iter(sentence)
         head = list(islice(items, 1))

@@ -1,0 +1,8 @@
+"""`python -m w2v` is the `w2v` command."""
+
+import sys
+
+from w2v.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main())

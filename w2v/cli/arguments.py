@@ -1,0 +1,212 @@
+"""argparse with one-line errors, and the options that several commands share."""
+
+import argparse
+import codecs
+import difflib
+import re
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from typing import Any, NoReturn
+
+from w2v.cli.console import UserError
+
+_TRUTH = {"1": True, "true": True, "0": False, "false": False}
+
+
+class Blas(Enum):
+    """How many threads a command lets BLAS start."""
+
+    ONE = auto()
+    BUDGET = auto()
+
+
+class Parser(argparse.ArgumentParser):
+    """A parser that raises UserError, and holds the subcommands."""
+
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would break when a flag is added.
+        super().__init__(formatter_class=_Formatter, allow_abbrev=False, **settings)
+        self._commands: Any = None
+
+    def error(self, message: str) -> NoReturn:
+        """Raise one line instead of printing the whole usage."""
+        raise UserError(f"{message}. See `{self.prog} --help`")
+
+    def add_command(
+        self,
+        name: str,
+        handler: Callable[[argparse.Namespace], int | None],
+        summary: str,
+        usage: str,
+        examples: str,
+        blas: Blas = Blas.BUDGET,
+    ) -> "Parser":
+        """Declare a subcommand. Its description is its handler's docstring."""
+        if self._commands is None:
+            self._commands = self.add_subparsers(title="commands", metavar="COMMAND", prog="w2v")
+        command = self._commands.add_parser(
+            name,
+            help=summary,
+            usage=f"w2v {name} {usage}",
+            description=re.sub(r"\n +", "\n", handler.__doc__ or summary).strip(),
+            epilog=f"examples:\n{examples}",
+        )
+        command.set_defaults(
+            command=name, handler=handler, blas=blas, comm=None, stopped_together=False
+        )
+        return command
+
+    def parse_command(self, words: list[str]) -> argparse.Namespace:
+        """Parse a whole command line. Flags and other arguments may come in any order."""
+        commands = self._commands.choices
+        if words[0] == "help":
+            words = [*words[1:2], "--help"]
+        if words[0] not in commands:
+            if words[0] in self._option_string_actions:
+                self.parse_args(words[:1])  # --help and --version print and exit.
+            self.error(f"there is no command {words[0]!r}{_nearest(words[0], commands)}")
+        if words[0] == "run":
+            return commands["run"].parse_args(words[1:])
+        return commands[words[0]]._parse_flags(words[1:])
+
+    def _parse_flags(self, words: list[str]) -> argparse.Namespace:
+        flags = self._option_string_actions
+        end = words.index("--") if "--" in words else len(words)
+        respelled = self._respell(words[:end])
+        for word in respelled:
+            flag = word.partition("=")[0]
+            if re.fullmatch(r"--[a-z][\w-]*", flag) and flag not in flags:
+                self.error(f"there is no option {flag}{_nearest(flag, flags)}")
+        parse = self.parse_intermixed_args if end == len(words) else self.parse_args
+        options = parse(respelled + words[end:])
+        options.flags = frozenset(flags)
+        return options
+
+    def _respell(self, words: list[str]) -> list[str]:
+        """Accept flags as Python spells them: `--vector_size 50`, `--sg 1`, `--hs=0`."""
+        flags = self._option_string_actions
+        result: list[str] = []
+        switch = None
+        for word in words:
+            if switch and word.lower() in _TRUTH:
+                result[-1], switch = _switched(switch, word), None
+                continue
+            flag, equals, value = word.partition("=")
+            switch = None
+            if flag.startswith("--") and (flag := flag.replace("_", "-")) in flags:
+                word = flag + equals + value
+                is_switch = f"--no-{flag[2:]}" in flags
+                if is_switch and value.lower() in _TRUTH:
+                    word = _switched(flag, value)
+                elif is_switch and not equals:
+                    switch = flag
+            result.append(word)
+        return result
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, max_help_position=30)
+
+
+def _switched(flag: str, value: str) -> str:
+    return flag if _TRUTH[value.lower()] else f"--no-{flag[2:]}"
+
+
+def _nearest(word: str, choices: Iterable[str]) -> str:
+    longer = [choice for choice in choices if len(word) > 4 and choice.startswith(word)]
+    matches = longer or difflib.get_close_matches(word, list(choices), n=1, cutoff=0.7)
+    return f" (did you mean {matches[0]}?)" if matches else ""
+
+
+def positive(text: str) -> int:
+    """Read a whole number above zero."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def byte_count(text: str) -> int:
+    """Read a size such as 4096, 500M or 1.5GB."""
+    match = re.fullmatch(r"(\d+\.?\d*) ?([kmgt]?)i?b?", text.lower())
+    if not match:
+        raise argparse.ArgumentTypeError(f"expected a size such as 500M or 4G, not {text!r}")
+    return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
+
+
+def _known_to(lookup: Callable[[str], object], examples: str) -> Callable[[str], str]:
+    def check(name: str) -> str:
+        try:
+            lookup(name)
+        except LookupError:
+            raise argparse.ArgumentTypeError(f"{name!r} is unknown; try {examples}") from None
+        return name
+
+    return check
+
+
+def add_decoding(group: Any) -> None:
+    """Add the options that say how text files are decoded."""
+    group.add_argument(
+        "--encoding",
+        default="utf-8",
+        type=_known_to(codecs.lookup, "utf-8, latin-1 or utf-16"),
+        metavar="NAME",
+        help="of the text that is read (default: utf-8)",
+    )
+    group.add_argument(
+        "--errors",
+        default="strict",
+        type=_known_to(codecs.lookup_error, "strict, replace or ignore"),
+        metavar="HOW",
+        help="for invalid bytes: strict (default), replace or ignore",
+    )
+
+
+def add_text_options(parser: Parser, default: str = "off") -> Any:
+    """Add the options that prepare raw text, and return their group."""
+    group = parser.add_argument_group("reading text")
+    for flag, effect in (("--lower", "lower the case"), ("--tokenize", "drop punctuation")):
+        group.add_argument(
+            flag, action=argparse.BooleanOptionalAction, help=f"{effect} (default: {default})"
+        )
+    add_decoding(group)
+    return group
+
+
+def add_model(parser: Parser, decoding: bool = True, **settings: Any) -> None:
+    """Add the argument that names a model or a file of vectors, and the options to read it."""
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="a file of w2v, gensim, word2vec or GloVe, or a fastText .vec",
+        **settings,
+    )
+    group = parser.add_argument_group("reading the model")
+    group.add_argument(
+        "--allow-pickle",
+        action="store_true",
+        help="let a gensim file run the code that it names; only for files you trust",
+    )
+    if decoding:
+        group.add_argument(
+            "--limit", type=positive, metavar="N", help="use only the first N vectors"
+        )
+        add_decoding(group)
+
+
+def add_vector_choice(parser: Any, default: str) -> None:
+    """Add the option that picks one of a Doc2Vec model's two sets of vectors."""
+    parser.add_argument(
+        "--vectors",
+        choices=["words", "documents"],
+        help=f"which vectors of a Doc2Vec model to use (default: {default})",
+    )
+
+
+def add_reporting(parser: Parser) -> None:
+    """Add --json, --quiet and --verbose."""
+    group = parser.add_argument_group("reporting")
+    group.add_argument("--json", action="store_true", help="print the result as JSON")
+    group.add_argument("-q", "--quiet", action="store_true", help="show no progress or notes")
+    group.add_argument("-v", "--verbose", action="store_true", help="show the log and tracebacks")

@@ -1,0 +1,110 @@
+"""`w2v evaluate`."""
+
+from argparse import Namespace
+from typing import Any
+
+from w2v.cli.arguments import Parser, add_model, add_reporting, positive
+from w2v.cli.console import print_json, print_table
+from w2v.cli.inputs import NamedBytes, load_model, sources, vectors_of
+
+_EXAMPLES = """\
+  w2v evaluate model.w2v questions-words.txt
+  w2v evaluate vectors.bin wordsim353.tsv simlex999.tsv --json"""
+
+
+def add_commands(program: Parser) -> None:
+    """Declare the command."""
+    parser = program.add_command(
+        "evaluate",
+        evaluate,
+        "score vectors on analogies or rated word pairs",
+        "MODEL TEST... [options]",
+        _EXAMPLES,
+    )
+    add_model(parser)
+    parser.add_argument("tests", nargs="+", metavar="TEST", help="files of either kind")
+    parser.add_argument("--sections", action="store_true", help="score each section of analogies")
+    parser.add_argument(
+        "--restrict-vocab",
+        type=positive,
+        default=300000,
+        metavar="N",
+        help="use the N most frequent words (default: 300000)",
+    )
+    parser.add_argument("--case-sensitive", action="store_true", help="tell Paris from paris")
+    parser.add_argument(
+        "--dummy4unknown",
+        action="store_true",
+        help="count an item with an unknown word as wrong, instead of leaving it out",
+    )
+    parser.add_argument(
+        "--delimiter", metavar="TEXT", help="between a pair's fields (default: found from the file)"
+    )
+    add_reporting(parser)
+
+
+def evaluate(options: Namespace) -> None:
+    """Score vectors on test files. Analogies are lines of four words, under headings such as
+    ": capitals". Rated pairs are lines of two words and a number.
+    """
+    from w2v.corpus.decoding import text_lines
+
+    # Read first: a missing test should not wait for a large model.
+    tests = [
+        list(text_lines(source, encoding=options.encoding, errors=options.errors))
+        for source in sources(options.tests)
+    ]
+    vectors = vectors_of(load_model(options.model, options), options)
+    results = [
+        {"test": name, **_score(vectors, name, lines, options)}
+        for name, lines in zip(options.tests, tests, strict=True)
+    ]
+    if options.json:
+        print_json(results)
+        return
+    rows = [["test", "measure", "score", "coverage"]]
+    for result in results:
+        measure = "accuracy" if "accuracy" in result else "spearman"
+        rows.append([result["test"], measure, _shown(result[measure]), f"{result['coverage']:.1%}"])
+        if options.sections:
+            sections = result.get("sections", [])
+            rows += [[f"  {s['section']}", measure, _shown(s[measure]), ""] for s in sections]
+    print_table(rows)
+
+
+def _score(vectors: Any, name: str, lines: list[str], options: Namespace) -> dict[str, Any]:
+    file = NamedBytes("\n".join(lines).encode(), name)
+    settings = {
+        "restrict_vocab": options.restrict_vocab,
+        "case_insensitive": not options.case_sensitive,
+        "dummy4unknown": options.dummy4unknown,
+    }
+    items = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    questions = sum(len(item.split()) == 4 and item.split()[0] != ":" for item in items)
+    if questions and any(item.startswith(":") for item in items[:5]):
+        _, (*sections, total) = vectors.evaluate_word_analogies(file, **settings)
+        tally = _tally(total)
+        return {
+            **tally,
+            "coverage": min(tally["asked"] / questions, 1),
+            "sections": [{"section": part["section"], **_tally(part)} for part in sections],
+        }
+    delimiter = options.delimiter.replace("\\t", "\t") if options.delimiter else _delimiter(items)
+    pearson, spearman, unknown = vectors.evaluate_word_pairs(file, delimiter, **settings)
+    return {"spearman": spearman[0], "pearson": pearson[0], "coverage": 1 - unknown / 100}
+
+
+def _tally(section: dict[str, Any]) -> dict[str, Any]:
+    correct = len(section["correct"])
+    asked = correct + len(section["incorrect"])
+    return {"accuracy": correct / asked if asked else None, "correct": correct, "asked": asked}
+
+
+def _delimiter(lines: list[str]) -> str | None:
+    """Return the separator that most lines have two of. None means any white space."""
+    most = len(lines) / 2
+    return next((mark for mark in "\t;,|" if sum(x.count(mark) >= 2 for x in lines) > most), None)
+
+
+def _shown(score: float | None) -> str:
+    return "-" if score is None else f"{score:.4f}"

@@ -1,0 +1,84 @@
+"""`w2v info`."""
+
+import platform
+from argparse import Namespace
+from typing import Any
+
+from w2v import __version__
+from w2v.cli.arguments import Blas, Parser, add_model, add_reporting
+from w2v.cli.console import print_json, print_table
+from w2v.cli.inputs import kind_of, load_model
+from w2v.cli.settings import DOCUMENTS, MODEL, VOCABULARY
+from w2v.training.cpu_budget import cpu_budget
+
+_EXAMPLES = """\
+  w2v info
+  w2v info model.w2v --json"""
+_ATTRIBUTES = [
+    *(setting.name for setting in (*MODEL, *VOCABULARY, *DOCUMENTS)),
+    *("deterministic", "threshold", "delimiter", "corpus_word_count"),
+    *("corpus_count", "corpus_total_words", "total_train_time", "loss_history"),
+]
+
+
+def add_commands(program: Parser) -> None:
+    """Declare the command."""
+    parser = program.add_command(
+        "info", info, "describe a model, or this machine", "[MODEL] [options]", _EXAMPLES, Blas.ONE
+    )
+    add_model(parser, nargs="?")
+    add_reporting(parser)
+
+
+def info(options: Namespace) -> None:
+    """Show a model's size and settings. Without one, show the kernel in use and the CPU budget."""
+    facts = _machine() if options.model is None else _model(load_model(options.model, options))
+    if options.json:
+        print_json(facts)
+    else:
+        print_table([[name, _shown(value)] for name, value in facts.items()])
+
+
+def _machine() -> dict[str, Any]:
+    import numpy
+
+    from w2v._inner import kernel_name
+
+    budget = cpu_budget()
+    return {
+        "w2v": __version__,
+        "python": platform.python_version(),
+        "numpy": numpy.__version__,
+        "kernel": kernel_name(),
+        "cpu_budget": budget.count,
+        "cpu_budget_reason": budget.reason,
+    }
+
+
+def _model(model: Any) -> dict[str, Any]:
+    facts: dict[str, Any] = {"type": kind_of(model)}
+    if hasattr(model, "vector_size"):
+        words = getattr(model, "wv", model)
+        facts |= {"words": len(words), "first_words": words.index_to_key[:8]}
+    if hasattr(model, "dv"):
+        facts["documents"] = len(model.dv)
+    if hasattr(model, "find_phrases"):
+        frozen = model.freeze() if hasattr(model, "freeze") else model
+        facts["phrases"] = len(frozen.phrasegrams)
+        facts["scoring"] = getattr(model.scoring, "__name__", None)
+        facts["connector_words"] = sorted(model.connector_words)
+    facts |= {name: getattr(model, name, None) for name in _ATTRIBUTES}
+    if hasattr(model, "dv"):
+        del facts["sg"]
+    if state := getattr(model, "checkpoint_state", None):
+        facts["checkpoint_epochs_done"] = state["positions"][0]["epoch"]
+    return {name: value for name, value in facts.items() if value is not None}
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        items = list(map(_shown, value))
+        return " ".join(items if len(items) <= 16 else [*items[:4], "...", *items[-4:]])
+    if isinstance(value, bool):
+        return str(int(value))
+    return f"{value:.5g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,148 @@
+"""Open what the user names: text, and models or vectors in any format."""
+
+import difflib
+import io
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from w2v.cli.console import UserError, say
+from w2v.corpus.opening import is_url, local_path, name_of, open_binary
+
+_HEAD_BYTES = 1 << 16
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+_SPELLINGS_SEARCHED = 200_000  # The most frequent words: a typo rarely means a rarer one.
+
+
+class NamedBytes(io.BytesIO):
+    """Bytes that came from a file, under its name, so that error messages can give it."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        super().__init__(data)
+        self.name = name
+
+
+def sources(names: Iterable[str]) -> list[Any]:
+    """Return what the readers take for these arguments, `-` being standard input."""
+    found: list[Any] = []
+    for name in names:
+        if name == "-":
+            if sys.stdin.buffer in found:
+                raise UserError("standard input (-) can be read only once")
+            if sys.stdin.isatty():
+                say("Reading standard input; end it with Ctrl-D.")
+        elif not is_url(name):
+            os.stat(local_path(name))
+        found.append(sys.stdin.buffer if name == "-" else name)
+    return found
+
+
+def text_settings(options: Namespace) -> dict[str, Any]:
+    """Return the arguments of a corpus reader."""
+    return {
+        "encoding": options.encoding,
+        "errors": options.errors,
+        "lower": bool(options.lower),
+        "tokenize": bool(options.tokenize),
+    }
+
+
+def load_model(name: str, options: Namespace) -> Any:
+    """Return the model, vectors or phrases in a file, whose contents tell its format."""
+    from w2v.models.keyedvectors import KeyedVectors
+    from w2v.storage.container import is_native
+    from w2v.utils import SaveLoad
+
+    (source,) = sources([name])
+    is_file = name != "-" and os.path.isfile(local_path(name))
+    with open_binary(source) as file:
+        head = file.read(_HEAD_BYTES)
+        mappable = is_file and file.seekable() and is_native(head)
+        if not is_file and not is_url(name):  # A pipe cannot be opened again.
+            source = NamedBytes(head + file.read(), name_of(source))
+
+    if is_native(head) or re.match(rb"\x80[\x02-\x05]|ccopy_reg\n|version https://git-lfs", head):
+        mmap = "r" if mappable else None
+        return SaveLoad.load(source, mmap, allow_pickle=options.allow_pickle)
+    if head.startswith(_FASTTEXT_MAGIC):
+        raise UserError(f"{name} is a fastText model, which w2v cannot read; use its .vec file")
+    return KeyedVectors.load_word2vec_format(
+        source,
+        binary=_is_word2vec_binary(head),
+        encoding=options.encoding,
+        unicode_errors=options.errors,
+        limit=getattr(options, "limit", None),
+    )
+
+
+def _is_word2vec_binary(head: bytes) -> bool:
+    from w2v.storage.word2vec_lines import count_values, parse_header
+
+    first_line, _, rest = head.partition(b"\n")
+    header = parse_header(first_line)
+    if header is None or count_values(rest.lstrip().partition(b"\n")[0]) >= min(header[1], 2):
+        return False
+    first_vector = rest.partition(b" ")[2][: 4 * header[1]]
+    return re.search(rb"[^\t\n\r -~]", first_vector) is not None
+
+
+def kind_of(model: Any) -> str:
+    """Name the class of what a file held."""
+    return type(model).__name__
+
+
+def vectors_of(model: Any, options: Namespace, default: str = "words") -> Any:
+    """Return the KeyedVectors that --vectors and --limit choose."""
+    from w2v.models.keyedvectors import KeyedVectors
+
+    choice = getattr(options, "vectors", None)
+    if hasattr(model, "dv"):
+        if not choice and default == "words" and not model.dm and not model.dbow_words:
+            raise UserError(
+                "this Doc2Vec model has learned no word vectors (it was trained with --dbow but "
+                "not --dbow-words); pass --vectors documents"
+            )
+        vectors = model.dv if (choice or default) == "documents" else model.wv
+    else:
+        vectors = getattr(model, "wv", model)
+        if not isinstance(vectors, KeyedVectors):
+            raise UserError(f"{options.model} holds {kind_of(model)}, which has no vectors")
+        if choice == "documents":
+            raise UserError("--vectors documents needs a Doc2Vec model")
+    limit = getattr(options, "limit", None)
+    if limit and limit < len(vectors):
+        return vectors.vectors_for_all(vectors.index_to_key[:limit], copy_vecattrs=True)
+    return vectors
+
+
+def find_key(vectors: Any, word: str) -> Any:
+    """Return the key that the user means, or raise an error that suggests near spellings."""
+    if word in vectors.key_to_index:
+        return word
+    if re.fullmatch(r"-?\d{1,18}", word):
+        # A bare integer also stands for a row number, which is not what a user means here.
+        row = vectors.get_index(int(word), -1)
+        if row >= 0 and vectors.index_to_key[row] == int(word):
+            return int(word)
+    near = _near_spellings(vectors, word)
+    hint = f"; did you mean {', '.join(near)}?" if near else ""
+    raise UserError(f"{word!r} is not among the model's {len(vectors):,} keys{hint}")
+
+
+def _near_spellings(vectors: Any, word: str) -> list[str]:
+    joined = "_".join(word.split())
+    recased = (joined, joined.lower(), joined.title(), joined.upper())
+    if exact := [key for key in dict.fromkeys(recased) if key in vectors.key_to_index]:
+        return exact
+    frequent = islice(vectors.key_to_index, _SPELLINGS_SEARCHED)
+    keys = [key for key in frequent if isinstance(key, str) and abs(len(key) - len(word)) <= 2]
+    close = set(difflib.get_close_matches(joined.lower(), keys, n=12, cutoff=0.7))
+    # Among the close ones, letters that were only swapped come first, then frequent words.
+    ranked = sorted(
+        close, key=lambda key: (sorted(key) != sorted(word.lower()), vectors.key_to_index[key])
+    )
+    return ranked[:4]

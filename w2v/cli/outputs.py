@@ -1,0 +1,150 @@
+"""Write results in the format that their name asks for, never over an input."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import Any
+
+from w2v.cli.console import UserError
+from w2v.cli.inputs import kind_of, vectors_of
+from w2v.corpus.opening import has_archive_name, is_url, local_path, name_of
+
+FORMATS = {
+    ".w2v": "native",
+    ".model": "native",
+    ".kv": "vectors",
+    ".bin": "binary",
+    ".txt": "text",
+    ".vec": "text",
+    ".glove": "glove",
+    ".tsv": "projector",
+    ".gensim": "gensim",
+}
+FORMATS_HELP = """\
+formats, chosen by the output's name or by --format (add .gz, .bz2, .xz or .zst to compress):
+  native     .w2v .model  the whole model, which can be trained further
+  vectors    .kv          only the vectors, in the same format
+  binary     .bin         word2vec's binary format
+  text       .txt .vec    word2vec's text format; `-` writes it to standard output
+  glove      .glove       the same without the header line
+  projector  .tsv         for the Embedding Projector, with labels in NAME.metadata.tsv
+  gensim     .gensim      for gensim's load(); needs gensim"""
+_ROWS_AT_ONCE = 1024
+
+
+def add_format(parser: Any) -> None:
+    """Add the option that overrules the output's name."""
+    parser.add_argument(
+        "--format",
+        choices=list(dict.fromkeys(FORMATS.values())),
+        metavar="NAME",
+        help="the output's format, if its name does not tell (see below)",
+    )
+
+
+def target(name: str) -> Any:
+    """Return what the writers take for this argument, `-` being standard output."""
+    return sys.stdout.buffer if name == "-" else name
+
+
+class ModelOutput:
+    """Where a model is to go, and in what form. Making one checks that the form is possible."""
+
+    def __init__(self, name: str, options: Namespace) -> None:
+        self.name = name
+        stem, archive = os.path.splitext(name) if has_archive_name(name) else (name, "")
+        stem, suffix = os.path.splitext(name_of(stem))
+        self.format = options.format or ("text" if name == "-" else FORMATS.get(suffix.lower()))
+        self.paths = [name]
+        if self.format is None:
+            raise UserError(
+                f"the name {name!r} tells no format: end it in .w2v (the whole model), .bin or "
+                ".txt (word2vec vectors), or pass --format"
+            )
+        if self.format == "projector":
+            if name == "-":
+                raise UserError("the projector format is two files, so give the output a name")
+            self.paths.append(f"{stem}.metadata.tsv{archive}")
+        if self.format == "gensim" and not find_spec("gensim"):
+            raise UserError("writing gensim's format needs gensim: pip install gensim")
+        if name == "-" and self.format not in ("text", "glove") and sys.stdout.isatty():
+            raise UserError(f"the {self.format} format is not text; redirect it to a file")
+
+    def write(self, model: Any, options: Namespace) -> None:
+        """Write a model, or as much of it as the format holds."""
+        from w2v.storage.atomic import atomic_write
+
+        is_whole = self.format in ("native", "gensim")
+        if not is_whole or getattr(options, "vectors", None) or getattr(options, "limit", None):
+            model = vectors_of(model, options, default="documents")
+        if self.format in ("native", "vectors"):
+            model.save(target(self.name))
+        elif self.format == "gensim":
+            with atomic_write(target(self.name)) as file:
+                model.to_gensim().save(file)
+        elif self.format == "projector":
+            _write_projector(model, *self.paths)
+        else:
+            model.save_word2vec_format(
+                target(self.name),
+                binary=self.format == "binary",
+                write_header=self.format != "glove",
+            )
+
+    def summary(self, model: Any, options: Namespace) -> str:
+        """Say what `write` wrote."""
+        place = "standard output" if self.name == "-" else " and ".join(map(name_of, self.paths))
+        if not hasattr(model, "vector_size"):
+            return f"Wrote {kind_of(model)} to {place}"
+        vectors = vectors_of(model, options, default="documents")
+        kind = "document " if vectors is getattr(model, "dv", None) else ""
+        return f"Wrote {len(vectors):,} {kind}vectors of {model.vector_size} dimensions to {place}"
+
+
+def _write_projector(vectors: Any, values_name: str, labels_name: str) -> None:
+    from w2v.storage.atomic import atomic_write
+
+    with atomic_write(labels_name) as labels, atomic_write(values_name) as values:
+        # The Projector skips blank lines and takes a tab as a new column, shifting every label.
+        for key in vectors.index_to_key:
+            labels.write(f"{' '.join(str(key).split()) or repr(key)}\n".encode())
+        row_format = "\t".join(["%.9g"] * vectors.vector_size) + "\n"
+        for start in range(0, len(vectors), _ROWS_AT_ONCE):
+            rows = vectors.vectors[start : start + _ROWS_AT_ONCE].tolist()
+            values.write("".join(row_format % tuple(row) for row in rows).encode())
+
+
+def check_outputs(
+    outputs: Sequence[str | None], inputs: Iterable[str | None], options: Namespace
+) -> None:
+    """Refuse, before any work, an output that is an input, is named twice or cannot be written."""
+    from w2v.corpus.text_files import files_in
+    from w2v.storage.atomic import check_writable
+
+    read = {_identity(path, 0) for name in inputs if name for path in files_in(name)} - {None}
+    written = set()
+    for name in (name for name in outputs if name is not None):
+        identity = _identity(name, 1)
+        if identity in read:
+            shown = "standard output" if name == "-" else name_of(name)
+            raise UserError(f"{shown} is also an input; choose another name for the output")
+        if (identity or name) in written:
+            raise UserError(f"two outputs would be written to {name_of(name)}; rename one")
+        written.add(identity or name)
+        if name == "-" and options.json:
+            raise UserError("--json and the output `-` both need standard output; drop one")
+        check_writable(target(name))
+
+
+def _identity(name: str, standard_stream: int) -> object:
+    """Return what all names of one file share, links included. Pipes and devices have None."""
+    if is_url(name) and not name.startswith("file://"):
+        return name
+    path: str | int = standard_stream if name == "-" else local_path(name.removeprefix("file://"))
+    with suppress(OSError):
+        status = os.stat(path)
+        return (status.st_dev, status.st_ino) if os.path.isfile(path) else None
+    return os.path.realpath(path) if isinstance(path, str) else None

@@ -1,0 +1,137 @@
+"""`w2v plot`."""
+
+import io
+import os
+from argparse import Namespace
+from contextlib import redirect_stdout
+from typing import Any
+
+from w2v.cli.arguments import Parser, add_model, add_reporting, add_vector_choice, positive
+from w2v.cli.console import UserError, note, print_json
+from w2v.cli.inputs import find_key, load_model, vectors_of
+from w2v.cli.outputs import check_outputs
+
+_EXAMPLES = """\
+  w2v plot model.w2v -o loss.png
+  w2v plot model.w2v king queen man woman -o map.png
+  w2v plot model.w2v france dog violin --neighbours 8 --no-loss -o map.svg"""
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+def add_commands(program: Parser) -> None:
+    """Declare the command."""
+    parser = program.add_command(
+        "plot",
+        plot,
+        "draw the loss curve and a map of words",
+        "MODEL [WORD...] -o PICTURE [options]",
+        _EXAMPLES,
+    )
+    add_model(parser)
+    parser.add_argument("words", nargs="*", default=[], metavar="WORD", help="the words to map")
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help=".png, .svg or .pdf")
+    parser.add_argument(
+        "-n",
+        "--neighbours",
+        "--neighbors",
+        type=positive,
+        metavar="N",
+        help="add each word's N nearest, in its colour",
+    )
+    parser.add_argument("--no-loss", action="store_true", help="draw only the map")
+    add_vector_choice(parser, "words")
+    add_reporting(parser)
+
+
+def plot(options: Namespace) -> None:
+    """Draw each epoch's loss, if the model has recorded it, and a map of the chosen words: their
+    directions, projected on the plane in which they differ most (PCA).
+    """
+    from w2v.storage.atomic import atomic_write
+
+    suffix = os.path.splitext(options.output)[1].lower()
+    if suffix not in _PICTURES:
+        raise UserError(f"the picture's name must end in one of {', '.join(_PICTURES)}")
+    figure = _new_figure()
+    check_outputs([options.output], [options.model], options)
+    model = load_model(options.model, options)
+    losses = [] if options.no_loss else list(getattr(model, "loss_history", []))
+    if not losses and not options.words:
+        raise UserError(f"there is no loss to draw from {options.model}; name some words to map")
+
+    widths = [5.0] * bool(losses) + [7.5] * bool(options.words)
+    figure.set_size_inches(sum(widths) + 0.5, 6 if options.words else 4)
+    panels = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
+    points = []
+    if losses:
+        _draw_loss(panels[0], losses)
+    if options.words:
+        points = _draw_map(panels[-1], vectors_of(model, options), options)
+    with atomic_write(options.output) as file:
+        figure.savefig(file, format=suffix[1:])
+    note(options, f"Wrote {options.output}")
+    if options.json:
+        print_json({"output": options.output, "loss": losses, "points": points})
+
+
+def _new_figure() -> Any:
+    try:
+        import adjustText  # noqa: F401
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.figure import Figure
+    except ImportError as error:
+        raise UserError(
+            "plotting needs the plot extra: pip install matplotlib adjustText"
+        ) from error
+    return FigureCanvasAgg(Figure(dpi=130, layout="constrained")).figure
+
+
+def _draw_loss(axes: Any, losses: list[float]) -> None:
+    axes.plot(range(1, len(losses) + 1), losses, marker="o" if len(losses) <= 30 else None)
+    axes.set(title="Training loss", xlabel="Epoch", ylabel="Mean loss for each word trained")
+    axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    axes.grid(alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _draw_map(axes: Any, vectors: Any, options: Namespace) -> list[dict[str, Any]]:
+    from adjustText import adjust_text
+
+    chosen = list(dict.fromkeys(find_key(vectors, word) for word in options.words))
+    groups = {key: number if options.neighbours else 0 for number, key in enumerate(chosen)}
+    for number, key in enumerate(chosen):
+        for near, _ in vectors.most_similar([key], topn=options.neighbours or 0):
+            groups.setdefault(near, number)
+    if len(groups) < 2:
+        raise UserError("a map needs two words or more; add some, or pass --neighbours 10")
+
+    places, shares = _project([vectors.get_vector(key, norm=True) for key in groups])
+    colours = [f"C{group}" for group in groups.values()]
+    axes.scatter(*places.T, c=colours, s=[45 if key in chosen else 16 for key in groups])
+    axes.set(
+        title="Map of " + ("documents" if options.vectors == "documents" else "words"),
+        xlabel=f"First component ({shares[0]:.0%} of the variance)",
+        ylabel=f"Second component ({shares[1]:.0%})",
+        xticks=[],
+        yticks=[],
+    )
+    axes.margins(0.12)
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.figure.draw_without_rendering()  # Labels are placed in the final layout.
+    labels = [
+        axes.text(x, y, str(key), parse_math=False, weight="bold" if key in chosen else "normal")
+        for key, (x, y) in zip(groups, places, strict=True)
+    ]
+    with redirect_stdout(io.StringIO()):  # It prints advice for programmers.
+        adjust_text(labels, ax=axes, arrowprops={"arrowstyle": "-", "color": "0.7", "lw": 0.6})
+    return [{"key": key, "x": x, "y": y} for key, (x, y) in zip(groups, places, strict=True)]
+
+
+def _project(rows: list[Any]) -> tuple[Any, Any]:
+    """Return the rows' first two principal components, and each one's share of the variance."""
+    import numpy as np
+
+    centred = np.array(rows, np.float64)
+    centred = np.pad(centred - centred.mean(axis=0), [(0, 0), (0, 1)])  # Even if vector_size is 1.
+    left, spreads, _ = np.linalg.svd(centred, full_matrices=False)
+    return left[:, :2] * spreads[:2], spreads[:2] ** 2 / (np.sum(spreads**2) or 1)

@@ -1,0 +1,55 @@
+"""word2vec.c's other files, which hold a word and a number on each line: counts and classes."""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import Any
+
+from w2v.cli.console import UserError
+from w2v.cli.inputs import sources
+from w2v.cli.outputs import target
+
+_END_OF_LINE = "</s>"  # word2vec.c counts line ends as this word.
+
+
+def read_counts(name: str, options: Namespace) -> dict[str, int]:
+    """Read a vocabulary file."""
+    from w2v.corpus.decoding import text_lines
+
+    counts: dict[str, int] = {}
+    lines = text_lines(sources([name])[0], encoding=options.encoding, errors=options.errors)
+    for number, line in enumerate(lines, 1):
+        if fields := line.split():
+            if len(fields) != 2 or not fields[1].isdecimal():
+                raise UserError(f"{name}, line {number}: {line[:60]!r} is not a word and its count")
+            counts[fields[0]] = counts.get(fields[0], 0) + int(fields[1])
+    counts.pop(_END_OF_LINE, None)
+    if not counts:
+        raise UserError(f"{name} holds no words")
+    return counts
+
+
+def write_counts(name: str, vectors: Any) -> None:
+    """Write a vocabulary file."""
+    _write(name, vectors.index_to_key, vectors.expandos["count"].tolist())
+
+
+def write_classes(name: str, vectors: Any, classes: int) -> None:
+    """Group the keys by k-means on their directions, and write each one's class."""
+    import numpy as np
+    from scipy.cluster.vq import kmeans2
+
+    units = vectors.get_normed_vectors()
+    starts = np.linspace(0, len(units) - 1, min(classes, len(units))).astype(int)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # A class may end up empty, which does no harm.
+        _, labels = kmeans2(units, units[starts], iter=10, minit="matrix")
+    _write(name, vectors.index_to_key, labels.tolist())
+
+
+def _write(name: str, keys: Iterable[Any], numbers: Iterable[int]) -> None:
+    from w2v.storage.atomic import atomic_write
+
+    with atomic_write(target(name)) as file:
+        for key, number in zip(keys, numbers, strict=True):
+            file.write(f"{key} {number}\n".encode())

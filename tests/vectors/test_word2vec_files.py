@@ -144,6 +144,10 @@ def test_no_header_overrules_two_integers(write):
     assert load(write("1 2\n3 4\n"), no_header=True).vectors.tolist() == [[2], [4]]
 
 
+def test_raw_floats_that_end_like_a_number_are_not_text(write):
+    assert len(load(write(b"1 1\na \xbfa 1"), binary=True)) == 1
+
+
 def test_binary_as_word2vec_c_writes_it(write):
     loaded = load(write(records(end=b"\n")), binary=True, datatype=np.float64)
     assert loaded.index_to_key == ["a", "b", "c"]

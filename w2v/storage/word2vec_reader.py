@@ -270,6 +270,8 @@ class BinaryReader(VectorReader):
         lines = [line for line in sample.split(b"\n", 3)[:3] if line.strip()]
         if not lines or any(map(_CONTROL.search, lines)):
             return False
+        if size == 1 and not all(len(line.split()) == 2 for line in lines):
+            return False  # The bytes of one float can end like a number by chance.
         return min(map(count_values, lines)) >= min(size, 2) > 0
 
     def _read(self, count: int) -> Block:

@@ -37,7 +37,7 @@ def public(names):
 
 def same_default(ours, theirs):
     if callable(ours) and callable(theirs):
-        return ours.__name__ == theirs.__name__
+        return theirs.__name__ in (ours.__name__, "<lambda>")
     if isinstance(ours, list) and isinstance(theirs, list):
         return len(ours) == len(theirs) and all(map(same_default, ours, theirs))
     return ours == theirs

@@ -86,7 +86,8 @@ def test_without_gensim_w2v_stands_in():
         """
         import importlib.util, multiprocessing, pytest
 
-        assert importlib.util.find_spec("gensim") and simple_preprocess is w2v.utils.simple_preprocess
+        assert importlib.util.find_spec("gensim")
+        assert simple_preprocess is w2v.utils.simple_preprocess
         assert "w2v" in importlib.metadata.metadata("gensim")["Summary"]
         for statement in ("from gensim.models import FastText", "import gensim.corpora"):
             with pytest.raises(ImportError, match="standing in.*pip install gensim"):

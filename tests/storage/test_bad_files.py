@@ -115,6 +115,12 @@ def test_a_pickle_that_claims_too_much_allocates_nothing(claim):
         from_bytes(b"\x80\x04" + claim + b"N.")
 
 
+def test_a_wrong_frame_length_cannot_change_what_is_read():
+    data = pickle.dumps(Bag(text="x" * 100), 4)
+    for length in range(len(data) - 11):
+        assert from_bytes(data[:3] + length.to_bytes(8, "little") + data[11:]).text == "x" * 100
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

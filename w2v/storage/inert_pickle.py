@@ -4,7 +4,6 @@ Even numpy's own constructors are unsafe to hand to a pickle: they will take its
 pointers. So every name becomes a `Record` class, which only notes what is done to it.
 """
 
-import io
 import pickle
 import pickletools
 import re
@@ -61,7 +60,23 @@ def read_inert(data: bytes, real: Callable[[str], bool]) -> Any:
                 return super().find_class(module, name)
             return type("Record", (Record,), {"name": full})
 
-    return Unpickler(io.BytesIO(data), encoding="latin-1").load()  # Python 2's str holds arrays.
+    return Unpickler(_OneFrame(data), encoding="latin-1").load()  # Python 2's str holds arrays.
+
+
+class _OneFrame:
+    """Hands over a pickle as a single frame, without copying it.
+
+    At the end of a damaged frame the unpickler drops bytes, and would go on to read opcodes other
+    than those that were checked. Frames inside a larger one do nothing.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        self._parts = iter([pickle.FRAME, len(data).to_bytes(8, "little"), data])
+
+    def read(self, size: int = -1) -> bytes:
+        return next(self._parts, b"")
+
+    readline = read
 
 
 def _check_opcodes(data: bytes) -> None:

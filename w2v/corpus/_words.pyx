@@ -177,7 +177,7 @@ cdef inline int wide_space(const uint8_t *at) noexcept nogil:
     """Return the length of the non-ASCII white space that starts here, or 0."""
     if at[0] == 0xC2:
         return 2 if at[1] == 0x85 or at[1] == 0xA0 else 0
-    if at[0] < 0xE1 or at[0] > 0xE3:
+    if not (0xE1 <= at[0] <= 0xE3 and at[1] >> 6 == 2 and at[2] >> 6 == 2):
         return 0
     cdef uint32_t code = (at[0] & 15) << 12 | (at[1] & 63) << 6 | (at[2] & 63)
     if 0x2000 <= code <= 0x200A or code in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000):

@@ -7,9 +7,9 @@ import numpy as np
 from hypothesis import HealthCheck, settings
 
 from w2v.corpus import blocks, decoding
-from w2v.corpus.encoded import TagRows
 from w2v.corpus.scan import scan
 from w2v.corpus.sources import open_source
+from w2v.corpus.tags import TagRows
 
 SPACES = "".join(chr(code) for code in range(0x3001) if chr(code).isspace())
 

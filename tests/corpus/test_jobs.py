@@ -20,11 +20,11 @@ from corpus_tools import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2v.corpus.encoded import TagRows
 from w2v.corpus.readers import LineSentence, TaggedDocument, TaggedLineDocument, Text8Corpus
 from w2v.corpus.scan import encode
 from w2v.corpus.sources import open_source
 from w2v.corpus.streaming import document_batches, encode_tokens, stream_jobs
+from w2v.corpus.tags import TagRows
 
 WORDS = ["a", "b", "é", "語", "😀", "eightlet", "eightlets", "a-rather-long-word-indeed"]
 raw_texts = st.lists(st.sampled_from([*WORDS, *" " * 6, *"\n" * 4, *"\r\t\xa0\u3000"]), max_size=80)

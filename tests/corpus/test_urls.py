@@ -54,8 +54,9 @@ def server():
 
 
 @pytest.mark.parametrize("path", ["/corpus.txt", "/corpus.gz?version=2", "/chunked"])
-def test_http_is_fetched_once(server, path):
-    assert read(server.url + path) == LINES
+@pytest.mark.parametrize("max_vocab_size", [None, 5000])
+def test_http_is_fetched_once(server, path, max_vocab_size):
+    assert read(server.url + path, max_vocab_size=max_vocab_size) == LINES
     assert server.requested == [path]
 
 

@@ -128,7 +128,7 @@ class PlainFile:
             for at in range(0, stop, 1 << 20):
                 text = self._read_exactly(at, min(at + (1 << 20), stop))
                 line += text.count(b"\r" if self._line_end is _RETURN else b"\n")
-            raise decoding.undecodable(error, self.name, line) from None
+            raise decoding.undecodable(error, self.name, line, "utf-8") from None
 
 
 @dataclass

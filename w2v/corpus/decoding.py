@@ -112,18 +112,18 @@ def choose_codec(head: bytes, name: str, encoding: str) -> tuple[str, int]:
     return codec, skip
 
 
-def undecodable(error: UnicodeDecodeError, name: str, line: int) -> UndecodableError:
+def undecodable(error: UnicodeDecodeError, name: str, line: int, codec: str) -> UndecodableError:
     """Restate a decoding error with its place and its remedy."""
     bad = error.object[error.start : error.end]
     if error.reason in ("unexpected end of data", "truncated data"):
         cause = "the text ends inside a character, so it may be cut short"
     else:
-        cause = f"{bad!r} is not valid {error.encoding}"
+        cause = f"{bad!r} is not valid {codec}"
     reason = (
         f"{name}, line {line}: {cause}. If the file is in another encoding, name it, as in "
         "encoding='cp1252' or encoding='latin-1'; to pass over bad bytes, use errors='replace'."
     )
-    return UndecodableError(error.encoding, bytes(bad), 0, len(bad), reason)
+    return UndecodableError(codec, bytes(bad), 0, len(bad), reason)
 
 
 def _wide_order(head: bytes) -> str:
@@ -179,7 +179,7 @@ def _from_bytes(stream: Any, name: str, encoding: str, errors: str) -> Iterator[
         returns += 0 if feeds else chunk.count(b"\r")
         yield chunk
         if failure:
-            raise undecodable(failure, name, (feeds or returns) + 1) from None
+            raise undecodable(failure, name, (feeds or returns) + 1, codec) from None
 
 
 def _with_lf(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -14,8 +14,6 @@ from w2v.corpus.reading import Reading
 from w2v.corpus.spill import ArrayStore
 from w2v.corpus.tags import TagRows
 
-__all__ = ["EncodedCorpus", "TagRows"]
-
 _SWEEP_TOKENS = 1 << 18
 
 

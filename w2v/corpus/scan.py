@@ -1,7 +1,7 @@
 """The vocabulary pass, and the pass that encodes a corpus for a vocabulary that exists."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,9 @@ from w2v.corpus.lexicon import Lexicon
 from w2v.corpus.reading import Reading, read, read_objects
 from w2v.corpus.sources import Source, TextSource
 from w2v.corpus.spill import ArrayStore
+from w2v.corpus.vocabulary import TrimRule
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
-TrimRule = Callable[[Any, int, int], Any]
 
 
 class Scan:
@@ -54,15 +54,14 @@ def scan(
 ) -> Scan:
     """Count the words and tags of a source and, with `keep`, encode it in the same pass.
 
-    Pruning to `max_vocab_size` is serial, and keeps the corpus only if it cannot be read again.
+    Pruning to `max_vocab_size` is serial, and keeps the corpus only if it had to be copied to disk.
     """
     if max_vocab_size:
-        keep = keep and not source.rereadable
-        source = source.replayable() if keep else source
-        result = Scan(_read_pruning(source, max_vocab_size, trim_rule), None)
-        if keep:
+        copy = source.replayable() if keep else source
+        result = Scan(_read_pruning(copy, max_vocab_size, trim_rule), None)
+        if copy is not source:
             survivors = {word: index for index, word in enumerate(result.words())}
-            result.corpus = encode(source, survivors, workers=workers, memory_budget=memory_budget)
+            result.corpus = encode(copy, survivors, workers=workers, memory_budget=memory_budget)
         return result
     if not keep:
         return Scan(read(source, None, workers, None), None)

@@ -81,7 +81,7 @@ class TextSource(Source):
 
     def replayable(self) -> "TextSource":
         """Return a rereadable source of the same texts, copying them to disk if need be."""
-        if self.rereadable:
+        if self.rereadable and not self._files.remote:
             return self
         return TextSource(self.open().as_plain(), self.tagged, reader=self.reader)
 

@@ -56,6 +56,11 @@ class TextFiles:
         """Whether a second pass gives the text again."""
         return all(isinstance(file, PlainFile) or file.rereadable for file in self.files)
 
+    @property
+    def remote(self) -> bool:
+        """Whether a second pass would download something again."""
+        return any(isinstance(file, TextFile) and is_url(file.source) for file in self.files)
+
     def tasks(self) -> Generator[Iterable[Chunk], None, None]:
         """Divide the text into tasks, in order, which any thread may then read.
 

@@ -28,17 +28,12 @@ class Tables:
         path_steps: NDArray[np.uint32] | None = None,
     ) -> None: ...
 
-class HotRows:
-    def __init__(
-        self, row_count: int, rows: ArrayLike, periods: ArrayLike, weights: ArrayLike
-    ) -> None: ...
-
 class Rows:
     def __init__(
         self,
         weights: NDArray[np.float32],
         locks: NDArray[np.float32] | None = None,
-        hot: HotRows | None = None,
+        hot: tuple[int, NDArray[np.int32], NDArray[np.float32]] | None = None,
         frozen: bool = False,
     ) -> None: ...
 

@@ -122,7 +122,7 @@ cdef class Worker:
         with nogil:
             walker.learner.merges.done = walker.learner.merges.added
             for matrix in matrices:
-                for slot in range(matrix.slot_count):
+                for slot in range(<int64_t>matrix.hot_count):
                     merge_slot(matrix, slot)
 
     cdef reserve(self, int64_t tokens, int64_t texts, int64_t tags):
@@ -134,9 +134,8 @@ cdef class Worker:
         plan.at = plan.stop = 0
         walker.members = <float**>self.members.reserve(members * 12)
         walker.member_locks = <float*>(walker.members + members)
-        plan.offsets = <int64_t*>self.plan.reserve((texts + 1) * 8 + (tokens + 1) * 16)
-        plan.rows = <float**>(plan.offsets + texts + 1)
-        plan.words = <int32_t*>(plan.rows + tokens + 1)
+        plan.offsets = <int64_t*>self.plan.reserve((texts + 1) * 8 + (tokens + 1) * 8)
+        plan.words = <int32_t*>(plan.offsets + texts + 1)
         plan.radii = plan.words + tokens + 1
 
     cdef int64_t attach_tags(self, job, int64_t texts) except -1:

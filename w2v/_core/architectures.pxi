@@ -15,7 +15,6 @@ cdef struct Plan:
     # The tokens of a job that survived subsampling, with everything random already drawn.
     int32_t* words
     int32_t* radii
-    float** rows
     int64_t count
     int64_t* offsets
     const int64_t* tags
@@ -68,12 +67,8 @@ cdef void start_plan(
     Walker* walker, int64_t start, int64_t stop, uint64_t key, double rate, double final_rate
 ) noexcept nogil:
     cdef Plan* plan = &walker.plan
-    cdef int64_t i
     plan.at, plan.stop, plan.text = start, stop, 0
     plan.rate, plan.rate_step = rate, (final_rate - rate) / max(1, stop - start)
-    if walker.window:
-        for i in range(plan.count):
-            plan.rows[i] = row_of(&walker.words, plan.words[i])
     if walker.learner.targets.shared != NULL:
         restart_pool(&walker.learner, key, stop - start)
 
@@ -84,13 +79,13 @@ cdef inline void look_ahead(Walker* walker, int64_t at) noexcept nogil:
     cdef const Lexicon* lexicon = &learner.lexicon
     cdef int64_t last = plan.count - 1
     cdef int32_t word = plan.words[min(at + AHEAD, last)]
+    prefetch(plan.words + at + 64)
+    prefetch(plan.radii + at + 64)
     if walker.window:
-        fetch_row(&walker.words, plan.rows[min(at + walker.window + AHEAD, last)])
+        fetch_row(&walker.words, plan.words[min(at + walker.window + AHEAD, last)])
         count_use(&learner.merges, &walker.words, plan.words[at], 1)
     if learner.targets.shared != NULL:
-        fetch_row(&learner.targets, row_of(&learner.targets, word))
-        if learner.targets.slots != NULL:
-            prefetch(learner.targets.slots + plan.words[min(at + 2 * AHEAD, last)])
+        fetch_row(&learner.targets, word)
     if learner.nodes.shared != NULL:
         prefetch(lexicon.path_offsets + plan.words[min(at + 3 * AHEAD, last)])
         prefetch(lexicon.path_steps + lexicon.path_offsets[plan.words[min(at + 2 * AHEAD, last)]])
@@ -130,7 +125,7 @@ cdef inline int64_t add_context(
         return count
     first, end = max(first, at - radius), min(end, at + radius + 1) - 1
     for i in range(first, end):
-        walker.members[count + i - first] = plan.rows[i + (i >= at)]
+        walker.members[count + i - first] = row_of(&walker.words, plan.words[i + (i >= at)])
     if walker.locked:
         for i in range(first, end):
             walker.member_locks[count + i - first] = lock_of(
@@ -211,7 +206,7 @@ cdef void train_text(Walker* walker, int64_t stop) noexcept nogil:
     for at in range(plan.at, stop):
         look_ahead(walker, at)
         merge_due(&walker.learner.merges)
-        if walker.documents.slots != NULL:
+        if walker.documents.hot_count:
             for tag in range(plan.tag_offsets[plan.text], plan.tag_offsets[plan.text + 1]):
                 if plan.tags[tag] >= 0:
                     count_use(&walker.learner.merges, &walker.documents, plan.tags[tag], 1)

@@ -1,8 +1,8 @@
 # The objectives. Each chooses output rows and labels for the inputs already in the tile.
 
 cdef enum:
-    POOL_STEPS = 512  # tiles served by one bulk draw
-    POOL_AHEAD = 3  # tiles between prefetching a negative and its first use
+    POOL_STEPS = 256  # tiles served by one bulk draw
+    POOL_AHEAD = 4  # tiles between prefetching a negative and its first use
 
 
 cdef struct Pool:
@@ -60,7 +60,7 @@ cdef inline void fetch_path(Learner* learner, int32_t word) noexcept nogil:
     # Nodes near the root are always in cache.
     cdef int64_t step, end = learner.lexicon.path_offsets[word + 1]
     for step in range(learner.lexicon.path_offsets[word] + 8, end):
-        fetch_row(&learner.nodes, row_of(&learner.nodes, learner.lexicon.path_steps[step] >> 1))
+        fetch_row(&learner.nodes, learner.lexicon.path_steps[step] >> 1)
 
 
 cdef inline int64_t pool_capacity(const Pool* pool) noexcept nogil:
@@ -73,8 +73,7 @@ cdef void refill_pool(Learner* learner, int64_t steps) noexcept nogil:
     memmove(pool.words, pool.words + pool.at, kept * sizeof(int32_t))
     memmove(pool.rows, pool.rows + pool.at, kept * sizeof(float*))
     pool.at, pool.filled = 0, pool.span + (steps + POOL_AHEAD) * pool.width
-    for i in range(kept, pool.filled):
-        pool.words[i] = draw_word(&learner.lexicon, random_at(pool.key, pool.drawn + i - kept))
+    draw_words(&learner.lexicon, pool.words + kept, pool.filled - kept, pool.key, pool.drawn)
     for i in range(kept, pool.filled):
         pool.rows[i] = row_of(&learner.targets, pool.words[i])
     pool.drawn += pool.filled - kept
@@ -86,20 +85,17 @@ cdef void restart_pool(Learner* learner, uint64_t key, int64_t expected_tiles) n
     pool.key, pool.drawn, pool.at, pool.filled = key, 0, 0, 0
     refill_pool(learner, min(expected_tiles, POOL_STEPS))
     for i in range(min(pool.filled, POOL_AHEAD * pool.count)):
-        fetch_row(&learner.targets, pool.rows[i])
+        fetch_row(&learner.targets, pool.words[i])
 
 
 cdef inline void learn_negatives(Learner* learner, float* target) noexcept nogil:
     cdef Pool* pool = &learner.pool
-    cdef int64_t i, fresh = pool.span + (POOL_AHEAD - 1) * pool.width
+    cdef int64_t i, newest
     cdef int j, count = 1
     cdef uint32_t labels = 1
     cdef float* row
-    if pool.at + fresh + pool.width > pool.filled:
+    if pool.at + pool.span + POOL_AHEAD * pool.width > pool.filled:
         refill_pool(learner, POOL_STEPS)
-    for i in range(pool.at + fresh, pool.at + fresh + pool.width):
-        fetch_row(&learner.targets, pool.rows[i])
-        count_use(&learner.merges, &learner.targets, pool.words[i], pool.reuse)
     learner.outputs[0] = target
     for j in range(pool.count):
         if count == TILE_OUTPUTS:
@@ -109,6 +105,10 @@ cdef inline void learn_negatives(Learner* learner, float* target) noexcept nogil
         learner.outputs[count] = row
         count += row != target
     update(learner, count, labels)
+    newest = pool.at + pool.span - pool.width
+    for i in range(newest, newest + pool.width):
+        count_use(&learner.merges, &learner.targets, pool.words[i], pool.reuse)
+        fetch_row(&learner.targets, pool.words[i + POOL_AHEAD * pool.width])
     pool.at += pool.width
 
 

@@ -36,12 +36,10 @@ cdef class Replicas:
             raise ValueError("The rows to merge do not fit the matrix.")
 
     cdef void fetch(self, int64_t row) noexcept nogil:
-        cdef Matrix matrix
-        cdef int64_t i
-        matrix.size, matrix.frozen = self.base.shape[1], False
-        fetch_row(&matrix, &self.base[row, 0])
+        cdef int64_t i, size = self.base.shape[1]
+        fetch_floats(&self.base[row, 0], size, False)
         for i in range(self.count):
-            fetch_row(&matrix, self.copies[i] + row * matrix.size)
+            fetch_floats(self.copies[i] + row * size, size, False)
 
     cdef void sum_changes(self, int64_t row, float* total) noexcept nogil:
         cdef int64_t i, size = self.base.shape[1]

@@ -21,13 +21,31 @@ cdef struct Lexicon:
     const uint32_t* path_steps
 
 
-cdef inline int32_t draw_word(const Lexicon* lexicon, uint64_t random) noexcept nogil:
+cdef enum:
+    DRAWS_AT_ONCE = 64
+
+
+cdef void draw_words(
+    const Lexicon* lexicon, int32_t* words, int64_t count, uint64_t key, uint64_t first
+) noexcept nogil:
     # Walker's alias method: the high part of one product picks a column, the low part a side.
-    cdef uint64_t low = (random & 0xFFFFFFFFULL) * lexicon.size
-    cdef uint64_t product = (random >> 32) * lexicon.size + (low >> 32)
-    cdef int32_t column = <int32_t>(product >> 32)
-    cdef Alias alias = lexicon.aliases[column]
-    return column if <uint32_t>product < alias.threshold else alias.other
+    # Columns are found a batch ahead of reading them, since the table is seldom in cache.
+    cdef uint64_t products[DRAWS_AT_ONCE]
+    cdef uint64_t random, product
+    cdef int64_t i
+    cdef int32_t stays
+    cdef Alias alias
+    for i in range(count + DRAWS_AT_ONCE):
+        if i >= DRAWS_AT_ONCE:
+            product = products[i % DRAWS_AT_ONCE]
+            alias = lexicon.aliases[product >> 32]
+            stays = -<int32_t>(<uint32_t>product < alias.threshold)
+            words[i - DRAWS_AT_ONCE] = (<int32_t>(product >> 32) & stays) | (alias.other & ~stays)
+        if i < count:
+            random = random_at(key, first + i)
+            product = (random >> 32) * lexicon.size + (<uint32_t>random * lexicon.size >> 32)
+            products[i % DRAWS_AT_ONCE] = product
+            prefetch(lexicon.aliases + (product >> 32))
 
 
 cdef void fill_aliases(Alias* aliases, double[::1] mass) noexcept nogil:

@@ -70,11 +70,10 @@ INLINE vec score(const w2v_tile *tile, int first, const int n, float *gradients)
 
 /* One pass moves both sides. Changes are added to what memory holds at that moment, so a row
    that stands twice in the tile gets both. */
-INLINE void apply(const w2v_tile *tile, int first, const int n, const float *gradients,
-                  const int frozen) {
+INLINE void apply(const w2v_tile *tile, int first, const int n, const float *gradients) {
     float *const *inputs = tile->inputs;
     float *outputs[BLOCK_OUTPUTS];
-    const int m = tile->input_count;
+    const int m = tile->input_count, frozen = tile->frozen_outputs;
     const int64_t size = tile->size;
     UNROLLED for (int j = 0; j < n; j++) outputs[j] = tile->outputs[first + j];
     EACH_VECTOR(size, {
@@ -100,46 +99,69 @@ INLINE void apply(const w2v_tile *tile, int first, const int n, const float *gra
     });
 }
 
+/* A lone input stays in registers while the outputs stream past, which halves the instructions. */
+INLINE void apply_to_one(const w2v_tile *tile, const float *gradients) {
+    float *row = tile->inputs[0], *const *outputs = tile->outputs;
+    const int n = tile->output_count, frozen = tile->frozen_outputs;
+    const int64_t size = tile->size;
+    EACH_STRIP(size, {
+        vec input[STRIP], moved[STRIP];
+        IN_STRIP(moved[k] = input[k] = load(row + at, lanes))
+        for (int j = 0; j < n; j++) {
+            float *output = outputs[j];
+            vec gradient = splat(gradients[j]);
+            if (frozen) {
+                IN_STRIP(moved[k] += gradient * load(output + at, lanes))
+                continue;
+            }
+            IN_STRIP(vec before = load(output + at, lanes); moved[k] += gradient * before;
+                     store(output + at, before + gradient * input[k], lanes))
+        }
+        IN_STRIP(store(row + at, moved[k], lanes))
+    })
+}
+
 /* Run the statement for each block of outputs, with its width `n` known to the compiler. */
-#define WIDTH(width, ...) case width: { const int n = width; __VA_ARGS__; break; }
 #define EACH_BLOCK(count, ...)                                                                    \
     for (int first = 0; first < (count); first += BLOCK_OUTPUTS)                                  \
         switch ((count) - first < BLOCK_OUTPUTS ? (count) - first : BLOCK_OUTPUTS) {              \
-            WIDTH(1, __VA_ARGS__) WIDTH(2, __VA_ARGS__) WIDTH(3, __VA_ARGS__)                     \
-            WIDTH(4, __VA_ARGS__) WIDTH(5, __VA_ARGS__) WIDTH(6, __VA_ARGS__)                     \
+            CASES_TO_6(n, __VA_ARGS__)                                                            \
         }
 
 static float update(const w2v_tile *tile) {
-    /* Whole vectors are stored, so each block's gradients are followed by slack. */
-    float gradients[W2V_TILE_OUTPUTS / BLOCK_OUTPUTS][W2V_TILE_INPUTS * BLOCK_OUTPUTS + 20];
-    const int count = tile->output_count;
+    float gradients[W2V_TILE_INPUTS * W2V_TILE_OUTPUTS + 16]; /* whole vectors are stored */
+    const int m = tile->input_count, count = tile->output_count;
     vec losses = {0};
-    EACH_BLOCK(count, losses += score(tile, first, n, gradients[first / BLOCK_OUTPUTS]))
-    if (tile->frozen_outputs) {
-        EACH_BLOCK(count, apply(tile, first, n, gradients[first / BLOCK_OUTPUTS], 1))
+    EACH_BLOCK(count, losses += score(tile, first, n, gradients + first * m))
+    if (m == 1) {
+        apply_to_one(tile, gradients);
     } else {
-        EACH_BLOCK(count, apply(tile, first, n, gradients[first / BLOCK_OUTPUTS], 0))
+        EACH_BLOCK(count, apply(tile, first, n, gradients + first * m))
     }
     return total(losses);
 }
 
 static void mix(float *mixed, float *copy, float *const *rows, int64_t count, float scale,
                 int64_t size) {
-    EACH_VECTOR(size, {
-        vec sum = load(rows[0] + at, lanes);
-        for (int64_t i = 1; i < count; i++) sum += load(rows[i] + at, lanes);
-        store(mixed + at, sum * scale, lanes);
-        store(copy + at, sum * scale, lanes);
-    });
+    EACH_STRIP(size, {
+        vec sum[STRIP];
+        IN_STRIP(sum[k] = load(rows[0] + at, lanes))
+        for (int64_t i = 1; i < count; i++) IN_STRIP(sum[k] += load(rows[i] + at, lanes))
+        IN_STRIP(store(mixed + at, sum[k] *= scale, lanes))
+        IN_STRIP(store(copy + at, sum[k], lanes))
+    })
 }
 
 static void spread(float *const *rows, int64_t count, const float *after, const float *before,
                    float scale, int64_t size) {
-    EACH_VECTOR(size, {
-        vec change = (load(after + at, lanes) - load(before + at, lanes)) * scale;
-        for (int64_t i = 0; i < count; i++)
-            store(rows[i] + at, load(rows[i] + at, lanes) + change, lanes);
-    });
+    EACH_STRIP(size, {
+        vec change[STRIP];
+        IN_STRIP(change[k] = (load(after + at, lanes) - load(before + at, lanes)) * scale)
+        for (int64_t i = 0; i < count; i++) {
+            float *row = rows[i];
+            IN_STRIP(store(row + at, load(row + at, lanes) + change[k], lanes))
+        }
+    })
 }
 
 static void merge(float *shared, float *local, float *base, float weight, int64_t size) {

@@ -81,6 +81,36 @@ INLINE void store(float *to, vec v, int count) {
         if (at < (size)) { const int lanes = (int)((size) & (LANES - 1)); __VA_ARGS__ }           \
     } while (0)
 
+/* Run the statements with the constant `name` equal to `value`, as one case of a switch. */
+#define CASE(name, value, ...) case value: { const int name = value; __VA_ARGS__; break; }
+#define CASES_TO_6(name, ...)                                                                     \
+    CASE(name, 1, __VA_ARGS__) CASE(name, 2, __VA_ARGS__) CASE(name, 3, __VA_ARGS__)              \
+    CASE(name, 4, __VA_ARGS__) CASE(name, 5, __VA_ARGS__) CASE(name, 6, __VA_ARGS__)
+
+/* A strip is as much of a row as fits in the registers twice. */
+#if LANES == 16
+#define STRIP 8
+#define STRIP_CASES(...)                                                                          \
+    CASES_TO_6(width, __VA_ARGS__) CASE(width, 7, __VA_ARGS__) CASE(width, 8, __VA_ARGS__)
+#else
+#define STRIP 6
+#define STRIP_CASES(...) CASES_TO_6(width, __VA_ARGS__)
+#endif
+
+/* Run the statements for each strip of a row. Inside them, IN_STRIP runs over its vectors. */
+#define EACH_STRIP(size, ...)                                                                     \
+    for (int64_t strip = 0; strip < (size); strip += STRIP * LANES) {                             \
+        const unsigned length = (size) - strip < STRIP * LANES ? (size) - strip : STRIP * LANES;  \
+        const int last_lanes = (length - 1) % LANES + 1;                                          \
+        switch ((length + LANES - 1) / LANES) { STRIP_CASES(__VA_ARGS__) }                        \
+    }
+#define IN_STRIP(...)                                                                             \
+    UNROLLED for (int k = 0; k < width; k++) {                                                    \
+        const int64_t at = strip + k * LANES;                                                     \
+        const int lanes = k + 1 < width ? LANES : last_lanes;                                     \
+        __VA_ARGS__;                                                                              \
+    }
+
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else

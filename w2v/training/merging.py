@@ -13,8 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v import _inner
-from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, Network
+from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, HotRows, Network
 from w2v.training.settings import Schedule
 
 import os
@@ -82,32 +81,32 @@ def plan_hot_rows(
     schedule: Schedule,
     workers: int,
     epoch_words: int,
-) -> dict[str, _inner.HotRows]:
+) -> dict[str, HotRows]:
     """Choose the rows that each of several unsynchronised workers keeps a private copy of."""
     if workers < 2:
         return {}
     usages = usage(network, schedule.alpha, workers)
     if network.tag_rates is not None:
         usages[DOCUMENTS] = Usage(network.tag_rates, _BUDGETS[DOCUMENTS] / (workers - 1))
-    plans = {}
+    plans, rates = {}, {}
     for name, used in usages.items():
         longest = used.rates * epoch_words / (workers * _MERGES_PER_EPOCH)
-        rows = np.flatnonzero(longest >= _LEAST_PERIODS[name])
-        rates = used.rates[rows]
         # The very hottest rows would be in transit all the time even at the usual period.
-        wanted = np.minimum(np.maximum(_GOOD_PERIODS[name], 16 * workers * rates), longest[rows])
-        affordable = _ENOUGH_USES[name] / (rates * epoch_words * schedule.epochs)
-        weights = np.minimum(1, np.maximum(used.allowance / wanted, affordable))
+        wanted = np.minimum(np.maximum(_GOOD_PERIODS[name], 16 * workers * used.rates), longest)
+        affordable = _ENOUGH_USES[name] / np.maximum(1, used.rates * epoch_words * schedule.epochs)
+        weights = np.minimum(1, np.maximum(used.allowance / np.maximum(1, wanted), affordable))
         periods = np.minimum(wanted, used.allowance / weights)
-        worthwhile = periods >= _LEAST_PERIODS[name]
-        weights = np.maximum(weights, 1 / workers)
-        plans[name] = [column[worthwhile] for column in (rows, rates, periods, weights)]
-    least_rate = _rate_that_fits(network, {name: plan[1] for name, plan in plans.items()})
-    return {
-        name: _inner.HotRows(len(network.weights[name]), rows[kept], periods[kept], weights[kept])
-        for name, (rows, rates, periods, weights) in plans.items()
-        if (kept := rates > least_rate).any()
-    }
+        plans[name] = periods.astype(np.int32), np.maximum(weights, 1 / workers).astype(np.float32)
+        rates[name] = used.rates[periods >= _LEAST_PERIODS[name]]
+    least_rate = _rate_that_fits(network, rates)
+    hot = {}
+    for name, (periods, weights) in plans.items():
+        if count := int((rates[name] > least_rate).sum()):
+            # Words and Huffman nodes are usually in order of frequency, which makes this exact.
+            running = np.concatenate([[0], usages[name].rates.cumsum()])
+            first = int((running[count:] - running[:-count]).argmax())
+            hot[name] = HotRows(first, periods[first:][:count], weights[first:][:count])
+    return hot
 
 
 def _rate_that_fits(network: Network, rates: dict[str, NDArray[np.float64]]) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,14 @@ _SPACING = int(
 )  # tiles between them: far enough for the windows to have no word in common
 # Inputs that share their outputs all move them at once, which overshoots if the rate is high.
 _MOST_JOINT_RATE = float(os.environ.get("X_JOINT", 0.25))
+
+
+class HotRows(NamedTuple):
+    """The range of rows that each worker keeps a copy of, and how each of them is merged."""
+
+    first: int
+    periods: NDArray[np.int32]
+    weights: NDArray[np.float32]
 
 
 class Lexicon:
@@ -104,7 +113,7 @@ class Network:
         rate: float,
         *,
         exact_loss: bool = False,
-        hot: Mapping[str, _inner.HotRows] | None = None,
+        hot: Mapping[str, HotRows] | None = None,
         instead: Mapping[str, Weights] | None = None,
         inferring: bool = False,
     ) -> _inner.Worker:

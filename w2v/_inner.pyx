@@ -48,6 +48,8 @@ cdef class Worker:
 
     cdef Walker* walker
     cdef Buffer state, pool, hidden, members, plan
+    cdef const Matrix* matrices[4]
+    cdef bint has_copies
     cdef object owners, job
     cdef readonly int64_t trained
 
@@ -90,6 +92,7 @@ cdef class Worker:
         walker.hidden_before = walker.hidden + floats
         if targets is not None:
             shape_pool(&learner.pool, self.pool, negative, reuse, spacing)
+        self.matrices[:] = [&walker.words, &walker.documents, &learner.nodes, &learner.targets]
         self.walker = walker
 
     @property
@@ -102,28 +105,16 @@ cdef class Worker:
         """The loss so far, and how many pairs of an input and an output it covers."""
         return self.walker.learner.loss, self.walker.learner.pairs
 
-    def copy_hot_rows(self, uint64_t key):
-        """Take fresh private copies. Needed before the first job."""
-        with nogil:
-            copy_hot_rows(&self.walker.words, key)
-            copy_hot_rows(&self.walker.documents, key)
-            copy_hot_rows(&self.walker.learner.nodes, key)
-            copy_hot_rows(&self.walker.learner.targets, key)
-
     def merge_hot_rows(self):
         """Give the shared weights everything that only the private copies have learned."""
-        cdef Walker* walker = self.walker
-        cdef const Matrix* matrices[4]
+        cdef uint64_t slot
         cdef const Matrix* matrix
-        cdef int64_t slot
-        matrices[:] = [
-            &walker.words, &walker.documents, &walker.learner.nodes, &walker.learner.targets
-        ]
-        with nogil:
-            walker.learner.merges.done = walker.learner.merges.added
-            for matrix in matrices:
-                for slot in range(<int64_t>matrix.hot_count):
-                    merge_slot(matrix, slot)
+        if self.has_copies:
+            with nogil:
+                self.walker.learner.merges.done = self.walker.learner.merges.added
+                for matrix in self.matrices:
+                    for slot in range(matrix.hot_count):
+                        merge_slot(matrix, slot)
 
     cdef reserve(self, int64_t tokens, int64_t texts, int64_t tags):
         cdef Walker* walker = self.walker
@@ -131,11 +122,13 @@ cdef class Worker:
         cdef int64_t members = tags + 2 * walker.window
         if walker.combine != CONCATENATE:
             members = min(members, tags + tokens)
+        members += SLACK
         plan.at = plan.stop = 0
         walker.members = <float**>self.members.reserve(members * 12)
         walker.member_locks = <float*>(walker.members + members)
-        plan.offsets = <int64_t*>self.plan.reserve((texts + 1) * 8 + (tokens + 1) * 8)
-        plan.words = <int32_t*>(plan.offsets + texts + 1)
+        plan.offsets = <int64_t*>self.plan.reserve((texts + 1) * 8 + (tokens + SLACK) * 16)
+        plan.rows = <float**>(plan.offsets + texts + 1)
+        plan.words = <int32_t*>(plan.rows + tokens + SLACK)
         plan.radii = plan.words + tokens + 1
 
     cdef int64_t attach_tags(self, job, int64_t texts) except -1:
@@ -167,6 +160,7 @@ cdef class Worker:
         cdef int64_t start = job.start, stop = job.stop, position = job.position
         cdef Walker* walker = self.walker
         cdef Plan* plan = &walker.plan
+        cdef const Matrix* matrix
         cdef int64_t text, first, end, kept_start, kept_stop
         plan.at = plan.stop = 0
         self.check_tokens(ids, offsets)
@@ -178,6 +172,11 @@ cdef class Worker:
             if not are_rows(ids, walker.learner.lexicon.size):
                 with gil:
                     raise ValueError("The job has ids outside the vocabulary.")
+            if not self.has_copies:
+                # Not before now, so that their memory is near the thread that trains them.
+                for matrix in self.matrices:
+                    copy_hot_rows(matrix, random_at(key, position))
+                self.has_copies = True
             # The margins are counted first, since the real pass overwrites what this leaves.
             kept_start = subsample(walker, &ids[0], 0, start, 0, key, position)
             kept_stop = subsample(walker, &ids[0], stop, ids.shape[0], 0, key, position)

@@ -8,13 +8,15 @@ cpdef enum Combine:
 
 
 cdef enum:
-    AHEAD = 3  # words between prefetching a row and its first use
+    AHEAD = 4  # words between prefetching a row and its first use
+    SLACK = 8  # pointers that may be copied past the end of a window
 
 
 cdef struct Plan:
     # The tokens of a job that survived subsampling, with everything random already drawn.
     int32_t* words
     int32_t* radii
+    float** rows
     int64_t count
     int64_t* offsets
     const int64_t* tags
@@ -67,8 +69,13 @@ cdef void start_plan(
     Walker* walker, int64_t start, int64_t stop, uint64_t key, double rate, double final_rate
 ) noexcept nogil:
     cdef Plan* plan = &walker.plan
+    cdef Matrix words = walker.words
+    cdef int64_t i
     plan.at, plan.stop, plan.text = start, stop, 0
     plan.rate, plan.rate_step = rate, (final_rate - rate) / max(1, stop - start)
+    if walker.window:
+        for i in range(plan.count):
+            plan.rows[i] = row_of(&words, plan.words[i])
     if walker.learner.targets.shared != NULL:
         restart_pool(&walker.learner, key, stop - start)
 
@@ -81,6 +88,7 @@ cdef inline void look_ahead(Walker* walker, int64_t at) noexcept nogil:
     cdef int32_t word = plan.words[min(at + AHEAD, last)]
     prefetch(plan.words + at + 64)
     prefetch(plan.radii + at + 64)
+    prefetch(plan.rows + at + 64)
     if walker.window:
         fetch_row(&walker.words, plan.words[min(at + walker.window + AHEAD, last)])
         count_use(&learner.merges, &walker.words, plan.words[at], 1)
@@ -110,6 +118,13 @@ cdef int64_t add_tags(Walker* walker) noexcept nogil:
     return count
 
 
+cdef inline void copy_pointers(float** target, float** source, int64_t count) noexcept nogil:
+    # A fixed length where it suffices, since the processor cannot predict a window's.
+    memcpy(target, source, SLACK * sizeof(float*))
+    if count > SLACK:
+        memcpy(target, source, count * sizeof(float*))
+
+
 cdef inline int64_t add_context(
     Walker* walker, int64_t count, int64_t at, int64_t first, int64_t end
 ) noexcept nogil:
@@ -124,8 +139,8 @@ cdef inline int64_t add_context(
                 )
         return count
     first, end = max(first, at - radius), min(end, at + radius + 1) - 1
-    for i in range(first, end):
-        walker.members[count + i - first] = row_of(&walker.words, plan.words[i + (i >= at)])
+    copy_pointers(walker.members + count, plan.rows + first, at - first)
+    copy_pointers(walker.members + count + at - first, plan.rows + at + 1, end - at)
     if walker.locked:
         for i in range(first, end):
             walker.member_locks[count + i - first] = lock_of(
@@ -137,10 +152,8 @@ cdef inline int64_t add_context(
 cdef inline void copy_members(Walker* walker, int64_t first, int64_t count) noexcept nogil:
     cdef int64_t i, size = walker.words.size
     for i in range(count):
-        kernel.mix(
-            walker.hidden + i * size, walker.hidden_before + i * size,
-            walker.members + first + i, 1, 1, size,
-        )
+        kernel.mix(walker.hidden + i * size, walker.members + first + i, 1, 1, size)
+    memcpy(walker.hidden_before, walker.hidden, count * size * sizeof(float))
 
 
 cdef inline void return_changes(
@@ -150,8 +163,8 @@ cdef inline void return_changes(
     cdef int64_t i
     for i in range(count):
         if not walker.locked or walker.member_locks[first + i] != 0:
-            kernel.spread(
-                walker.members + first + i, 1,
+            kernel.add_change(
+                walker.members[first + i],
                 walker.hidden + i * stride, walker.hidden_before + i * stride,
                 scale * walker.member_locks[first + i] if walker.locked else scale,
                 walker.words.size,
@@ -182,12 +195,15 @@ cdef inline void predict_from_mixture(Walker* walker, int64_t count, int32_t wor
     cdef float gather = share if walker.combine == MEAN else 1
     cdef float scatter = 1 if walker.combine == MEAN else share
     cdef int64_t size = walker.words.size
-    kernel.mix(walker.hidden, walker.hidden_before, walker.members, count, gather, size)
-    learn(&walker.learner, &walker.hidden, 1, word)
+    cdef Tile* tile = &walker.learner.tile
+    kernel.mix(walker.hidden, walker.members, count, gather, size)
     if walker.locked:
+        memcpy(walker.hidden_before, walker.hidden, size * sizeof(float))
+        learn(&walker.learner, &walker.hidden, 1, word)
         return_changes(walker, 0, count, 0, scatter)
     else:
-        kernel.spread(walker.members, count, walker.hidden, walker.hidden_before, scatter, size)
+        tile.sources, tile.source_count, tile.share = walker.members, count, scatter
+        learn(&walker.learner, &walker.hidden, 1, word)
 
 
 cdef inline void predict_from_concatenation(

@@ -16,12 +16,15 @@ cdef extern from "kernel.h" nogil:
         int64_t size
         bint frozen_outputs
         bint exact_loss
+        float** sources
+        int64_t source_count
+        float share
 
     ctypedef struct Kernel "w2v_kernel":
         const char* name
         float (*update)(const Tile*) noexcept nogil
-        void (*mix)(float*, float*, float**, int64_t, float, int64_t) noexcept nogil
-        void (*spread)(float**, int64_t, const float*, const float*, float, int64_t) noexcept nogil
+        void (*mix)(float*, float**, int64_t, float, int64_t) noexcept nogil
+        void (*add_change)(float*, const float*, const float*, float, int64_t) noexcept nogil
         void (*merge)(float*, float*, float*, float, int64_t) noexcept nogil
         double (*spin)(int64_t, float*) noexcept nogil
 

@@ -45,7 +45,7 @@ cdef class Replicas:
         cdef int64_t i, size = self.base.shape[1]
         memset(total, 0, size * sizeof(float))
         for i in range(self.count):
-            kernel.spread(&total, 1, self.copies[i] + row * size, &self.base[row, 0], 1, size)
+            kernel.add_change(total, self.copies[i] + row * size, &self.base[row, 0], 1, size)
 
     cdef int64_t count_changed(self, int64_t row) noexcept nogil:
         cdef int64_t i, changed = 0, size = self.base.shape[1]
@@ -92,6 +92,6 @@ cdef class Replicas:
                     self.sum_changes(row, zeros + size)
                 else:
                     change = &changes[i, 0]
-                kernel.spread(&target, 1, change, zeros, weight, size)
+                kernel.add_change(target, change, zeros, weight, size)
                 for copy in range(self.count):
                     memcpy(self.copies[copy] + row * size, target, size * sizeof(float))

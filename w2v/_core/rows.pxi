@@ -45,16 +45,18 @@ cdef inline float lock_of(const Matrix* matrix, int64_t row) noexcept nogil:
 
 cdef inline void fetch_floats(const float* start, int64_t count, bint frozen) noexcept nogil:
     # The processor follows a long row by itself once it has seen the start.
+    # The same number of lines for any alignment keeps the loop predictable.
     cdef const float* last = start + min(count, 20 * LINE_FLOATS) - 1
-    start = <const float*>(<uintptr_t>start & ~<uintptr_t>63)
     if frozen:
-        while start <= last:
+        while start < last:
             prefetch(start)
             start += LINE_FLOATS
+        prefetch(last)
     else:
-        while start <= last:
+        while start < last:
             prefetch_to_write(start)
             start += LINE_FLOATS
+        prefetch_to_write(last)
 
 
 cdef inline void fetch_row(const Matrix* matrix, int64_t row) noexcept nogil:

@@ -25,6 +25,10 @@ typedef struct {
     int64_t size;
     int frozen_outputs;
     int exact_loss;
+    /* If a lone input is a mixture, `share` times its change goes to each of these rows instead. */
+    float *const *sources;
+    int64_t source_count;
+    float share;
 } w2v_tile;
 
 typedef struct {
@@ -32,12 +36,11 @@ typedef struct {
     /* One logistic gradient step on both sides, in place. Returns the summed loss, or without
        exact_loss only its hinge part, which is enough to notice divergence. */
     float (*update)(const w2v_tile *tile);
-    /* mixed = copy = scale * sum(rows) */
-    void (*mix)(float *mixed, float *copy, float *const *rows, int64_t count, float scale,
-                int64_t size);
-    /* each row += scale * (after - before) */
-    void (*spread)(float *const *rows, int64_t count, const float *after, const float *before,
-                   float scale, int64_t size);
+    /* mixed = scale * sum(rows) */
+    void (*mix)(float *mixed, float *const *rows, int64_t count, float scale, int64_t size);
+    /* row += scale * (after - before) */
+    void (*add_change)(float *row, const float *after, const float *before, float scale,
+                       int64_t size);
     /* shared += weight * (local - base), and local = base = shared */
     void (*merge)(float *shared, float *local, float *base, float weight, int64_t size);
     /* Multiply-adds in registers, for measuring the peak. Returns the operations done. */

@@ -103,21 +103,26 @@ INLINE void apply(const w2v_tile *tile, int first, const int n, const float *gra
 INLINE void apply_to_one(const w2v_tile *tile, const float *gradients) {
     float *row = tile->inputs[0], *const *outputs = tile->outputs;
     const int n = tile->output_count, frozen = tile->frozen_outputs;
-    const int64_t size = tile->size;
+    float *const *sources = tile->source_count ? tile->sources : tile->inputs;
+    const int64_t size = tile->size, source_count = tile->source_count ? tile->source_count : 1;
+    const vec share = splat(tile->source_count ? tile->share : 1);
     EACH_STRIP(size, {
-        vec input[STRIP], moved[STRIP];
-        IN_STRIP(moved[k] = input[k] = load(row + at, lanes))
+        vec input[STRIP], change[STRIP];
+        IN_STRIP(input[k] = load(row + strip + at, lanes); change[k] = splat(0))
         for (int j = 0; j < n; j++) {
-            float *output = outputs[j];
+            float *output = outputs[j] + strip;
             vec gradient = splat(gradients[j]);
             if (frozen) {
-                IN_STRIP(moved[k] += gradient * load(output + at, lanes))
+                IN_STRIP(change[k] += gradient * load(output + at, lanes))
                 continue;
             }
-            IN_STRIP(vec before = load(output + at, lanes); moved[k] += gradient * before;
+            IN_STRIP(vec before = load(output + at, lanes); change[k] += gradient * before;
                      store(output + at, before + gradient * input[k], lanes))
         }
-        IN_STRIP(store(row + at, moved[k], lanes))
+        for (int64_t i = 0; i < source_count; i++) {
+            float *source = sources[i] + strip;
+            IN_STRIP(store(source + at, load(source + at, lanes) + share * change[k], lanes))
+        }
     })
 }
 
@@ -141,27 +146,21 @@ static float update(const w2v_tile *tile) {
     return total(losses);
 }
 
-static void mix(float *mixed, float *copy, float *const *rows, int64_t count, float scale,
-                int64_t size) {
+static void mix(float *mixed, float *const *rows, int64_t count, float scale, int64_t size) {
     EACH_STRIP(size, {
         vec sum[STRIP];
-        IN_STRIP(sum[k] = load(rows[0] + at, lanes))
-        for (int64_t i = 1; i < count; i++) IN_STRIP(sum[k] += load(rows[i] + at, lanes))
-        IN_STRIP(store(mixed + at, sum[k] *= scale, lanes))
-        IN_STRIP(store(copy + at, sum[k], lanes))
+        IN_STRIP(sum[k] = load(rows[0] + strip + at, lanes))
+        for (int64_t i = 1; i < count; i++) IN_STRIP(sum[k] += load(rows[i] + strip + at, lanes))
+        IN_STRIP(store(mixed + strip + at, sum[k] * scale, lanes))
     })
 }
 
-static void spread(float *const *rows, int64_t count, const float *after, const float *before,
-                   float scale, int64_t size) {
-    EACH_STRIP(size, {
-        vec change[STRIP];
-        IN_STRIP(change[k] = (load(after + at, lanes) - load(before + at, lanes)) * scale)
-        for (int64_t i = 0; i < count; i++) {
-            float *row = rows[i];
-            IN_STRIP(store(row + at, load(row + at, lanes) + change[k], lanes))
-        }
-    })
+static void add_change(float *row, const float *after, const float *before, float scale,
+                       int64_t size) {
+    EACH_VECTOR(size, {
+        vec change = load(after + at, lanes) - load(before + at, lanes);
+        store(row + at, load(row + at, lanes) + scale * change, lanes);
+    });
 }
 
 static void merge(float *shared, float *local, float *base, float weight, int64_t size) {
@@ -184,4 +183,4 @@ static double spin(int64_t rounds, float *sink) {
     return 2.0 * LANES * BLOCK_SUMS * (double)rounds;
 }
 
-const w2v_kernel KERNEL = {KERNEL_NAME, update, mix, spread, merge, spin};
+const w2v_kernel KERNEL = {KERNEL_NAME, update, mix, add_change, merge, spin};

@@ -97,7 +97,8 @@ INLINE void store(float *to, vec v, int count) {
 #define STRIP_CASES(...) CASES_TO_6(width, __VA_ARGS__)
 #endif
 
-/* Run the statements for each strip of a row. Inside them, IN_STRIP runs over its vectors. */
+/* Run the statements for each strip of a row, with `strip` its offset. Inside them, IN_STRIP runs
+   over its vectors, with `at` counted from the start of the strip. */
 #define EACH_STRIP(size, ...)                                                                     \
     for (int64_t strip = 0; strip < (size); strip += STRIP * LANES) {                             \
         const unsigned length = (size) - strip < STRIP * LANES ? (size) - strip : STRIP * LANES;  \
@@ -106,7 +107,7 @@ INLINE void store(float *to, vec v, int count) {
     }
 #define IN_STRIP(...)                                                                             \
     UNROLLED for (int k = 0; k < width; k++) {                                                    \
-        const int64_t at = strip + k * LANES;                                                     \
+        const int at = k * LANES;                                                                 \
         const int lanes = k + 1 < width ? LANES : last_lanes;                                     \
         __VA_ARGS__;                                                                              \
     }

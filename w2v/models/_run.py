@@ -107,10 +107,10 @@ class Run:
             )
             self._counted = Totals()
         driver = self._driver
-        feed, key = driver.begin_epoch(position.seed, position.epoch, position.jobs)
+        feed = driver.begin_epoch(position.seed, position.epoch, position.jobs)
         while True:
             try:
-                driver.team.run(feed, key, self._watch)
+                driver.team.run(feed, self._watch)
             finally:
                 self._forget_norms()
             position.current, self._counted = self._this_epoch(), driver.team.totals()

@@ -88,12 +88,12 @@ class Driver:
         rounds = max(1, math.ceil(words / (shards * shard_words)))
         return team, max(1, math.ceil(self._passes.words / (rounds * workers)))
 
-    def begin_epoch(self, seed: int, number: int, skip: int) -> tuple[Feed[Task], int]:
-        """Return the feed of an epoch, less its first `skip` jobs, and its random key."""
+    def begin_epoch(self, seed: int, number: int, skip: int) -> Feed[Task]:
+        """Return the feed of an epoch, less its first `skip` jobs."""
         entropy = [seed, number, self._options.cluster.rank]
         key = int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
         depth = self._options.queue_factor * len(self.team.members)
         epoch = Epoch(
             key, partial(self._schedule.rate, number), self.job_words, self._margin, depth
         )
-        return self._passes.feed(epoch, skip), key
+        return self._passes.feed(epoch, skip)

@@ -35,7 +35,7 @@ _ENOUGH_USES = {
 # Uses between merges. A merge costs about one use, so longer periods gain little and shorter
 # ones nothing. A negative comes with five uses at once.
 _GOOD_PERIODS = {WORDS: 32, DOCUMENTS: 32, NODES: 32, TARGETS: 128}
-_LEAST_PERIODS = {WORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: 8}
+_LEAST_PERIODS = {WORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: _x('LT', 16)}
 _MERGES_PER_EPOCH = 4  # at least, for any row
 
 PRIVATE_BYTES = int(_x("MB", 32)) << 20

@@ -74,7 +74,7 @@ class Rounds(Team):
         self._tasks: list[Task] = []
         self._last_round = False
 
-    def run(self, feed: Feed[Task], key: int, watch: Watch) -> None:
+    def run(self, feed: Feed[Task], watch: Watch) -> None:
         """Train until the feed ends or `watch` asks for a pause, and leave the weights whole."""
         barrier = threading.Barrier(self._threads)
 
@@ -86,9 +86,6 @@ class Rounds(Team):
             for shard in self._shards[thread :: self._threads]:
                 for name, copy in shard.items():
                     np.copyto(copy, self._network.weights[name])
-            barrier.wait()
-            for number in range(thread, len(self.members), self._threads):
-                self.members[number].worker.copy_hot_rows(key ^ number << 32)
             rounds, last = 0, False
             while not last:
                 if thread == 0:

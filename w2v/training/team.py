@@ -79,7 +79,7 @@ class Team:
         self._step = max(1, int(STEP_OPERATIONS / network.operations_per_word))
         self._cancelled = False
 
-    def run(self, feed: Feed[Task], key: int, watch: Watch) -> None:
+    def run(self, feed: Feed[Task], watch: Watch) -> None:
         """Train until the feed ends or `watch` asks for a pause, and leave the weights whole."""
         raise NotImplementedError
 
@@ -106,7 +106,7 @@ class Hogwild(Team):
         ]
         self._threads = min(workers, cpu_ceiling())
 
-    def run(self, feed: Feed[Task], key: int, watch: Watch) -> None:
+    def run(self, feed: Feed[Task], watch: Watch) -> None:
         """Train until the feed ends or `watch` asks for a pause, and leave the weights whole."""
 
         def cancel() -> None:
@@ -115,8 +115,6 @@ class Hogwild(Team):
 
         def work(thread: int) -> None:
             crew = self.members[thread :: self._threads]
-            for number, member in enumerate(crew):
-                member.worker.copy_hot_rows(key ^ (thread + number * self._threads) << 32)
             try:
                 self._work(thread, crew, feed, watch)
             finally:

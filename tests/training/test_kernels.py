@@ -1,0 +1,263 @@
+"""Every kernel that runs here, in every mode, against the NumPy reference."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from reference import MASK, Reference, random_at
+
+from w2v import _inner
+from w2v.corpus.job import Job
+
+WORDS, DOCUMENTS, KEY = 23, 5, 12345
+# So small that the order of the updates within one tile, which differs, is lost in the tolerance.
+RATE = 2e-4
+DEFAULTS = {
+    "combine": "EACH",
+    "window": 3,
+    "shrink_windows": True,
+    "negative": 5,
+    "group": 10,
+    "reuse": 5,
+    "spacing": 11,
+}
+MODES = {
+    "skip-gram": {},
+    "cbow": {"combine": "MEAN"},
+    "cbow-sum": {"combine": "SUM"},
+    "dbow": {"window": 0, "tagged": True},
+    "dbow-words": {"tagged": True},
+    "dm": {"combine": "MEAN", "tagged": True},
+    "dm-sum": {"combine": "SUM", "tagged": True},
+    "dm-concat": {"combine": "CONCATENATE", "tagged": True, "window": 2},
+}
+OBJECTIVES = {"negative": {}, "hs": {"hs": True, "negative": 0}, "both": {"hs": True}}
+
+
+@pytest.fixture(params=_inner.kernel_names(), autouse=True)
+def kernel(request):
+    usual = _inner.kernel_name()
+    _inner.use_kernel(request.param)
+    yield request.param
+    _inner.use_kernel(usual)
+
+
+class Case:
+    """Random weights and texts, a worker on them, and the reference on a copy."""
+
+    def __init__(self, size=20, *, hs=False, tagged=False, spread=1.0, **options):
+        random = np.random.default_rng(size)
+        locks, hot = options.pop("locks", {}), options.pop("hot", None)
+        inferring = options.pop("inferring", False)
+        options = DEFAULTS | options
+        slots = 2 if options["combine"] == "CONCATENATE" else 1
+        width = size * (slots + 2 * options["window"] if slots == 2 else 1)
+        shapes = {"words": (WORDS, size), "documents": tagged and (DOCUMENTS, size)}
+        shapes |= {"nodes": hs and (WORDS, width), "targets": options["negative"] and (WORDS, width)}
+        self.weights = {
+            name: random.normal(0, spread * width**-0.25, shape).astype(np.float32)
+            for name, shape in shapes.items()
+            if shape
+        }
+        self.before = {name: array.astype(np.float64) for name, array in self.weights.items()}
+        self.texts = [random.integers(-1, WORDS, n).tolist() for n in (9, 0, 1, 27, 2)]
+        counts = (2,) * 5 if slots == 2 else (1, 1, 2, 3, 0)
+        self.tags = [random.integers(0, DOCUMENTS, n * tagged).tolist() for n in counts]
+        keep = (random.uniform(0.6, 1, WORDS) * MASK / 2**32).astype(np.uint32)
+        # The last word's path is longer than a tile.
+        lengths = [*random.integers(1, 14, WORDS - 1), 30]
+        steps = [random.integers(0, 2 * WORDS, n * hs) for n in lengths]
+        paths = [[divmod(step, 2) for step in path] for path in steps]
+        copies = {name: array.copy() for name, array in self.before.items()}
+        self.reference = Reference(copies, keep, paths, **options, padding=7, locks=dict(locks))
+        offsets = np.cumsum([0, *map(len, steps)], dtype=np.int64)
+        tables = _inner.Tables(keep, np.ones(WORDS), offsets, np.concatenate(steps).astype("u4"))
+        rows = [
+            _inner.Rows(
+                self.weights[name],
+                np.array(locks[name], np.float32) if name in locks else None,
+                hot,
+                frozen=inferring and name != "documents",
+            )
+            if name in self.weights
+            else None
+            for name in shapes
+        ]
+        options["combine"] = _inner.Combine[options["combine"]]
+        self.worker = _inner.Worker(
+            tables, *rows, **options, exact_loss=True, tag_slots=slots * tagged, padding=7
+        )
+
+    def job(self):
+        ids, offsets = flatten(self.texts, np.int32)
+        return Job(ids, offsets, 0, len(ids), 0, 0, *flatten(self.tags, np.int64))
+
+    def train_and_compare(self):
+        self.worker.load(self.job(), KEY, RATE, RATE / 2, 5)
+        _inner.advance([self.worker], 3, 1000)
+        self.worker.merge_hot_rows()
+        pool_key = random_at(~KEY & MASK, 0)
+        trained = self.reference.train(self.texts, self.tags, KEY, pool_key, RATE, RATE / 2)
+        assert self.worker.idle
+        assert self.worker.trained == trained > 20
+        assert self.worker.totals[0] == pytest.approx(self.reference.loss, rel=1e-3)
+        self.compare()
+
+    def compare(self):
+        moved = 0
+        for name, before in self.before.items():
+            expected = self.reference.weights[name] - before
+            moved = max(moved, largest := np.abs(expected).max())
+            actual = self.weights[name] - before
+            np.testing.assert_allclose(actual, expected, rtol=0, atol=0.01 * largest, err_msg=name)
+        assert moved > RATE / 10
+
+
+def flatten(lists, dtype):
+    flat = np.array([item for items in lists for item in items], dtype)
+    return flat, np.cumsum([0, *map(len, lists)], dtype=np.int64)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("mode", MODES)
+def test_every_mode(mode, objective):
+    Case(**MODES[mode], **OBJECTIVES[objective]).train_and_compare()
+
+
+@pytest.mark.parametrize("mode", ["skip-gram", "cbow"])
+def test_any_size(mode):
+    for size in (*range(1, 19), 31, 32, 47, 48, 49, 65, 81, 100, 113, 128, 129, 300):
+        Case(size, **MODES[mode]).train_and_compare()
+
+
+@pytest.mark.parametrize("mode", ["skip-gram", "cbow"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"negative": count} for count in (1, 2, 3, 4, 6, 15, 60)),
+        *({"window": window} for window in (1, 12, 500)),
+        {"shrink_windows": False},
+        {"group": 1, "reuse": 1},
+        {"group": 3},
+        {"spread": 3.0},
+    ],
+    ids=str,
+)
+def test_other_settings(mode, options):
+    Case(**MODES[mode], **options).train_and_compare()
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_locks_scale_or_stop_an_input_row(mode):
+    case = Case(**MODES[mode], locks={"words": [1, 0, 0.5], "documents": [0.5, 1, 0, 1, 1]})
+    case.train_and_compare()
+    assert (case.weights["words"][1::3] == case.before["words"][1::3]).all()
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_private_rows_lose_nothing(mode):
+    hot = 1, np.array([1, 3, 1000, 7], np.int32), np.ones(4, np.float32)
+    Case(**MODES[mode], hs=True, hot=hot).train_and_compare()
+
+
+def test_a_private_row_is_merged_with_its_weight():
+    case = Case(hot=(0, np.full(WORDS, 10**6, np.int32), np.full(WORDS, 0.25, np.float32)))
+    case.worker.load(case.job(), KEY, RATE, RATE, 1000)
+    case.reference.train(case.texts, case.tags, KEY, random_at(~KEY & MASK, 0), RATE / 4, RATE / 4)
+    assert (case.weights["words"] == case.before["words"]).all()
+    case.worker.merge_hot_rows()
+    case.compare()
+
+
+@pytest.mark.parametrize("mode", ["dbow", "dm", "dm-concat"])
+def test_inference_is_the_same_update_with_the_model_frozen(mode):
+    case, seed, rates = Case(**MODES[mode], hs=True, inferring=True, reuse=1), 9, (RATE, RATE / 2)
+    text, reference = case.texts[3], case.reference
+    assert case.worker.infer(*flatten([text, [-1]], np.int32), seed, 2, *rates) == 1
+    key = random_at(seed, 1)
+    for word in text:
+        key = random_at(key, word + 1) if word >= 0 else key
+    start = [((random_at(key, i) >> 40) / 2**24 - 0.5) / 20 for i in range(20)]
+    case.before["documents"][0] = reference.weights["documents"][0] = start
+    case.before["documents"][1] = reference.weights["documents"][1] = case.weights["documents"][1]
+    reference.frozen_outputs, reference.locks["words"] = True, [0]
+    for rate in rates:
+        key = random_at(~key & MASK, 1)
+        tags = [0, 0] if mode == "dm-concat" else [0]
+        reference.train([text], [tags], key, random_at(key, MASK), rate, rate)
+    case.compare()
+
+
+def test_jobs_cut_inside_a_text_lose_no_window():
+    whole, parts = (Case(hs=True, negative=0) for _ in range(2))
+    job = whole.job()
+    whole.worker.load(job, KEY, RATE, RATE, 1000)
+    for start in range(0, len(job.ids), 4):
+        stop = min(start + 4, len(job.ids))
+        parts.worker.load(job._replace(start=start, stop=stop), KEY, RATE, RATE, 1000)
+    assert parts.worker.trained == whole.worker.trained
+    assert (parts.weights["words"] == whole.weights["words"]).all()
+
+
+def test_negatives_follow_their_weights():
+    noise = np.array([0, 30, 1, 0, 8, 0.2, 15, 3, 3])
+    words, targets = np.ones((9, 1), np.float32), np.zeros((9, 1), np.float32)
+    tables = _inner.Tables(np.full(9, 2**32 - 1, np.uint32), noise)
+    rows = _inner.Rows(words), None, None, _inner.Rows(targets)
+    options = DEFAULTS | {"combine": _inner.Combine.MEAN, "reuse": 1}
+    worker = _inner.Worker(tables, *rows, **options, exact_loss=False, tag_slots=0, padding=0)
+    worker.load(Job(*flatten([[0] * 8000], np.int32), 0, 8000, 0), KEY, 1e-9, 1e-9, 8000)
+    draws = targets[1:, 0] / -0.5e-9
+    expected = 40_000 * noise[1:] / noise.sum()
+    assert (np.abs(draws - expected) <= 4 * np.sqrt(expected)).all()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"ids": np.full(39, WORDS, np.int32)},
+        {"ids": np.zeros(39, np.int64)},
+        {"offsets": np.array([0, 9, 8, 10, 37, 39], np.int64)},
+        {"offsets": np.array([0, 9, 9, 10, 37, 40], np.int64)},
+        {"stop": 40},
+        {"tags": np.full(7, DOCUMENTS, np.int64)},
+        {"tags": None},
+    ],
+)
+def test_a_bad_job_is_refused_before_anything_is_written(damage):
+    case = Case(tagged=True)
+    with pytest.raises(ValueError):
+        case.worker.load(case.job()._replace(**damage), KEY, RATE, RATE, 1000)
+    assert all((case.weights[name] == before).all() for name, before in case.before.items())
+
+
+@pytest.mark.parametrize("size", [1, 21, 100])
+def test_replicas_merge_as_numpy_does(size):
+    random = np.random.default_rng(0)
+    base = random.normal(size=(6, size)).astype(np.float32)
+    copies = [base + random.normal(size=base.shape).astype(np.float32) for _ in range(3)]
+    copies[0][5] = base[5]
+    changes = sum(copy - base for copy in copies)
+    rows, weights = np.array([4, 1], np.int64), np.array([1, 0.5], np.float32)
+    expected = base.copy()
+    expected[rows] += weights[:, None] * changes[rows]
+    expected[5] += changes[5] / 2
+    expected[0] += 7
+    replicas, collected = _inner.Replicas(base, copies), np.empty((2, size), np.float32)
+    replicas.collect(rows, collected)
+    replicas.merge(rows, weights)
+    replicas.merge(np.array([5], np.int64), None)
+    replicas.merge(np.array([0], np.int64), weights[:1], np.full((1, size), 7, np.float32))
+    np.testing.assert_allclose(collected, changes[rows], atol=1e-5)
+    np.testing.assert_allclose(base, expected, atol=1e-5)
+    assert all((copy[[0, 1, 4, 5]] == base[[0, 1, 4, 5]]).all() for copy in copies)
+
+
+def test_the_environment_can_force_a_kernel(kernel):
+    command = [sys.executable, "-c", "import w2v._inner as i; print(i.kernel_name())"]
+    environment = os.environ | {"W2V_ISA": kernel}
+    assert subprocess.check_output(command, env=environment, text=True).strip() == kernel
+    with pytest.raises(ValueError, match=f"W2V_ISA.*{kernel}"):
+        _inner.use_kernel("mmx")

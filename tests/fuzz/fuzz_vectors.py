@@ -125,7 +125,8 @@ def whole_file(rng):
         )
     else:
         is_plain = not any("\0" in key for key in table.index_to_key)
-    if is_plain:
+    # Ignoring a key's first bytes can bare a line break, which saving rightly refuses.
+    if is_plain and not any(key.startswith("\n") for key in table.index_to_key):
         file, word2vec_reader.BLOCK_BYTES = io.BytesIO(), 999
         table.save_word2vec_format(file, binary=options["binary"])
         file.seek(0)

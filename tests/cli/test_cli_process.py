@@ -8,19 +8,21 @@ from pathlib import Path
 
 import pytest
 
+from w2v.cli.classic import translate
 from w2v.cli.main import build_parser, main
 
 COMMANDS = "train similar analogy evaluate infer phrases convert info plot run"
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS.split()])
-def test_help_has_examples_that_parse(capsys, command):
-    from w2v.cli.classic import translate
-
+def test_help_fits_the_screen_and_has_examples_that_parse(capsys, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "80")
     with pytest.raises(SystemExit) as exit:
         main([*command.split(), "--help"])
     assert exit.value.code == 0
-    examples = capsys.readouterr().out.partition("examples:\n")[2].partition("\n\n")[0]
+    text = capsys.readouterr().out
+    assert max(map(len, text.splitlines())) <= 80
+    examples = text.partition("examples:\n")[2].partition("\n\n")[0]
     assert examples
     for example in examples.splitlines():
         words = example.partition("w2v ")[2].partition("(")[0].partition("|")[0].split()

@@ -1,7 +1,9 @@
 import copy
 import inspect
+import os
 import pickle
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 
 from w2v.models import phrases as ours
 from w2v.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
+from w2v.models.word2vec import LineSentence
 
 TEXT = [
     line.split()
@@ -129,6 +132,15 @@ def test_a_one_shot_corpus_loses_no_sentence_and_stays_an_iterator(model):
     corpus = model[iter(TEXT)]
     assert iter(corpus) is corpus
     assert list(corpus) == list(model[TEXT])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pipe that cannot seek")
+def test_a_reader_on_a_pipe_loses_no_sentence(model):
+    reading, writing = os.pipe()
+    os.write(writing, "\n".join(map(" ".join, TEXT)).encode())
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        assert list(model[LineSentence(pipe)]) == list(model[TEXT])
 
 
 def test_no_token_is_dropped(model):

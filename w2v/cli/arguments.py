@@ -4,6 +4,7 @@ import argparse
 import codecs
 import difflib
 import re
+import textwrap
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from typing import Any, NoReturn
@@ -48,7 +49,7 @@ class Parser(argparse.ArgumentParser):
             name,
             help=summary,
             usage=f"w2v {name} {usage}",
-            description=re.sub(r"\n +", "\n", handler.__doc__ or summary).strip(),
+            description=textwrap.fill(" ".join((handler.__doc__ or summary).split()), 79),
             epilog=f"examples:\n{examples}",
         )
         command.set_defaults(

@@ -25,6 +25,8 @@ _ADVICE = {
     ". For word2vec's binary format, pass binary=True": "",
     ", or pass lists of tokens": "",
     "LineSentence and TaggedLineDocument read it as it is": "--tokenize reads it as prose",
+    "its values, separated by spaces or tabs": "its values. For a corpus, use `w2v train`",
+    "separated by None": "separated by white space",
     "No such corpus_file": "No such file or directory",
 }
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from w2v.cli.arguments import Parser, add_model, add_reporting, positive
-from w2v.cli.console import print_json, print_table
+from w2v.cli.console import UserError, print_json, print_table
 from w2v.cli.inputs import NamedBytes, load_model, sources, vectors_of
 
 _EXAMPLES = """\
@@ -80,6 +80,8 @@ def _score(vectors: Any, name: str, lines: list[str], options: Namespace) -> dic
         "dummy4unknown": options.dummy4unknown,
     }
     items = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    if not items:
+        raise UserError(f"{name} is empty")
     questions = sum(len(item.split()) == 4 and item.split()[0] != ":" for item in items)
     if questions and any(item.startswith(":") for item in items[:5]):
         _, (*sections, total) = vectors.evaluate_word_analogies(file, **settings)

@@ -95,7 +95,9 @@ def infer(options: Namespace) -> None:
 
 def _prepare_as_in_training(model: Any, options: Namespace) -> None:
     events = getattr(model, "lifecycle_events", None) or []
-    trained = next((event for event in events if event.get("event") == PREPARATION_EVENT), {})
+    trained: dict[str, Any] = next(
+        (event for event in events if event.get("event") == PREPARATION_EVENT), {}
+    )
     for name in ("lower", "tokenize"):
         if getattr(options, name) is None:
             setattr(options, name, trained.get(name))

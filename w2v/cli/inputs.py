@@ -140,7 +140,7 @@ def _near_spellings(vectors: Any, word: str) -> list[str]:
         return exact
     frequent = islice(vectors.key_to_index, _SPELLINGS_SEARCHED)
     keys = [key for key in frequent if isinstance(key, str) and abs(len(key) - len(word)) <= 2]
-    close = set(difflib.get_close_matches(joined.lower(), keys, n=12, cutoff=0.7))
+    close = set(difflib.get_close_matches(joined.lower(), keys, n=12, cutoff=0.75))
     # Among the close ones, letters that were only swapped come first, then frequent words.
     ranked = sorted(
         close, key=lambda key: (sorted(key) != sorted(word.lower()), vectors.key_to_index[key])

@@ -24,13 +24,13 @@ FORMATS = {
     ".gensim": "gensim",
 }
 FORMATS_HELP = """\
-formats, chosen by the output's name or by --format (add .gz, .bz2, .xz or .zst to compress):
+formats, by the output's name or --format (.gz, .bz2, .xz or .zst compresses):
   native     .w2v .model  the whole model, which can be trained further
   vectors    .kv          only the vectors, in the same format
   binary     .bin         word2vec's binary format
-  text       .txt .vec    word2vec's text format; `-` writes it to standard output
+  text       .txt .vec -  word2vec's text format; - is standard output
   glove      .glove       the same without the header line
-  projector  .tsv         for the Embedding Projector, with labels in NAME.metadata.tsv
+  projector  .tsv         for the Embedding Projector, with NAME.metadata.tsv
   gensim     .gensim      for gensim's load(); needs gensim"""
 _ROWS_AT_ONCE = 1024
 

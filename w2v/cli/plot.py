@@ -115,16 +115,23 @@ def _draw_map(axes: Any, vectors: Any, options: Namespace) -> list[dict[str, Any
         xticks=[],
         yticks=[],
     )
-    axes.margins(0.12)
     axes.set_aspect("equal", adjustable="datalim")
     axes.figure.draw_without_rendering()  # Labels are placed in the final layout.
-    labels = [
-        axes.text(x, y, str(key), parse_math=False, weight="bold" if key in chosen else "normal")
-        for key, (x, y) in zip(groups, places, strict=True)
-    ]
+    # Room for them. Margins would not do, because an equal aspect takes those back.
+    axes.set(xlim=_widened(*axes.get_xlim()), ylim=_widened(*axes.get_ylim()))
+    labels = []
+    for key, place, colour in zip(groups, places, colours, strict=True):
+        weight = "bold" if options.neighbours and key in chosen else "normal"
+        style = {"color": colour, "weight": weight, "ha": "center", "va": "center"}
+        labels.append(axes.text(*place, str(key), parse_math=False, **style))
     with redirect_stdout(io.StringIO()):  # It prints advice for programmers.
-        adjust_text(labels, ax=axes, arrowprops={"arrowstyle": "-", "color": "0.7", "lw": 0.6})
+        leader = {"arrowstyle": "-", "color": "0.6", "lw": 0.6}
+        adjust_text(labels, ax=axes, expand=(1.25, 1.7), min_arrow_len=0, arrowprops=leader)
     return [{"key": key, "x": x, "y": y} for key, (x, y) in zip(groups, places, strict=True)]
+
+
+def _widened(low: float, high: float) -> tuple[float, float]:
+    return low - 0.08 * (high - low), high + 0.08 * (high - low)
 
 
 def _project(rows: list[Any]) -> tuple[Any, Any]:

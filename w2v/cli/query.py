@@ -12,8 +12,8 @@ from w2v.cli.inputs import find_key, load_model, vectors_of
 _SIMILAR_EXAMPLES = """\
   w2v similar model.w2v king
   w2v similar vectors.bin paris tuesday -n 5 --json
-  w2v similar model.w2v                            (asks for one word after another)
-  w2v similar reviews.w2v 17 --vectors documents   (lines like line 17, counting from 0)"""
+  w2v similar model.w2v                           (asks for word after word)
+  w2v similar reviews.w2v 17 --vectors documents  (lines like line 17, from 0)"""
 _ANALOGY_EXAMPLES = """\
   w2v analogy model.w2v man king woman
   w2v analogy model.w2v france paris italy -n 1"""

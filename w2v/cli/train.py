@@ -38,8 +38,9 @@ _EXAMPLES = f"""\
 
 {FORMATS_HELP}
 
-word2vec.c's flags work too, with its defaults: -train -output -size -window -sample -hs -negative
--threads -iter -min-count -alpha -classes -debug -binary -save-vocab -read-vocab -cbow"""
+word2vec.c's flags work too, with its defaults:
+  -train -output -size -window -sample -hs -negative -threads -iter -min-count
+  -alpha -classes -debug -binary -save-vocab -read-vocab -cbow"""
 
 
 def add_commands(program: Parser) -> None:

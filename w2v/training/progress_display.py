@@ -77,6 +77,7 @@ class _Bar(Display):
 
     def close(self) -> None:
         if self._bar is not None:
+            self._bar.leave = self._bar.n > 0  # An empty bar would only bury an error.
             self._bar.close()
             self._bar = None
 
@@ -111,9 +112,9 @@ class _Lines(Display):
             self._write(finished=False)
 
     def close(self) -> None:
-        if self._name is not None:
+        if self._name is not None and self._done:
             self._write(finished=True)
-            self._name = None
+        self._name = None
 
     def _write(self, finished: bool) -> None:
         self._last_line = monotonic()

@@ -9,12 +9,13 @@ import numpy as np
 
 from w2v._inner import Combine
 from w2v.corpus.huffman import Paths
+from w2v.corpus.job import Job
 from w2v.corpus.tags import TagRows
 from w2v.models._session import Session
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.storage.saveload import SaveLoad
 from w2v.training.cpu_budget import cpu_budget
-from w2v.training.network import NODES, TARGETS, WORDS, Lexicon, Network
+from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, Lexicon, Network
 from w2v.training.settings import (
     MOST_DIMENSIONS,
     MOST_NEGATIVES,
@@ -105,11 +106,16 @@ class ModelBase(SaveLoad):
 
     def _overrides(self, *methods: str) -> bool:
         """Whether a class from outside w2v, or the instance itself, has replaced any of these."""
-        owners = (getattr(getattr(self, name), "__module__", None) or "" for name in methods)
-        return not all(owner.startswith("w2v.models.") for owner in owners)
+        # Not __module__, which functools.wraps copies from the original.
+        homes = (getattr(getattr(self, name), "__globals__", {}) for name in methods)
+        return not all(home.get("__package__") == __package__ for home in homes)
 
     def _tag_rows(self) -> TagRows | None:
         return None
+
+    def _checked(self, job: Job) -> Job:
+        """Return the job, or raise an error if this model cannot train on it."""
+        return job
 
     def _raw_word_count(self, job: Iterable[Any]) -> int:
         return sum(map(len, job))
@@ -124,6 +130,7 @@ class ModelBase(SaveLoad):
         whole_number("memory_budget", self.memory_budget, 0)
         real_number("sample", self.sample or 0, 0)
         real_number("alpha", self.alpha, 0)
+        real_number("min_alpha", self.min_alpha, 0)
         real_number("ns_exponent", self.ns_exponent)
         real_number("min_count", self.min_count)
         for name in ("max_vocab_size", "max_final_vocab"):
@@ -161,22 +168,31 @@ class ModelBase(SaveLoad):
             matrices[TARGETS] = self, "syn1neg"
         return matrices
 
-    def _network(self, *, writable: bool) -> Network:
-        """The model for the kernels. Arrays that they could not train are replaced by copies."""
+    def _network(self) -> Network:
+        """The model for training. Arrays that the kernels could not train are replaced by copies."""
+        self._session.inference = None  # it would keep replaced arrays alive
         weights, locks = {}, {}
         for name, (owner, attribute) in self._matrices().items():
             array = getattr(owner, attribute)
-            if not writable:
-                weights[name] = np.ascontiguousarray(array, np.float32)
-                continue
             weights[name] = trainable(array)
             if weights[name] is not array:
                 setattr(owner, attribute, weights[name])
             lock = np.ascontiguousarray(getattr(owner, "vectors_lockf", 1), np.float32).ravel()
             if (lock != 1).any():
                 locks[name] = lock
-        padding = self.wv.key_to_index.get(NULL_WORD, -1)
-        return Network(self._architecture(), self._lexicon(), weights, locks, padding)
+        return Network(self._architecture(), self._lexicon(), weights, locks, self._padding())
+
+    def _frozen_network(self) -> Network:
+        """The model for reading only, without its documents."""
+        weights = {
+            name: np.require(getattr(*place), np.float32, ("C_CONTIGUOUS", "ALIGNED"))
+            for name, place in self._matrices().items()
+            if name != DOCUMENTS
+        }
+        return Network(self._architecture(), self._lexicon(), weights, {}, self._padding())
+
+    def _padding(self) -> int:
+        return self.wv.key_to_index.get(NULL_WORD, -1)
 
     def _lexicon(self) -> Lexicon:
         attributes = self.wv.expandos

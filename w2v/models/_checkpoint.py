@@ -9,7 +9,9 @@ import numpy as np
 
 from w2v.models._base import ModelBase
 from w2v.storage.atomic import check_writable
+from w2v.storage.encode import encode
 from w2v.storage.saveload import SaveLoad
+from w2v.training.network import DOCUMENTS
 from w2v.training.team import Totals
 
 logger = logging.getLogger("w2v.models.word2vec")
@@ -46,18 +48,17 @@ class Checkpoint:
     def __init__(self, model: ModelBase, corpus: str | None, layout: dict[str, Any]) -> None:
         self._model, self._cluster = model, model._session.cluster
         self._path = model._session.checkpoint
-        settings = {name: getattr(model, name, None) for name in _SETTINGS}
-        self._settings = {"model": "Doc2Vec" if model._tagged else "Word2Vec", **settings, **layout}
-        digest = hashlib.sha256(np.asarray(model.wv.expandos["count"], np.int64).tobytes())
-        digest.update("\n".join(map(str, model.wv.index_to_key)).encode(errors="surrogatepass"))
-        self._corpus = [digest.hexdigest(), self._cluster.everyone(corpus)]
+        self._settings = {**_settings(model), **layout}
+        self._vocabulary, self._shares = _vocabulary_digest(model), self._cluster.everyone(corpus)
+        encode(model, frozenset())  # an attribute that cannot be saved fails now, not hours in
 
     def save(self, position: Position) -> None:
         """Write the model and every rank's position, replacing the file only once it is whole."""
         positions = self._cluster.gather(asdict(position))
         if positions is not None:
             snapshot = object.__new__(type(self._model))
-            state = {"settings": self._settings, "corpus": self._corpus, "positions": positions}
+            corpus = [self._vocabulary, self._shares]
+            state = {"settings": self._settings, "corpus": corpus, "positions": positions}
             events = getattr(self._model, "lifecycle_events", None)
             vars(snapshot).update(
                 vars(self._model), checkpoint_state=state, lifecycle_events=events and list(events)
@@ -86,25 +87,65 @@ class Checkpoint:
         assert state is not None
         for name, (owner, attribute) in matrices.items():
             np.copyto(getattr(owner, attribute), getattr(*saved._matrices()[name]))
-        position = Position(**state["positions"][self._cluster.rank])
-        position.finished, position.current = (
-            Totals(**state["positions"][self._cluster.rank][name])
-            for name in ("finished", "current")
-        )
-        logger.info("resuming from %s after %d whole epochs", self._path, position.epoch)
+        for name in ("alpha", "min_alpha", "min_alpha_yet_reached"):  # callbacks may steer the rate
+            setattr(self._model, name, getattr(saved, name))
+        fields = state["positions"][self._cluster.rank]
+        position = Position(**fields | {n: Totals(**fields[n]) for n in ("finished", "current")})
+        if position.epoch < self._model.epochs:
+            logger.info("resuming from %s after %d whole epochs", self._path, position.epoch)
+        else:
+            logger.warning("%s holds a finished run, so nothing is left to train", self._path)
         return position
 
     def _difference(self, state: dict[str, Any] | None) -> str | None:
         if state is None:
             return "it is a saved model, not a checkpoint"
-        changes = [
+        if changes := [
             f"{name} was {state['settings'].get(name)!r} and is now {value!r}"
             for name, value in self._settings.items()
             if state["settings"].get(name) != value
-        ]
-        if not changes and state["corpus"] != self._corpus:
+        ]:
+            return ", ".join(changes)
+        vocabulary, shares = state["corpus"]
+        comparable = None not in (*shares, *self._shares)
+        if vocabulary != self._vocabulary or (comparable and shares != self._shares):
             return "the corpus has changed since it was written"
-        return ", ".join(changes)
+        return None
+
+
+def _settings(model: ModelBase) -> dict[str, Any]:
+    settings = {name: getattr(model, name, None) for name in _SETTINGS}
+    return {"model": "Doc2Vec" if model._tagged else "Word2Vec", **settings}
+
+
+def _vocabulary_digest(model: ModelBase) -> str:
+    digest = hashlib.sha256(np.asarray(model.wv.expandos["count"], np.int64).tobytes())
+    keys = [*model.wv.index_to_key]
+    if documents := model._matrices().get(DOCUMENTS):
+        keys += len(documents[0]), *documents[0].key_to_index
+    digest.update("\n".join(map(str, keys)).encode(errors="surrogatepass"))
+    return digest.hexdigest()
+
+
+def check_ranks_agree(model: ModelBase) -> None:
+    """Refuse ranks that hold different models: merging them would give nonsense, or never end."""
+    session = model._session
+    if session.cluster.size == 1:
+        return
+    samples = [getattr(*place)[:16].tobytes() for place in model._matrices().values()]
+    own = {
+        **_settings(model),
+        "checkpoint": session.checkpoint is None,
+        "resume": bool(session.resume),
+        "vocabulary": _vocabulary_digest(model),
+        "weights": hashlib.sha256(b"".join(samples)).digest(),
+    }
+    first = session.cluster.broadcast(own)
+    if names := [name for name in own if own[name] != first[name]]:
+        raise ValueError(
+            f"This rank differs from rank 0 in: {', '.join(names)}. Every rank must make the same "
+            f"call on the same model."
+        )
 
 
 def check_checkpoint_settings(model: ModelBase) -> None:

@@ -3,11 +3,13 @@
 import os
 import tempfile
 import warnings
+from typing import IO
 
 import numpy as np
 
 from w2v.corpus.tags import TagRows, TagSummary
 from w2v.models.keyedvectors import KeyedVectors
+from w2v.storage.atomic import atomic_write
 from w2v.training.memory import check_fits
 
 _COUNTS = ("word_count", "doc_count")
@@ -54,23 +56,31 @@ def set_tags(dv: KeyedVectors, tags: TagSummary, update: bool) -> np.ndarray:
     return moves
 
 
-def allocate(dv: KeyedVectors) -> np.ndarray:
-    """Return room for the vectors of all its tags. The old ones stay readable."""
+def allocate(dv: KeyedVectors, named: bool) -> np.ndarray:
+    """Return room for the vectors of all its tags. The old ones stay readable.
+
+    Several ranks cannot train in one mapped file, so all but one pass `named=False`.
+    """
     shape = len(dv), dv.vector_size
     size = 4 * shape[0] * shape[1]
     if not (dv.mapfile_path and size):
         check_fits(size, f"The vectors of {len(dv):,} documents", "Set dv_mapfile.")
         return np.empty(shape, np.float32)
-    path = os.fspath(dv.mapfile_path)
-    # A new file takes the name, because cutting one that is mapped would crash its users.
-    descriptor, fresh = tempfile.mkstemp(dir=os.path.dirname(os.path.abspath(path)))
+    path = os.path.expanduser(dv.mapfile_path)
     try:
-        with open(descriptor, "r+b") as file:
-            if hasattr(os, "posix_fallocate"):
-                os.posix_fallocate(descriptor, 0, size)  # else a full disk would be a crash later
-            file.truncate(size)
-        os.replace(fresh, path)
+        if not named:
+            with tempfile.TemporaryFile(dir=os.path.dirname(os.path.abspath(path))) as file:
+                _reserve(file, size)
+                return np.memmap(file, np.float32, "r+", shape=shape)
+        # A new file takes the name, because cutting one that is mapped would crash its users.
+        with atomic_write(path) as draft:
+            _reserve(draft, size)
+        return np.memmap(path, np.float32, "r+", shape=shape)
     except OSError as error:
-        os.unlink(fresh)
         raise OSError(error.errno, f"Cannot make dv_mapfile: {error.strerror}", path) from error
-    return np.memmap(path, np.float32, "r+", shape=shape)
+
+
+def _reserve(file: IO[bytes], size: int) -> None:
+    if hasattr(os, "posix_fallocate"):
+        os.posix_fallocate(file.fileno(), 0, size)  # else a full disk would be a crash later
+    file.truncate(size)

@@ -1,8 +1,8 @@
 """When a corpus is read, and what is kept of it between the vocabulary pass and training."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -52,7 +52,7 @@ def count_corpus(
     with session.cluster.failing_together(), open_display(session.shows_progress) as display:
         display.phase("vocabulary", None)
         source = open_corpus(model, iterable, corpus_file)
-        needed_again = session.constructing or model.cache_corpus or not source.rereadable
+        needed_again = session.constructing or _outlives_call(model, source)
         if _is_delegated(model, iterable):
             source, keep = source.replayable(), False
         else:
@@ -77,36 +77,61 @@ def count_corpus(
 
 @contextmanager
 def open_passes(
-    model: ModelBase, iterable: Any, corpus_file: Any, texts: int | None, words: int | None
+    model: ModelBase,
+    source: Source,
+    iterable: Any,
+    corpus_file: Any,
+    texts: int | None,
+    words: int | None,
 ) -> Iterator[Passes]:
     """Make the corpus ready for training. `texts` and `words` are its length, as the user says."""
     session, given = model._session, corpus_file if iterable is None else iterable
-    source, corpus = open_corpus(model, iterable, corpus_file), None
+    corpus = None
     if session.kept and session.kept.is_of(given):
         source, corpus = session.kept.source, session.kept.corpus
     keys, tag_rows = model.wv.key_to_index, model._tag_rows()
     if _is_delegated(model, iterable):
-        source = source.replayable() if model.epochs > 1 else source
-        length = _length(model, iterable, texts, words)
+        if session.cluster.size > 1:
+            raise ValueError("A model that overrides _do_train_job cannot train on several ranks.")
+        source = source if model.epochs == 1 and (texts or words) else source.replayable()
+        length = _length(model, source, iterable, texts, words)
         yield DelegatedPasses(*length, source, model._do_train_job, model._raw_word_count)
         return
     if corpus is None and _is_streamed(model, source):
-        jobs: Callable[..., Any] = partial(stream_jobs, source, keys, tag_rows)
-        yield StreamedPasses(*_length(model, iterable, texts, words), source, jobs)
+        length = _length(model, source, iterable, texts, words)
+        jobs = partial(stream_jobs, source, keys, tag_rows)
+        yield StreamedPasses(*length, source, jobs, model._checked)
         return
     if corpus is None:
         corpus = encode(source, keys, **_reading_options(model))
-        if model.cache_corpus or not source.rereadable:
+        if _outlives_call(model, source):
             session.kept = Kept(given, source, corpus)
     try:
         corpus.first_tag = _first_line(corpus.text_count, session.cluster)
         corpus.bind(keys, tag_rows)
-        passes = EncodedPasses(corpus, source)
+        passes = EncodedPasses(corpus, source, model._checked)
         passes.check_length(sum(session.cluster.everyone(corpus.total_words)))
         yield passes
     finally:
         if not (session.kept and session.kept.corpus is corpus):
             corpus.close()
+
+
+def fingerprint(model: ModelBase, passes: Passes) -> str | None:
+    """A digest of this rank's corpus, or None for an iterable, which may differ on every pass."""
+    if isinstance(passes, EncodedPasses):
+        return passes.corpus.fingerprint()
+    if not (isinstance(passes, StreamedPasses) and passes.source.kind == "memory"):
+        return None
+    keys = model.wv.key_to_index
+    with closing(encode(passes.source, keys, **_reading_options(model))) as corpus:
+        corpus.bind(keys, model._tag_rows())
+        return corpus.fingerprint()
+
+
+def _outlives_call(model: ModelBase, source: Source) -> bool:
+    """Whether to keep the corpus for the next call. A file or a list may have changed by then."""
+    return not source.rereadable or (model.cache_corpus and source.kind == "iterable")
 
 
 def _reading_options(model: ModelBase) -> dict[str, Any]:
@@ -125,14 +150,15 @@ def _is_streamed(model: ModelBase, source: Source) -> bool:
 
 
 def _length(
-    model: ModelBase, iterable: Any, texts: int | None, words: int | None
+    model: ModelBase, source: Source, iterable: Any, texts: int | None, words: int | None
 ) -> tuple[int, int | None]:
     """The tokens of an epoch, and its texts too if the tokens are only a guess."""
     measured = model._session.measured
     if measured and measured[:2] == (id(iterable), texts):
         return measured[2], None
     if not texts:
-        return int(words or 0), None
+        # Without any length, as after build_vocab_from_freq, the rate would drop at once.
+        return int(words or scan(source, **_reading_options(model), keep=False).total_words), None
     mean_length = model.corpus_total_words / model.corpus_count if model.corpus_count else 0
     return int(words or texts * (mean_length or 20)), int(texts)
 

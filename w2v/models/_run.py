@@ -6,7 +6,8 @@ from time import monotonic
 from typing import Any
 
 from w2v.models._base import ModelBase
-from w2v.models._checkpoint import Checkpoint, Position
+from w2v.models._checkpoint import Checkpoint, Position, check_ranks_agree
+from w2v.models._input import fingerprint
 from w2v.training.driver import Driver, Options
 from w2v.training.network import DOCUMENTS
 from w2v.training.passes import EncodedPasses, Passes
@@ -36,6 +37,7 @@ class Run:
         self._passes, self._options, self._cluster = passes, options, options.cluster
         self._callbacks, self._display, self._report_delay = list(callbacks), display, report_delay
         self._position = Position(int(model.random.randint(2**31)))
+        check_ranks_agree(model)
         self._checkpoint = self._open_checkpoint()
         self._driver: Driver | None = None
         self._counted = Totals()  # what the driver's team had done when the position last moved
@@ -47,25 +49,29 @@ class Run:
         layout = {"ranks": self._cluster.size}
         if self._options.deterministic or self._cluster.size > 1:
             layout["workers"] = sum(self._cluster.everyone(self._options.workers))
-        corpus = self._passes.corpus if isinstance(self._passes, EncodedPasses) else None
-        return Checkpoint(self._model, None if corpus is None else corpus.fingerprint(), layout)
+        return Checkpoint(self._model, fingerprint(self._model, self._passes), layout)
 
     def execute(self) -> Totals:
         """Train to the end or until asked to stop, and return what was done."""
         model = self._model
         self._check_weights()
+        vars(model).pop("checkpoint_state", None)  # a loaded checkpoint is about to be one no more
         if self._checkpoint and self._session.resume:
             self._position = self._checkpoint.resume() or self._position
         position, epochs = self._position, model._schedule().epochs
         self._publish(position.finished)
         self._notify("on_train_begin")
         self._display.phase("training", self._epoch_words * epochs)
-        while position.epoch < epochs and not self._should_stop():
-            if not position.jobs:
-                self._notify("on_epoch_begin")
-            if self._train_epoch():
-                self._notify("on_epoch_end")
+        while position.epoch < epochs:
+            if not self._should_stop():
+                if not self._cluster.any(position.jobs > 0)[0]:
+                    self._notify("on_epoch_begin")
+                if self._train_epoch():
+                    self._notify("on_epoch_end")
+            stopping = self._should_stop()
             self._save()
+            if stopping:
+                break
         self._gather_documents()
         model.stopped_early = position.epoch < epochs
         totals = sum(self._cluster.everyone(position.current), position.finished)
@@ -78,7 +84,7 @@ class Run:
         return self._passes.words * self._cluster.size
 
     def _check_weights(self) -> None:
-        network = self._model._network(writable=True)
+        network = self._model._network()
         for name, (_, attribute) in self._model._matrices().items():
             # A small update of a large model is not worth a pass over it: the loss will tell.
             if len(network.weights[name]) <= 100 * self._passes.words:
@@ -100,8 +106,10 @@ class Run:
         model, position = self._model, self._position
         if position.pass_words and self._passes.measured(position.pass_words):
             self._driver = None
-        if self._driver is None:
-            network, job_words = model._network(writable=True), position.job_words
+        # Ranks make their drivers together, even if only one of them has callbacks.
+        if self._cluster.any(self._driver is None)[0] or self._driver is None:
+            self._driver = None  # so that two teams' copies of the weights are never held at once
+            network, job_words = model._network(), position.job_words
             self._driver = Driver(
                 network, model._schedule(), self._passes, self._options, job_words
             )

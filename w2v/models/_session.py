@@ -1,5 +1,6 @@
 """What a model knows that belongs to this process, and so is never saved."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +11,10 @@ from w2v.corpus.opening import is_path
 from w2v.corpus.sources import Source
 from w2v.corpus.tags import TagSummary
 from w2v.training.cluster import Cluster
+from w2v.training.inference import Inference
 from w2v.training.network import Lexicon
+
+logger = logging.getLogger("w2v.models.word2vec")
 
 _CALL_SETTINGS = ("progress", "checkpoint", "checkpoint_interval", "resume")
 
@@ -49,15 +53,31 @@ class Session:
     """Tags that have been counted but have no rows yet."""
     lexicon: tuple[tuple[Any, ...], Lexicon] | None = None
     """Tables for the kernels, after the arrays that they were made from."""
+    inference: tuple[tuple[Any, ...], list[Any], Inference] | None = None
+    """The latest one, after the settings and the arrays that it was made from."""
 
     @property
     def shows_progress(self) -> bool:
         """Whether this rank is the one to show it."""
         return self.progress and self.cluster.rank == 0
 
+    def forget_cache(self) -> None:
+        """Drop a corpus that can be read again, since it may lack the words of a new vocabulary."""
+        if self.kept and self.kept.source.rereadable:
+            self.kept = None
+
+    def finish_constructing(self) -> None:
+        """Let go of what served only the constructor's own training."""
+        if self.kept and self.kept.corpus:
+            self.kept.corpus.close()  # a traceback that someone keeps must not keep a disk full
+        self.constructing, self.kept = False, None
+        self.checkpoint, self.resume = None, False
+
     @contextmanager
     def training(self, has_callbacks: bool, keywords: Mapping[str, Any]) -> Iterator["Session"]:
         """Take on the settings among these keywords for one call of `train`."""
+        if unknown := sorted(keywords.keys() - {*_CALL_SETTINGS, "comm"}):
+            logger.warning("train() ignores these keywords: %s", ", ".join(unknown))
         changes = {name: keywords[name] for name in _CALL_SETTINGS if name in keywords}
         if "comm" in keywords:
             changes["cluster"] = Cluster(keywords["comm"])

@@ -42,19 +42,23 @@ class VocabularyBuilder(ModelBase):
         `min_count`. `keep_raw_vocab` leaves all counts in `raw_vocab`. Other keywords go to
         `prepare_vocab`. `progress_per` is accepted for gensim's sake and has no effect.
         """
-        self._check_update(update)
-        if self._overrides("scan_vocab", "prepare_vocab"):
-            self.corpus_total_words, self.corpus_count = self.scan_vocab(
-                corpus_iterable, corpus_file, progress_per=progress_per, trim_rule=trim_rule
-            )
-            self.prepare_vocab(update, keep_raw_vocab, trim_rule, **kwargs)
-        else:
-            # The same, without making a Python object for each word that is about to be dropped.
-            census = self._scan(corpus_iterable, corpus_file, trim_rule)
-            self.corpus_total_words, self.corpus_count = census.words, census.texts
-            self._choose_words(census.counted, update, trim_rule, **kwargs)
-            self.raw_vocab = _as_mapping(census.counted) if keep_raw_vocab else defaultdict(int)
-        self.prepare_weights(update=update)
+        with self._session.cluster.failing_together():
+            self._check_update(update)
+            if self._overrides("scan_vocab", "prepare_vocab"):
+                self.corpus_total_words, self.corpus_count = self.scan_vocab(
+                    corpus_iterable, corpus_file, progress_per=progress_per, trim_rule=trim_rule
+                )
+                self.prepare_vocab(
+                    update=update, keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule, **kwargs
+                )
+            else:
+                # The same, without a Python object for each word that is about to be dropped.
+                census = self._scan(corpus_iterable, corpus_file, trim_rule)
+                self.corpus_total_words, self.corpus_count = census.words, census.texts
+                self._choose_words(census.counted, update, trim_rule, **kwargs)
+                self.raw_vocab = _as_mapping(census.counted) if keep_raw_vocab else defaultdict(int)
+                del census  # its table of every distinct word is not to add to the weights' peak
+            self.prepare_weights(update=update)
         self.add_lifecycle_event("build_vocab", update=update, trim_rule=str(trim_rule))
 
     def build_vocab_from_freq(
@@ -67,6 +71,7 @@ class VocabularyBuilder(ModelBase):
     ) -> None:
         """Do as `build_vocab`, from a mapping of words to their counts."""
         self._check_update(update)
+        self._session.forget_cache()
         self.corpus_count = corpus_count or 0
         self.raw_vocab = defaultdict(int, word_freq)
         self.prepare_vocab(update=update, keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule)
@@ -180,14 +185,11 @@ class VocabularyBuilder(ModelBase):
             zip(wv.index_to_key[old_size:], range(old_size, len(wv)), strict=True)
         )
         rows = np.fromiter((wv.key_to_index.get(word, -1) for word in words), np.int64, len(words))
-        old = wv.expandos
-        wv.expandos = {name: _lengthened(column, len(wv)) for name, column in old.items()}
-        counts = wv.expandos["count"]
-        counts[rows[rows >= 0]] += counted.counts[rows >= 0]
+        wv.expandos = {name: _lengthened(column, len(wv)) for name, column in wv.expandos.items()}
+        wv.expandos["count"][rows[rows >= 0]] += counted.counts[rows >= 0]
         wv.expandos["sample_int"][rows[kept]] = thresholds
         if self.hs:
-            paths = huffman.graft(old["point"], old["code"], counts)
-            wv.expandos["point"], wv.expandos["code"] = paths
+            self._extend_tree(old_size)
 
     def add_null_word(self) -> None:
         """Add the word that pads a concatenated window, unless it is there."""
@@ -215,14 +217,25 @@ class VocabularyBuilder(ModelBase):
         attributes["point"], attributes["code"] = huffman.huffman_paths(counts).split()
 
     def _complete_vocabulary(self) -> None:
-        """Make whatever an objective needs that was switched on after the vocabulary was built."""
+        """Make what is missing because an objective was switched on, or `wv` given more keys."""
         if self.negative and (self.cum_table is None or len(self.cum_table) != len(self.wv)):
             self.make_cum_table()
         if self.hs and "point" not in self.wv.expandos:
             self.create_binary_tree()
+        if self.hs and len(self.wv) and np.isscalar(self.wv.expandos["point"][-1]):
+            self._extend_tree(sum(not np.isscalar(path) for path in self.wv.expandos["point"]))
         for owner, attribute in self._matrices().values():
-            if owner is self and getattr(self, attribute, None) is None:
-                setattr(self, attribute, np.zeros((len(self.wv), self.layer1_size), np.float32))
+            old = getattr(owner, attribute, None)
+            if owner is self and (old is None or len(old) < len(self.wv)):
+                weights = np.zeros((len(self.wv), self.layer1_size), np.float32)
+                if old is not None:
+                    weights[: len(old)] = old
+                setattr(self, attribute, weights)
+
+    def _extend_tree(self, old_size: int) -> None:
+        attributes = self.wv.expandos
+        old = attributes["point"][:old_size], attributes["code"][:old_size]
+        attributes["point"], attributes["code"] = huffman.graft(*old, attributes["count"])
 
     def prepare_weights(self, update: bool = False) -> None:
         """Make the initial weights, or with `update` only those of the new words."""
@@ -269,6 +282,7 @@ class VocabularyBuilder(ModelBase):
 
     def reset_from(self, other_model: "VocabularyBuilder") -> None:
         """Take a copy of another model's vocabulary, and start from fresh weights."""
+        self._session.forget_cache()
         self.wv = copy_keys(other_model.wv, self.vector_size)
         self.cum_table = other_model.cum_table
         self.corpus_count = other_model.corpus_count

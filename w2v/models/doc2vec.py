@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from w2v._inner import Combine
+from w2v.corpus.job import Job
 from w2v.corpus.opening import is_path
 from w2v.corpus.readers import TaggedBrownCorpus, TaggedDocument, TaggedLineDocument
 from w2v.corpus.sources import open_source
@@ -21,7 +23,7 @@ from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import FAST_VERSION, Word2Vec
 from w2v.storage.atomic import atomic_write
 from w2v.training.cpu_budget import cpu_ceiling, resolve_workers
-from w2v.training.inference import infer, infer_all
+from w2v.training.inference import Inference
 from w2v.training.network import DOCUMENTS, Network
 from w2v.training.settings import Architecture, Schedule, whole_number
 from w2v.vectors.cosine import unit_rows
@@ -37,6 +39,10 @@ __all__ = [
 
 _SEED_OFFSET = 7919  # gensim's, so that documents do not start as copies of words
 _INFERENCE_BATCH = 4000
+_inference_settings = attrgetter(
+    *("alpha", "min_alpha", "epochs", "seed", "window", "shrink_windows", "sg", "hs", "negative"),
+    *("cbow_mean", "shared_negatives", "dbow_words", "dm_concat", "dm_tag_count"),
+)
 
 
 @dataclass
@@ -161,9 +167,9 @@ class Doc2Vec(Word2Vec):
     def _matrices(self) -> dict[str, tuple[Any, str]]:
         return {**super()._matrices(), DOCUMENTS: (self.dv, "vectors")}
 
-    def _network(self, *, writable: bool) -> Network:
-        network = super()._network(writable=writable)
-        if writable and set(self.dv.expandos) >= {"word_count", "doc_count"}:
+    def _network(self) -> Network:
+        network = super()._network()
+        if set(self.dv.expandos) >= {"word_count", "doc_count"}:
             shared = self.dv.expandos["doc_count"] > 100
             words = self.dv.expandos["word_count"] * shared
             network.tag_rates = words / max(1, self.corpus_total_words)
@@ -185,6 +191,12 @@ class Doc2Vec(Word2Vec):
             self._check_tag_counts(*census.tags.tags_per_text)
         self._session.scanned_tags = census.tags
         return census
+
+    def _checked(self, job: Job) -> Job:
+        if self._concatenates and job.tag_offsets is not None and len(job.tag_offsets) > 1:
+            counts = np.diff(job.tag_offsets)
+            self._check_tag_counts(counts.min(), counts.max())
+        return job
 
     def _check_tag_counts(self, fewest: int, most: int) -> None:
         if not fewest == most == self.dm_tag_count:
@@ -220,7 +232,8 @@ class Doc2Vec(Word2Vec):
         tags, session.scanned_tags = session.scanned_tags, None
         moves = np.arange(0) if tags is None else _document_rows.set_tags(dv, tags, update)
         seed = None if self.seed is None else self.seed + _SEED_OFFSET
-        vectors = self._initial_vectors(_document_rows.allocate(dv), seed, 0)
+        room = _document_rows.allocate(dv, named=session.cluster.rank == 0)
+        vectors = self._initial_vectors(room, seed, 0)
         if len(moves):
             vectors[moves] = dv.vectors
             if len(dv.vectors_lockf) == len(moves) > 1:
@@ -301,11 +314,10 @@ class Doc2Vec(Word2Vec):
         It depends only on the model, the tokens and `seed`. Many threads may call this at once.
         """
         ids = encode_tokens(doc_words, self.wv.key_to_index)
-        offsets = np.array([0, len(ids)], np.int64)
-        vectors, empty = infer(*self._inference(alpha, min_alpha, epochs), ids, offsets)
+        vector, empty = self._inference(alpha, min_alpha, epochs).one(ids)
         if empty:
             warnings.warn("The document has no known word, so its vector is random.", stacklevel=2)
-        return vectors[0]
+        return vector
 
     def infer_vectors(
         self,
@@ -329,7 +341,7 @@ class Doc2Vec(Word2Vec):
         inference = self._inference(alpha, min_alpha, epochs)
         batches = document_batches(source, self.wv.key_to_index, size=_INFERENCE_BATCH)
         threads = min(resolve_workers(self._asked_workers), cpu_ceiling())
-        vectors, empty = infer_all(*inference, batches, threads)
+        vectors, empty = inference.many(batches, threads)
         if empty:
             warnings.warn(
                 f"{empty:,} of {len(vectors):,} documents have no known word, so their vectors "
@@ -340,14 +352,27 @@ class Doc2Vec(Word2Vec):
 
     def _inference(
         self, alpha: float | None, min_alpha: float | None, epochs: int | None
-    ) -> tuple[Network, Schedule, int]:
+    ) -> Inference:
+        """The latest one is kept until a setting changes or an array that it reads is replaced."""
+        state, attributes, session = vars(self), self.wv.expandos, self._session
+        arrays = [self.wv.vectors, state.get("syn1"), state.get("syn1neg"), self.cum_table]
+        arrays += attributes.get("sample_int"), attributes.get("point"), attributes.get("code")
+        key = (alpha, min_alpha, epochs, _inference_settings(self), *map(id, arrays))
+        if (latest := session.inference) and latest[0] == key:
+            return latest[2]
         self._check_vocabulary()
+        self._complete_vocabulary()
         schedule = Schedule(
             alpha or self.alpha,
             self.min_alpha if min_alpha is None else min_alpha,
             epochs or self.epochs,
         )
-        return self._network(writable=False), schedule, int(self.seed or 0)
+        network = self._frozen_network()
+        inference = Inference(network, schedule, int(self.seed or 0))
+        # A converted copy would miss later changes to the original.
+        if all(id(weights) in map(id, arrays) for weights in network.weights.values()):
+            session.inference = key, arrays, inference
+        return inference
 
     def similarity_unseen_docs(
         self,

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterable
+from dataclasses import astuple
 from itertools import islice
 from time import perf_counter
 from typing import Any
@@ -16,11 +17,11 @@ from w2v.corpus.readers import (
     PathLineSentences,
     Text8Corpus,
 )
-from w2v.corpus.sources import open_source
-from w2v.corpus.streaming import document_batches, encode_tokens, stream_jobs
+from w2v.corpus.sources import ObjectSource, open_source
+from w2v.corpus.streaming import document_batches, stream_jobs
 from w2v.corpus.vocabulary import TrimRule
 from w2v.models._checkpoint import check_checkpoint_settings
-from w2v.models._input import open_passes
+from w2v.models._input import open_corpus, open_passes
 from w2v.models._run import Run
 from w2v.models._vocabulary import VocabularyBuilder, new_vectors
 from w2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
@@ -30,7 +31,7 @@ from w2v.training.driver import Options
 from w2v.training.inference import log_likelihoods
 from w2v.training.passes import Desk
 from w2v.training.progress_display import open_display
-from w2v.training.settings import Schedule, whole_number
+from w2v.training.settings import Schedule, real_number, whole_number
 from w2v.utils import call_on_class_only
 
 __all__ = [
@@ -204,8 +205,7 @@ class Word2Vec(VocabularyBuilder):
                 callbacks=callbacks,
             )
         finally:
-            session.constructing, session.kept = False, None
-            session.checkpoint, session.resume = None, False
+            session.finish_constructing()
 
     def train(
         self,
@@ -231,28 +231,21 @@ class Word2Vec(VocabularyBuilder):
         `checkpoint`, `checkpoint_interval`, `resume`, `progress` and `comm` are the constructor's,
         for this call alone. Progress is logged every `report_delay` seconds.
         """
-        self._check_settings()
-        self._check_objective()
-        self._check_vocabulary()
-        if total_examples is None and total_words is None:
-            raise ValueError(
-                "train() needs total_examples or total_words. For the corpus that build_vocab "
-                "read, pass total_examples=model.corpus_count."
-            )
-        if epochs is None:
-            raise ValueError("train() needs epochs. The usual value is epochs=model.epochs.")
-        schedule = Schedule(
-            start_alpha or self.alpha, self.min_alpha if end_alpha is None else end_alpha, epochs
-        )
-        queue_factor = max(self.queue_factor, whole_number("queue_factor", queue_factor, 1))
         callbacks = list(callbacks or ())
         with (
             self._session.training(bool(callbacks), kwargs) as session,
             session.cluster.failing_together(),
         ):
+            self._check_settings()
+            self._check_objective()
+            source = open_corpus(self, corpus_iterable, corpus_file)
+            self._check_vocabulary()
+            _check_length(total_examples, total_words, epochs)
             check_checkpoint_settings(self)
-            self.alpha, self.min_alpha, self.epochs = schedule.alpha, schedule.min_alpha, epochs
-            self.compute_loss = bool(self.compute_loss or compute_loss or kwargs.get("progress"))
+            queue_factor = max(self.queue_factor, whole_number("queue_factor", queue_factor, 1))
+            self._set_schedule(start_alpha, end_alpha, epochs)
+            wants_loss = self.compute_loss or compute_loss or session.progress
+            self.compute_loss = session.cluster.any(bool(wants_loss))[0]
             self._complete_vocabulary()
             options = Options(
                 resolve_workers(self._asked_workers),
@@ -266,7 +259,7 @@ class Word2Vec(VocabularyBuilder):
             started = perf_counter()
             with (
                 open_passes(
-                    self, corpus_iterable, corpus_file, total_examples, total_words
+                    self, source, corpus_iterable, corpus_file, total_examples, total_words
                 ) as passes,
                 open_display(session.shows_progress) as display,
             ):
@@ -280,14 +273,29 @@ class Word2Vec(VocabularyBuilder):
             counts = totals.trained_words, totals.raw_words
             summary = "trained {} of {} tokens in {:.1f} s".format(*counts, seconds)
             self.add_lifecycle_event("train", msg=summary)
+        if not self.stopped_early:
+            session.resume = False  # the next call is another run
+            if not totals.trained_words:
+                logger.warning("nothing was trained: the corpus has no word of the vocabulary")
         for callback in callbacks:
             callback.on_train_end(self)
         return counts
+
+    def _set_schedule(self, alpha: float | None, min_alpha: float | None, epochs: Any) -> None:
+        min_alpha = self.min_alpha if min_alpha is None else min_alpha
+        self.alpha, self.min_alpha, self.epochs = astuple(
+            Schedule(alpha or self.alpha, min_alpha, epochs)
+        )
 
     def _check_vocabulary(self) -> None:
         if not len(self.wv):
             if not hasattr(self, "effective_min_count"):
                 raise RuntimeError("There is no vocabulary yet. Call build_vocab before train.")
+            if not self.corpus_total_words:
+                raise RuntimeError(
+                    f"The vocabulary is empty: the corpus has 0 tokens in {self.corpus_count:,} "
+                    f"texts. If it is an iterator, an earlier pass may have used it up."
+                )
             raise RuntimeError(
                 f"The vocabulary is empty: the corpus has {self.corpus_total_words:,} tokens in "
                 f"{self.corpus_count:,} texts, and no word that comes at least "
@@ -308,7 +316,7 @@ class Word2Vec(VocabularyBuilder):
         """Train on a batch of texts. Called only if a subclass overrides it, to alter the batch."""
         source = open_source(sentences, None, tagged=self._tagged)
         jobs = stream_jobs(source, self.wv.key_to_index, self._tag_rows(), size=2**30, margin=0)
-        counts = [(inits.train(job, alpha), job.stop - job.start) for job in jobs]
+        counts = [(inits.train(self._checked(job), alpha), job.stop - job.start) for job in jobs]
         return sum(trained for trained, _ in counts), sum(raw for _, raw in counts)
 
     def get_latest_training_loss(self) -> float:
@@ -328,8 +336,10 @@ class Word2Vec(VocabularyBuilder):
         if not self.hs:
             raise RuntimeError("Scoring needs hierarchical softmax. Train with hs=1, negative=0.")
         source = open_source(sentences, None, tagged=False)
+        if isinstance(source, ObjectSource):
+            source = open_source(map(_as_tokens, source.texts()), None, tagged=False)
         batches = document_batches(source, self.wv.key_to_index, size=MAX_WORDS_IN_BATCH)
-        scores = log_likelihoods(self._network(writable=False), batches)
+        scores = log_likelihoods(self._frozen_network(), batches)
         result = np.fromiter(islice(scores, int(total_sentences)), np.float32)
         if next(scores, None) is not None:
             logger.warning("scored only the first %d texts; raise total_sentences", len(result))
@@ -380,3 +390,25 @@ class Word2Vec(VocabularyBuilder):
     def __str__(self) -> str:
         details = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{details}>"
+
+
+def _check_length(texts: int | None, words: int | None, epochs: int | None) -> None:
+    if texts is None and words is None:
+        raise ValueError(
+            "train() needs total_examples or total_words. For the corpus that build_vocab "
+            "read, pass total_examples=model.corpus_count."
+        )
+    real_number("total_examples", texts or 0, 0)
+    real_number("total_words", words or 0, 0)
+    if epochs is None:
+        raise ValueError("train() needs epochs. The usual value is epochs=model.epochs.")
+
+
+def _as_tokens(text: Any) -> Any:
+    """Take a string as its characters, as training does."""
+    if not isinstance(text, str | bytes):
+        return text
+    warnings.warn(
+        "A text is a string, so each character counts as a token. Pass text.split().", stacklevel=2
+    )
+    return list(text)

@@ -8,7 +8,6 @@ from typing import Generic, NamedTuple, TypeVar
 
 from w2v._inner import Worker
 
-
 T = TypeVar("T")
 
 

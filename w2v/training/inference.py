@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from w2v._inner import Worker
 from w2v.corpus.job import Job
 from w2v.corpus.threads import run_threads
 from w2v.training.feeds import QueuedFeed
@@ -14,43 +15,60 @@ from w2v.training.network import DOCUMENTS, NODES, WORDS, Lexicon, Network
 from w2v.training.settings import Schedule
 from w2v.training.weights import Weights
 
-
-def infer(
-    network: Network,
-    schedule: Schedule,
-    seed: int,
-    ids: NDArray[np.int32],
-    offsets: NDArray[np.int64],
-) -> tuple[Weights, int]:
-    """Return a vector for each text, and how many of the texts had no known word."""
-    vectors = np.empty((len(offsets) - 1, network.size), np.float32)
-    worker = network.worker(schedule.alpha, instead={DOCUMENTS: vectors}, inferring=True)
-    empty = worker.infer(ids, offsets, seed, schedule.epochs, schedule.alpha, schedule.min_alpha)
-    if not np.isfinite(vectors).all():
-        raise FloatingPointError(
-            f"Inference diverged: alpha={schedule.alpha:g} is too high, or the model's weights "
-            f"are not finite."
-        )
-    return vectors, empty
+_LONGEST_REUSED = 10_000  # tokens; a worker keeps the scratch of its longest text
 
 
-def infer_all(
-    network: Network, schedule: Schedule, seed: int, batches: Iterator[Job], threads: int
-) -> tuple[Weights, int]:
-    """Do as `infer` for each batch, on several threads."""
-    results: dict[int, tuple[Weights, int]] = {}
-    feed = QueuedFeed(enumerate(batches), 0, 2 * threads)
+class Inference:
+    """Fits vectors to new documents. Any number of threads may use it at once."""
 
-    def work(thread: int) -> None:
-        while feed.open:
-            if item := feed.take(thread):
-                number, batch = item
-                results[number] = infer(network, schedule, seed, batch.ids, batch.offsets)
+    def __init__(self, network: Network, schedule: Schedule, seed: int) -> None:
+        self._network, self._alpha = network, schedule.alpha
+        self._settings = seed, schedule.epochs, schedule.alpha, schedule.min_alpha
+        # Making a worker costs as much as a short text does, so they are used again.
+        self._idle: list[tuple[Worker, Weights]] = []
 
-    run_threads(threads, work, feed.pause)
-    blocks = [results[number][0] for number in range(len(results))]
-    vectors = np.concatenate(blocks) if blocks else np.empty((0, network.size), np.float32)
-    return vectors, sum(empty for _, empty in results.values())
+    def one(self, ids: NDArray[np.int32]) -> tuple[Weights, int]:
+        """Return the vector of a text, and 1 if it has no known word."""
+        try:
+            worker, vectors = self._idle.pop()
+        except IndexError:
+            worker, vectors = self._worker(1)
+        empty = worker.infer(ids, np.array((0, len(ids)), np.int64), *self._settings)
+        vector = vectors[0].copy()
+        if len(ids) <= _LONGEST_REUSED:
+            self._idle.append((worker, vectors))
+        return self._finite(vector), empty
+
+    def many(self, batches: Iterator[Job], threads: int) -> tuple[Weights, int]:
+        """Return a vector for each text, and how many of the texts have no known word."""
+        results: dict[int, tuple[Weights, int]] = {}
+        feed = QueuedFeed(enumerate(batches), 0, 2 * threads)
+
+        def work(thread: int) -> None:
+            while feed.open:
+                if item := feed.take(thread):
+                    number, batch = item
+                    worker, vectors = self._worker(len(batch.offsets) - 1)
+                    empty = worker.infer(batch.ids, batch.offsets, *self._settings)
+                    results[number] = self._finite(vectors), empty
+
+        run_threads(threads, work, feed.pause)
+        blocks = [results[number][0] for number in range(len(results))]
+        vectors = np.concatenate(blocks or [np.empty((0, self._network.size), np.float32)])
+        return vectors, sum(empty for _, empty in results.values())
+
+    def _worker(self, texts: int) -> tuple[Worker, Weights]:
+        vectors = np.empty((texts, self._network.size), np.float32)
+        worker = self._network.worker(self._alpha, instead={DOCUMENTS: vectors}, inferring=True)
+        return worker, vectors
+
+    def _finite(self, vectors: Weights) -> Weights:
+        if np.count_nonzero(np.isfinite(vectors)) < vectors.size:
+            raise FloatingPointError(
+                f"Inference diverged: alpha={self._alpha:g} is too high, or the model's weights "
+                f"are not finite."
+            )
+        return vectors
 
 
 def log_likelihoods(network: Network, batches: Iterator[Job]) -> Iterator[float]:

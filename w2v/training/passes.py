@@ -13,6 +13,9 @@ from w2v.corpus.job import Job
 from w2v.corpus.sources import Source
 from w2v.training.feeds import Feed, QueuedFeed, Task
 
+Check = Callable[[Job], Job]
+"""Returns the job, or raises an error if the model cannot train on it."""
+
 
 @dataclass(frozen=True)
 class Epoch:
@@ -64,16 +67,21 @@ class Passes:
 class EncodedPasses(Passes):
     """Over a corpus that is already integer ids. Each worker fetches its own jobs."""
 
-    def __init__(self, corpus: EncodedCorpus, source: Source) -> None:
+    def __init__(
+        self, corpus: EncodedCorpus, source: Source, checked: Check = lambda job: job
+    ) -> None:
         super().__init__(corpus.total_words, None, source)
-        self.corpus = corpus
+        self.corpus, self._checked = corpus, checked
 
     def feed(self, epoch: Epoch, skip: int) -> Feed[Task]:
         """Return the tasks of an epoch, less the first `skip`."""
 
+        def fetch(start: int, stop: int) -> Job:
+            return self._checked(self.corpus.job(start, stop, epoch.margin))
+
         def task(start: int) -> Task:
             stop = min(start + epoch.job_words, self.words)
-            job = partial(self.corpus.job, start, stop, epoch.margin)
+            job = partial(fetch, start, stop)
             return epoch.task(job, stop - start, start / self.words, stop / self.words)
 
         return Feed(map(task, range(0, self.words, epoch.job_words)), skip)
@@ -84,13 +92,14 @@ class StreamedPasses(Passes):
     """Over the user's iterable, read anew each epoch since it may shuffle or sample."""
 
     jobs: Callable[..., Iterator[Job]]
+    checked: Check
 
     def feed(self, epoch: Epoch, skip: int) -> Feed[Task]:
         """Return the tasks of an epoch, less the first `skip`."""
 
         def task(job: Job) -> Task:
             start, stop = (self._fraction(job, token) for token in (job.start, job.stop))
-            return epoch.task(lambda: job, job.stop - job.start, start, stop)
+            return epoch.task(partial(self.checked, job), job.stop - job.start, start, stop)
 
         jobs = self.jobs(size=epoch.job_words, margin=epoch.margin)
         return QueuedFeed(map(task, jobs), skip, epoch.queue_depth)

@@ -13,7 +13,7 @@ from w2v.training.network import Network
 from w2v.training.passes import DelegatedPasses, Epoch, Passes
 from w2v.training.rounds import Rounds
 from w2v.training.settings import Schedule
-from w2v.training.team import STEP_OPERATIONS, Hogwild, Team, running_workers
+from w2v.training.team import Hogwild, Team, longest_job, running_workers
 
 _JOBS_PER_WORKER = 32  # in an epoch, so that workers finish it together
 _LONGEST_JOB = 1 << 18  # long enough for a hundred workers not to queue for the GIL
@@ -47,7 +47,7 @@ class Driver:
         self._schedule, self._passes, self._options = schedule, passes, options
         # Wide enough for a whole window to survive even heavy subsampling.
         self._margin = min(_LONGEST_MARGIN, 16 * network.architecture.window)
-        self._longest_job = max(1, int(STEP_OPERATIONS / network.operations_per_word))
+        self._longest_job = longest_job(network)
         alone = options.workers == 1 or not options.deterministic
         start = self._start_hogwild if alone and options.cluster.size == 1 else self._start_rounds
         self.team, best_job_words = start(network)

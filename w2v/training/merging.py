@@ -27,16 +27,22 @@ def _x(name, default):
 _BUDGETS = {WORDS: _x("BW", 16), DOCUMENTS: 16.0, NODES: _x("BN", 32), TARGETS: _x("BT", 64)}
 # Uses in a whole run after which a row gains nothing from more.
 _ENOUGH_USES = {
-    WORDS: _x("CW", 30_000),
+    WORDS: _x("CW", 120_000),
     DOCUMENTS: 30_000.0,
     NODES: _x("CN", 60_000),
-    TARGETS: _x("CT", 120_000),
+    TARGETS: _x("CT", 600_000),
 }
 # Uses between merges. A merge costs about one use, so longer periods gain little and shorter
 # ones nothing. A negative comes with five uses at once.
 _GOOD_PERIODS = {WORDS: 32, DOCUMENTS: 32, NODES: 32, TARGETS: 128}
 _LEAST_PERIODS = {WORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: _x('LT', 16)}
 _MERGES_PER_EPOCH = 4  # at least, for any row
+# Rare rows may lag because they learn from busy ones that do not. Where all rows are alike, as
+# on a graph, none may.
+_MERGES_PER_RUN = _x("MR", 200)
+# Copies that have all reached the optimum may together go this far past it: under 2, it dies out.
+_MOST_OVERSHOOT = _x("OV", 1.8)
+_ALWAYS_ENOUGH = 0.01  # a rate of use that only a few rows can have, however short the run
 
 PRIVATE_BYTES = int(_x("MB", 32)) << 20
 """The most that one worker spends on private rows."""
@@ -52,9 +58,9 @@ class Usage:
     """Uses that each copy may have pending if changes are simply added."""
 
 
-def usage(network: Network, rate: float, copies: int) -> dict[str, Usage]:
+def usage(network: Network, schedule: Schedule, copies: int, epoch_words: int) -> dict[str, Usage]:
     """Describe the use of the word and output matrices by `copies` streams of training."""
-    architecture, lexicon = network.architecture, network.lexicon
+    architecture, lexicon, rate = network.architecture, network.lexicon, schedule.alpha
     group = min(architecture.inputs, network.group(rate))
     tiles = architecture.inputs / group
     # A use weighs more when it holds more gradient terms than it does by default.
@@ -69,11 +75,19 @@ def usage(network: Network, rate: float, copies: int) -> dict[str, Usage]:
     pressure = max(rate, 1e-6) / 0.025 * (copies - 1)
     # Two copies overshoot by a factor of two at worst, which does not grow.
     slack = _x("TWO", 2) if copies == 2 else 1
-    return {
-        name: Usage(row_rates, slack * _BUDGETS[name] / (terms * pressure))
-        for name, (row_rates, terms) in rates.items()
-        if name in network.trained
-    }
+    usages = {}
+    for name in set(rates) & set(network.trained):
+        row_rates, terms = rates[name]
+        stable = slack * _BUDGETS[name] / (terms * pressure)
+        busy_uses = _busy_rate(row_rates) * epoch_words * schedule.epochs
+        usages[name] = Usage(row_rates, min(stable, busy_uses / (copies * _MERGES_PER_RUN)))
+    return dict(sorted(usages.items()))
+
+
+def _busy_rate(rates: NDArray[np.float64]) -> float:
+    """The least rate among the busiest rows that together take a quarter of all uses."""
+    ordered = -np.sort(-rates)
+    return float(ordered[np.searchsorted(ordered.cumsum(), rates.sum() / 4)]) or 1e-12
 
 
 def plan_hot_rows(
@@ -85,7 +99,7 @@ def plan_hot_rows(
     """Choose the rows that each of several unsynchronised workers keeps a private copy of."""
     if workers < 2:
         return {}
-    usages = usage(network, schedule.alpha, workers)
+    usages = usage(network, schedule, workers, epoch_words)
     if network.tag_rates is not None:
         usages[DOCUMENTS] = Usage(network.tag_rates, _BUDGETS[DOCUMENTS] / (workers - 1))
     plans, rates = {}, {}
@@ -96,7 +110,7 @@ def plan_hot_rows(
         affordable = _ENOUGH_USES[name] / np.maximum(1, used.rates * epoch_words * schedule.epochs)
         weights = np.minimum(1, np.maximum(used.allowance / np.maximum(1, wanted), affordable))
         periods = np.minimum(wanted, used.allowance / weights)
-        plans[name] = periods.astype(np.int32), np.maximum(weights, 1 / workers).astype(np.float32)
+        plans[name] = periods.astype(np.int32), np.maximum(weights, _MOST_OVERSHOOT / workers).astype(np.float32)
         rates[name] = used.rates[periods >= _LEAST_PERIODS[name]]
     least_rate = _rate_that_fits(network, rates)
     hot = {}
@@ -124,12 +138,12 @@ def round_words(network: Network, schedule: Schedule, shards: int, epoch_words: 
 
     That is as long as the most used row that needs all its training may stay apart.
     """
-    share = min(
-        used.allowance / _ENOUGH_USES[name]
-        for name, used in usage(network, schedule.alpha, shards).items()
+    run_words = max(1, epoch_words) * schedule.epochs
+    words = _x("ROUND", 4) * min(
+        used.allowance / min(max(1e-12, used.rates.max()), _ALWAYS_ENOUGH, _ENOUGH_USES[name] / run_words)
+        for name, used in usage(network, schedule, shards, epoch_words).items()
     )
-    words = _x("ROUND", 1) * share * epoch_words * schedule.epochs
-    return max(1, int(min(words, epoch_words / (shards * _MERGES_PER_EPOCH))))
+    return max(32, int(min(words, epoch_words / (shards * _MERGES_PER_EPOCH))))
 
 
 @dataclass(frozen=True)
@@ -150,10 +164,10 @@ def plan_tiers(
     cycle = min(epoch_words / (shards * words * _MERGES_PER_EPOCH), cheap_cycle)
     top = int(math.log2(max(1, cycle)))
     plans = {}
-    for name, used in usage(network, schedule.alpha, shards).items():
+    for name, used in usage(network, schedule, shards, epoch_words).items():
         rounds = used.allowance / np.maximum(used.rates * words, 1e-12)
         tiers = np.log2(rounds).clip(0, top).astype(np.int64)
         rows = np.argsort(tiers, kind="stable").astype(np.int64)
-        weights = rounds[rows].clip(1 / shards, 1).astype(np.float32)
+        weights = rounds[rows].clip(_MOST_OVERSHOOT / shards, 1).astype(np.float32)
         plans[name] = Tiers(rows, weights, np.bincount(tiers, minlength=top + 1).cumsum())
     return plans, top

@@ -19,7 +19,7 @@ import os
 
 _REUSE = int(os.environ.get("X_REUSE", 5))  # tiles that each negative serves
 _SPACING = int(
-    os.environ.get("X_SPACING", 11)
+    os.environ.get("X_SPACING", 37)
 )  # tiles between them: far enough for the windows to have no word in common
 # Inputs that share their outputs all move them at once, which overshoots if the rate is high.
 _MOST_JOINT_RATE = float(os.environ.get("X_JOINT", 0.25))

@@ -13,7 +13,7 @@ from w2v.training.network import Network
 from w2v.training.settings import Schedule
 
 # A tenth of a second or so. Threads notice a failure or Ctrl-C after this much work at most.
-STEP_OPERATIONS = 4e9
+_STEP_OPERATIONS = 4e9
 # Untrained weights have a loss of 0.69 a pair, and trained ones less.
 _DIVERGED_LOSS = 20.0
 _INTERLEAVED_WORDS = 16
@@ -60,6 +60,11 @@ class Member:
             )
 
 
+def longest_job(network: Network) -> int:
+    """The most words that a thread trains between two looks at what else is going on."""
+    return max(1, int(_STEP_OPERATIONS / network.operations_per_word))
+
+
 def interleaving() -> bool:
     """Whether tests have asked for more workers than cores to run as if each had its own."""
     return os.environ.get("W2V_INTERLEAVE") == "1"
@@ -76,7 +81,7 @@ class Team:
     members: list[Member]
 
     def __init__(self, network: Network) -> None:
-        self._step = max(1, int(STEP_OPERATIONS / network.operations_per_word))
+        self._step = longest_job(network)
         self._cancelled = False
 
     def run(self, feed: Feed[Task], watch: Watch) -> None:

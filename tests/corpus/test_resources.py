@@ -12,6 +12,8 @@ from corpus_tools import scanned, sentences_of, tiny_pieces
 
 from w2v.corpus import spill
 from w2v.corpus.readers import TaggedDocument
+from w2v.corpus.scan import scan
+from w2v.corpus.sources import open_source
 from w2v.corpus.tasks import map_tasks
 
 
@@ -93,3 +95,16 @@ def test_an_interrupt_or_error_stops_endless_work_and_leaves_no_thread(error):
     with pytest.raises(error):
         map_tasks(work, tasks(), 4)
     assert threading.active_count() == before
+
+
+@pytest.mark.parametrize("kind", ["file", "list", "pruned"])
+def test_progress_is_reported_while_reading(tmp_path, kind):
+    (path := tmp_path / "corpus").write_text("a b c d\n" * 500)
+    corpus = ([list("abcd")] * 500, None) if kind == "list" else (None, path)
+    options = {"workers": 3, "memory_budget": 1e9, "max_vocab_size": 9 * (kind == "pruned")}
+    reports = []
+    with tiny_pieces(100):
+        scan(open_source(*corpus, tagged=False), keep=True, progress=reports.append, **options)
+    assert len(reports) >= 10
+    assert reports == sorted(reports)
+    assert reports[-1] == 2000

@@ -33,7 +33,7 @@ class Paths(NamedTuple):
 
     @property
     def steps(self) -> NDArray[np.uint32]:
-        """Twice each node plus the label that it is trained on, which is the opposite of the bit."""
+        """Twice each node plus the label that it is trained on: the opposite of the bit."""
         return (2 * self.nodes + (1 - self.bits)).astype(np.uint32)
 
 

@@ -1,5 +1,6 @@
 """One pass over a source, turning it into blocks: natively where it can be, else token by token."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
@@ -22,6 +23,9 @@ from w2v.corpus.tags import TagCounter, TagSummary, no_counts
 from w2v.corpus.tasks import map_tasks
 from w2v.corpus.text_files import TextRules
 
+Progress = Callable[[int], object]
+"""Told the number of tokens read so far, from any thread but by one at a time."""
+
 
 @dataclass
 class Reading:
@@ -38,7 +42,11 @@ class Reading:
 
 
 def read(
-    source: Source, key_to_index: Mapping[Any, int] | None, workers: int, store: ArrayStore | None
+    source: Source,
+    key_to_index: Mapping[Any, int] | None,
+    workers: int,
+    store: ArrayStore | None,
+    progress: Progress | None = None,
 ) -> Reading:
     """Encode the words of `key_to_index`, or with None count and encode every word.
 
@@ -47,14 +55,16 @@ def read(
     if isinstance(source, TextSource):
         files = source.open_for_training()
         encode = partial(encode_chunks, files.rules)
-        reading = _read_natively(files.tasks(), encode, files.rules, key_to_index, workers, store)
+        reading = _read_natively(
+            files.tasks(), encode, files.rules, key_to_index, workers, store, progress
+        )
         if source.tagged:
             reading.tags = TagSummary.of_lines(reading.totals.text_count)
         return reading
     if isinstance(source, ObjectSource) and source.is_integer_matrix:
         tasks = _row_groups(np.asarray(source.items))
-        return _read_natively(tasks, _encode_rows, None, key_to_index, workers, store)
-    return read_objects(source.texts(), source.tagged, key_to_index, store)
+        return _read_natively(tasks, _encode_rows, None, key_to_index, workers, store, progress)
+    return read_objects(source.texts(), source.tagged, key_to_index, store, progress=progress)
 
 
 def read_objects(
@@ -63,6 +73,7 @@ def read_objects(
     key_to_index: Mapping[Any, int] | None,
     store: ArrayStore | None,
     after_text: Callable[[tuple], object] | None = None,
+    progress: Progress | None = None,
 ) -> Reading:
     """Do as `read` does, on this thread, for texts that are Python objects."""
     word_ids = None if key_to_index is None else {key: i for i, key in enumerate(key_to_index)}
@@ -75,6 +86,8 @@ def read_objects(
             tags.add(block.tags, block.tag_offsets, np.diff(block.starts, append=block.size))
         block.move_to(store)
         reading.blocks.append(block)
+        if progress:
+            progress(reading.totals.total_words)
     if word_ids is None:
         words, reading.counts = encoder.vocabulary()
         reading.lexicon, reading.order = Lexicon(words), np.arange(len(words), dtype=np.int64)
@@ -109,17 +122,24 @@ def _read_natively(
     key_to_index: Mapping[Any, int] | None,
     workers: int,
     store: ArrayStore | None,
+    progress: Progress | None,
 ) -> Reading:
     """Give each thread a table of its own, or all of them one frozen table, so none waits."""
     integers = rules is None
     first = WordTable(integers) if key_to_index is None else frozen_table(key_to_index, integers)[0]
     tables = defaultdict(partial(WordTable, integers), {0: first})
+    tokens, reporting = 0, threading.Lock()
 
     def work(worker: int, number: int, task: Any) -> Iterator[Block]:
+        nonlocal tokens
         index = worker if key_to_index is None else 0
         for block in encode(tables[index], number, task):
             block.table = index
             block.move_to(store)
+            if progress:
+                with reporting:
+                    tokens += block.size
+                    progress(tokens)
             yield block
 
     with closing(tasks):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from w2v.corpus.encoded import EncodedCorpus
 from w2v.corpus.lexicon import Lexicon
-from w2v.corpus.reading import Reading, read, read_objects
+from w2v.corpus.reading import Progress, Reading, read, read_objects
 from w2v.corpus.sources import Source, TextSource
 from w2v.corpus.spill import ArrayStore
 from w2v.corpus.vocabulary import TrimRule
@@ -51,6 +51,7 @@ def scan(
     keep: bool,
     max_vocab_size: int | None = None,
     trim_rule: TrimRule | None = None,
+    progress: Progress | None = None,
 ) -> Scan:
     """Count the words and tags of a source and, with `keep`, encode it in the same pass.
 
@@ -58,14 +59,14 @@ def scan(
     """
     if max_vocab_size:
         copy = source.replayable() if keep else source
-        result = Scan(_read_pruning(copy, max_vocab_size, trim_rule), None)
+        result = Scan(_read_pruning(copy, max_vocab_size, trim_rule, progress), None)
         if copy is not source:
             survivors = {word: index for index, word in enumerate(result.words())}
             result.corpus = encode(copy, survivors, workers=workers, memory_budget=memory_budget)
         return result
     if not keep:
-        return Scan(read(source, None, workers, None), None)
-    return Scan(*_read_and_keep(source, None, workers, memory_budget))
+        return Scan(read(source, None, workers, None, progress), None)
+    return Scan(*_read_and_keep(source, None, workers, memory_budget, progress))
 
 
 def encode(
@@ -76,18 +77,24 @@ def encode(
 
 
 def _read_and_keep(
-    source: Source, key_to_index: Mapping[Any, int] | None, workers: int, memory_budget: float
+    source: Source,
+    key_to_index: Mapping[Any, int] | None,
+    workers: int,
+    memory_budget: float,
+    progress: Progress | None = None,
 ) -> tuple[Reading, EncodedCorpus]:
     store = ArrayStore(memory_budget)
     try:
-        reading = read(source, key_to_index, workers, store)
+        reading = read(source, key_to_index, workers, store, progress)
     except BaseException:
         store.close()  # A traceback that someone keeps must not keep a disk full.
         raise
     return reading, EncodedCorpus(reading, store)
 
 
-def _read_pruning(source: Source, max_vocab_size: int, trim_rule: TrimRule | None) -> Reading:
+def _read_pruning(
+    source: Source, max_vocab_size: int, trim_rule: TrimRule | None, progress: Progress | None
+) -> Reading:
     """Count as gensim does: after each text that leaves too many words, sweep out the rarest."""
     counts: Counter[Any] = Counter()
     floor = 1
@@ -109,7 +116,7 @@ def _read_pruning(source: Source, max_vocab_size: int, trim_rule: TrimRule | Non
         texts = files.with_rules(cut_at=files.rules.count_at).token_lists()
     else:
         texts = source.texts()
-    reading = read_objects(texts, source.tagged, {}, None, count_text)
+    reading = read_objects(texts, source.tagged, {}, None, count_text, progress)
     reading.lexicon = Lexicon(list(counts))
     reading.counts = np.fromiter(counts.values(), np.int64, len(counts))
     reading.order = np.arange(len(counts), dtype=np.int64)

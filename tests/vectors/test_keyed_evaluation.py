@@ -106,6 +106,17 @@ def test_skipped_lines_are_reported(ours, questions, pairs, write, caplog):
     assert "line 104" in caplog.records[1].message
 
 
+@pytest.mark.parametrize("rating", ["NaN", "inf", "n/a", "#N/A", ""])
+def test_a_first_pair_without_a_rating_is_no_heading(ours, write, caplog, rating):
+    ours.evaluate_word_pairs(write(f"w1\tw2\t{rating}\nw1\tw3\t1\nw1\tw4\t2\nw1\tw5\t4\n"))
+    assert "line 1:" in caplog.text
+
+
+def test_a_column_of_notes_is_ignored(ours, pairs, write):
+    noted = pairs.replace("\n", "\tchecked twice\n")
+    assert ours.evaluate_word_pairs(write(noted)) == ours.evaluate_word_pairs(write(pairs))
+
+
 @pytest.mark.parametrize(
     ("kind", "text", "message"),
     [
@@ -113,6 +124,7 @@ def test_skipped_lines_are_reported(ours, questions, pairs, write, caplog):
         ("analogies", ": s\nw1,w2,w3,w4\n", "no questions"),
         ("analogies", "w1 w2 w3 w4\n", "line 1.*heading"),
         ("pairs", "w1,w2,3\n", "delimiter="),
+        ("pairs", "w1\tw2\t1\t3\n", "line 1.*three columns"),
         ("pairs", "w1\tw2\tnoun\t3\n", "line 1.*three columns"),
         ("pairs", "w1\tw2\t3\nw1\tw3\t3,5\n", "line 2.*decimal point"),
         ("pairs", "w1\tw2\t3\nw1\tabsent\t4\n", "1 among its 2"),

@@ -18,6 +18,8 @@ Section = tuple[str, list[Question]]
 RatedPair = tuple[str, str, float]
 
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+")
+# What stands in a rating's place on a line of data, as a column's name would not.
+_BAD_RATING = re.compile(r".*\d.*|[+-]?inf(inity)?|nan|#?n/?a|null|none|[-?]", re.IGNORECASE)
 
 
 def read_analogies(source: Any, encoding: str, errors: str) -> list[Section]:
@@ -56,13 +58,15 @@ def read_pairs(source: Any, delimiter: str | None, encoding: str, errors: str) -
         fields = _split(line, delimiter)
         if not fields or fields[0].startswith("#"):
             continue
+        if not any(map(_is_number, fields[3:])):
+            del fields[3:]  # Notes. Among further numbers, any could be the rating.
         if len(fields) == 3 and (rating := _rating(fields[2])) is not None:
             pairs.append((fields[0], fields[1], rating))
         elif len(fields) == 3 and _DECIMAL_COMMA.fullmatch(fields[2]):
             raise ValueError(
                 f"{name}, line {number}: write the rating {fields[2]!r} with a decimal point"
             )
-        elif pairs or skipped or heading or any(map(str.isdigit, fields[-1])):
+        elif pairs or skipped or heading or len(fields) == 2 or _BAD_RATING.fullmatch(fields[-1]):
             skipped.append((number, line))
         else:
             heading = line
@@ -96,10 +100,15 @@ def _rating(text: str) -> float | None:
     return rating if math.isfinite(rating) else None
 
 
+def _is_number(text: str) -> bool:
+    return _rating(text.replace(",", ".")) is not None
+
+
 def _report_skipped(name: str, skipped: list[tuple[int, str]], expected: str) -> None:
     if skipped:
         number, line = skipped[0]
+        lines = f"{len(skipped):,} lines that are" if len(skipped) > 1 else "1 line that is"
         logger.warning(
-            "%s: skipped %d lines that are not %s. The first is line %d: %r",
-            *(name, len(skipped), expected, number, line[:60]),
+            "%s: skipped %s not %s, starting at line %d: %r",
+            *(name, lines, expected, number, line[:60]),
         )

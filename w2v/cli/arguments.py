@@ -12,6 +12,18 @@ from typing import Any, NoReturn
 from w2v.cli.console import UserError
 
 _TRUTH = {"1": True, "true": True, "0": False, "false": False}
+# What fastText and older gensim call these settings. Spelling alone would offer --dm for --dim.
+_OTHER_NAMES = {
+    "--dim": "--vector-size",
+    "--dims": "--vector-size",
+    "--dimensions": "--vector-size",
+    "--iter": "--epochs",
+    "--learning-rate": "--alpha",
+    "--lr": "--alpha",
+    "--skip-gram": "--sg",
+    "--skipgram": "--sg",
+    "--ws": "--window",
+}
 
 
 class Blas(Enum):
@@ -31,6 +43,9 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         """Raise one line instead of printing the whole usage."""
+        if message.startswith("the following arguments are required"):
+            usage = (self.usage or "").removesuffix(" [options]")
+            message = f"missing {message.partition(': ')[2]}, as in `{usage}`"
         raise UserError(f"{message}. See `{self.prog} --help`")
 
     def add_command(
@@ -115,6 +130,7 @@ def _switched(flag: str, value: str) -> str:
 
 
 def _nearest(word: str, choices: Iterable[str]) -> str:
+    word = _OTHER_NAMES.get(word, word)
     longer = [choice for choice in choices if len(word) > 4 and choice.startswith(word)]
     matches = longer or difflib.get_close_matches(word, list(choices), n=1, cutoff=0.7)
     return f" (did you mean {matches[0]}?)" if matches else ""

@@ -23,6 +23,7 @@ _ADVICE = {
     "call save()": "write it as .w2v",
     "Call save()": "Write it as .w2v",
     ". For word2vec's binary format, pass binary=True": "",
+    " If it is an iterator, an earlier pass may have used it up.": "",
     ", or pass lists of tokens": "",
     "LineSentence and TaggedLineDocument read it as it is": "--tokenize reads it as prose",
     "its values, separated by spaces or tabs": "its values. For a corpus, use `w2v train`",

@@ -1,5 +1,6 @@
 """`w2v similar` and `w2v analogy`."""
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -48,6 +49,11 @@ def similar(options: Namespace) -> int:
     """List the words nearest to each word, with their cosine similarity."""
     if options.model == "-" and not options.words:
         raise UserError("standard input holds the model, so give the words as arguments")
+    if options.model.isalpha() and not os.path.exists(options.model):
+        raise UserError(
+            f"{options.model}: no such file. The model comes first, as in "
+            f"`w2v similar model.w2v {options.model}`"
+        )
     vectors = vectors_of(load_model(options.model, options), options)
     unknown: list[str] = []
     keys = [find_key(vectors, word) for word in options.words] or _typed_keys(vectors, unknown)

@@ -86,6 +86,8 @@ def train(options: Namespace) -> int:
         options.comm = _world()
     writes = options.comm is None or options.comm.Get_rank() == 0
     options.quiet = options.quiet or not writes
+    if options.output is None and not options.save_vocab:  # First: `w2v train corpus model.w2v`.
+        raise UserError("say where to write the model, as in -o model.w2v")
     corpus = _corpus(options, is_doc2vec)
     output = _plan_output(options, is_doc2vec, writes)
 
@@ -146,8 +148,6 @@ def _corpus(options: Namespace, is_doc2vec: bool) -> _Corpus:
 
 def _plan_output(options: Namespace, is_doc2vec: bool, writes: bool) -> ModelOutput | None:
     """Find now whatever would stop the result from being written."""
-    if options.output is None and not options.save_vocab:
-        raise UserError("say where to write the model, as in -o model.w2v")
     if options.vectors == "documents" and not is_doc2vec:
         raise UserError("--vectors documents needs --doc2vec")
     if options.read_vocab and is_doc2vec:

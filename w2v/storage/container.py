@@ -11,19 +11,20 @@ import os
 import stat
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from w2v import __version__
 from w2v.storage.errors import ModelFileError, cut_short, damaged, malformed_is_damaged
+from w2v.training.memory import check_fits
 
 FORMAT_VERSION = 1
 _SIGNATURE = b'{"__metadata__":{"format":"w2v"'
 #: How much of a file's start `is_native` needs.
 START_BYTES = 8 + len(_SIGNATURE)
 CHECKSUMS = "__checksums__"
+MAP_INSTEAD = "Load an uncompressed local copy with mmap='r'."
 
 DTYPES = {
     "BOOL": np.dtype("?"),
@@ -163,25 +164,14 @@ def _check_sizes(entries: list[_Entry], available: int | None, mmap: str | None)
     claimed = sum(entry.size for entry in entries)
     if available is not None and claimed > available:
         raise cut_short(f"its header promises {claimed:,} bytes of arrays and {available:,} follow")
-    check_fits_in_memory(sum(entry.size for entry in entries if not _is_mapped(entry, mmap)))
+    unmapped = sum(entry.size for entry in entries if not _is_mapped(entry, mmap))
+    check_fits(unmapped, "The arrays that the file's header lists", MAP_INSTEAD)
 
 
 def check_mappable(file: BinaryIO) -> None:
     """Refuse to map anything but a plain file on disk."""
     if bytes_left(file) is None:
         raise OSError("only an uncompressed local file can be mapped: load this one with mmap=None")
-
-
-def check_fits_in_memory(size: int) -> None:
-    """Refuse to load more than the machine's whole memory."""
-    memory = 2**62
-    with suppress(AttributeError, ValueError, OSError):  # Windows refuses the allocation itself.
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if size > memory > 0:
-        raise MemoryError(
-            f"the file's header asks for {size / 1e9:,.1f} GB and this machine has "
-            f"{memory / 1e9:,.1f} GB. Load an uncompressed local copy with mmap='r'"
-        )
 
 
 def _read(file: BinaryIO, entry: _Entry) -> tuple[np.ndarray, int]:

@@ -11,12 +11,13 @@ import numpy as np
 
 from w2v.corpus.opening import open_binary
 from w2v.storage import gensim_layouts
-from w2v.storage.container import bytes_left, check_fits_in_memory, check_mappable, read_into
+from w2v.storage.container import MAP_INSTEAD, bytes_left, check_mappable, read_into
 from w2v.storage.decode import make_random, object_array, plain_dtype
 from w2v.storage.errors import ModelFileError, cut_short, damaged
 from w2v.storage.inert_pickle import Record, read_inert
 from w2v.storage.names import HARMLESS, OWN_CLASSES, OWN_FUNCTIONS, Builder, own, own_base
 from w2v.storage.state import GENSIM_BOOKKEEPING, Stateful
+from w2v.training.memory import check_fits
 
 #: gensim's classes, by the short name of the class that each becomes.
 _CLASSES = {
@@ -255,7 +256,7 @@ def _read_npy(file: Any, name: str, mmap: Any) -> np.ndarray:
     if mmap and size:
         check_mappable(file)
         return np.memmap(file, dtype, mmap, file.tell(), shape, order)
-    check_fits_in_memory(size)
+    check_fits(size, f"The array in {name}", MAP_INSTEAD)
     array = np.empty(shape, dtype, order)
     read_into(file, array.T if fortran else array, name)
     return array

@@ -1,5 +1,6 @@
 """Training with the model frozen: vectors for new documents, and the likelihood of texts."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -7,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v._inner import Worker
+from w2v._inner import Combine, Worker
 from w2v.corpus.job import Job
 from w2v.corpus.threads import run_threads
 from w2v.training.feeds import QueuedFeed
@@ -74,6 +75,8 @@ class Inference:
 def log_likelihoods(network: Network, batches: Iterator[Job]) -> Iterator[float]:
     """Yield each text's log-likelihood under hierarchical softmax, with whole windows."""
     lexicon = network.lexicon
+    assert lexicon.paths is not None
+    path_offsets = lexicon.paths[0]
     every_token = np.full(len(lexicon.keep), 2**32 - 1, np.uint32)
     scorer = Network(
         replace(network.architecture, shrink_windows=False, negative=0),
@@ -88,4 +91,9 @@ def log_likelihoods(network: Network, batches: Iterator[Job]) -> Iterator[float]
                 batch.ids[start:stop], np.array([0, stop - start], np.int64), 0, stop - start, 0
             )
             worker.load(text, 0, 0, 0, stop - start)
-            yield before - worker.totals[0]
+            score = before - worker.totals[0]
+            known = text.ids[text.ids >= 0]
+            if len(known) == 1 and network.architecture.combine != Combine.EACH:
+                # Training skips a word without context. At each node it has an even chance.
+                score -= math.log(2) * (path_offsets[known[0] + 1] - path_offsets[known[0]])
+            yield score

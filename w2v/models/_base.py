@@ -2,6 +2,7 @@
 
 import codecs
 import math
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -169,7 +170,7 @@ class ModelBase(SaveLoad):
         return matrices
 
     def _network(self) -> Network:
-        """The model for training. Arrays that the kernels could not train are replaced by copies."""
+        """The model for training. Arrays that the kernels cannot train are replaced by copies."""
         self._session.inference = None  # it would keep replaced arrays alive
         weights, locks = {}, {}
         for name, (owner, attribute) in self._matrices().items():
@@ -199,9 +200,10 @@ class ModelBase(SaveLoad):
         counts, keep = attributes["count"], attributes["sample_int"]
         noise = self.cum_table if self.negative else None
         points, codes = (attributes["point"], attributes["code"]) if self.hs else (None, None)
-        sources, cached = (counts, keep, noise, points, codes), self._session.lexicon
-        if cached and all(new is old for new, old in zip(sources, cached[0], strict=True)):
-            return cached[1]
+        sources, cached = (counts, keep, points, codes), self._session.lexicon
+        # The kernels read `keep` itself, but would miss an edit within `cum_table`.
+        if cached and all(map(operator.is_, sources, cached[0])) and _equal(noise, cached[1]):
+            return cached[2]
         paths = None if points is None or codes is None else Paths.join(points, codes)
         lexicon = Lexicon(
             counts,
@@ -209,5 +211,9 @@ class ModelBase(SaveLoad):
             None if noise is None else np.diff(noise.astype(np.float64), prepend=0),
             None if paths is None else (paths.offsets, paths.steps),
         )
-        self._session.lexicon = sources, lexicon
+        self._session.lexicon = sources, None if noise is None else noise.copy(), lexicon
         return lexicon
+
+
+def _equal(one: np.ndarray | None, other: np.ndarray | None) -> bool:
+    return one is other if one is None or other is None else np.array_equal(one, other)

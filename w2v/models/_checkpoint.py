@@ -115,6 +115,8 @@ class Checkpoint:
 
 def _settings(model: ModelBase) -> dict[str, Any]:
     settings = {name: getattr(model, name, None) for name in _SETTINGS}
+    if model._tagged:  # under the names that the caller knows
+        settings["dm"], settings["dm_mean"] = int(not settings.pop("sg")), settings.pop("cbow_mean")
     return {"model": "Doc2Vec" if model._tagged else "Word2Vec", **settings}
 
 

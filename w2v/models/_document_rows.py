@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import warnings
 from typing import IO
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from w2v.corpus.tags import TagRows, TagSummary
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.storage.atomic import atomic_write
+from w2v.storage.errors import warn
 from w2v.training.memory import check_fits
 
 _COUNTS = ("word_count", "doc_count")
@@ -34,10 +34,9 @@ def set_tags(dv: KeyedVectors, tags: TagSummary, update: bool) -> np.ndarray:
         "Number the documents from 0, pass tags as strings, or set dv_mapfile.",
     )
     if integers - old_integers > max(2 * tags.distinct_ints, 1000):
-        warnings.warn(
+        warn(
             f"An integer tag is its own row, so {tags.distinct_ints:,} tags take {integers:,} "
-            f"rows, and the rest stay random. Number the documents from 0, or use strings.",
-            stacklevel=5,
+            f"rows, and the rest stay random. Number the documents from 0, or use strings."
         )
     names = list(dict.fromkeys([*dv.index_to_key[old_integers:old_size], *tags.names]))
     moves = np.arange(old_size)

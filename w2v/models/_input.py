@@ -168,10 +168,10 @@ def _first_line(lines: int, cluster: Cluster) -> int:
 
 
 def _count_together(own: Scan, source: Source, cluster: Cluster) -> Census:
-    """Add up the ranks' counts. In rank order, words keep the order in which they are first seen."""
+    """Add up the ranks' counts. In rank order, words stay in first-seen order."""
     counts: Counter[Any] = Counter()
-    for words, numbers in cluster.gather((own.words(), own.counts)) or ():
-        counts.update(dict(zip(words, numbers.tolist(), strict=True)))
+    for distinct, numbers in cluster.gather((own.words(), own.counts)) or ():
+        counts.update(dict(zip(distinct, numbers.tolist(), strict=True)))
     counted = cluster.broadcast(CountedMapping(counts))
     words, texts = (sum(cluster.everyone(n)) for n in (own.total_words, own.text_count))
     if own.tags is None:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from w2v.corpus.encoded import EncodedCorpus
 from w2v.corpus.opening import is_path
 from w2v.corpus.sources import Source
@@ -51,8 +53,10 @@ class Session:
     """The id of the iterable that was last counted, its texts and its tokens."""
     scanned_tags: TagSummary | None = None
     """Tags that have been counted but have no rows yet."""
-    lexicon: tuple[tuple[Any, ...], Lexicon] | None = None
-    """Tables for the kernels, after the arrays that they were made from."""
+    new_documents: np.ndarray | None = None
+    """For each document row, whether it was made since the last training."""
+    lexicon: tuple[tuple[Any, ...], Any, Lexicon] | None = None
+    """Tables for the kernels, after their source arrays and a copy of `cum_table`."""
     inference: tuple[tuple[Any, ...], list[Any], Inference] | None = None
     """The latest one, after the settings and the arrays that it was made from."""
 

@@ -19,6 +19,8 @@ from w2v.training.weights import initial_vectors
 
 logger = logging.getLogger("w2v.models.word2vec")
 
+_ALWAYS = np.uint32(2**32 - 1)  # the `sample_int` of a word that subsampling never drops
+
 
 class VocabularyBuilder(ModelBase):
     """Counting, trimming and everything else that comes before training."""
@@ -59,7 +61,8 @@ class VocabularyBuilder(ModelBase):
                 self.raw_vocab = _as_mapping(census.counted) if keep_raw_vocab else defaultdict(int)
                 del census  # its table of every distinct word is not to add to the weights' peak
             self.prepare_weights(update=update)
-        self.add_lifecycle_event("build_vocab", update=update, trim_rule=str(trim_rule))
+        if not self._tagged:  # as in gensim
+            self.add_lifecycle_event("build_vocab", update=update, trim_rule=str(trim_rule))
 
     def build_vocab_from_freq(
         self,
@@ -145,7 +148,7 @@ class VocabularyBuilder(ModelBase):
             "num_retained_words": len(kept),
         }
         for message in (
-            f"a count of at least {least} keeps {len(kept)} of {len(counted.counts)} distinct words",
+            f"a count of at least {least} keeps {len(kept)} of {len(counted.counts)} words",
             f"they are {report['retain_total']} of {counted.counts.sum()} tokens",
             f"subsampling leaves about {report['downsample_total']} of them",
         ):
@@ -153,7 +156,7 @@ class VocabularyBuilder(ModelBase):
         if dry_run:
             return report
         self.min_count, self.sample, self.effective_min_count = min_count, sample, least
-        thresholds = (survival * (2**32 - 1)).astype(np.uint32)
+        thresholds = (survival * int(_ALWAYS)).astype(np.uint32)
         if update:
             self._add_words(counted, kept, thresholds)
         else:
@@ -218,6 +221,12 @@ class VocabularyBuilder(ModelBase):
 
     def _complete_vocabulary(self) -> None:
         """Make what is missing because an objective was switched on, or `wv` given more keys."""
+        attributes = self.wv.expandos
+        if len(self.wv) and not attributes["count"].all():
+            # A key that was added by hand has only zeros, so subsampling would always drop it.
+            added = (attributes["count"] == 0) & (attributes["sample_int"] == 0)
+            if added.any():
+                attributes["sample_int"] = np.where(added, _ALWAYS, attributes["sample_int"])
         if self.negative and (self.cum_table is None or len(self.cum_table) != len(self.wv)):
             self.make_cum_table()
         if self.hs and "point" not in self.wv.expandos:
@@ -278,7 +287,8 @@ class VocabularyBuilder(ModelBase):
         cluster = self._session.cluster
         if seed is None and cluster.size > 1:
             seed = cluster.broadcast(int(self.random.randint(2**31)))
-        return initial_vectors(*out.shape, seed, running_workers(self.workers), out, first_row)
+        rows, size = out.shape
+        return initial_vectors(rows, size, seed, running_workers(self.workers), out, first_row)
 
     def reset_from(self, other_model: "VocabularyBuilder") -> None:
         """Take a copy of another model's vocabulary, and start from fresh weights."""

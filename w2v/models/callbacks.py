@@ -1,5 +1,6 @@
 """Hooks into training."""
 
+from collections.abc import Iterable
 from typing import Any
 
 __all__ = ["CallbackAny2Vec"]
@@ -23,3 +24,17 @@ class CallbackAny2Vec:
 
     def on_train_end(self, model: Any) -> None:
         """Run when training has finished or was stopped early."""
+
+
+def as_callbacks(callbacks: Iterable[Any] | None) -> list[Any]:
+    """Return them as a list, refusing now what would otherwise fail after an epoch or more."""
+    if callbacks is not None and not isinstance(callbacks, Iterable):
+        raise TypeError(f"callbacks must be a list, not {callbacks!r}. Put it in brackets.")
+    listed = list(callbacks or ())
+    events = [name for name in vars(CallbackAny2Vec) if name.startswith("on_")]
+    for callback in listed:
+        if isinstance(callback, type) or not all(hasattr(callback, event) for event in events):
+            raise TypeError(
+                f"callbacks must be instances of a subclass of CallbackAny2Vec, not {callback!r}."
+            )
+    return listed

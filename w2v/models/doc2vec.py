@@ -22,6 +22,7 @@ from w2v.models._vocabulary import copy_keys, new_vectors
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import FAST_VERSION, Word2Vec
 from w2v.storage.atomic import atomic_write
+from w2v.storage.errors import warn
 from w2v.training.cpu_budget import cpu_ceiling, resolve_workers
 from w2v.training.inference import Inference
 from w2v.training.network import DOCUMENTS, Network
@@ -240,6 +241,13 @@ class Doc2Vec(Word2Vec):
                 locks, dv.vectors_lockf = dv.vectors_lockf, np.ones(len(dv), np.float32)
                 dv.vectors_lockf[moves] = locks
         dv.vectors = vectors
+        session.new_documents = np.ones(len(dv), bool)
+        session.new_documents[moves] = False
+
+    def _restore(self) -> None:
+        super()._restore()
+        if getattr(self, "dv", None):
+            self.dv.mapfile_path = None  # an update must not replace the original model's file
 
     def reset_from(self, other_model: Any) -> None:
         """Take a copy of another model's vocabulary and tags, and start from fresh weights."""
@@ -264,8 +272,13 @@ class Doc2Vec(Word2Vec):
         """Train on tagged documents, as `Word2Vec.train` does on sentences."""
         if len(self.wv) and not len(self.dv) and self.dbow and not self.dbow_words:
             raise RuntimeError("There are no tags to train. Call build_vocab on tagged documents.")
+        session, rows = self._session, len(self.dv.vectors)
+        first = self.train_count == 0 and not hasattr(self, "checkpoint_state")
+        new = np.ones(rows, bool) if first else session.new_documents
+        if new is None or len(new) != rows:
+            new = np.zeros(rows, bool)
         # One number of each row is enough to tell afterwards whether it was trained.
-        before = np.array(self.dv.vectors[:, 0]) if self.train_count == 0 else None
+        before = self.dv.vectors[new, 0]
         counts = super().train(
             corpus_iterable,
             corpus_file,
@@ -280,26 +293,24 @@ class Doc2Vec(Word2Vec):
             callbacks=callbacks,
             **kwargs,
         )
-        if before is not None and not self.stopped_early and self._session.cluster.rank == 0:
-            self._warn_of_untrained_rows(before)
+        if not self.stopped_early and session.cluster.rank == 0:
+            self._warn_of_untrained_documents(new, before)
+            if first and self.dbow and not self.dbow_words:
+                warn(
+                    f"PV-DBOW leaves the {len(self.wv):,} word vectors in wv random. If you need "
+                    f"them, pass dbow_words=1."
+                )
+        session.new_documents = None
         return counts
 
-    def _warn_of_untrained_rows(self, before: np.ndarray) -> None:
-        vectors = self.dv.vectors
-        if len(before) == len(vectors) and (self.dv.vectors_lockf != 0).all():
-            untrained = int((before == vectors[:, 0]).sum())
-            if untrained:
-                warnings.warn(
-                    f"{untrained:,} of {len(vectors):,} document vectors are still random, because "
-                    f"no word of their documents was trained. Blank lines, a high min_count and "
-                    f"too few epochs cause that.",
-                    stacklevel=3,
-                )
-        if self.dbow and not self.dbow_words:
-            warnings.warn(
-                f"PV-DBOW leaves the {len(self.wv):,} word vectors in wv random. If you need them, "
-                f"pass dbow_words=1.",
-                stacklevel=3,
+    def _warn_of_untrained_documents(self, new: np.ndarray, before: np.ndarray) -> None:
+        if len(new) != len(self.dv.vectors) or not np.all(getattr(self.dv, "vectors_lockf", 1)):
+            return
+        if untrained := int((before == self.dv.vectors[new, 0]).sum()):
+            warn(
+                f"{untrained:,} of {len(before):,} new document vectors are still random, because "
+                f"no word of their documents was trained. Blank lines, a high min_count and too "
+                f"few epochs cause that."
             )
 
     def infer_vector(
@@ -316,7 +327,7 @@ class Doc2Vec(Word2Vec):
         ids = encode_tokens(doc_words, self.wv.key_to_index)
         vector, empty = self._inference(alpha, min_alpha, epochs).one(ids)
         if empty:
-            warnings.warn("The document has no known word, so its vector is random.", stacklevel=2)
+            warn("The document has no known word, so its vector is random.")
         return vector
 
     def infer_vectors(
@@ -343,10 +354,9 @@ class Doc2Vec(Word2Vec):
         threads = min(resolve_workers(self._asked_workers), cpu_ceiling())
         vectors, empty = inference.many(batches, threads)
         if empty:
-            warnings.warn(
+            warn(
                 f"{empty:,} of {len(vectors):,} documents have no known word, so their vectors "
-                f"are random.",
-                stacklevel=2,
+                f"are random."
             )
         return vectors
 

@@ -24,7 +24,9 @@ from w2v.models._checkpoint import check_checkpoint_settings
 from w2v.models._input import open_corpus, open_passes
 from w2v.models._run import Run
 from w2v.models._vocabulary import VocabularyBuilder, new_vectors
+from w2v.models.callbacks import as_callbacks
 from w2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
+from w2v.storage.errors import warn
 from w2v.training.cluster import Cluster
 from w2v.training.cpu_budget import resolve_workers
 from w2v.training.driver import Options
@@ -174,7 +176,7 @@ class Word2Vec(VocabularyBuilder):
         session.checkpoint, session.resume = checkpoint, resume
         session.checkpoint_interval = checkpoint_interval
         if sentences is not None or corpus_file is not None:
-            self._build_and_train(sentences, corpus_file, trim_rule, list(callbacks or ()))
+            self._build_and_train(sentences, corpus_file, trim_rule, as_callbacks(callbacks))
         elif trim_rule is not None or callbacks:
             logger.warning("without a corpus, pass trim_rule to build_vocab and callbacks to train")
         self.add_lifecycle_event("created", params=str(self))
@@ -231,7 +233,7 @@ class Word2Vec(VocabularyBuilder):
         `checkpoint`, `checkpoint_interval`, `resume`, `progress` and `comm` are the constructor's,
         for this call alone. Progress is logged every `report_delay` seconds.
         """
-        callbacks = list(callbacks or ())
+        callbacks = as_callbacks(callbacks)
         with (
             self._session.training(bool(callbacks), kwargs) as session,
             session.cluster.failing_together(),
@@ -303,6 +305,11 @@ class Word2Vec(VocabularyBuilder):
             )
         if len(self.wv.vectors) != len(self.wv):
             raise RuntimeError("The vocabulary has no weights yet. Call prepare_weights first.")
+        if not self.wv.expandos.keys() >= {"count", "sample_int"}:
+            raise RuntimeError(
+                "wv lacks the counts that build_vocab makes. To start from other vectors, call "
+                "build_vocab and then wv.intersect_word2vec_format, instead of assigning to wv."
+            )
 
     def stop_training(self) -> None:
         """Have the running `train` return soon, with a usable model and `stopped_early` set.
@@ -408,7 +415,5 @@ def _as_tokens(text: Any) -> Any:
     """Take a string as its characters, as training does."""
     if not isinstance(text, str | bytes):
         return text
-    warnings.warn(
-        "A text is a string, so each character counts as a token. Pass text.split().", stacklevel=2
-    )
+    warn("A text is a string, so each character counts as a token. Pass text.split().")
     return list(text)

@@ -88,8 +88,9 @@ cdef class Worker:
 
         cdef int64_t floats = max(parts, TILE_INPUTS) * walker.words.size
         floats += -floats & (LINE_FLOATS - 1)
-        walker.hidden = <float*>self.hidden.reserve(2 * floats * sizeof(float))
+        walker.hidden = <float*>self.hidden.reserve(3 * floats * sizeof(float))
         walker.hidden_before = walker.hidden + floats
+        learner.tile.scratch = walker.hidden + 2 * floats
         if targets is not None:
             shape_pool(&learner.pool, self.pool, negative, reuse, spacing)
         self.matrices[:] = [&walker.words, &walker.documents, &learner.nodes, &learner.targets]

@@ -9,6 +9,7 @@ cpdef enum Combine:
 
 cdef enum:
     AHEAD = 4  # words between prefetching a row and its first use
+    BURST = 8  # words whose rows are first touched together
     SLACK = 8  # pointers that may be copied past the end of a window
 
 
@@ -80,20 +81,38 @@ cdef void start_plan(
         restart_pool(&walker.learner, key, stop - start)
 
 
+cdef void reach_ahead(Walker* walker, int64_t at) noexcept nogil:
+    # Even a prefetch waits for its page to be looked up. Many in a row share that wait.
+    cdef Plan* plan = &walker.plan
+    cdef Pool* pool = &walker.learner.pool
+    cdef int64_t i, first = at + 2 * BURST, end = min(first + BURST, plan.count)
+    prefetch(plan.words + at + 8 * BURST)
+    prefetch(plan.radii + at + 8 * BURST)
+    prefetch(plan.rows + at + 8 * BURST)
+    if walker.window:
+        for i in range(first, end):
+            prefetch(plan.rows[i])
+    if walker.learner.targets.shared != NULL:
+        for i in range(first, end):
+            prefetch(row_of(&walker.learner.targets, plan.words[i]))
+        first = pool.at + pool.span + BURST * pool.width
+        for i in range(first, min(first + BURST * pool.width, pool.filled)):
+            prefetch(pool.rows[i])
+
+
 cdef inline void look_ahead(Walker* walker, int64_t at) noexcept nogil:
     cdef Plan* plan = &walker.plan
     cdef Learner* learner = &walker.learner
     cdef const Lexicon* lexicon = &learner.lexicon
     cdef int64_t last = plan.count - 1
     cdef int32_t word = plan.words[min(at + AHEAD, last)]
-    prefetch(plan.words + at + 64)
-    prefetch(plan.radii + at + 64)
-    prefetch(plan.rows + at + 64)
+    if at % BURST == 0:
+        reach_ahead(walker, at)
     if walker.window:
-        fetch_row(&walker.words, plan.words[min(at + walker.window + AHEAD, last)])
-        count_use(&learner.merges, &walker.words, plan.words[at], 1)
+        fetch_row(&walker.words, plan.rows[min(at + walker.window + AHEAD, last)])
+        count_use(&learner.merges, &walker.words, plan.rows[at], 1)
     if learner.targets.shared != NULL:
-        fetch_row(&learner.targets, word)
+        fetch_row(&learner.targets, row_of(&learner.targets, word))
     if learner.nodes.shared != NULL:
         prefetch(lexicon.path_offsets + plan.words[min(at + 3 * AHEAD, last)])
         prefetch(lexicon.path_steps + lexicon.path_offsets[plan.words[min(at + 2 * AHEAD, last)]])
@@ -223,9 +242,8 @@ cdef void train_text(Walker* walker, int64_t stop) noexcept nogil:
         look_ahead(walker, at)
         merge_due(&walker.learner.merges)
         if walker.documents.hot_count:
-            for tag in range(plan.tag_offsets[plan.text], plan.tag_offsets[plan.text + 1]):
-                if plan.tags[tag] >= 0:
-                    count_use(&walker.learner.merges, &walker.documents, plan.tags[tag], 1)
+            for tag in range(tag_count):
+                count_use(&walker.learner.merges, &walker.documents, walker.members[tag], 1)
         walker.learner.tile.rate = <float>plan.rate
         plan.rate += plan.rate_step
         count = add_context(walker, tag_count, at, first, end)

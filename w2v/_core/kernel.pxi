@@ -19,6 +19,7 @@ cdef extern from "kernel.h" nogil:
         float** sources
         int64_t source_count
         float share
+        float* scratch
 
     ctypedef struct Kernel "w2v_kernel":
         const char* name
@@ -30,7 +31,7 @@ cdef extern from "kernel.h" nogil:
 
     const Kernel* usable_kernel "w2v_usable_kernel"(int index)
     void prefetch "w2v_prefetch"(const void* address)
-    void prefetch_to_write "w2v_prefetch_to_write"(const void* address)
+    void fetch_floats "w2v_fetch_floats"(const float* row, int64_t size, bint only_to_read)
 
 
 cdef const Kernel* kernel = usable_kernel(0)

@@ -51,7 +51,7 @@ cdef inline void learn_path(Learner* learner, int32_t word) noexcept nogil:
             entry = learner.lexicon.path_steps[step + j]
             labels |= (entry & 1) << j
             learner.outputs[j] = row_of(&learner.nodes, entry >> 1)
-            count_use(&learner.merges, &learner.nodes, entry >> 1, 1)
+            count_use(&learner.merges, &learner.nodes, learner.outputs[j], 1)
         update(learner, count, labels)
         step += count
 
@@ -60,7 +60,7 @@ cdef inline void fetch_path(Learner* learner, int32_t word) noexcept nogil:
     # Nodes near the root are always in cache.
     cdef int64_t step, end = learner.lexicon.path_offsets[word + 1]
     for step in range(learner.lexicon.path_offsets[word] + 8, end):
-        fetch_row(&learner.nodes, learner.lexicon.path_steps[step] >> 1)
+        fetch_row(&learner.nodes, row_of(&learner.nodes, learner.lexicon.path_steps[step] >> 1))
 
 
 cdef inline int64_t pool_capacity(const Pool* pool) noexcept nogil:
@@ -70,7 +70,6 @@ cdef inline int64_t pool_capacity(const Pool* pool) noexcept nogil:
 cdef void refill_pool(Learner* learner, int64_t steps) noexcept nogil:
     cdef Pool* pool = &learner.pool
     cdef int64_t i, kept = pool.filled - pool.at
-    memmove(pool.words, pool.words + pool.at, kept * sizeof(int32_t))
     memmove(pool.rows, pool.rows + pool.at, kept * sizeof(float*))
     pool.at, pool.filled = 0, pool.span + (steps + POOL_AHEAD) * pool.width
     draw_words(&learner.lexicon, pool.words + kept, pool.filled - kept, pool.key, pool.drawn)
@@ -85,31 +84,43 @@ cdef void restart_pool(Learner* learner, uint64_t key, int64_t expected_tiles) n
     pool.key, pool.drawn, pool.at, pool.filled = key, 0, 0, 0
     refill_pool(learner, min(expected_tiles, POOL_STEPS))
     for i in range(min(pool.filled, POOL_AHEAD * pool.count)):
-        fetch_row(&learner.targets, pool.words[i])
+        fetch_row(&learner.targets, pool.rows[i])
+
+
+cdef void update_in_parts(Learner* learner, float** rows, float* target) noexcept nogil:
+    # For more negatives than a tile holds, or one that is the target itself and is left out.
+    cdef int i, count = 1
+    cdef uint32_t labels = 1
+    for i in range(learner.pool.count):
+        if count == TILE_OUTPUTS:
+            update(learner, count, labels)
+            count, labels = 0, 0
+        learner.outputs[count] = rows[learner.pool.picks[i]]
+        count += learner.outputs[count] != target
+    update(learner, count, labels)
 
 
 cdef inline void learn_negatives(Learner* learner, float* target) noexcept nogil:
     cdef Pool* pool = &learner.pool
-    cdef int64_t i, newest
-    cdef int j, count = 1
-    cdef uint32_t labels = 1
-    cdef float* row
-    if pool.at + pool.span + POOL_AHEAD * pool.width > pool.filled:
+    cdef int64_t i, count = 0, width = pool.width, most = min(pool.count, TILE_OUTPUTS - 1)
+    if pool.at + pool.span + POOL_AHEAD * width > pool.filled:
         refill_pool(learner, POOL_STEPS)
+    cdef float** rows = pool.rows + pool.at
+    cdef float** newest = rows + pool.span - width
+    cdef const int64_t* picks = pool.picks
+    pool.at += width
     learner.outputs[0] = target
-    for j in range(pool.count):
-        if count == TILE_OUTPUTS:
-            update(learner, count, labels)
-            count, labels = 0, 0
-        row = pool.rows[pool.at + pool.picks[j]]
-        learner.outputs[count] = row
-        count += row != target
-    update(learner, count, labels)
-    newest = pool.at + pool.span - pool.width
-    for i in range(newest, newest + pool.width):
-        count_use(&learner.merges, &learner.targets, pool.words[i], pool.reuse)
-        fetch_row(&learner.targets, pool.words[i + POOL_AHEAD * pool.width])
-    pool.at += pool.width
+    while count < most and rows[picks[count]] != target:
+        learner.outputs[count + 1] = rows[picks[count]]
+        count += 1
+    if count == pool.count:
+        update(learner, pool.count + 1, 1)
+    else:
+        update_in_parts(learner, rows, target)
+    count_use(&learner.merges, &learner.targets, target, 1)
+    for i in range(width):
+        count_use(&learner.merges, &learner.targets, newest[i], pool.reuse)
+        fetch_row(&learner.targets, newest[i + POOL_AHEAD * width])
 
 
 cdef inline void learn(
@@ -120,5 +131,4 @@ cdef inline void learn(
     if learner.nodes.shared != NULL:
         learn_path(learner, word)
     if learner.targets.shared != NULL:
-        count_use(&learner.merges, &learner.targets, word, 1)
         learn_negatives(learner, row_of(&learner.targets, word))

@@ -3,12 +3,6 @@
 # Shared rows are read and written by all workers without locks (Hogwild). They are the only
 # memory that is raced on, and the worst that a race does is lose part of one small update.
 
-cdef struct Slot:
-    int32_t uses_left
-    int32_t period
-    float weight
-
-
 cdef struct Matrix:
     float* shared  # NULL if the model has no such matrix
     int64_t count
@@ -20,21 +14,31 @@ cdef struct Matrix:
     uint64_t first_hot
     uint64_t hot_count
     int64_t stride
+    # Each copy is followed by its uses left until a merge, so that counting costs no cache miss.
     float* copies
-    float* bases  # what each copy held after its last merge
-    Slot* slots  # one more than there are hot rows: all shared rows count down the last
+    uint64_t hot_floats  # from a copy to its base, which is what it held after its last merge
+    const int32_t* periods
+    const float* weights
+    int32_t shared_uses_left  # all shared rows count this down, to no effect
+
+
+cdef inline void* choose(bint condition, void* yes, void* no) noexcept nogil:
+    # By a mask, because the processor could not predict a branch.
+    return <void*>(<uintptr_t>no ^ ((<uintptr_t>no ^ <uintptr_t>yes) & -<uintptr_t>condition))
 
 
 cdef inline float* row_of(const Matrix* matrix, int64_t row) noexcept nogil:
     cdef uint64_t slot = row - matrix.first_hot
-    cdef uintptr_t shared = <uintptr_t>(matrix.shared + row * matrix.size)
     cdef uintptr_t copy = <uintptr_t>matrix.copies + slot * matrix.stride * sizeof(float)
-    # Chosen by a mask, because the processor could not predict a branch.
-    return <float*>(shared ^ ((shared ^ copy) & -<uintptr_t>(slot < matrix.hot_count)))
+    return <float*>choose(slot < matrix.hot_count, <void*>copy, matrix.shared + row * matrix.size)
 
 
-cdef inline Slot* slot_of(const Matrix* matrix, int64_t row) noexcept nogil:
-    return matrix.slots + min(<uint64_t>row - matrix.first_hot, matrix.hot_count)
+cdef inline uint64_t offset_in_copies(const Matrix* matrix, const float* row) noexcept nogil:
+    return (<uintptr_t>row - <uintptr_t>matrix.copies) // sizeof(float)
+
+
+cdef inline int32_t* uses_left(const Matrix* matrix, float* copy) noexcept nogil:
+    return <int32_t*>(copy + matrix.size)
 
 
 cdef inline float lock_of(const Matrix* matrix, int64_t row) noexcept nogil:
@@ -43,36 +47,20 @@ cdef inline float lock_of(const Matrix* matrix, int64_t row) noexcept nogil:
     return 1 if matrix.locks == NULL else matrix.locks[row % matrix.lock_count]
 
 
-cdef inline void fetch_floats(const float* start, int64_t count, bint frozen) noexcept nogil:
-    # The processor follows a long row by itself once it has seen the start.
-    # The same number of lines for any alignment keeps the loop predictable.
-    cdef const float* last = start + min(count, 20 * LINE_FLOATS) - 1
-    if frozen:
-        while start < last:
-            prefetch(start)
-            start += LINE_FLOATS
-        prefetch(last)
-    else:
-        while start < last:
-            prefetch_to_write(start)
-            start += LINE_FLOATS
-        prefetch_to_write(last)
+cdef inline void fetch_row(const Matrix* matrix, const float* row) noexcept nogil:
+    fetch_floats(row, matrix.size + (matrix.hot_count != 0), matrix.frozen)
 
 
-cdef inline void fetch_row(const Matrix* matrix, int64_t row) noexcept nogil:
-    fetch_floats(row_of(matrix, row), matrix.size, matrix.frozen)
-    if matrix.hot_count:
-        prefetch(slot_of(matrix, row))
+cdef inline float* shared_row(const Matrix* matrix, int64_t slot) noexcept nogil:
+    return matrix.shared + (matrix.first_hot + slot) * matrix.size
 
 
 cdef inline void merge_slot(const Matrix* matrix, int64_t slot) noexcept nogil:
+    cdef float* copy = matrix.copies + slot * matrix.stride
     kernel.merge(
-        matrix.shared + (matrix.first_hot + slot) * matrix.size,
-        matrix.copies + slot * matrix.stride,
-        matrix.bases + slot * matrix.stride,
-        matrix.slots[slot].weight,
-        matrix.size,
+        shared_row(matrix, slot), copy, copy + matrix.hot_floats, matrix.weights[slot], matrix.size
     )
+    uses_left(matrix, copy)[0] = matrix.periods[slot]
 
 
 cdef enum:
@@ -107,39 +95,42 @@ cdef inline void merge_due(Merges* merges) noexcept nogil:
         merge_oldest(merges)
 
 
-cdef void queue_merge(Merges* merges, const Matrix* matrix, uint64_t slot) noexcept nogil:
-    matrix.slots[slot].uses_left = matrix.slots[slot].period
-    if slot == matrix.hot_count:
+cdef void queue_merge(Merges* merges, const Matrix* matrix, float* row) noexcept nogil:
+    cdef uint64_t slot = offset_in_copies(matrix, row) // matrix.stride
+    if slot >= matrix.hot_count:
         return
     if merges.added - merges.done == MERGE_QUEUE:
         merge_oldest(merges)
-    fetch_floats(matrix.shared + (matrix.first_hot + slot) * matrix.size, matrix.size, False)
-    fetch_floats(matrix.bases + slot * matrix.stride, matrix.size, False)
+    fetch_floats(shared_row(matrix, slot), matrix.size, False)
+    fetch_floats(row + matrix.hot_floats, matrix.size, False)
+    prefetch(matrix.periods + slot)
+    prefetch(matrix.weights + slot)
     merges.queue[merges.added % MERGE_QUEUE] = Merge(matrix, slot, merges.clock + MERGE_DELAY)
     merges.added += 1
 
 
-cdef inline void count_use(
-    Merges* merges, const Matrix* matrix, int64_t row, int32_t uses
-) noexcept nogil:
-    cdef Slot* slot
+cdef inline void count_use(Merges* merges, Matrix* matrix, float* row, int uses) noexcept nogil:
+    cdef int32_t* left
     if matrix.hot_count:
-        slot = slot_of(matrix, row)
-        slot.uses_left -= uses
-        if slot.uses_left <= 0:
-            queue_merge(merges, matrix, slot - matrix.slots)
+        left = <int32_t*>choose(
+            offset_in_copies(matrix, row) < matrix.hot_floats,
+            uses_left(matrix, row), &matrix.shared_uses_left,
+        )
+        left[0] -= uses
+        if left[0] <= 0:
+            left[0] = INT32_MAX  # until it is merged
+            queue_merge(merges, matrix, row)
 
 
 cdef void copy_hot_rows(const Matrix* matrix, uint64_t key) noexcept nogil:
     cdef uint64_t slot
-    cdef const float* row
+    cdef float* copy
     for slot in range(matrix.hot_count):
-        row = matrix.shared + (matrix.first_hot + slot) * matrix.size
-        memcpy(matrix.copies + slot * matrix.stride, row, matrix.size * sizeof(float))
-        row = matrix.copies + slot * matrix.stride
-        memcpy(matrix.bases + slot * matrix.stride, row, matrix.size * sizeof(float))
+        copy = matrix.copies + slot * matrix.stride
+        memcpy(copy, shared_row(matrix, slot), matrix.size * sizeof(float))
+        memcpy(copy + matrix.hot_floats, copy, matrix.size * sizeof(float))
         # Staggered, so that the workers do not all merge a row at the same moment.
-        matrix.slots[slot].uses_left = 1 + random_at(key, slot) % matrix.slots[slot].period
+        uses_left(matrix, copy)[0] = 1 + random_at(key, slot) % max(1, matrix.periods[slot])
 
 
 @cython.final
@@ -152,7 +143,6 @@ cdef class Rows:
     """
 
     cdef Matrix matrix
-    cdef Buffer slots
     cdef object arrays
 
     def __init__(self, weights, const float[::1] locks=None, hot=None, bint frozen=False):
@@ -170,18 +160,13 @@ cdef class Rows:
 
     cdef keep_private(self, int64_t first, const int32_t[::1] periods, const float[::1] weights):
         cdef Matrix* matrix = &self.matrix
-        cdef int64_t slot, count = periods.shape[0]
+        cdef int64_t count = periods.shape[0]
         if first < 0 or first + count > matrix.count or weights.shape[0] != count:
             raise ValueError("The hot rows were planned for another matrix.")
-        self.slots = Buffer()
-        matrix.slots = <Slot*>self.slots.reserve((count + 1) * sizeof(Slot))
-        for slot in range(count):
-            matrix.slots[slot] = Slot(1, max(1, periods[slot]), weights[slot])
-        matrix.slots[count] = Slot(INT32_MAX, INT32_MAX, 0)
-        matrix.stride = (matrix.size + LINE_FLOATS - 1) // LINE_FLOATS * LINE_FLOATS
+        matrix.stride = (matrix.size // LINE_FLOATS + 1) * LINE_FLOATS
         # NumPy asks the kernel for huge pages, which malloc does not.
         cdef float[::1] block = np.empty(2 * count * matrix.stride + 32, np.float32)
-        self.arrays += (block,)
+        self.arrays += (block, periods, weights)
         matrix.copies = <float*>((<uintptr_t>&block[0] + 127) & ~<uintptr_t>127)
-        matrix.bases = matrix.copies + count * matrix.stride
-        matrix.first_hot, matrix.hot_count = first, count
+        matrix.first_hot, matrix.hot_count, matrix.hot_floats = first, count, count * matrix.stride
+        matrix.periods, matrix.weights = &periods[0], &weights[0]

@@ -29,6 +29,7 @@ typedef struct {
     float *const *sources;
     int64_t source_count;
     float share;
+    float *scratch; /* room for one row */
 } w2v_tile;
 
 typedef struct {
@@ -57,12 +58,29 @@ static inline void w2v_prefetch(const void *address) {
 }
 
 /* Asking for ownership at once saves a second trip to the core that last wrote the line. */
-static inline void w2v_prefetch_to_write(const void *address) {
+static inline void w2v_prefetch_to_write(const float *address) {
 #if defined(W2V_X86)
-    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+    __asm__ volatile("prefetchw %0" : : "m"(*address));
 #elif defined(W2V_VECTOR_TYPES)
     __builtin_prefetch(address, 1);
 #endif
+}
+
+/* The same number of lines for any alignment keeps the branches predictable. The processor
+   follows a long row by itself once it has seen the start. */
+#define W2V_EACH_LINE(fetch, row, size)                                                           \
+    do {                                                                                          \
+        const float *last = row + (size < 20 * W2V_LINE_FLOATS ? size : 20 * W2V_LINE_FLOATS) - 1; \
+        for (; last - row > 2 * W2V_LINE_FLOATS; row += 3 * W2V_LINE_FLOATS) {                    \
+            fetch(row), fetch(row + W2V_LINE_FLOATS), fetch(row + 2 * W2V_LINE_FLOATS);           \
+        }                                                                                         \
+        for (; last - row > 3; row += W2V_LINE_FLOATS) fetch(row);                                \
+        fetch(last);                                                                              \
+    } while (0)
+
+static inline void w2v_fetch_floats(const float *row, int64_t size, int only_to_read) {
+    if (only_to_read) W2V_EACH_LINE(w2v_prefetch, row, size);
+    else W2V_EACH_LINE(w2v_prefetch_to_write, row, size);
 }
 
 #endif

@@ -3,78 +3,90 @@
 
 /* Two inputs by six outputs of dot products, or six outputs and their six changes, fit in the
    sixteen registers of AVX2. */
-enum { BLOCK_OUTPUTS = 6, BLOCK_SUMS = 2 * BLOCK_OUTPUTS };
+enum { BLOCK_OUTPUTS = 6, BLOCK_SUMS = 2 * BLOCK_OUTPUTS, BLOCKS = W2V_TILE_OUTPUTS / 6 };
+
+#define VECTORS(floats) (((floats) + LANES - 1) / LANES)
+
+/* The scores of two inputs against a block of outputs, and later their gradients. */
+typedef union {
+    vec vectors[VECTORS(BLOCK_SUMS)];
+    float floats[BLOCK_SUMS];
+} Pair;
 
 static const int32_t LANE_NUMBERS[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
-/* exp(-x) for x >= 0, to a relative error of 4e-6. The floor keeps denormals out of the rows. */
+/* exp(-x) to a relative error of 4e-6. The bounds keep denormals out of the rows. */
 INLINE vec exp_of_minus(vec x) {
-    const float rounder = 12582912.0f; /* 1.5 * 2^23: adding it leaves only the integer part */
-    vec power = choose(if_negative(x - 30.0f), x, splat(30.0f)) * -1.44269504f;
+    const float rounder = 12582912.0f + 127; /* adding it leaves a float's exponent in the low bits */
+    vec power = larger(splat(-30), smaller(splat(30), x)) * -1.44269504f;
     vec whole = power + rounder;
     vec f = power - (whole - rounder), f2 = f * f;
     vec fraction = (1.0f + 0.69312105f * f) +
                    f2 * ((0.24022349f + 0.05592198f * f) + 0.00966637f * f2);
-    return floats_of(bits_of(fraction) + shift_left(bits_of(whole), 23));
+    return fraction * floats_of(shift_left(bits_of(whole), 23));
 }
 
-/* log(1 + x) for x from 0 to 1, by the series of 2 atanh(x / (2 + x)). */
-INLINE vec log_one_plus(vec x) {
-    vec u = x / (2.0f + x), u2 = u * u;
+/* log(1 + a / b) for a <= b, by the series of 2 atanh(a / (a + 2b)). */
+INLINE vec log_one_plus(vec a, vec b) {
+    vec u = a / (a + 2.0f * b), u2 = u * u;
     return u * (2.0f + u2 * (2.0f / 3 + u2 * (2.0f / 5 + u2 * (2.0f / 7 + u2 * (2.0f / 9)))));
 }
 
-/* Write rate * (label - sigmoid(input . output)) for each pair, and return the losses. */
-INLINE vec score_block(const w2v_tile *tile, float *const *inputs, const int m,
-                       float *const *outputs, const int n, uint32_t labels, float *gradients) {
-    vec sums[BLOCK_SUMS], losses = {0};
+/* Write the dot product of input i and output j to float i * n + j of `scores`. */
+INLINE void multiply(float *const *inputs, const int m, float *const *outputs, const int n,
+                     int64_t size, vec *scores) {
+    vec sums[BLOCK_SUMS];
     UNROLLED for (int k = 0; k < BLOCK_SUMS; k++) sums[k] = splat(0);
-    EACH_VECTOR(tile->size, {
+    EACH_VECTOR(size, {
         vec first = load(inputs[0] + at, lanes), second = load(inputs[m - 1] + at, lanes);
         UNROLLED for (int j = 0; j < n; j++) {
             vec output = load(outputs[j] + at, lanes);
+            if (m == 2) output = in_register(output);
             sums[j] += first * output;
             if (m == 2) sums[n + j] += second * output;
         }
     });
     total_each(sums, m * n);
-    labels &= (1u << n) - 1;
-    labels |= labels << n;
-    UNROLLED for (int k = 0; k < (m * n + LANES - 1) / LANES; k++) {
+    UNROLLED for (int k = 0; k < VECTORS(m * n); k++) scores[k] = sums[k];
+}
+
+/* Replace each score by rate * (label - sigmoid(score)), and return the losses. */
+INLINE vec grade(const w2v_tile *tile, vec *scores, const int count, uint32_t labels) {
+    vec losses = {0};
+    UNROLLED for (int k = 0; k < VECTORS(count); k++) {
         ivec lane = load_ints(LANE_NUMBERS + k * LANES);
         ivec flip = shift_left((ivec)((labels + (uvec){0}) >> (uvec)lane), 31);
-        vec wrongness = floats_of(bits_of(sums[k]) ^ flip);
-        vec distance = floats_of(bits_of(sums[k]) & INT32_MAX);
-        vec tail = exp_of_minus(distance);
-        vec step = choose(if_negative(wrongness), tail, splat(1)) *
-                   floats_of(bits_of(splat(-tile->rate)) ^ flip);
-        store(gradients + k * LANES, step / (1.0f + tail), LANES);
-        vec loss = 0.5f * (wrongness + distance);
-        if (tile->exact_loss) loss += log_one_plus(tail);
-        losses += floats_of(bits_of(loss) & ((lane - m * n) >> 31));
+        vec wrongness = floats_of(bits_of(scores[k]) ^ flip), odds = exp_of_minus(wrongness);
+        scores[k] = floats_of(bits_of(splat(-tile->rate)) ^ flip) / (1.0f + odds);
+        vec loss = larger(splat(0), wrongness);
+        if (tile->exact_loss) loss += log_one_plus(smaller(splat(1), odds), larger(splat(1), odds));
+        losses += floats_of(bits_of(loss) & ((lane - count) >> 31));
     }
     return losses;
 }
 
-INLINE vec score(const w2v_tile *tile, int first, const int n, float *gradients) {
-    float *const *outputs = tile->outputs + first;
-    uint32_t labels = tile->labels >> first;
+/* All products come first: the long chain of a sigmoid would hold up those behind it. */
+INLINE vec score(const w2v_tile *tile, int64_t first, const int n, Pair *pairs) {
+    float *const *inputs = tile->inputs, *const *outputs = tile->outputs + first;
+    const int64_t m = tile->input_count, size = tile->size;
+    const uint32_t labels = tile->labels >> first & ((1u << n) - 1);
     vec losses = {0};
-    int i = 0;
-    for (; i + 2 <= tile->input_count; i += 2)
-        losses += score_block(tile, tile->inputs + i, 2, outputs, n, labels, gradients + i * n);
-    if (i < tile->input_count)
-        losses += score_block(tile, tile->inputs + i, 1, outputs, n, labels, gradients + i * n);
+    for (int64_t i = 0; i < m / 2; i++)
+        multiply(inputs + 2 * i, 2, outputs, n, size, pairs[i].vectors);
+    if (m & 1) multiply(inputs + m - 1, 1, outputs, n, size, pairs[m / 2].vectors);
+    for (int64_t i = 0; i < m / 2; i++)
+        losses += grade(tile, pairs[i].vectors, 2 * n, labels | labels << n);
+    if (m & 1) losses += grade(tile, pairs[m / 2].vectors, n, labels);
     return losses;
 }
 
 /* One pass moves both sides. Changes are added to what memory holds at that moment, so a row
    that stands twice in the tile gets both. */
-INLINE void apply(const w2v_tile *tile, int first, const int n, const float *gradients) {
-    float *const *inputs = tile->inputs;
+INLINE void apply(const w2v_tile *tile, int64_t first, const int n, const Pair *pairs) {
+    float *const *inputs = tile->inputs, *const *end = inputs + tile->input_count;
     float *outputs[BLOCK_OUTPUTS];
-    const int m = tile->input_count, frozen = tile->frozen_outputs;
     const int64_t size = tile->size;
+    const int frozen = tile->frozen_outputs;
     UNROLLED for (int j = 0; j < n; j++) outputs[j] = tile->outputs[first + j];
     EACH_VECTOR(size, {
         vec before[BLOCK_OUTPUTS], change[BLOCK_OUTPUTS];
@@ -82,16 +94,22 @@ INLINE void apply(const w2v_tile *tile, int first, const int n, const float *gra
             before[j] = load(outputs[j] + at, lanes);
             change[j] = splat(0);
         }
-        for (int i = 0; i < m; i++) {
-            float *row = inputs[i] + at;
-            vec input = load(row, lanes), moved = input;
+        const float *gradients = pairs->floats;
+        int64_t step = n;
+        float *const *row = inputs;
+        do {
+            float *place = *row + at;
+            vec input = load(place, lanes), moved = input, more = splat(-0.0f); /* two chains */
             UNROLLED for (int j = 0; j < n; j++) {
-                vec gradient = splat(gradients[i * n + j]);
-                moved += gradient * before[j];
-                change[j] += gradient * input;
+                vec gradient = splat(gradients[j]);
+                change[j] = in_register(change[j] + gradient * input);
+                if (j < 3) moved += gradient * before[j];
+                else more += gradient * before[j];
             }
-            store(row, moved, lanes);
-        }
+            store(place, moved + more, lanes);
+            gradients += step;
+            step = sizeof(Pair) / sizeof(float) - step;
+        } while (++row < end);
         if (!frozen) {
             UNROLLED for (int j = 0; j < n; j++)
                 store(outputs[j] + at, load(outputs[j] + at, lanes) + change[j], lanes);
@@ -99,60 +117,92 @@ INLINE void apply(const w2v_tile *tile, int first, const int n, const float *gra
     });
 }
 
-/* A lone input stays in registers while the outputs stream past, which halves the instructions. */
-INLINE void apply_to_one(const w2v_tile *tile, const float *gradients) {
-    float *row = tile->inputs[0], *const *outputs = tile->outputs;
-    const int n = tile->output_count, frozen = tile->frozen_outputs;
-    float *const *sources = tile->source_count ? tile->sources : tile->inputs;
-    const int64_t size = tile->size, source_count = tile->source_count ? tile->source_count : 1;
-    const vec share = splat(tile->source_count ? tile->share : 1);
-    EACH_STRIP(size, {
-        vec input[STRIP], change[STRIP];
-        IN_STRIP(input[k] = load(row + strip + at, lanes); change[k] = splat(0))
-        for (int j = 0; j < n; j++) {
-            float *output = outputs[j] + strip;
-            vec gradient = splat(gradients[j]);
-            if (frozen) {
-                IN_STRIP(change[k] += gradient * load(output + at, lanes))
-                continue;
-            }
-            IN_STRIP(vec before = load(output + at, lanes); change[k] += gradient * before;
-                     store(output + at, before + gradient * input[k], lanes))
+/* A lone input's gradients stay in registers. Its change goes to `sum`, added to `start` if any. */
+INLINE void apply_to_one(const w2v_tile *tile, int64_t first, const int n, const Pair *pair,
+                         const float *start, float *sum, const int frozen) {
+    const float *row = tile->inputs[0];
+    const int64_t size = tile->size;
+    float *outputs[BLOCK_OUTPUTS];
+    vec gradients[BLOCK_OUTPUTS];
+    UNROLLED for (int j = 0; j < n; j++) {
+        outputs[j] = tile->outputs[first + j];
+        gradients[j] = splat(pair->floats[j]);
+    }
+    EACH_VECTOR(size, {
+        vec input = load(row + at, lanes);
+        vec moved[2] = {start ? load(start + at, lanes) : splat(0), splat(-0.0f)};
+        UNROLLED for (int j = 0; j < n; j++) {
+            vec before = in_register(load(outputs[j] + at, lanes));
+            moved[j & 1] += gradients[j] * before;
+            if (!frozen) store(outputs[j] + at, before + gradients[j] * input, lanes);
         }
-        for (int64_t i = 0; i < source_count; i++) {
-            float *source = sources[i] + strip;
-            IN_STRIP(store(source + at, load(source + at, lanes) + share * change[k], lanes))
-        }
-    })
+        store(sum + at, moved[0] + moved[1], lanes);
+    });
 }
 
-/* Run the statement for each block of outputs, with its width `n` known to the compiler. */
-#define EACH_BLOCK(count, ...)                                                                    \
-    for (int first = 0; first < (count); first += BLOCK_OUTPUTS)                                  \
-        switch ((count) - first < BLOCK_OUTPUTS ? (count) - first : BLOCK_OUTPUTS) {              \
-            CASES_TO_6(n, __VA_ARGS__)                                                            \
-        }
+INLINE void spread(float *const *block, const int n, const float *change, float share,
+                   int64_t size) {
+    float *rows[10];
+    UNROLLED for (int i = 0; i < n; i++) rows[i] = block[i];
+    EACH_VECTOR(size, {
+        vec step = share * load(change + at, lanes);
+        UNROLLED for (int i = 0; i < n; i++)
+            store(rows[i] + at, load(rows[i] + at, lanes) + step, lanes);
+    });
+}
 
-static float update(const w2v_tile *tile) {
-    float gradients[W2V_TILE_INPUTS * W2V_TILE_OUTPUTS + 16]; /* whole vectors are stored */
-    const int m = tile->input_count, count = tile->output_count;
+static float update_one(const w2v_tile *tile) {
+    Pair pairs[BLOCKS];
+    const int64_t count = tile->output_count;
+    const int direct = !tile->source_count && count <= BLOCK_OUTPUTS;
+    float *sum = direct ? tile->inputs[0] : tile->scratch;
     vec losses = {0};
-    EACH_BLOCK(count, losses += score(tile, first, n, gradients + first * m))
-    if (m == 1) {
-        apply_to_one(tile, gradients);
-    } else {
-        EACH_BLOCK(count, apply(tile, first, n, gradients + first * m))
+    EACH_BLOCK(count, 6, {
+        vec *scores = pairs[first / 6].vectors;
+        multiply(tile->inputs, 1, tile->outputs + first, n, tile->size, scores);
+        losses += grade(tile, scores, n, tile->labels >> first);
+    })
+    EACH_BLOCK(count, 6, {
+        const float *start = direct || first ? sum : NULL;
+        if (tile->frozen_outputs) apply_to_one(tile, first, n, pairs + first / 6, start, sum, 1);
+        else apply_to_one(tile, first, n, pairs + first / 6, start, sum, 0);
+    })
+    if (tile->source_count) {
+        EACH_BLOCK(tile->source_count, 10,
+                   spread(tile->sources + first, n, sum, tile->share, tile->size))
+    } else if (!direct) {
+        spread(tile->inputs, 1, sum, 1, tile->size);
     }
     return total(losses);
 }
 
+static float update_many(const w2v_tile *tile) {
+    Pair pairs[BLOCKS][W2V_TILE_INPUTS / 2];
+    const int64_t count = tile->output_count;
+    vec losses = {0};
+    EACH_BLOCK(count, 6, losses += score(tile, first, n, pairs[first / 6]))
+    EACH_BLOCK(count, 6, apply(tile, first, n, pairs[first / 6]))
+    return total(losses);
+}
+
+static float update(const w2v_tile *tile) {
+    return tile->input_count == 1 ? update_one(tile) : update_many(tile);
+}
+
+INLINE void gather(float *mixed, int adding, float *const *block, const int n, float scale,
+                   int64_t size) {
+    const float *rows[10];
+    UNROLLED for (int i = 0; i < n; i++) rows[i] = block[i];
+    EACH_VECTOR(size, {
+        vec sums[2] = {adding ? load(mixed + at, lanes) : splat(-0.0f), splat(-0.0f)};
+        UNROLLED for (int i = 0; i < n; i++) sums[i & 1] += load(rows[i] + at, lanes);
+        store(mixed + at, (sums[0] + sums[1]) * scale, lanes);
+    });
+}
+
 static void mix(float *mixed, float *const *rows, int64_t count, float scale, int64_t size) {
-    EACH_STRIP(size, {
-        vec sum[STRIP];
-        IN_STRIP(sum[k] = load(rows[0] + strip + at, lanes))
-        for (int64_t i = 1; i < count; i++) IN_STRIP(sum[k] += load(rows[i] + strip + at, lanes))
-        IN_STRIP(store(mixed + strip + at, sum[k] * scale, lanes))
-    })
+    EACH_BLOCK(count, 10,
+               gather(mixed, first > 0, rows + first, n, first + n == count ? scale : 1, size))
 }
 
 static void add_change(float *row, const float *after, const float *before, float scale,

@@ -26,11 +26,33 @@ INLINE vec floats_of(ivec v) { vec floats; memcpy(&floats, &v, 4); return floats
 
 INLINE vec splat(float value) { return value - (vec){0}; }
 INLINE ivec shift_left(ivec v, int by) { return (ivec)((uvec)v << by); }
-INLINE ivec if_negative(vec v) { return bits_of(v) >> 31; }
+INLINE ivec load_ints(const int32_t *from) { ivec v; memcpy(&v, from, sizeof v); return v; }
+
+/* A NaN in b comes through. */
+#if LANES == 16
+INLINE vec larger(vec a, vec b) { return _mm512_max_ps(a, b); }
+INLINE vec smaller(vec a, vec b) { return _mm512_min_ps(a, b); }
+#elif LANES == 8
+INLINE vec larger(vec a, vec b) { return _mm256_max_ps(a, b); }
+INLINE vec smaller(vec a, vec b) { return _mm256_min_ps(a, b); }
+#elif LANES == 4
 INLINE vec choose(ivec mask, vec yes, vec no) {
     return floats_of((mask & bits_of(yes)) | (~mask & bits_of(no)));
 }
-INLINE ivec load_ints(const int32_t *from) { ivec v; memcpy(&v, from, sizeof v); return v; }
+INLINE vec larger(vec a, vec b) { return choose(a > b, a, b); }
+INLINE vec smaller(vec a, vec b) { return choose(a < b, a, b); }
+#else
+INLINE vec larger(vec a, vec b) { return a > b ? a : b; }
+INLINE vec smaller(vec a, vec b) { return a < b ? a : b; }
+#endif
+
+/* Stops the compiler from loading a value again for each use, which the load ports cannot bear. */
+INLINE vec in_register(vec v) {
+#if LANES >= 8
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
 
 /* load and store touch `count` floats: LANES, or fewer at the end of a row. */
 #if LANES == 16
@@ -42,6 +64,8 @@ INLINE void store_part(float *to, vec v, int count) {
 }
 #elif LANES == 8
 INLINE vec load_part(const float *from, int count) {
+    if (__builtin_constant_p(count) && count == 4)
+        return _mm256_zextps128_ps256(_mm_loadu_ps(from));
     return _mm256_maskload_ps(from, (__m256i)((ivec){0, 1, 2, 3, 4, 5, 6, 7} < count));
 }
 /* In pieces, because a masked store takes some twenty cycles on AMD processors. */
@@ -73,44 +97,30 @@ INLINE void store(float *to, vec v, int count) {
     else store_part(to, v, count);
 }
 
-/* Run the statements for each vector of a row, with `at` its offset and `lanes` its length. */
+/* Run the statements for each vector of a row, with `at` its offset and `lanes` its length.
+   AVX2 has no cheap masks, but half of one of its vectors is a register too. */
 #define EACH_VECTOR(size, ...)                                                                    \
     do {                                                                                          \
-        int64_t at = 0;                                                                           \
-        for (; at + LANES <= (size); at += LANES) { const int lanes = LANES; __VA_ARGS__ }        \
-        if (at < (size)) { const int lanes = (int)((size) & (LANES - 1)); __VA_ARGS__ }           \
+        const int rest = (int)((size) & (LANES - 1));                                             \
+        const int64_t whole = (size) - rest;                                                      \
+        for (int64_t at = 0; at < whole; at += LANES) { const int lanes = LANES; __VA_ARGS__ }    \
+        const int64_t at = whole;                                                                 \
+        if (LANES == 8 && rest == 4) { const int lanes = 4; __VA_ARGS__ }                         \
+        else if (rest) { const int lanes = rest; __VA_ARGS__ }                                    \
     } while (0)
 
-/* Run the statements with the constant `name` equal to `value`, as one case of a switch. */
-#define CASE(name, value, ...) case value: { const int name = value; __VA_ARGS__; break; }
-#define CASES_TO_6(name, ...)                                                                     \
-    CASE(name, 1, __VA_ARGS__) CASE(name, 2, __VA_ARGS__) CASE(name, 3, __VA_ARGS__)              \
-    CASE(name, 4, __VA_ARGS__) CASE(name, 5, __VA_ARGS__) CASE(name, 6, __VA_ARGS__)
-
-/* A strip is as much of a row as fits in the registers twice. */
-#if LANES == 16
-#define STRIP 8
-#define STRIP_CASES(...)                                                                          \
-    CASES_TO_6(width, __VA_ARGS__) CASE(width, 7, __VA_ARGS__) CASE(width, 8, __VA_ARGS__)
-#else
-#define STRIP 6
-#define STRIP_CASES(...) CASES_TO_6(width, __VA_ARGS__)
-#endif
-
-/* Run the statements for each strip of a row, with `strip` its offset. Inside them, IN_STRIP runs
-   over its vectors, with `at` counted from the start of the strip. */
-#define EACH_STRIP(size, ...)                                                                     \
-    for (int64_t strip = 0; strip < (size); strip += STRIP * LANES) {                             \
-        const unsigned length = (size) - strip < STRIP * LANES ? (size) - strip : STRIP * LANES;  \
-        const int last_lanes = (length - 1) % LANES + 1;                                          \
-        switch ((length + LANES - 1) / LANES) { STRIP_CASES(__VA_ARGS__) }                        \
-    }
-#define IN_STRIP(...)                                                                             \
-    UNROLLED for (int k = 0; k < width; k++) {                                                    \
-        const int at = k * LANES;                                                                 \
-        const int lanes = k + 1 < width ? LANES : last_lanes;                                     \
-        __VA_ARGS__;                                                                              \
-    }
+/* Run the statements for each block of up to `most` of `count` rows. It starts at row `first`,
+   and the compiler knows its length `n`, so that it can keep the rows in registers. */
+#define EACH_BLOCK(count, most, ...)                                                              \
+    for (int64_t first = 0; first < (count); first += most)                                       \
+        switch ((count) - first < most ? (count) - first : most) { CASES_TO_##most(__VA_ARGS__) }
+#define CASE(value, ...) case value: { const int n = value; __VA_ARGS__; break; }
+#define CASES_TO_6(...)                                                                           \
+    CASE(1, __VA_ARGS__) CASE(2, __VA_ARGS__) CASE(3, __VA_ARGS__)                                \
+    CASE(4, __VA_ARGS__) CASE(5, __VA_ARGS__) CASE(6, __VA_ARGS__)
+#define CASES_TO_10(...)                                                                          \
+    CASES_TO_6(__VA_ARGS__)                                                                       \
+    CASE(7, __VA_ARGS__) CASE(8, __VA_ARGS__) CASE(9, __VA_ARGS__) CASE(10, __VA_ARGS__)
 
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)

@@ -35,7 +35,7 @@ _ENOUGH_USES = {
 # Uses between merges. A merge costs about one use, so longer periods gain little and shorter
 # ones nothing. A negative comes with five uses at once.
 _GOOD_PERIODS = {WORDS: 32, DOCUMENTS: 32, NODES: 32, TARGETS: 128}
-_LEAST_PERIODS = {WORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: _x('LT', 16)}
+_LEAST_PERIODS = {WORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: 16}
 _MERGES_PER_EPOCH = 4  # at least, for any row
 # Rare rows may lag because they learn from busy ones that do not. Where all rows are alike, as
 # on a graph, none may.
@@ -111,7 +111,9 @@ def plan_hot_rows(
         weights = np.minimum(1, np.maximum(used.allowance / np.maximum(1, wanted), affordable))
         periods = np.minimum(wanted, used.allowance / weights)
         plans[name] = periods.astype(np.int32), np.maximum(weights, _MOST_OVERSHOOT / workers).astype(np.float32)
-        rates[name] = used.rates[periods >= _LEAST_PERIODS[name]]
+        # A rare row's copy is out of cache whenever it merges, so it must serve more uses to pay.
+        pays = (periods >= _LEAST_PERIODS[name]) & (longest >= _GOOD_PERIODS[name] * _x("TAIL", 0.5))
+        rates[name] = used.rates[pays]
     least_rate = _rate_that_fits(network, rates)
     hot = {}
     for name, (periods, weights) in plans.items():
@@ -125,7 +127,7 @@ def plan_hot_rows(
 
 def _rate_that_fits(network: Network, rates: dict[str, NDArray[np.float64]]) -> float:
     """The rate above which the rows of all matrices together fit a worker's private memory."""
-    row_bytes = [2 * 64 * math.ceil(network.weights[name].shape[1] / 16) for name in rates]
+    row_bytes = [2 * 64 * (network.weights[name].shape[1] // 16 + 1) for name in rates]
     costs = np.repeat(row_bytes, [len(column) for column in rates.values()])
     every_rate = np.concatenate(list(rates.values()))
     order = np.argsort(-every_rate)

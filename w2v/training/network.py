@@ -19,10 +19,12 @@ import os
 
 _REUSE = int(os.environ.get("X_REUSE", 5))  # tiles that each negative serves
 _SPACING = int(
-    os.environ.get("X_SPACING", 37)
+    os.environ.get("X_SPACING", 11)
 )  # tiles between them: far enough for the windows to have no word in common
 # Inputs that share their outputs all move them at once, which overshoots if the rate is high.
 _MOST_JOINT_RATE = float(os.environ.get("X_JOINT", 0.25))
+# In a tiny vocabulary a negative is often a true neighbour, and sharing it multiplies the harm.
+_WORDS_PER_SHARING_INPUT = 25
 
 
 class HotRows(NamedTuple):
@@ -106,7 +108,10 @@ class Network:
         """How many inputs may share their outputs at this learning rate."""
         if self.architecture.negative and not self.architecture.shared_negatives:
             return 1
-        return max(1, int(min(_inner.MOST_SHARING_INPUTS, _MOST_JOINT_RATE / max(rate, 1e-9))))
+        most = min(_inner.MOST_SHARING_INPUTS, _MOST_JOINT_RATE / max(rate, 1e-9))
+        if self.architecture.negative:
+            most = min(most, len(self.lexicon.keep) / _WORDS_PER_SHARING_INPUT)
+        return max(1, int(most))
 
     def worker(
         self,

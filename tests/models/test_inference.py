@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from model_tools import (
     DOCUMENT_MODES,
+    On,
     Restartable,
     digest,
     make,
@@ -16,6 +17,7 @@ from model_tools import (
     tagged,
     texts,
     train,
+    untrained,
     w2v_threads,
     write,
 )
@@ -130,6 +132,16 @@ def test_mistakes():
     model.syn1neg[:] = np.nan
     with pytest.raises(FloatingPointError):
         model.infer_vector(UNSEEN[0])
+
+
+def test_a_model_that_could_only_give_random_vectors_says_so(tmp_path):
+    model, corpus = untrained("dm", texts())
+    with pytest.warns(UserWarning, match="not been trained"):
+        model.infer_vector(UNSEEN[0])
+    train(model, corpus, callbacks=[On(epoch_end=lambda model: model.infer_vector(UNSEEN[0]))])
+    model.save(tmp_path / "model", ignore=["syn1neg"])
+    with pytest.raises(RuntimeError, match="syn1neg"):
+        Doc2Vec.load(tmp_path / "model").infer_vector(UNSEEN[0])
 
 
 def test_an_error_in_the_documents_reaches_the_caller():

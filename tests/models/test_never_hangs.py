@@ -125,7 +125,7 @@ def test_a_bad_setting_is_named_before_any_work(setting):
         Word2Vec(Unreadable(), **setting)
 
 
-@pytest.mark.parametrize("setting", [{"window": "5"}, {"alpha": None}, {"comm": 4}], ids=str)
+@pytest.mark.parametrize("setting", [{"window": "5"}, {"alpha": None}, {"comm": 4}, {"checkpoint_interval": None}], ids=str)
 def test_a_setting_of_the_wrong_type_is_named(setting):
     with pytest.raises(TypeError, match=next(iter(setting))):
         Word2Vec(Unreadable(), **setting)
@@ -175,6 +175,24 @@ def test_documents_train_without_a_window(mode, team):
     before = digest(model)
     train(model, corpus)
     assert digest(model)["dv"] != before["dv"] and digest(model)["wv"] == before["wv"]
+
+
+@pytest.mark.parametrize("team", TEAMS)
+def test_documents_without_tags_train_words_if_the_mode_has_any(team):
+    corpus = [TaggedDocument(words, []) for words in texts()]
+    model = make("dm", corpus, **TEAMS[team])
+    assert model.syn1neg.any() and model.dv.vectors.shape == (0, 16)
+    with pytest.raises(RuntimeError, match="no tags"):
+        make("dbow", corpus)
+
+
+@pytest.mark.parametrize("mode", ["dbow", "dm-concat"])
+def test_modes_that_need_tags_refuse_to_score_or_predict_from_words(mode):
+    model = make(mode, texts(), hs=1)
+    with pytest.raises(RuntimeError, match="score has no tags"):
+        model.score(texts(1))
+    with pytest.raises(RuntimeError, match="predict_output_word has no tags"):
+        model.predict_output_word(["t0w0"])
 
 
 @pytest.mark.parametrize("team", TEAMS)

@@ -145,6 +145,9 @@ class ModelBase(SaveLoad):
         if not (self.hs or self.negative):
             raise ValueError("With hs=0 and negative=0 there is nothing to learn. Set one of them.")
 
+    def _check_predicts_from_words(self, method: str) -> None:
+        """Raise an error if the model's predictions need more than neighbouring words."""
+
     def _schedule(self) -> Schedule:
         return Schedule(self.alpha, self.min_alpha, self.epochs)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -12,6 +13,7 @@ from w2v.storage.atomic import check_writable
 from w2v.storage.encode import encode
 from w2v.storage.saveload import SaveLoad
 from w2v.training.network import DOCUMENTS
+from w2v.training.settings import real_number
 from w2v.training.team import Totals
 
 logger = logging.getLogger("w2v.models.word2vec")
@@ -155,8 +157,8 @@ def check_checkpoint_settings(model: ModelBase) -> None:
     session = model._session
     if session.resume and session.checkpoint is None:
         raise ValueError("resume=True needs checkpoint=path, to say what to resume from.")
-    if not session.checkpoint_interval >= 0:
-        raise ValueError(f"checkpoint_interval is in seconds, not {session.checkpoint_interval}.")
+    if session.checkpoint_interval != math.inf:
+        real_number("checkpoint_interval", session.checkpoint_interval, 0)
     if hasattr(session.checkpoint, "write"):
         raise TypeError("checkpoint must be a path or a URL, since it is replaced again and again.")
     if session.checkpoint is not None and session.cluster.rank == 0:

@@ -170,11 +170,20 @@ class Doc2Vec(Word2Vec):
 
     def _network(self) -> Network:
         network = super()._network()
+        if not len(self.dv):  # words can be trained without tags, but the kernels want a matrix
+            network.weights[DOCUMENTS] = np.zeros((1, self.vector_size), np.float32)
         if set(self.dv.expandos) >= {"word_count", "doc_count"}:
             shared = self.dv.expandos["doc_count"] > 100
             words = self.dv.expandos["word_count"] * shared
             network.tag_rates = words / max(1, self.corpus_total_words)
         return network
+
+    def _check_predicts_from_words(self, method: str) -> None:
+        if self._concatenates or not (self.dm or self.dbow_words):
+            raise RuntimeError(
+                f"{method} has no tags to go by, and this model cannot predict from words alone. "
+                f"It needs dm=1 without dm_concat, or dbow_words=1."
+            )
 
     def _tag_rows(self) -> TagRows:
         return _document_rows.tag_rows(self.dv)
@@ -371,6 +380,15 @@ class Doc2Vec(Word2Vec):
         if (latest := session.inference) and latest[0] == key:
             return latest[2]
         self._check_vocabulary()
+        outputs = [state.get(name) for owner, name in self._matrices().values() if owner is self]
+        outputs = [weights for weights in outputs if weights is not None]
+        if not outputs:
+            raise RuntimeError(
+                "Inference needs the output weights, syn1neg or syn1, which were deleted or left "
+                "out when the model was saved."
+            )
+        if not (self.train_count or any(weights.any() for weights in outputs)):
+            warn("The model has not been trained yet, so inferred vectors are random.")
         self._complete_vocabulary()
         schedule = Schedule(
             alpha or self.alpha,

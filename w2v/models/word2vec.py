@@ -342,6 +342,7 @@ class Word2Vec(VocabularyBuilder):
         self._check_vocabulary()
         if not self.hs:
             raise RuntimeError("Scoring needs hierarchical softmax. Train with hs=1, negative=0.")
+        self._check_predicts_from_words("score")
         source = open_source(sentences, None, tagged=False)
         if isinstance(source, ObjectSource):
             source = open_source(map(_as_tokens, source.texts()), None, tagged=False)
@@ -358,6 +359,7 @@ class Word2Vec(VocabularyBuilder):
         """Return the likeliest words amid this context, or None if no word of it is known."""
         if not self.negative or not hasattr(self, "syn1neg"):
             raise RuntimeError("Predicting words needs a model trained with negative sampling.")
+        self._check_predicts_from_words("predict_output_word")
         rows = [self.wv.get_index(word) for word in context_words_list if word in self.wv]
         if not rows:
             logger.warning("none of the context words is in the vocabulary")

@@ -63,6 +63,7 @@ def count_corpus(
             keep=keep,
             max_vocab_size=model.max_vocab_size,
             trim_rule=trim_rule,
+            progress=display.update,
         )
         display.update(result.total_words)
         if needed_again:

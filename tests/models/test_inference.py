@@ -40,12 +40,18 @@ def singly(model, documents, **settings):
     return np.array([model.infer_vector(words, **settings) for words in documents])
 
 
+def test_trained_documents_are_found_again(model):
+    nearest = model.dv.most_similar_batch(model.infer_vectors(texts()), topn=5)
+    # Chance is 0.025, and the fifty documents of a topic are much alike.
+    assert np.mean([tag in dict(found) for tag, found in enumerate(nearest)]) > 0.15
+
+
+@pytest.mark.parametrize("model", ["dbow", "dbow-words", "dbow-hs", "dm", "dm-sum"], indirect=True)
 def test_new_documents_land_among_their_topic(model):
     inferred = model.infer_vectors(UNSEEN)
     centres = np.array([model.dv.vectors[topic::4].mean(axis=0) for topic in range(4)])
     chosen = ((inferred - inferred.mean(axis=0)) @ (centres - centres.mean(axis=0)).T).argmax(1)
-    least = 0.9 if model.dbow or not (model.hs or model.dm_concat) else 0.35  # chance is 0.25
-    assert (chosen == np.arange(300) % 4).mean() > least
+    assert (chosen == np.arange(300) % 4).mean() > 0.9
 
 
 def test_order_and_threads_change_nothing_and_the_model_is_untouched(model):

@@ -99,7 +99,8 @@ def test_a_matrix_of_tokens_trains_as_its_lists(dtype):
     "setting",
     [
         {"window": 0},
-        {"window": 2.5},
+        {"window": float("inf")},
+        {"vector_size": 2.5},
         {"negative": -1},
         {"negative": 0},
         {"vector_size": 0},
@@ -125,7 +126,11 @@ def test_a_bad_setting_is_named_before_any_work(setting):
         Word2Vec(Unreadable(), **setting)
 
 
-@pytest.mark.parametrize("setting", [{"window": "5"}, {"alpha": None}, {"comm": 4}, {"checkpoint_interval": None}], ids=str)
+@pytest.mark.parametrize(
+    "setting",
+    [{"window": "wide"}, {"alpha": None}, {"comm": 4}, {"checkpoint_interval": None}],
+    ids=str,
+)
 def test_a_setting_of_the_wrong_type_is_named(setting):
     with pytest.raises(TypeError, match=next(iter(setting))):
         Word2Vec(Unreadable(), **setting)
@@ -135,6 +140,11 @@ def test_a_setting_of_the_wrong_type_is_named(setting):
 def test_what_is_not_a_list_of_callbacks_is_refused_before_any_work(callbacks):
     with pytest.raises(TypeError, match="callbacks"):
         Word2Vec(Unreadable(), callbacks=callbacks)
+
+
+def test_settings_that_gensim_truncates_are_truncated():
+    model = Word2Vec(window=2.5, negative=3.9, workers="2")
+    assert (model.window, model.negative, model.workers) == (2, 3, 2)
 
 
 def test_train_says_what_it_lacks():

@@ -33,7 +33,7 @@ from w2v.training.driver import Options
 from w2v.training.inference import log_likelihoods
 from w2v.training.passes import Desk
 from w2v.training.progress_display import open_display
-from w2v.training.settings import Schedule, real_number, whole_number
+from w2v.training.settings import Schedule, real_number, truncated, whole_number
 from w2v.utils import call_on_class_only
 
 __all__ = [
@@ -145,6 +145,8 @@ class Word2Vec(VocabularyBuilder):
         resume: bool = False,
         progress: bool = False,
     ) -> None:
+        # Programs written for gensim pass such things as workers=cpu_count() / 2.
+        window, negative, workers = truncated(window), truncated(negative), truncated(workers)
         self.vector_size = whole_number("vector_size", vector_size, 1)
         self.alpha, self.min_alpha, self.epochs = alpha, min_alpha, epochs
         self.window, self.shrink_windows = window, bool(shrink_windows)

@@ -20,6 +20,14 @@ def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> i
     return int(value)
 
 
+def truncated(value: Any) -> Any:
+    """Return `int(value)` if there is one. Anything else is left for a check to name."""
+    try:
+        return int(value)
+    except (TypeError, ValueError, OverflowError):
+        return value
+
+
 def real_number(name: str, value: Any, least: float = -math.inf) -> float:
     """Return the value as a finite float, or raise an error that names the setting."""
     if not isinstance(value, numbers.Real):

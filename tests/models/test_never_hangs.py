@@ -249,7 +249,7 @@ def test_vectors_from_a_file_cannot_stand_in_for_a_vocabulary(tmp_path):
     model = make("sg", texts())
     model.wv.save_word2vec_format(tmp_path / "vectors")
     model.wv = type(model.wv).load_word2vec_format(tmp_path / "vectors")
-    with pytest.raises(RuntimeError, match="intersect_word2vec_format"):
+    with pytest.raises(ValueError, match="intersect_word2vec_format"):
         train(model, texts())
 
 

@@ -225,7 +225,9 @@ class KeyedTable(SaveLoad):
             self.expandos[attr][rows] = values[positions]
         self.norms = None
 
-    def _plan_rows(self, keys: list[Key], replace: bool) -> tuple[dict[Key, int], dict[int, int]]:
+    def _plan_rows(
+        self, keys: Sequence[Key], replace: bool
+    ) -> tuple[dict[Key, int], dict[int, int]]:
         """Return the rows of the new keys, and for each row to write, its position in `keys`."""
         new_rows: dict[Key, int] = {}
         sources: dict[int, int] = {}

@@ -380,8 +380,8 @@ class Doc2Vec(Word2Vec):
         if (latest := session.inference) and latest[0] == key:
             return latest[2]
         self._check_vocabulary()
-        outputs = [state.get(name) for owner, name in self._matrices().values() if owner is self]
-        outputs = [weights for weights in outputs if weights is not None]
+        names = [name for owner, name in self._matrices().values() if owner is self]
+        outputs = [state[name] for name in names if state.get(name) is not None]
         if not outputs:
             raise RuntimeError(
                 "Inference needs the output weights, syn1neg or syn1, which were deleted or left "

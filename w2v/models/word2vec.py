@@ -308,7 +308,7 @@ class Word2Vec(VocabularyBuilder):
         if len(self.wv.vectors) != len(self.wv):
             raise RuntimeError("The vocabulary has no weights yet. Call prepare_weights first.")
         if not self.wv.expandos.keys() >= {"count", "sample_int"}:
-            raise RuntimeError(
+            raise ValueError(
                 "wv lacks the counts that build_vocab makes. To start from other vectors, call "
                 "build_vocab and then wv.intersect_word2vec_format, instead of assigning to wv."
             )

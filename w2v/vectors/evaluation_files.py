@@ -53,7 +53,7 @@ def read_pairs(source: Any, delimiter: str | None, encoding: str, errors: str) -
     name = name_of(source)
     pairs: list[RatedPair] = []
     heading = ""
-    skipped = []
+    skipped: list[tuple[int, str]] = []
     for number, line in enumerate(text_lines(source, encoding=encoding, errors=errors), 1):
         fields = _split(line, delimiter)
         if not fields or fields[0].startswith("#"):

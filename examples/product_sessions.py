@@ -31,7 +31,6 @@ model = Word2Vec(
     window=10,  # The whole session is the context,
     shrink_windows=False,  # whatever its order.
     sample=0,  # In so small a catalogue, every product would be thinned out as frequent.
-    shared_negatives=False,  # Sharing them is faster, but too noisy among so few products.
 )
 
 for basket in [["tent"], ["flour", "whisk"]]:

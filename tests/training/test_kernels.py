@@ -55,7 +55,10 @@ class Case:
         slots = 2 if options["combine"] == "CONCATENATE" else 1
         width = size * (slots + 2 * options["window"] if slots == 2 else 1)
         shapes = {"words": (WORDS, size), "documents": tagged and (DOCUMENTS, size)}
-        shapes |= {"nodes": hs and (WORDS, width), "targets": options["negative"] and (WORDS, width)}
+        shapes |= {
+            "nodes": hs and (WORDS, width),
+            "targets": options["negative"] and (WORDS, width),
+        }
         self.weights = {
             name: random.normal(0, spread * width**-0.25, shape).astype(np.float32)
             for name, shape in shapes.items()

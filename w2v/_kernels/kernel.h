@@ -70,7 +70,7 @@ static inline void w2v_prefetch_to_write(const float *address) {
    follows a long row by itself once it has seen the start. */
 #define W2V_EACH_LINE(fetch, row, size)                                                           \
     do {                                                                                          \
-        const float *last = row + (size < 20 * W2V_LINE_FLOATS ? size : 20 * W2V_LINE_FLOATS) - 1; \
+        const float *last = row + (size < 320 ? size : 320) - 1;                                  \
         for (; last - row > 2 * W2V_LINE_FLOATS; row += 3 * W2V_LINE_FLOATS) {                    \
             fetch(row), fetch(row + W2V_LINE_FLOATS), fetch(row + 2 * W2V_LINE_FLOATS);           \
         }                                                                                         \

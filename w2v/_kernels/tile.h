@@ -13,11 +13,14 @@ typedef union {
     float floats[BLOCK_SUMS];
 } Pair;
 
+/* Adding -0.0f changes nothing, so a sum that starts from it costs no instruction to start. */
+#define NOTHING splat(-0.0f)
+
 static const int32_t LANE_NUMBERS[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 /* exp(-x) to a relative error of 4e-6. The bounds keep denormals out of the rows. */
 INLINE vec exp_of_minus(vec x) {
-    const float rounder = 12582912.0f + 127; /* adding it leaves a float's exponent in the low bits */
+    const float rounder = 12582912.0f + 127; /* adding it leaves an exponent in the low bits */
     vec power = larger(splat(-30), smaller(splat(30), x)) * -1.44269504f;
     vec whole = power + rounder;
     vec f = power - (whole - rounder), f2 = f * f;
@@ -99,7 +102,7 @@ INLINE void apply(const w2v_tile *tile, int64_t first, const int n, const Pair *
         float *const *row = inputs;
         do {
             float *place = *row + at;
-            vec input = load(place, lanes), moved = input, more = splat(-0.0f); /* two chains */
+            vec input = load(place, lanes), moved = input, more = NOTHING; /* two chains */
             UNROLLED for (int j = 0; j < n; j++) {
                 vec gradient = splat(gradients[j]);
                 change[j] = in_register(change[j] + gradient * input);
@@ -108,7 +111,7 @@ INLINE void apply(const w2v_tile *tile, int64_t first, const int n, const Pair *
             }
             store(place, moved + more, lanes);
             gradients += step;
-            step = sizeof(Pair) / sizeof(float) - step;
+            step = sizeof(Pair) / sizeof(float) - step; /* within a pair, then to the next */
         } while (++row < end);
         if (!frozen) {
             UNROLLED for (int j = 0; j < n; j++)
@@ -117,9 +120,9 @@ INLINE void apply(const w2v_tile *tile, int64_t first, const int n, const Pair *
     });
 }
 
-/* A lone input's gradients stay in registers. Its change goes to `sum`, added to `start` if any. */
+/* A lone input's gradients stay in registers. Its change is written or added to `sum`. */
 INLINE void apply_to_one(const w2v_tile *tile, int64_t first, const int n, const Pair *pair,
-                         const float *start, float *sum, const int frozen) {
+                         float *sum, int adding, const int frozen) {
     const float *row = tile->inputs[0];
     const int64_t size = tile->size;
     float *outputs[BLOCK_OUTPUTS];
@@ -130,7 +133,7 @@ INLINE void apply_to_one(const w2v_tile *tile, int64_t first, const int n, const
     }
     EACH_VECTOR(size, {
         vec input = load(row + at, lanes);
-        vec moved[2] = {start ? load(start + at, lanes) : splat(0), splat(-0.0f)};
+        vec moved[2] = {adding ? load(sum + at, lanes) : NOTHING, NOTHING};
         UNROLLED for (int j = 0; j < n; j++) {
             vec before = in_register(load(outputs[j] + at, lanes));
             moved[j & 1] += gradients[j] * before;
@@ -140,12 +143,13 @@ INLINE void apply_to_one(const w2v_tile *tile, int64_t first, const int n, const
     });
 }
 
+/* Add `share` times the change to each row of the block. */
 INLINE void spread(float *const *block, const int n, const float *change, float share,
                    int64_t size) {
     float *rows[10];
     UNROLLED for (int i = 0; i < n; i++) rows[i] = block[i];
     EACH_VECTOR(size, {
-        vec step = share * load(change + at, lanes);
+        vec step = in_register(share * load(change + at, lanes));
         UNROLLED for (int i = 0; i < n; i++)
             store(rows[i] + at, load(rows[i] + at, lanes) + step, lanes);
     });
@@ -163,9 +167,11 @@ static float update_one(const w2v_tile *tile) {
         losses += grade(tile, scores, n, tile->labels >> first);
     })
     EACH_BLOCK(count, 6, {
-        const float *start = direct || first ? sum : NULL;
-        if (tile->frozen_outputs) apply_to_one(tile, first, n, pairs + first / 6, start, sum, 1);
-        else apply_to_one(tile, first, n, pairs + first / 6, start, sum, 0);
+        const Pair *pair = pairs + first / 6;
+        const int adding = direct || first > 0;
+        if (tile->frozen_outputs) apply_to_one(tile, first, n, pair, sum, adding, 1);
+        else if (adding) apply_to_one(tile, first, n, pair, sum, 1, 0);
+        else apply_to_one(tile, first, n, pair, sum, 0, 0);
     })
     if (tile->source_count) {
         EACH_BLOCK(tile->source_count, 10,
@@ -194,7 +200,7 @@ INLINE void gather(float *mixed, int adding, float *const *block, const int n, f
     const float *rows[10];
     UNROLLED for (int i = 0; i < n; i++) rows[i] = block[i];
     EACH_VECTOR(size, {
-        vec sums[2] = {adding ? load(mixed + at, lanes) : splat(-0.0f), splat(-0.0f)};
+        vec sums[2] = {adding ? load(mixed + at, lanes) : NOTHING, NOTHING};
         UNROLLED for (int i = 0; i < n; i++) sums[i & 1] += load(rows[i] + at, lanes);
         store(mixed + at, (sums[0] + sums[1]) * scale, lanes);
     });

@@ -13,38 +13,29 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from w2v._inner import Combine
 from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, HotRows, Network
 from w2v.training.settings import Schedule
 
-import os
-
-
-def _x(name, default):
-    return float(os.environ.get("X_" + name, default))
-
-
 # Uses of a row that the other copies may have pending, at the default window, negatives and rate.
-_BUDGETS = {WORDS: _x("BW", 16), DOCUMENTS: 16.0, NODES: _x("BN", 32), TARGETS: _x("BT", 64)}
+_BUDGETS = {WORDS: 16, DOCUMENTS: 16, NODES: 32, TARGETS: 64}
 # Uses in a whole run after which a row gains nothing from more.
-_ENOUGH_USES = {
-    WORDS: _x("CW", 120_000),
-    DOCUMENTS: 30_000.0,
-    NODES: _x("CN", 60_000),
-    TARGETS: _x("CT", 600_000),
-}
+_ENOUGH_USES = {WORDS: 120_000, DOCUMENTS: 30_000, NODES: 60_000, TARGETS: 600_000}
+_ALWAYS_ENOUGH = 0.01  # a rate of use that only a few rows can have, however short the run
 # Uses between merges. A merge costs about one use, so longer periods gain little and shorter
 # ones nothing. A negative comes with five uses at once.
-_GOOD_PERIODS = {WORDS: 32, DOCUMENTS: 32, NODES: 32, TARGETS: 128}
+_GOOD_PERIODS = {WORDS: 48, DOCUMENTS: 48, NODES: 48, TARGETS: 192}
 _LEAST_PERIODS = {WORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: 16}
-_MERGES_PER_EPOCH = 4  # at least, for any row
 # Rare rows may lag because they learn from busy ones that do not. Where all rows are alike, as
 # on a graph, none may.
-_MERGES_PER_RUN = _x("MR", 200)
+_BUSY_MERGES_PER_RUN = 200
+_RARE_MERGES_PER_RUN = 5
+_PRIVATE_MERGES_PER_EPOCH = 4
 # Copies that have all reached the optimum may together go this far past it: under 2, it dies out.
-_MOST_OVERSHOOT = _x("OV", 1.8)
-_ALWAYS_ENOUGH = 0.01  # a rate of use that only a few rows can have, however short the run
+_MOST_OVERSHOOT = 1.8
+_SHORTEST_ROUND = 32
 
-PRIVATE_BYTES = int(_x("MB", 32)) << 20
+PRIVATE_BYTES = 32 << 20
 """The most that one worker spends on private rows."""
 
 
@@ -73,14 +64,16 @@ def usage(network: Network, schedule: Schedule, copies: int, epoch_words: int) -
         draws = architecture.negative * lexicon.word_rates.sum() / lexicon.noise.sum()
         rates[TARGETS] = (lexicon.word_rates + draws * lexicon.noise) * tiles, output_terms
     pressure = max(rate, 1e-6) / 0.025 * (copies - 1)
-    # Two copies overshoot by a factor of two at worst, which does not grow.
-    slack = _x("TWO", 2) if copies == 2 else 1
+    mixed = architecture.combine in (Combine.MEAN, Combine.SUM)
     usages = {}
     for name in set(rates) & set(network.trained):
         row_rates, terms = rates[name]
+        # A mixture moves its rows more gently than separate inputs do, and two copies overshoot
+        # by a factor of two at worst, which does not grow.
+        slack = 3 if mixed and not architecture.hs else 2 if copies == 2 else 1
         stable = slack * _BUDGETS[name] / (terms * pressure)
         busy_uses = _busy_rate(row_rates) * epoch_words * schedule.epochs
-        usages[name] = Usage(row_rates, min(stable, busy_uses / (copies * _MERGES_PER_RUN)))
+        usages[name] = Usage(row_rates, min(stable, busy_uses / (copies * _BUSY_MERGES_PER_RUN)))
     return dict(sorted(usages.items()))
 
 
@@ -104,15 +97,16 @@ def plan_hot_rows(
         usages[DOCUMENTS] = Usage(network.tag_rates, _BUDGETS[DOCUMENTS] / (workers - 1))
     plans, rates = {}, {}
     for name, used in usages.items():
-        longest = used.rates * epoch_words / (workers * _MERGES_PER_EPOCH)
+        longest = used.rates * epoch_words / (workers * _PRIVATE_MERGES_PER_EPOCH)
         # The very hottest rows would be in transit all the time even at the usual period.
         wanted = np.minimum(np.maximum(_GOOD_PERIODS[name], 16 * workers * used.rates), longest)
         affordable = _ENOUGH_USES[name] / np.maximum(1, used.rates * epoch_words * schedule.epochs)
         weights = np.minimum(1, np.maximum(used.allowance / np.maximum(1, wanted), affordable))
         periods = np.minimum(wanted, used.allowance / weights)
-        plans[name] = periods.astype(np.int32), np.maximum(weights, _MOST_OVERSHOOT / workers).astype(np.float32)
+        weights = np.maximum(weights, _MOST_OVERSHOOT / workers)
+        plans[name] = periods.astype(np.int32), weights.astype(np.float32)
         # A rare row's copy is out of cache whenever it merges, so it must serve more uses to pay.
-        pays = (periods >= _LEAST_PERIODS[name]) & (longest >= _GOOD_PERIODS[name] * _x("TAIL", 0.5))
+        pays = (periods >= _LEAST_PERIODS[name]) & (longest >= _GOOD_PERIODS[name] / 3)
         rates[name] = used.rates[pays]
     least_rate = _rate_that_fits(network, rates)
     hot = {}
@@ -141,11 +135,11 @@ def round_words(network: Network, schedule: Schedule, shards: int, epoch_words: 
     That is as long as the most used row that needs all its training may stay apart.
     """
     run_words = max(1, epoch_words) * schedule.epochs
-    words = _x("ROUND", 4) * min(
-        used.allowance / min(max(1e-12, used.rates.max()), _ALWAYS_ENOUGH, _ENOUGH_USES[name] / run_words)
-        for name, used in usage(network, schedule, shards, epoch_words).items()
-    )
-    return max(32, int(min(words, epoch_words / (shards * _MERGES_PER_EPOCH))))
+    words = epoch_words / (shards * _RARE_MERGES_PER_RUN)
+    for name, used in usage(network, schedule, shards, epoch_words).items():
+        rate = min(_busy_rate(used.rates), _ALWAYS_ENOUGH, _ENOUGH_USES[name] / run_words)
+        words = min(words, used.allowance / rate)
+    return max(_SHORTEST_ROUND, int(words))
 
 
 @dataclass(frozen=True)
@@ -162,13 +156,14 @@ def plan_tiers(
     network: Network, schedule: Schedule, shards: int, words: int, epoch_words: int
 ) -> tuple[dict[str, Tiers], int]:
     """Plan rounds of `words` tokens a shard; also return k, for a full merge each 2**k rounds."""
-    cheap_cycle = 32 * len(network.lexicon.keep) / words
-    cycle = min(epoch_words / (shards * words * _MERGES_PER_EPOCH), cheap_cycle)
+    cheap_cycle = 64 * len(network.lexicon.keep) / words  # in which a full merge costs little
+    per_epoch = max(1, _RARE_MERGES_PER_RUN / schedule.epochs)
+    cycle = min(epoch_words / (shards * words * per_epoch), cheap_cycle)
     top = int(math.log2(max(1, cycle)))
     plans = {}
     for name, used in usage(network, schedule, shards, epoch_words).items():
         rounds = used.allowance / np.maximum(used.rates * words, 1e-12)
-        tiers = np.log2(rounds).clip(0, top).astype(np.int64)
+        tiers = np.log2(rounds.clip(1, 2**top)).astype(np.int64)
         rows = np.argsort(tiers, kind="stable").astype(np.int64)
         weights = rounds[rows].clip(_MOST_OVERSHOOT / shards, 1).astype(np.float32)
         plans[name] = Tiers(rows, weights, np.bincount(tiers, minlength=top + 1).cumsum())

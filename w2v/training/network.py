@@ -15,14 +15,10 @@ from w2v.training.weights import Weights
 # The names of the matrices, in the order in which a worker takes them.
 WORDS, DOCUMENTS, NODES, TARGETS = MATRICES = ("words", "documents", "nodes", "targets")
 
-import os
-
-_REUSE = int(os.environ.get("X_REUSE", 5))  # tiles that each negative serves
-_SPACING = int(
-    os.environ.get("X_SPACING", 11)
-)  # tiles between them: far enough for the windows to have no word in common
+_REUSE = 5  # tiles that each negative serves
+_SPACING = 11  # tiles between them: far enough for the windows to have no word in common
 # Inputs that share their outputs all move them at once, which overshoots if the rate is high.
-_MOST_JOINT_RATE = float(os.environ.get("X_JOINT", 0.25))
+_MOST_JOINT_RATE = 0.25
 # In a tiny vocabulary a negative is often a true neighbour, and sharing it multiplies the harm.
 _WORDS_PER_SHARING_INPUT = 25
 
@@ -58,7 +54,8 @@ class Lexicon:
         """How often each Huffman node is passed, for each raw token of the corpus."""
         assert self.paths is not None
         offsets, steps = self.paths
-        return np.bincount(steps // 2, self.word_rates.repeat(np.diff(offsets)), len(self.keep))
+        passes = self.word_rates.repeat(np.diff(offsets))
+        return np.asarray(np.bincount(steps // 2, passes, len(self.keep)), np.float64)
 
     @cached_property
     def mean_depth(self) -> float:

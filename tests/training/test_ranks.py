@@ -1,0 +1,136 @@
+"""One model from real MPI ranks on this machine. Skipped without an MPI and mpi4py."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+from graphs import node_accuracy, planted_walks
+
+from w2v import Doc2Vec, Word2Vec
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("mpiexec") and importlib.util.find_spec("mpi4py")),
+    reason="needs mpiexec and mpi4py",
+)
+
+OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+SMALL = {"corpus_file": "walks.txt", "vector_size": 32, "epochs": 3, "min_count": 1, "workers": 1}
+PRELUDE = f"""
+import os
+from mpi4py import MPI
+from w2v import Doc2Vec, Word2Vec
+from w2v.models.callbacks import CallbackAny2Vec
+comm = MPI.COMM_WORLD
+SMALL = {SMALL} | {{"comm": comm}}
+"""
+WALKS = planted_walks(600, 10, 10, 30)
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch):
+    (tmp_path / "walks.txt").write_text("".join(" ".join(walk) + "\n" for walk in WALKS))
+    monkeypatch.chdir(tmp_path)
+
+
+def launch(ranks, *arguments):
+    command = ["mpiexec", "-n", str(ranks), sys.executable, *arguments]
+    environment = os.environ | OPEN_MPI
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+
+
+def run(ranks, program):
+    done = launch(ranks, "-c", PRELUDE + textwrap.dedent(program))
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("ranks", "workers"), [(2, 2), (4, 1)])
+def test_every_rank_ends_with_one_model_as_good_as_one_process_makes(ranks, workers):
+    run(
+        ranks,
+        f"""
+        for sg in (0, 1):
+            model = Word2Vec(**SMALL | {{"workers": {workers}}}, sg=sg, compute_loss=True)
+            model.save(f"{{sg}}-{{comm.rank}}.w2v")
+        """,
+    )
+    for sg in (0, 1):
+        alone = Word2Vec(**SMALL, sg=sg, compute_loss=True)
+        first, *others = (Word2Vec.load(f"{sg}-{rank}.w2v") for rank in range(ranks))
+        assert first.wv.index_to_key == alone.wv.index_to_key
+        assert (first.corpus_count, first.corpus_total_words) == (6000, 180_000)
+        assert first.loss_history == pytest.approx(alone.loss_history, rel=0.1)
+        assert node_accuracy(first, 10) > node_accuracy(alone, 10) - 0.03
+        for other in others:
+            assert np.array_equal(other.wv.vectors, first.wv.vectors)
+            assert np.array_equal(other.syn1neg, first.syn1neg)
+
+
+def test_documents_keep_their_line_numbers():
+    run(3, 'Doc2Vec(**SMALL | {"epochs": 10}, dm=0).save(f"{comm.rank}.w2v")')
+    model = Doc2Vec.load("0.w2v")
+    assert np.array_equal(model.dv.vectors, Doc2Vec.load("2.w2v").dv.vectors)
+    lines = np.arange(0, len(WALKS), 20)
+    inferred = model.infer_vectors([WALKS[line] for line in lines])
+    assert ((inferred @ model.dv.get_normed_vectors().T).argmax(axis=1) == lines).mean() > 0.9
+
+
+def test_every_token_is_offered_once_even_with_more_ranks_than_lines():
+    run(
+        3,
+        """
+        texts = [["a", "b", "c"], ["c", "d"]]
+        model = Word2Vec(min_count=1, sample=0, comm=comm)
+        model.build_vocab(texts)
+        assert model.train(texts, total_examples=2, epochs=2) == (10, 10)
+        """,
+    )
+
+
+def test_a_failed_rank_ends_the_job_and_the_checkpoint_resumes():
+    program = """
+        class Fail(CallbackAny2Vec):
+            def on_epoch_begin(self, model):
+                if comm.rank == 1 and len(model.loss_history) == {epoch}:
+                    raise RuntimeError("the disk caught fire")
+
+        settings = SMALL | {{"compute_loss": True, "callbacks": [Fail()], "resume": True}}
+        model = Doc2Vec(**settings, checkpoint="{name}.checkpoint")
+        if comm.rank == 0:
+            model.save("{name}.w2v")
+    """
+    failed = launch(2, "-c", PRELUDE + textwrap.dedent(program.format(epoch=2, name="broken")))
+    assert failed.returncode != 0
+    assert "rank 1 failed: RuntimeError: the disk caught fire" in failed.stderr
+    assert len(Doc2Vec.load("broken.checkpoint").loss_history) == 2
+    run(2, program.format(epoch=0, name="broken") + program.format(epoch=9, name="whole"))
+    resumed, whole = Doc2Vec.load("broken.w2v"), Doc2Vec.load("whole.w2v")
+    assert np.array_equal(resumed.wv.vectors, whole.wv.vectors)
+    assert np.array_equal(resumed.dv.vectors, whole.dv.vectors)
+
+
+def test_ranks_that_disagree_are_refused():
+    done = launch(2, "-c", PRELUDE + "Word2Vec(**SMALL, window=3 + comm.rank)")
+    assert done.returncode != 0
+    assert "differs from rank 0 in: window" in done.stderr
+
+
+def test_the_command_writes_one_model():
+    train = ["-m", "w2v", "train", "--mpi", "--size=16", "-o", "model.w2v"]
+    done = launch(2, *train, "walks.txt")
+    assert done.returncode == 0, done.stderr
+    assert Word2Vec.load("model.w2v").corpus_total_words == 180_000
+    missing = launch(2, *train, "absent.txt")
+    assert missing.returncode != 0
+    assert "absent.txt" in missing.stderr and "Traceback" not in missing.stderr

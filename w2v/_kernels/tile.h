@@ -86,33 +86,29 @@ INLINE vec score(const w2v_tile *tile, int64_t first, const int n, Pair *pairs) 
 /* One pass moves both sides. Changes are added to what memory holds at that moment, so a row
    that stands twice in the tile gets both. */
 INLINE void apply(const w2v_tile *tile, int64_t first, const int n, const Pair *pairs) {
-    float *const *inputs = tile->inputs, *const *end = inputs + tile->input_count;
+    float *const *inputs = tile->inputs;
     float *outputs[BLOCK_OUTPUTS];
     const int64_t size = tile->size;
-    const int frozen = tile->frozen_outputs;
+    const int m = tile->input_count, frozen = tile->frozen_outputs;
     UNROLLED for (int j = 0; j < n; j++) outputs[j] = tile->outputs[first + j];
     EACH_VECTOR(size, {
         vec before[BLOCK_OUTPUTS], change[BLOCK_OUTPUTS];
         UNROLLED for (int j = 0; j < n; j++) {
             before[j] = load(outputs[j] + at, lanes);
-            change[j] = splat(0);
+            change[j] = NOTHING;
         }
-        const float *gradients = pairs->floats;
-        int64_t step = n;
-        float *const *row = inputs;
-        do {
-            float *place = *row + at;
-            vec input = load(place, lanes), moved = input, more = NOTHING; /* two chains */
+        UNROLLED for (int i = 0; i < W2V_TILE_INPUTS; i++) {
+            if (i > 1 && i == m) break;
+            float *row = inputs[i];
+            vec input = load(row + at, lanes), moved = input, more = NOTHING; /* two chains */
             UNROLLED for (int j = 0; j < n; j++) {
-                vec gradient = splat(gradients[j]);
+                vec gradient = splat(pairs[i / 2].floats[i % 2 * n + j]);
                 change[j] = in_register(change[j] + gradient * input);
                 if (j < 3) moved += gradient * before[j];
                 else more += gradient * before[j];
             }
-            store(place, moved + more, lanes);
-            gradients += step;
-            step = sizeof(Pair) / sizeof(float) - step; /* within a pair, then to the next */
-        } while (++row < end);
+            store(row + at, moved + more, lanes);
+        }
         if (!frozen) {
             UNROLLED for (int j = 0; j < n; j++)
                 store(outputs[j] + at, load(outputs[j] + at, lanes) + change[j], lanes);

@@ -109,10 +109,10 @@ cdef inline void look_ahead(Walker* walker, int64_t at) noexcept nogil:
     if at % BURST == 0:
         reach_ahead(walker, at)
     if walker.window:
-        fetch_row(&walker.words, plan.rows[min(at + walker.window + AHEAD, last)])
+        fetch_row(learner, &walker.words, plan.rows[min(at + walker.window + AHEAD, last)])
         count_use(&learner.merges, &walker.words, plan.rows[at], 1)
     if learner.targets.shared != NULL:
-        fetch_row(&learner.targets, row_of(&learner.targets, word))
+        fetch_row(learner, &learner.targets, row_of(&learner.targets, word))
     if learner.nodes.shared != NULL:
         prefetch(lexicon.path_offsets + plan.words[min(at + 3 * AHEAD, last)])
         prefetch(lexicon.path_steps + lexicon.path_offsets[plan.words[min(at + 2 * AHEAD, last)]])

@@ -4,7 +4,12 @@ cdef extern from "kernel.h" nogil:
     enum:
         TILE_INPUTS "W2V_TILE_INPUTS"
         TILE_OUTPUTS "W2V_TILE_OUTPUTS"
+        TILE_UPCOMING "W2V_TILE_UPCOMING"
         LINE_FLOATS "W2V_LINE_FLOATS"
+
+    ctypedef struct Span "w2v_span":
+        const float* row
+        int64_t size
 
     ctypedef struct Tile "w2v_tile":
         float** inputs
@@ -20,6 +25,8 @@ cdef extern from "kernel.h" nogil:
         int64_t source_count
         float share
         float* scratch
+        int upcoming_count
+        Span upcoming[TILE_UPCOMING]
 
     ctypedef struct Kernel "w2v_kernel":
         const char* name

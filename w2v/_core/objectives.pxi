@@ -34,9 +34,20 @@ cdef struct Learner:
     int64_t pairs
 
 
+cdef inline void fetch_row(Learner* learner, const Matrix* matrix, const float* row) noexcept nogil:
+    cdef Tile* tile = &learner.tile
+    cdef int64_t size = matrix.size + (matrix.hot_count != 0)  # with its count of uses
+    if tile.upcoming_count < TILE_UPCOMING:
+        tile.upcoming[tile.upcoming_count] = Span(row, size)
+        tile.upcoming_count += 1
+    else:
+        fetch_floats(row, size, matrix.frozen)
+
+
 cdef inline void update(Learner* learner, int count, uint32_t labels) noexcept nogil:
     learner.tile.output_count, learner.tile.labels = count, labels
     learner.loss += kernel.update(&learner.tile)
+    learner.tile.upcoming_count = 0
     learner.pairs += count * learner.tile.input_count
 
 
@@ -58,9 +69,10 @@ cdef inline void learn_path(Learner* learner, int32_t word) noexcept nogil:
 
 cdef inline void fetch_path(Learner* learner, int32_t word) noexcept nogil:
     # Nodes near the root are always in cache.
+    cdef const Matrix* nodes = &learner.nodes
     cdef int64_t step, end = learner.lexicon.path_offsets[word + 1]
     for step in range(learner.lexicon.path_offsets[word] + 8, end):
-        fetch_row(&learner.nodes, row_of(&learner.nodes, learner.lexicon.path_steps[step] >> 1))
+        fetch_row(learner, nodes, row_of(nodes, learner.lexicon.path_steps[step] >> 1))
 
 
 cdef inline int64_t pool_capacity(const Pool* pool) noexcept nogil:
@@ -84,7 +96,7 @@ cdef void restart_pool(Learner* learner, uint64_t key, int64_t expected_tiles) n
     pool.key, pool.drawn, pool.at, pool.filled = key, 0, 0, 0
     refill_pool(learner, min(expected_tiles, POOL_STEPS))
     for i in range(min(pool.filled, POOL_AHEAD * pool.count)):
-        fetch_row(&learner.targets, pool.rows[i])
+        fetch_row(learner, &learner.targets, pool.rows[i])
 
 
 cdef void update_in_parts(Learner* learner, float** rows, float* target) noexcept nogil:
@@ -120,7 +132,7 @@ cdef inline void learn_negatives(Learner* learner, float* target) noexcept nogil
     count_use(&learner.merges, &learner.targets, target, 1)
     for i in range(width):
         count_use(&learner.merges, &learner.targets, newest[i], pool.reuse)
-        fetch_row(&learner.targets, newest[i + POOL_AHEAD * width])
+        fetch_row(learner, &learner.targets, newest[i + POOL_AHEAD * width])
 
 
 cdef inline void learn(

@@ -47,10 +47,6 @@ cdef inline float lock_of(const Matrix* matrix, int64_t row) noexcept nogil:
     return 1 if matrix.locks == NULL else matrix.locks[row % matrix.lock_count]
 
 
-cdef inline void fetch_row(const Matrix* matrix, const float* row) noexcept nogil:
-    fetch_floats(row, matrix.size + (matrix.hot_count != 0), matrix.frozen)
-
-
 cdef inline float* shared_row(const Matrix* matrix, int64_t slot) noexcept nogil:
     return matrix.shared + (matrix.first_hot + slot) * matrix.size
 

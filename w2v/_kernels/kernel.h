@@ -13,7 +13,12 @@
 #endif
 #endif
 
-enum { W2V_TILE_INPUTS = 10, W2V_TILE_OUTPUTS = 24, W2V_LINE_FLOATS = 16 };
+enum { W2V_TILE_INPUTS = 10, W2V_TILE_OUTPUTS = 24, W2V_TILE_UPCOMING = 8, W2V_LINE_FLOATS = 16 };
+
+typedef struct {
+    const float *row;
+    int64_t size;
+} w2v_span;
 
 /* Every input row predicts every output row. Rows may repeat, and need no alignment. */
 typedef struct {
@@ -30,6 +35,9 @@ typedef struct {
     int64_t source_count;
     float share;
     float *scratch; /* room for one row */
+    /* Rows to prefetch once the scores are known. Sooner, they would delay this tile's own rows. */
+    int upcoming_count;
+    w2v_span upcoming[W2V_TILE_UPCOMING];
 } w2v_tile;
 
 typedef struct {

@@ -151,6 +151,11 @@ INLINE void spread(float *const *block, const int n, const float *change, float 
     });
 }
 
+INLINE void fetch_upcoming(const w2v_tile *tile) {
+    for (int i = 0; i < tile->upcoming_count; i++)
+        w2v_fetch_floats(tile->upcoming[i].row, tile->upcoming[i].size, tile->frozen_outputs);
+}
+
 static float update_one(const w2v_tile *tile) {
     Pair pairs[BLOCKS];
     const int64_t count = tile->output_count;
@@ -162,6 +167,7 @@ static float update_one(const w2v_tile *tile) {
         multiply(tile->inputs, 1, tile->outputs + first, n, tile->size, scores);
         losses += grade(tile, scores, n, tile->labels >> first);
     })
+    fetch_upcoming(tile);
     EACH_BLOCK(count, 6, {
         const Pair *pair = pairs + first / 6;
         const int adding = direct || first > 0;
@@ -183,6 +189,7 @@ static float update_many(const w2v_tile *tile) {
     const int64_t count = tile->output_count;
     vec losses = {0};
     EACH_BLOCK(count, 6, losses += score(tile, first, n, pairs[first / 6]))
+    fetch_upcoming(tile);
     EACH_BLOCK(count, 6, apply(tile, first, n, pairs[first / 6]))
     return total(losses);
 }

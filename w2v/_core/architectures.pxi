@@ -9,7 +9,6 @@ cpdef enum Combine:
 
 cdef enum:
     AHEAD = 4  # words between prefetching a row and its first use
-    BURST = 8  # words whose rows are first touched together
     SLACK = 8  # pointers that may be copied past the end of a window
 
 
@@ -81,33 +80,12 @@ cdef void start_plan(
         restart_pool(&walker.learner, key, stop - start)
 
 
-cdef void reach_ahead(Walker* walker, int64_t at) noexcept nogil:
-    # Even a prefetch waits for its page to be looked up. Many in a row share that wait.
-    cdef Plan* plan = &walker.plan
-    cdef Pool* pool = &walker.learner.pool
-    cdef int64_t i, first = at + 2 * BURST, end = min(first + BURST, plan.count)
-    prefetch(plan.words + at + 8 * BURST)
-    prefetch(plan.radii + at + 8 * BURST)
-    prefetch(plan.rows + at + 8 * BURST)
-    if walker.window:
-        for i in range(first, end):
-            prefetch(plan.rows[i])
-    if walker.learner.targets.shared != NULL:
-        for i in range(first, end):
-            prefetch(row_of(&walker.learner.targets, plan.words[i]))
-        first = pool.at + pool.span + BURST * pool.width
-        for i in range(first, min(first + BURST * pool.width, pool.filled)):
-            prefetch(pool.rows[i])
-
-
 cdef inline void look_ahead(Walker* walker, int64_t at) noexcept nogil:
     cdef Plan* plan = &walker.plan
     cdef Learner* learner = &walker.learner
     cdef const Lexicon* lexicon = &learner.lexicon
     cdef int64_t last = plan.count - 1
     cdef int32_t word = plan.words[min(at + AHEAD, last)]
-    if at % BURST == 0:
-        reach_ahead(walker, at)
     if walker.window:
         fetch_row(learner, &walker.words, plan.rows[min(at + walker.window + AHEAD, last)])
         count_use(&learner.merges, &walker.words, plan.rows[at], 1)

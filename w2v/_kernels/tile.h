@@ -139,9 +139,8 @@ INLINE void apply_to_one(const w2v_tile *tile, int64_t first, const int n, const
     });
 }
 
-/* Add `share` times the change to each row of the block. */
-INLINE void spread(float *const *block, const int n, const float *change, float share,
-                   int64_t size) {
+INLINE void add_to_block(float *const *block, const int n, const float *change, float share,
+                         int64_t size) {
     float *rows[10];
     UNROLLED for (int i = 0; i < n; i++) rows[i] = block[i];
     EACH_VECTOR(size, {
@@ -151,17 +150,22 @@ INLINE void spread(float *const *block, const int n, const float *change, float 
     });
 }
 
+/* Add `share` times the change to each row. */
+INLINE void spread(float *const *rows, int64_t count, const float *change, float share,
+                   int64_t size) {
+    EACH_BLOCK(count, 10, add_to_block(rows + first, n, change, share, size))
+}
+
 INLINE void fetch_upcoming(const w2v_tile *tile) {
     for (int i = 0; i < tile->upcoming_count; i++)
         w2v_fetch_floats(tile->upcoming[i].row, tile->upcoming[i].size, tile->frozen_outputs);
 }
 
-static float update_one(const w2v_tile *tile) {
+INLINE float update_one(const w2v_tile *tile, const int64_t count) {
     Pair pairs[BLOCKS];
-    const int64_t count = tile->output_count;
     const int direct = !tile->source_count && count <= BLOCK_OUTPUTS;
     float *sum = direct ? tile->inputs[0] : tile->scratch;
-    vec losses = {0};
+    vec losses = NOTHING;
     EACH_BLOCK(count, 6, {
         vec *scores = pairs[first / 6].vectors;
         multiply(tile->inputs, 1, tile->outputs + first, n, tile->size, scores);
@@ -175,16 +179,16 @@ static float update_one(const w2v_tile *tile) {
         else if (adding) apply_to_one(tile, first, n, pair, sum, 1, 0);
         else apply_to_one(tile, first, n, pair, sum, 0, 0);
     })
-    if (tile->source_count) {
-        EACH_BLOCK(tile->source_count, 10,
-                   spread(tile->sources + first, n, sum, tile->share, tile->size))
-    } else if (!direct) {
-        spread(tile->inputs, 1, sum, 1, tile->size);
-    }
+    if (tile->source_count) spread(tile->sources, tile->source_count, sum, tile->share, tile->size);
+    else if (!direct) spread(tile->inputs, 1, sum, 1, tile->size);
     return total(losses);
 }
 
-static float update_many(const w2v_tile *tile) {
+/* A lone input has so little arithmetic that the loops over blocks count. */
+APART float update_one_block(const w2v_tile *tile) { return update_one(tile, BLOCK_OUTPUTS); }
+APART float update_any_blocks(const w2v_tile *tile) { return update_one(tile, tile->output_count); }
+
+APART float update_many(const w2v_tile *tile) {
     Pair pairs[BLOCKS][W2V_TILE_INPUTS / 2];
     const int64_t count = tile->output_count;
     vec losses = {0};
@@ -195,7 +199,8 @@ static float update_many(const w2v_tile *tile) {
 }
 
 static float update(const w2v_tile *tile) {
-    return tile->input_count == 1 ? update_one(tile) : update_many(tile);
+    if (tile->input_count > 1) return update_many(tile);
+    return tile->output_count == BLOCK_OUTPUTS ? update_one_block(tile) : update_any_blocks(tile);
 }
 
 INLINE void gather(float *mixed, int adding, float *const *block, const int n, float scale,

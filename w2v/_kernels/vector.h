@@ -3,9 +3,11 @@
 
 #ifdef W2V_VECTOR_TYPES
 #define INLINE static inline __attribute__((always_inline))
+#define APART static __attribute__((noinline))
 #define UNROLLED _Pragma("GCC unroll 16")
 #else
 #define INLINE static __forceinline
+#define APART static
 #define UNROLLED
 #endif
 

@@ -210,6 +210,13 @@ def test_a_file_cannot_replace_a_method():
     assert loaded.to_gensim is not record_call
 
 
+def test_an_attribute_named_by_a_number_is_damage():
+    bag = Bag()
+    vars(bag)[7] = record_call
+    with pytest.raises(ValueError, match="name is not a string"):
+        from_bytes(pickle.dumps(bag))
+
+
 def test_only_subclasses_are_instantiated():
     with pytest.warns(UserWarning, match="plain SaveLoad"):
         assert not isinstance(from_bytes(holding(1, cls=f"{__name__}:Payload")), Payload)

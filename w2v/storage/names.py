@@ -6,7 +6,7 @@ from importlib import import_module
 from types import FunctionType
 from typing import Any, NoReturn
 
-from w2v.storage.errors import warn
+from w2v.storage.errors import damaged, warn
 from w2v.storage.state import Stateful
 
 #: What files may name in w2v, with its public module. These names outlive any move of the code.
@@ -143,6 +143,8 @@ class Builder:
         cls.__setstate__(instance, state)
         if cls.__setstate__ is not Stateful.__setstate__:
             cls._restore(instance)
+        if not all(isinstance(name, str) for name in vars(instance)):
+            raise damaged("an attribute's name is not a string")
         self._objects.append(instance)
 
     def finish(self) -> None:

@@ -1,0 +1,146 @@
+"""Predict scaling beyond this machine, from measured rates and the real merge plans.
+
+Measured: one worker's speed, the serial part of a call, and how fast each input yields jobs.
+Calculated from the plans: the rows that move between cores, and the bytes between machines.
+--scale multiplies every word count, to stand for a larger corpus with the same vocabulary.
+"""
+
+import argparse
+import time
+from functools import partial
+
+import numpy as np
+from corpus import default_corpus
+from train import MODES, OwnCorpus
+
+from w2v import Word2Vec
+from w2v.corpus.scan import encode, scan
+from w2v.corpus.sources import open_source
+from w2v.corpus.streaming import stream_jobs
+from w2v.training import merging
+from w2v.training.network import TARGETS
+from w2v.training.team import longest_job
+
+JOB_WORDS = 200_000
+
+
+def timed(action):
+    start = time.perf_counter()
+    result = action()
+    return time.perf_counter() - start, result
+
+
+def feed_rates(path, keys, words):
+    """Tokens a second that each input can supply, and whether that grows with the workers."""
+    source = partial(open_source, tagged=False)
+    reading = partial(encode, key_to_index=keys, workers=1, memory_budget=2**30)
+    texts = list(OwnCorpus(path))
+    reading_seconds, corpus = timed(lambda: reading(source(None, path)))
+    corpus.bind(keys)
+    # Jobs of one token leave only the part that holds the GIL.
+    tiny_seconds, _ = timed(lambda: [corpus.job(i, i + 1, 0) for i in range(1000)])
+    jobs = stream_jobs(source(OwnCorpus(path), None), keys, None, size=JOB_WORDS, margin=80)
+    return {
+        "reading a file, once, for each worker": words / reading_seconds,
+        "jobs of an encoded corpus (the GIL's limit)": JOB_WORDS * 1000 / tiny_seconds,
+        "encoding a list, once, serial": words / timed(lambda: reading(source(texts, None)))[0],
+        "an iterable, every epoch, serial": words / timed(lambda: sum(1 for _ in jobs))[0],
+    }
+
+
+def serial_seconds(model, path, workers):
+    """Choosing the vocabulary, building its tables and planning the merges."""
+    counted = scan(open_source(None, path, tagged=False), workers=1, memory_budget=0, keep=True)
+    fresh = Word2Vec(sg=model.sg, hs=model.hs, negative=model.negative)
+    seconds = timed(lambda: fresh._choose_words(counted, False, None))[0]
+    seconds += timed(lambda: counted.corpus.bind(fresh.wv.key_to_index))[0]
+    fresh.init_weights()
+    plan = partial(merging.plan_hot_rows, schedule=model._schedule(), workers=workers)
+    words = model.corpus_total_words
+    return seconds + timed(lambda: plan(fresh._network(), epoch_words=words))[0]
+
+
+def core_traffic(network, schedule, workers, words, private=True):
+    """Rows a raw token that another worker wrote last, and the largest share of any one row."""
+    hot = merging.plan_hot_rows(network, schedule, workers, words) if private else {}
+    total = busiest = 0
+    for name, used in merging.usage(network, schedule, workers, words).items():
+        moves = used.rates.copy()
+        if name == TARGETS:  # a negative moves once for its five uses
+            moves -= 0.8 * (used.rates - network.lexicon.word_rates)
+        if name in hot:
+            rows = slice(hot[name].first, hot[name].first + len(hot[name].periods))
+            moves[rows] = np.minimum(
+                moves[rows], used.rates[rows] / np.maximum(1, hot[name].periods)
+            )
+        total, busiest = total + moves.sum(), max(busiest, moves.max())
+    return total * (1 - 1 / workers), busiest
+
+
+def network_traffic(network, schedule, nodes, cores, words):
+    """Bytes that each node reduces for each token that it trains, and the tokens of a round."""
+    round_words = min(
+        merging.round_words(network, schedule, nodes, words), cores * longest_job(network)
+    )
+    plans, top = merging.plan_tiers(network, schedule, nodes, round_words, words)
+    rows = sum(np.diff(plan.ends, prepend=0) @ 0.5 ** np.arange(top + 1) for plan in plans.values())
+    return rows * network.size * 4 / round_words, round_words
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mode", choices=list(MODES)[:4])
+    parser.add_argument("--corpus")
+    parser.add_argument("--scale", type=float, nargs="+", default=[1, 100, 10_000])
+    parser.add_argument("--row-ns", type=float, default=150, help="a row's cost from a far core")
+    parser.add_argument("--hop-ns", type=float, default=240, help="the latency between far cores")
+    parser.add_argument("--node-cores", type=int, default=16)
+    options = parser.parse_args()
+    path = options.corpus or default_corpus()
+    arguments = {"corpus_file": path, "workers": 1, "epochs": 1, **MODES[options.mode][1]}
+    model = Word2Vec(**arguments)
+    word_seconds = model.total_train_time / model.corpus_total_words
+    model.epochs = 5
+    network, schedule, serial = model._network(), model._schedule(), serial_seconds(model, path, 16)
+    one_worker = word_seconds * model.corpus_total_words * model.epochs
+    print(
+        f"one worker: {1e-6 / word_seconds:.2f}M words/s; "
+        f"serial: {serial:.2f} s, {serial / one_worker:.2%}"
+    )
+    for name, rate in feed_rates(path, model.wv.key_to_index, model.corpus_total_words).items():
+        print(f"{name}: {rate / 1e6:.0f}M words/s")
+
+    for scale in options.scale:
+        words = int(model.corpus_total_words * scale)
+        print(f"\nPredicted for {words / 1e6:,.0f}M words:")
+
+        def seconds_a_word(workers, private=True, words=words):
+            rows, busiest = core_traffic(network, schedule, workers, words, private)
+            shared = (word_seconds + rows * options.row_ns * 1e-9) / workers
+            return rows, max(shared, busiest * options.hop_ns * 1e-9)
+
+        for workers in (2, 4, 16, 64):
+            (rows, seconds), (plain_rows, plain) = (
+                seconds_a_word(workers),
+                seconds_a_word(workers, False),
+            )
+            overhead = serial / (words * model.epochs)
+            print(
+                f"  {workers:2} cores: {rows:.2f} rows a word, "
+                f"{word_seconds / (seconds + overhead):4.1f}x "
+                f"(plain Hogwild: {plain_rows:.2f} rows, {word_seconds / (plain + overhead):4.1f}x)"
+            )
+        compute = seconds_a_word(options.node_cores)[1]
+        for nodes in (2, 8, 32):
+            size, round_words = network_traffic(network, schedule, nodes, options.node_cores, words)
+            # A ring all-reduce, 5 GB/s for packing and merging, and 200 microseconds a round.
+            fixed = compute + size / 5e9 + 200e-6 / round_words
+            wire = 2 * (nodes - 1) / nodes * size * 8
+            shares = ", ".join(
+                f"{compute / (fixed + wire / (g * 1e9)):.0%} at {g} Gbit/s" for g in (10, 100)
+            )
+            print(f"  {nodes:2} nodes: {size:.1f} MB a million words; efficiency {shares}")
+
+
+if __name__ == "__main__":
+    main()

@@ -59,10 +59,13 @@ INLINE vec in_register(vec v) {
 /* load and store touch `count` floats: LANES, or fewer at the end of a row. */
 #if LANES == 16
 INLINE vec load_part(const float *from, int count) {
+    if (__builtin_constant_p(count) && count == 4)
+        return _mm512_zextps128_ps512(_mm_loadu_ps(from));
     return _mm512_maskz_loadu_ps((__mmask16)((1u << count) - 1), from);
 }
 INLINE void store_part(float *to, vec v, int count) {
-    _mm512_mask_storeu_ps(to, (__mmask16)((1u << count) - 1), v);
+    if (__builtin_constant_p(count) && count == 4) _mm_storeu_ps(to, _mm512_castps512_ps128(v));
+    else _mm512_mask_storeu_ps(to, (__mmask16)((1u << count) - 1), v);
 }
 #elif LANES == 8
 INLINE vec load_part(const float *from, int count) {
@@ -100,14 +103,14 @@ INLINE void store(float *to, vec v, int count) {
 }
 
 /* Run the statements for each vector of a row, with `at` its offset and `lanes` its length.
-   AVX2 has no cheap masks, but half of one of its vectors is a register too. */
+   Four floats are a register too, and cheaper than a masked access, which reaches past the row. */
 #define EACH_VECTOR(size, ...)                                                                    \
     do {                                                                                          \
         const int rest = (int)((size) & (LANES - 1));                                             \
         const int64_t whole = (size) - rest;                                                      \
         for (int64_t at = 0; at < whole; at += LANES) { const int lanes = LANES; __VA_ARGS__ }    \
         const int64_t at = whole;                                                                 \
-        if (LANES == 8 && rest == 4) { const int lanes = 4; __VA_ARGS__ }                         \
+        if (LANES >= 8 && rest == 4) { const int lanes = 4; __VA_ARGS__ }                         \
         else if (rest) { const int lanes = rest; __VA_ARGS__ }                                    \
     } while (0)
 

@@ -95,12 +95,15 @@ def plan_hot_rows(
     usages = usage(network, schedule, workers, epoch_words)
     if network.tag_rates is not None:
         usages[DOCUMENTS] = Usage(network.tag_rates, _BUDGETS[DOCUMENTS] / (workers - 1))
-    plans, rates = {}, {}
+    plans, rates, run_words = {}, {}, epoch_words * schedule.epochs
     for name, used in usages.items():
         longest = used.rates * epoch_words / (workers * _PRIVATE_MERGES_PER_EPOCH)
+        if name == NODES:  # A tree's top is always busy, so the words say whether the rest may lag.
+            pace = np.maximum(used.rates, _busy_rate(network.lexicon.word_rates))
+            longest = np.minimum(longest, pace * run_words / (workers * _BUSY_MERGES_PER_RUN))
         # The very hottest rows would be in transit all the time even at the usual period.
         wanted = np.minimum(np.maximum(_GOOD_PERIODS[name], 16 * workers * used.rates), longest)
-        affordable = _ENOUGH_USES[name] / np.maximum(1, used.rates * epoch_words * schedule.epochs)
+        affordable = _ENOUGH_USES[name] / np.maximum(1, used.rates * run_words)
         weights = np.minimum(1, np.maximum(used.allowance / np.maximum(1, wanted), affordable))
         periods = np.minimum(wanted, used.allowance / weights)
         weights = np.maximum(weights, _MOST_OVERSHOOT / workers)

@@ -5,6 +5,10 @@
    sixteen registers of AVX2. */
 enum { BLOCK_OUTPUTS = 6, BLOCK_SUMS = 2 * BLOCK_OUTPUTS, BLOCKS = W2V_TILE_OUTPUTS / 6 };
 
+/* A burst of prefetches stalls once the cache's few fill buffers are taken. So up to PACED_ROWS
+   upcoming rows longer than LONG_ROW are fetched a line at a time, beside the arithmetic. */
+enum { LONG_ROW = 112, PACED_ROWS = 3 };
+
 #define VECTORS(floats) (((floats) + LANES - 1) / LANES)
 
 /* The scores of two inputs against a block of outputs, and later their gradients. */
@@ -118,7 +122,7 @@ INLINE void apply(const w2v_tile *tile, int64_t first, const int n, const Pair *
 
 /* A lone input's gradients stay in registers. Its change is written or added to `sum`. */
 INLINE void apply_to_one(const w2v_tile *tile, int64_t first, const int n, const Pair *pair,
-                         float *sum, int adding, const int frozen) {
+                         float *sum, int adding, const int frozen, const float *const *paced) {
     const float *row = tile->inputs[0];
     const int64_t size = tile->size;
     float *outputs[BLOCK_OUTPUTS];
@@ -128,6 +132,9 @@ INLINE void apply_to_one(const w2v_tile *tile, int64_t first, const int n, const
         gradients[j] = splat(pair->floats[j]);
     }
     EACH_VECTOR(size, {
+        if (paced && at % W2V_LINE_FLOATS == 0) {
+            UNROLLED for (int k = 0; k < PACED_ROWS; k++) w2v_prefetch_to_write(paced[k] + at);
+        }
         vec input = load(row + at, lanes);
         vec moved[2] = {adding ? load(sum + at, lanes) : NOTHING, NOTHING};
         UNROLLED for (int j = 0; j < n; j++) {
@@ -161,7 +168,23 @@ INLINE void fetch_upcoming(const w2v_tile *tile) {
         w2v_fetch_floats(tile->upcoming[i].row, tile->upcoming[i].size, tile->frozen_outputs);
 }
 
-INLINE float update_one(const w2v_tile *tile, const int64_t count) {
+/* Choose the upcoming rows to pace, and fetch the others now. The input fills unused places. */
+INLINE void pace_upcoming(const w2v_tile *tile, const float **paced) {
+    int taken = 0;
+    for (int k = 0; k < PACED_ROWS; k++) paced[k] = tile->inputs[0];
+    for (int i = 0; i < tile->upcoming_count; i++) {
+        const w2v_span span = tile->upcoming[i];
+        if (taken < PACED_ROWS && span.size >= tile->size) {
+            paced[taken++] = span.row;
+            w2v_prefetch_to_write(span.row + span.size - 1);
+        } else {
+            w2v_fetch_floats(span.row, span.size, 0);
+        }
+    }
+}
+
+INLINE float update_one(const w2v_tile *tile, const int64_t count, const int pacing) {
+    const float *rows[PACED_ROWS], *const *paced = pacing ? rows : NULL;
     Pair pairs[BLOCKS];
     const int direct = !tile->source_count && count <= BLOCK_OUTPUTS;
     float *sum = direct ? tile->inputs[0] : tile->scratch;
@@ -171,13 +194,14 @@ INLINE float update_one(const w2v_tile *tile, const int64_t count) {
         multiply(tile->inputs, 1, tile->outputs + first, n, tile->size, scores);
         losses += grade(tile, scores, n, tile->labels >> first);
     })
-    fetch_upcoming(tile);
+    if (pacing) pace_upcoming(tile, rows);
+    else fetch_upcoming(tile);
     EACH_BLOCK(count, 6, {
         const Pair *pair = pairs + first / 6;
         const int adding = direct || first > 0;
-        if (tile->frozen_outputs) apply_to_one(tile, first, n, pair, sum, adding, 1);
-        else if (adding) apply_to_one(tile, first, n, pair, sum, 1, 0);
-        else apply_to_one(tile, first, n, pair, sum, 0, 0);
+        if (tile->frozen_outputs) apply_to_one(tile, first, n, pair, sum, adding, 1, NULL);
+        else if (adding) apply_to_one(tile, first, n, pair, sum, 1, 0, paced);
+        else apply_to_one(tile, first, n, pair, sum, 0, 0, paced);
     })
     if (tile->source_count) spread(tile->sources, tile->source_count, sum, tile->share, tile->size);
     else if (!direct) spread(tile->inputs, 1, sum, 1, tile->size);
@@ -185,8 +209,9 @@ INLINE float update_one(const w2v_tile *tile, const int64_t count) {
 }
 
 /* A lone input has so little arithmetic that the loops over blocks count. */
-APART float update_one_block(const w2v_tile *tile) { return update_one(tile, BLOCK_OUTPUTS); }
-APART float update_any_blocks(const w2v_tile *tile) { return update_one(tile, tile->output_count); }
+APART float update_one_block(const w2v_tile *tile) { return update_one(tile, BLOCK_OUTPUTS, 0); }
+APART float update_blocks(const w2v_tile *tile) { return update_one(tile, tile->output_count, 0); }
+APART float update_paced(const w2v_tile *tile) { return update_one(tile, tile->output_count, 1); }
 
 APART float update_many(const w2v_tile *tile) {
     Pair pairs[BLOCKS][W2V_TILE_INPUTS / 2];
@@ -200,7 +225,8 @@ APART float update_many(const w2v_tile *tile) {
 
 static float update(const w2v_tile *tile) {
     if (tile->input_count > 1) return update_many(tile);
-    return tile->output_count == BLOCK_OUTPUTS ? update_one_block(tile) : update_any_blocks(tile);
+    if (tile->size > LONG_ROW && !tile->frozen_outputs) return update_paced(tile);
+    return tile->output_count == BLOCK_OUTPUTS ? update_one_block(tile) : update_blocks(tile);
 }
 
 INLINE void gather(float *mixed, int adding, float *const *block, const int n, float scale,

@@ -49,7 +49,7 @@ class Block:
     def __post_init__(self) -> None:
         self.size, self.counted = len(self.ids), len(self.starts)
 
-    def text_starts(self) -> NDArray[np.int64]:
+    def text_starts(self) -> NDArray:
         """Return where every text that begins in this block does so."""
         head = self.head_starts
         if not head:
@@ -60,7 +60,13 @@ class Block:
         """Hand the arrays to a store, or with None drop all that counting does not need."""
         for name in ("ids", "starts", "tags", "tag_offsets"):
             if (array := getattr(self, name)) is not None:
-                setattr(self, name, store.keep(array) if store else range(len(array)))
+                setattr(self, name, store.keep(_narrowed(array)) if store else range(len(array)))
+
+
+def _narrowed(array: NDArray) -> NDArray:
+    """In 32 bits if it fits: with short texts, offsets and tags would rival the ids in size."""
+    narrow = array.astype(np.int32, copy=False)
+    return narrow if narrow is array or np.array_equal(narrow, array) else array
 
 
 def block_of_lines(
@@ -140,7 +146,7 @@ def cut_job(
         ids.append(part if rows is None else translate(part, rows[block.table]))
         starts = block.text_starts()
         after, before = bisect_right(starts, begin), bisect_left(starts, end)
-        offsets.append(starts[after:before] - begin)
+        offsets.append(starts[after:before].astype(np.int64) - begin)
         if index == first:
             first_text = block.first_text + after - 1
         if block.tags is not None:
@@ -151,7 +157,8 @@ def cut_job(
     job = Job(_joined(ids), np.concatenate(offsets), start - low, stop - low, low, first_text)
     if not tags:
         return job
-    codes, tag_offsets = np.concatenate(tags), np.concatenate([offsets[0], *tag_counts]).cumsum()
+    codes = np.concatenate(tags, dtype=np.int64)
+    tag_offsets = np.concatenate([offsets[0], *tag_counts]).cumsum()
     return job._replace(tags=tag_rows(codes) if tag_rows else codes, tag_offsets=tag_offsets)
 
 

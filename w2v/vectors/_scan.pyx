@@ -3,18 +3,25 @@
 from libc.math cimport sqrtf
 from libc.stdint cimport int64_t
 
+from w2v.corpus._intrinsics cimport prefetch
+
 cdef enum:
     LANES = 8  # Separate partial sums, since compilers may not reorder one float sum.
+    LINE_FLOATS = 16
+    FLOATS_AHEAD = 1024  # The processor's own prefetching stops at each page's end.
     STRETCH = 64  # Scores tested at once against the worst that is kept.
 
 
 def cosines(const float[:, ::1] vectors, const float[::1] query, float[::1] out, float[::1] norms):
     """Write each row's cosine with the unit vector `query`, and its length, in one pass."""
-    cdef Py_ssize_t rows = vectors.shape[0], size = vectors.shape[1], row
+    cdef Py_ssize_t rows = vectors.shape[0], size = vectors.shape[1], row, line
+    cdef Py_ssize_t ahead = 1 + FLOATS_AHEAD // max(1, size)
     if query.shape[0] != size or out.shape[0] != rows or norms.shape[0] != rows:
         raise ValueError("the shapes do not agree")
     with nogil:
         for row in range(rows):
+            for line in range((size + LINE_FLOATS - 1) // LINE_FLOATS):
+                prefetch(&vectors[min(row + ahead, rows - 1), line * LINE_FLOATS])
             norms[row] = sqrtf(dot(&vectors[row, 0], &vectors[row, 0], size))
             out[row] = dot(&vectors[row, 0], &query[0], size) / norms[row] if norms[row] else 0
 

@@ -11,7 +11,7 @@ from w2v.training.cpu_budget import cpu_budget
 from w2v.vectors import _scan
 
 BLOCK_VALUES = 1 << 18  # Of a matrix worked on at once, so that temporaries stay in cache.
-THREAD_VALUES = 1 << 24  # Of a matrix that are worth starting a thread for.
+THREAD_VALUES = 1 << 21  # Of a matrix that are worth starting a thread for.
 
 
 def working_type(vectors: np.ndarray) -> np.dtype:

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v._inner import Combine
 from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, HotRows, Network
 from w2v.training.settings import Schedule
 
@@ -64,13 +63,12 @@ def usage(network: Network, schedule: Schedule, copies: int, epoch_words: int) -
         draws = architecture.negative * lexicon.word_rates.sum() / lexicon.noise.sum()
         rates[TARGETS] = (lexicon.word_rates + draws * lexicon.noise) * tiles, output_terms
     pressure = max(rate, 1e-6) / 0.025 * (copies - 1)
-    mixed = architecture.combine in (Combine.MEAN, Combine.SUM)
     usages = {}
     for name in set(rates) & set(network.trained):
         row_rates, terms = rates[name]
         # A mixture moves its rows more gently than separate inputs do, and two copies overshoot
         # by a factor of two at worst, which does not grow.
-        slack = 3 if mixed and not architecture.hs else 2 if copies == 2 else 1
+        slack = 3 if architecture.mixes and not architecture.hs else 2 if copies == 2 else 1
         stable = slack * _BUDGETS[name] / (terms * pressure)
         busy_uses = _busy_rate(row_rates) * epoch_words * schedule.epochs
         usages[name] = Usage(row_rates, min(stable, busy_uses / (copies * _BUSY_MERGES_PER_RUN)))

@@ -17,6 +17,8 @@ WORDS, DOCUMENTS, NODES, TARGETS = MATRICES = ("words", "documents", "nodes", "t
 
 _REUSE = 5  # tiles that each negative serves
 _SPACING = 11  # tiles between them: far enough for the windows to have no word in common
+# In PV-DM, a negative that comes back within one document makes that document harder to find.
+_DOCUMENT_SPACING = 67
 # Inputs that share their outputs all move them at once, which overshoots if the rate is high.
 _MOST_JOINT_RATE = 0.25
 # In a tiny vocabulary a negative is often a true neighbour, and sharing it multiplies the harm.
@@ -148,7 +150,7 @@ class Network:
             negative=architecture.negative,
             group=self.group(rate),
             reuse=_REUSE if architecture.shared_negatives and not inferring else 1,
-            spacing=_SPACING,
+            spacing=_DOCUMENT_SPACING if DOCUMENTS in weights and architecture.mixes else _SPACING,
             exact_loss=exact_loss,
             tag_slots=architecture.tag_slots,
             padding=self.padding,

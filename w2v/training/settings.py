@@ -55,6 +55,11 @@ class Architecture:
     """The mean length of a text, which bounds the work of a very wide window."""
 
     @property
+    def mixes(self) -> bool:
+        """Whether a prediction's input is a mean or a sum of rows."""
+        return self.combine in (Combine.MEAN, Combine.SUM)
+
+    @property
     def neighbours(self) -> int:
         """How many words a window holds, on average."""
         if self.combine == Combine.CONCATENATE:

@@ -1,6 +1,6 @@
 """Time Phrases beside gensim's on a corpus, and check that the answers are the same.
 
-python bench/phrases.py corpus.txt [--words 2000000] [--connectors] [--scoring npmi]
+python bench/phrases.py [--corpus FILE] [--words 2000000] [--connectors] [--scoring npmi]
 """
 
 import argparse
@@ -8,6 +8,7 @@ import gc
 import time
 
 import gensim.models.phrases
+from corpus import default_corpus
 
 import w2v.models.phrases
 
@@ -53,11 +54,12 @@ def measure(module, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpus")
+    parser.add_argument("--corpus")
     parser.add_argument("--words", type=int, default=2_000_000)
     parser.add_argument("--connectors", action="store_true")
     parser.add_argument("--scoring", choices=["default", "npmi"], default="default")
     options = parser.parse_args()
+    options.corpus = options.corpus or default_corpus()
     theirs, expected = measure(gensim.models.phrases, options)
     ours, answers = measure(w2v.models.phrases, options)
     if answers != expected:

@@ -157,6 +157,9 @@ def test_side_files_are_mapped_missed_and_checked(tmp_path):
     np.save(side, np.array([print]))
     with pytest.raises(ValueError, match="pickled objects"):
         KeyedVectors.load(path)
+    np.save(side, np.zeros((0, 2), [("f0", "<f4", (0,))]))
+    with pytest.raises(ValueError, match="no size"):
+        KeyedVectors.load(path)
     side.unlink()
     with pytest.raises(FileNotFoundError, match=r"must stay beside.*kv\.vectors\.npy"):
         KeyedVectors.load(path)

@@ -249,6 +249,8 @@ def _read_npy(file: Any, name: str, mmap: Any) -> np.ndarray:
     shape, fortran, dtype = read_header(file)
     if dtype.hasobject:
         raise ModelFileError(f"{name} holds pickled objects, not numbers, so it was refused")
+    if not dtype.itemsize:
+        raise damaged(f"the header of {name} gives its numbers no size")
     size, left = math.prod(shape) * dtype.itemsize, bytes_left(file)
     if left is not None and size > left:
         raise cut_short(f"the header of {name} promises {size:,} bytes and {left:,} follow")

@@ -1,6 +1,7 @@
 """Bad input, bad settings and interruptions end in a clear error, with every thread joined."""
 
 import _thread
+import gc
 import logging
 import threading
 import warnings
@@ -270,8 +271,17 @@ def test_divergence_is_caught_within_the_first_epoch(mode, team):
     assert not ended
 
 
+@pytest.fixture
+def no_collections():
+    """Python drops an interrupt that lands in a collector's callback, and Hypothesis has one."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
 @pytest.mark.parametrize("team", TEAMS)
 @pytest.mark.parametrize("wrap", [list, Restartable])
+@pytest.mark.usefixtures("no_collections")
 def test_ctrl_c_stops_a_long_job_and_the_model_can_be_saved(tmp_path, team, wrap):
     heavy = {"vector_size": 512, "window": 200, "negative": 200, "alpha": 1e-4}
     text = [f"w{i // 500}" for i in range(200_000)]  # minutes of work

@@ -45,8 +45,10 @@ def workplace(tmp_path, monkeypatch):
 
 
 def launch(ranks, *arguments):
-    command = ["mpiexec", "-n", str(ranks), sys.executable, *arguments]
     environment = os.environ | OPEN_MPI
+    # Sanitizers watch the ranks only: Open MPI's launcher reads freed memory when a rank aborts.
+    preload = f"LD_PRELOAD={environment.pop('LD_PRELOAD', '')}"
+    command = ["mpiexec", "-n", str(ranks), "env", preload, sys.executable, *arguments]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
 
 

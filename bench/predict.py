@@ -67,7 +67,7 @@ def core_traffic(network, schedule, workers, words, private=True):
     for name, used in merging.usage(network, schedule, workers, words).items():
         moves = used.rates.copy()
         if name == TARGETS:  # a negative moves once for its five uses
-            moves -= 0.8 * (used.rates - network.lexicon.word_rates)
+            moves -= 0.8 * (used.rates - network.vocab.word_rates)
         if name in hot:
             rows = slice(hot[name].first, hot[name].first + len(hot[name].periods))
             moves[rows] = np.minimum(

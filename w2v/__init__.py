@@ -10,7 +10,7 @@ _HOMES = {
     "Doc2Vec": "w2v.models.doc2vec",
     "KeyedVectors": "w2v.models.keyedvectors",
     "Word2Vec": "w2v.models.word2vec",
-    "cpu_budget": "w2v.training.cpu_budget",
+    "cpu_budget": "w2v._system.cpu_budget",
     "patch_gensim": "w2v._patch",
 }
 _SUBMODULES = ("matutils", "models", "parsing", "utils")
@@ -18,10 +18,10 @@ __all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec", "cpu_budget", "patch_gensim"]
 
 if TYPE_CHECKING:
     from w2v._patch import patch_gensim
+    from w2v._system.cpu_budget import cpu_budget
     from w2v.models.doc2vec import Doc2Vec
     from w2v.models.keyedvectors import KeyedVectors
     from w2v.models.word2vec import Word2Vec
-    from w2v.training.cpu_budget import cpu_budget
 
 
 def __getattr__(name: str) -> Any:

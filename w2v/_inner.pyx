@@ -46,7 +46,7 @@ cdef class Worker:
     `reuse` such groups, `spacing` apart. A worker belongs to one thread at a time.
     """
 
-    cdef Walker* walker
+    cdef Trainer* trainer
     cdef Buffer state, pool, hidden, members, plan
     cdef const Matrix* matrices[4]
     cdef bint has_copies
@@ -61,50 +61,50 @@ cdef class Worker:
         self.state, self.pool, self.hidden = Buffer(), Buffer(), Buffer()
         self.members, self.plan = Buffer(), Buffer()
         self.owners = (tables, words, documents, nodes, targets)
-        cdef Walker* walker = <Walker*>self.state.reserve(sizeof(Walker))
-        cdef Learner* learner = &walker.learner
-        memset(walker, 0, sizeof(Walker))
+        cdef Trainer* trainer = <Trainer*>self.state.reserve(sizeof(Trainer))
+        cdef Learner* learner = &trainer.learner
+        memset(trainer, 0, sizeof(Trainer))
         if min(window, negative, tag_slots, reuse - 1, spacing - 1) < 0:
             raise ValueError("A worker's settings may not be negative.")
-        walker.combine, walker.window, walker.shrink_windows = combine, window, shrink_windows
-        walker.group = max(1, min(group, TILE_INPUTS))
-        walker.tag_slots, walker.padding = tag_slots, padding
-        learner.lexicon, walker.words = tables.lexicon, words.matrix
+        trainer.combine, trainer.window, trainer.shrink_windows = combine, window, shrink_windows
+        trainer.group = max(1, min(group, TILE_INPUTS))
+        trainer.tag_slots, trainer.padding = tag_slots, padding
+        learner.vocab, trainer.words = tables.vocab, words.matrix
         if documents is not None:
-            walker.documents = documents.matrix
+            trainer.documents = documents.matrix
         if nodes is not None:
             learner.nodes = nodes.matrix
         if targets is not None:
             learner.targets = targets.matrix
-        walker.locked = (
-            walker.documents.locks != NULL
-            or window > 0 and (walker.words.frozen or walker.words.locks != NULL)
+        trainer.locked = (
+            trainer.documents.locks != NULL
+            or window > 0 and (trainer.words.frozen or trainer.words.locks != NULL)
         )
-        cdef int64_t parts = tag_slots + 2 * walker.window if combine == CONCATENATE else 1
-        learner.tile.size = parts * walker.words.size
+        cdef int64_t parts = tag_slots + 2 * trainer.window if combine == CONCATENATE else 1
+        learner.tile.size = parts * trainer.words.size
         learner.tile.outputs, learner.tile.exact_loss = learner.outputs, exact_loss
         learner.tile.frozen_outputs = learner.nodes.frozen or learner.targets.frozen
-        check_shapes(walker)
+        check_shapes(trainer)
 
-        cdef int64_t floats = max(parts, TILE_INPUTS) * walker.words.size
+        cdef int64_t floats = max(parts, TILE_INPUTS) * trainer.words.size
         floats += -floats & (LINE_FLOATS - 1)
-        walker.hidden = <float*>self.hidden.reserve(3 * floats * sizeof(float))
-        walker.hidden_before = walker.hidden + floats
-        learner.tile.scratch = walker.hidden + 2 * floats
+        trainer.hidden = <float*>self.hidden.reserve(3 * floats * sizeof(float))
+        trainer.hidden_before = trainer.hidden + floats
+        learner.tile.scratch = trainer.hidden + 2 * floats
         if targets is not None:
             shape_pool(&learner.pool, self.pool, negative, reuse, spacing)
-        self.matrices[:] = [&walker.words, &walker.documents, &learner.nodes, &learner.targets]
-        self.walker = walker
+        self.matrices[:] = [&trainer.words, &trainer.documents, &learner.nodes, &learner.targets]
+        self.trainer = trainer
 
     @property
     def idle(self):
         """Whether the current job is finished."""
-        return self.walker.plan.at == self.walker.plan.stop
+        return self.trainer.plan.at == self.trainer.plan.stop
 
     @property
     def totals(self):
         """The loss so far, and how many pairs of an input and an output it covers."""
-        return self.walker.learner.loss, self.walker.learner.pairs
+        return self.trainer.learner.loss, self.trainer.learner.pairs
 
     def merge_hot_rows(self):
         """Give the shared weights everything that only the private copies have learned."""
@@ -112,21 +112,21 @@ cdef class Worker:
         cdef const Matrix* matrix
         if self.has_copies:
             with nogil:
-                self.walker.learner.merges.done = self.walker.learner.merges.added
+                self.trainer.learner.merges.done = self.trainer.learner.merges.added
                 for matrix in self.matrices:
                     for slot in range(matrix.hot_count):
                         merge_slot(matrix, slot)
 
     cdef reserve(self, int64_t tokens, int64_t texts, int64_t tags):
-        cdef Walker* walker = self.walker
-        cdef Plan* plan = &walker.plan
-        cdef int64_t members = tags + 2 * walker.window
-        if walker.combine != CONCATENATE:
+        cdef Trainer* trainer = self.trainer
+        cdef Plan* plan = &trainer.plan
+        cdef int64_t members = tags + 2 * trainer.window
+        if trainer.combine != CONCATENATE:
             members = min(members, tags + tokens)
         members += SLACK
         plan.at = plan.stop = 0
-        walker.members = <float**>self.members.reserve(members * 12)
-        walker.member_locks = <float*>(walker.members + members)
+        trainer.members = <float**>self.members.reserve(members * 12)
+        trainer.member_locks = <float*>(trainer.members + members)
         plan.offsets = <int64_t*>self.plan.reserve((texts + 1) * 8 + (tokens + SLACK) * 16)
         plan.rows = <float**>(plan.offsets + texts + 1)
         plan.words = <int32_t*>(plan.rows + tokens + SLACK)
@@ -136,18 +136,18 @@ cdef class Worker:
         """Check the job's tags, point the plan at them, and return the most that a text has."""
         cdef const int64_t[::1] tags, offsets
         cdef int64_t i, most = 0, highest = -1
-        if self.walker.documents.shared == NULL:
+        if self.trainer.documents.shared == NULL:
             return 0
         tags, offsets = self.job = job.tags, job.tag_offsets
         if tags is None or offsets is None or offsets.shape[0] != texts + 1:
             raise ValueError("Documents need tags.")
         for i in range(tags.shape[0]):
             highest = max(highest, tags[i])
-        if highest >= self.walker.documents.count or not cuts_cleanly(offsets, tags.shape[0]):
+        if highest >= self.trainer.documents.count or not cuts_cleanly(offsets, tags.shape[0]):
             raise ValueError("The job's tags do not fit the document vectors.")
         for i in range(texts):
             most = max(most, offsets[i + 1] - offsets[i])
-        self.walker.plan.tags, self.walker.plan.tag_offsets = &tags[0], &offsets[0]
+        self.trainer.plan.tags, self.trainer.plan.tag_offsets = &tags[0], &offsets[0]
         return most
 
     cdef check_tokens(self, const int32_t[::1] ids, const int64_t[::1] offsets):
@@ -159,8 +159,8 @@ cdef class Worker:
         cdef const int32_t[::1] ids = job.ids
         cdef const int64_t[::1] offsets = job.offsets
         cdef int64_t start = job.start, stop = job.stop, position = job.position
-        cdef Walker* walker = self.walker
-        cdef Plan* plan = &walker.plan
+        cdef Trainer* trainer = self.trainer
+        cdef Plan* plan = &trainer.plan
         cdef const Matrix* matrix
         cdef int64_t text, first, end, kept_start, kept_stop
         plan.at = plan.stop = 0
@@ -170,7 +170,7 @@ cdef class Worker:
             raise ValueError("The job's range does not fit its tokens.")
         self.reserve(ids.shape[0], texts, self.attach_tags(job, texts))
         with nogil:
-            if not are_rows(ids, walker.learner.lexicon.size):
+            if not are_rows(ids, trainer.learner.vocab.size):
                 with gil:
                     raise ValueError("The job has ids outside the vocabulary.")
             if not self.has_copies:
@@ -179,19 +179,19 @@ cdef class Worker:
                     copy_hot_rows(matrix, random_at(key, position))
                 self.has_copies = True
             # The margins are counted first, since the real pass overwrites what this leaves.
-            kept_start = subsample(walker, &ids[0], 0, start, 0, key, position)
-            kept_stop = subsample(walker, &ids[0], stop, ids.shape[0], 0, key, position)
+            kept_start = subsample(trainer, &ids[0], 0, start, 0, key, position)
+            kept_stop = subsample(trainer, &ids[0], stop, ids.shape[0], 0, key, position)
             plan.count = plan.offsets[0] = 0
             for text in range(texts):
                 first, end = offsets[text], offsets[text + 1]
-                plan.count = subsample(walker, &ids[0], first, end, plan.count, key, position)
+                plan.count = subsample(trainer, &ids[0], first, end, plan.count, key, position)
                 plan.offsets[text + 1] = plan.count
             kept_stop = plan.count - kept_stop
             self.trained += kept_stop - kept_start
             start_plan(
-                walker, kept_start, kept_stop, random_at(~key, position + start), rate, final_rate
+                trainer, kept_start, kept_stop, random_at(~key, position + start), rate, final_rate
             )
-            train_words(walker, words)
+            train_words(trainer, words)
 
     def infer(
         self, const int32_t[::1] ids, const int64_t[::1] offsets, uint64_t seed, int epochs,
@@ -201,40 +201,40 @@ cdef class Worker:
 
         A row depends only on the seed, the known words of its text and the other weights.
         """
-        cdef Walker* walker = self.walker
+        cdef Trainer* trainer = self.trainer
         cdef int64_t text, longest = 0, empty = 0
         self.check_tokens(ids, offsets)
         cdef int64_t texts = offsets.shape[0] - 1
-        if texts > walker.documents.count or not are_rows(ids, walker.learner.lexicon.size):
+        if texts > trainer.documents.count or not are_rows(ids, trainer.learner.vocab.size):
             raise ValueError("The texts do not fit the vocabulary or the document vectors.")
         for text in range(texts):
             longest = max(longest, offsets[text + 1] - offsets[text])
         # The new document stands in every slot that a concatenation has for tags.
-        cdef int64_t slot, slots = max(1, walker.tag_slots)
+        cdef int64_t slot, slots = max(1, trainer.tag_slots)
         cdef Buffer buffer = Buffer()
         cdef int64_t* tag_offsets = <int64_t*>buffer.reserve((2 + slots) * sizeof(int64_t))
         cdef int64_t* tags = tag_offsets + 2
         tag_offsets[0], tag_offsets[1] = 0, slots
-        walker.plan.tags, walker.plan.tag_offsets = tags, tag_offsets
+        trainer.plan.tags, trainer.plan.tag_offsets = tags, tag_offsets
         self.reserve(longest, 1, slots)
         with nogil:
             for text in range(texts):
                 for slot in range(slots):
                     tags[slot] = text
                 empty += not infer_text(
-                    walker, text, &ids[offsets[text]], offsets[text + 1] - offsets[text],
+                    trainer, text, &ids[offsets[text]], offsets[text + 1] - offsets[text],
                     seed, epochs, rate, final_rate,
                 )
         return empty
 
 
 cdef bint infer_text(
-    Walker* walker, int64_t row, const int32_t* ids, int64_t length, uint64_t seed, int epochs,
+    Trainer* trainer, int64_t row, const int32_t* ids, int64_t length, uint64_t seed, int epochs,
     double rate, double final_rate,
 ) noexcept nogil:
-    cdef Plan* plan = &walker.plan
-    cdef int64_t i, known = 0, size = walker.documents.size
-    cdef float* vector = row_of(&walker.documents, row)
+    cdef Plan* plan = &trainer.plan
+    cdef int64_t i, known = 0, size = trainer.documents.size
+    cdef float* vector = row_of(&trainer.documents, row)
     cdef uint64_t key = random_at(seed, 1)
     cdef double epoch_rate
     cdef int epoch
@@ -248,27 +248,27 @@ cdef bint infer_text(
         key = random_at(~key, 1)
         epoch_rate = rate + (final_rate - rate) * epoch / max(1, epochs - 1)
         plan.offsets[0] = 0
-        plan.count = plan.offsets[1] = subsample(walker, ids, 0, length, 0, key, 0)
-        start_plan(walker, 0, plan.count, random_at(key, -1), epoch_rate, epoch_rate)
-        train_words(walker, INT64_MAX)
+        plan.count = plan.offsets[1] = subsample(trainer, ids, 0, length, 0, key, 0)
+        start_plan(trainer, 0, plan.count, random_at(key, -1), epoch_rate, epoch_rate)
+        train_words(trainer, INT64_MAX)
     return known > 0
 
 
-cdef check_shapes(const Walker* walker):
-    cdef const Learner* learner = &walker.learner
-    cdef int64_t words = learner.lexicon.size, width = learner.tile.size
+cdef check_shapes(const Trainer* trainer):
+    cdef const Learner* learner = &trainer.learner
+    cdef int64_t words = learner.vocab.size, width = learner.tile.size
     cdef const Matrix* nodes = &learner.nodes
     cdef const Matrix* targets = &learner.targets
     if (
-        walker.words.count < words
+        trainer.words.count < words
         or width < 1
-        or walker.documents.shared != NULL and walker.documents.size != walker.words.size
-        or walker.combine == CONCATENATE and not 0 <= walker.padding < words
+        or trainer.documents.shared != NULL and trainer.documents.size != trainer.words.size
+        or trainer.combine == CONCATENATE and not 0 <= trainer.padding < words
         or nodes.shared != NULL and (
-            nodes.count < words or nodes.size != width or learner.lexicon.path_offsets == NULL
+            nodes.count < words or nodes.size != width or learner.vocab.path_offsets == NULL
         )
         or targets.shared != NULL and (
-            targets.count < words or targets.size != width or learner.lexicon.aliases == NULL
+            targets.count < words or targets.size != width or learner.vocab.aliases == NULL
         )
     ):
         raise ValueError(
@@ -294,13 +294,13 @@ def advance(list workers, int64_t words, int64_t turns=1):
     """Let each worker in turn train `words`, `turns` times over or until one finishes its job."""
     cdef Py_ssize_t i, count = len(workers)
     cdef Buffer buffer = Buffer()
-    cdef Walker** walkers = <Walker**>buffer.reserve(count * sizeof(Walker*))
+    cdef Trainer** trainers = <Trainer**>buffer.reserve(count * sizeof(Trainer*))
     cdef bint finished = False
     for i in range(count):
-        walkers[i] = (<Worker?>workers[i]).walker
+        trainers[i] = (<Worker?>workers[i]).trainer
     with nogil:
         while turns > 0 and not finished:
             turns -= 1
             for i in range(count):
-                train_words(walkers[i], words)
-                finished |= walkers[i].plan.at == walkers[i].plan.stop
+                train_words(trainers[i], words)
+                finished |= trainers[i].plan.at == trainers[i].plan.stop

@@ -12,10 +12,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from w2v.corpus.opening import is_path
-from w2v.storage.atomic import Target, atomic_write
+from w2v._io.atomic import Target, atomic_write
+from w2v._io.opening import is_path
+from w2v._system.cpu_budget import cpu_budget
 from w2v.storage.saveload import SaveLoad
-from w2v.training.cpu_budget import cpu_budget
 
 __all__ = [
     "RULE_DEFAULT",

@@ -6,7 +6,8 @@ from unittest import mock
 import numpy as np
 from hypothesis import HealthCheck, settings
 
-from w2v.corpus import blocks, decoding
+from w2v._io import decoding
+from w2v.corpus import blocks
 from w2v.corpus.scan import scan
 from w2v.corpus.sources import open_source
 from w2v.corpus.tags import TagRows

@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 from corpus_tools import read, scanned, sentences_of, tiny_pieces
 
+from w2v._io.decoding import text_lines
+from w2v._io.opening import BrokenInputError, name_of, open_binary
 from w2v.corpus import chunks
-from w2v.corpus.decoding import text_lines
-from w2v.corpus.opening import BrokenInputError, name_of, open_binary
 from w2v.corpus.readers import LineSentence
 from w2v.corpus.scan import scan
 from w2v.corpus.sources import open_source

@@ -10,7 +10,7 @@ import tracemalloc
 import pytest
 from corpus_tools import scanned, sentences_of, tiny_pieces
 
-from w2v.corpus import spill
+from w2v._io import spill
 from w2v.corpus.readers import TaggedDocument
 from w2v.corpus.scan import scan
 from w2v.corpus.sources import open_source

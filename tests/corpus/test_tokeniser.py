@@ -10,9 +10,9 @@ from corpus_tools import SPACES, scanned, seeded, sentences_of, tiny_pieces
 from hypothesis import given
 from hypothesis import strategies as st
 
+from w2v._io.decoding import to_text, to_utf8
 from w2v.corpus._unicode import is_utf8, keep_words, lower
 from w2v.corpus._words import WordTable
-from w2v.corpus.decoding import to_text, to_utf8
 from w2v.corpus.readers import LineSentence
 
 EVERY_CHARACTER = "".join(map(chr, range(sys.maxunicode + 1)))

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from corpus_tools import read
 
-from w2v.corpus.opening import BrokenInputError
+from w2v._io.opening import BrokenInputError
 
 LINES = [[f"w{n}", "é"] for n in range(3000)]
 BODY = "".join(" ".join(line) + "\n" for line in LINES).encode()

@@ -19,10 +19,11 @@ from pathlib import Path
 
 import numpy as np
 
-from w2v.corpus import _unicode, decoding
+from w2v._io import decoding
+from w2v._io.opening import BrokenInputError
+from w2v.corpus import _unicode
 from w2v.corpus._objects import TextEncoder
 from w2v.corpus._words import WordTable
-from w2v.corpus.opening import BrokenInputError
 from w2v.corpus.readers import TaggedLineDocument
 from w2v.corpus.scan import scan
 from w2v.corpus.sources import open_source

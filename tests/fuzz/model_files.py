@@ -24,7 +24,11 @@ TESTS = Path(__file__).parents[1]
 sys.path.insert(0, str(TESTS / "storage"))
 
 with atheris.instrument_imports(include=["w2v"]):
-    from w2v.storage import container, encode, gensim_files  # noqa: F401
+    from w2v.storage.gensim import files as gensim_files  # noqa: F401
+    from w2v.storage.native import (
+        container,
+        encode,
+    )
     from w2v.utils import SaveLoad
 
 from saved import every_kind_of_value, from_bytes, to_bytes  # noqa: E402

@@ -255,7 +255,7 @@ def test_vectors_from_a_file_cannot_stand_in_for_a_vocabulary(tmp_path):
 
 
 def test_a_model_too_large_for_memory_is_refused_before_allocating(monkeypatch):
-    monkeypatch.setattr("w2v.training.memory.memory_limit", lambda: 10**6)
+    monkeypatch.setattr("w2v._system.memory.memory_limit", lambda: 10**6)
     with pytest.raises(MemoryError, match="min_count"):
         make("cbow", texts(), vector_size=10_000)
     with pytest.raises(MemoryError, match="integer tag"):

@@ -10,8 +10,8 @@ import threading
 
 import pytest
 
-from w2v.corpus.opening import open_binary
-from w2v.storage.atomic import atomic_write, check_writable
+from w2v._io.atomic import atomic_write, check_writable
+from w2v._io.opening import open_binary
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 
@@ -39,7 +39,7 @@ def contents(folder):
 
 
 def python(code, *args, **options):
-    preamble = "import os, sys; from w2v.storage.atomic import atomic_write\n"
+    preamble = "import os, sys; from w2v._io.atomic import atomic_write\n"
     return subprocess.run([sys.executable, "-c", preamble + code, *map(str, args)], **options)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from saved import Bag, from_bytes, to_bytes
 
-from w2v.storage import container
+from w2v.storage.native import container
 
 SMALL = to_bytes(Bag(matrix=np.eye(2), lifecycle_events=None))
 calls = []

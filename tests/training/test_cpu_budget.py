@@ -6,9 +6,9 @@ import sys
 import pytest
 
 import w2v
-from w2v.training import cgroups
-from w2v.training import cpu_budget as module
-from w2v.training.cpu_budget import cpu_ceiling, resolve_workers
+from w2v._system import cgroups
+from w2v._system import cpu_budget as module
+from w2v._system.cpu_budget import cpu_ceiling, resolve_workers
 
 V1_MOUNTS = (
     "30 25 0:26 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n"

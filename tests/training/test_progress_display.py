@@ -1,8 +1,8 @@
 import sys
 import threading
 
-from w2v.training import progress_display
-from w2v.training.progress_display import open_display
+from w2v._system import progress as progress_display
+from w2v._system.progress import open_display
 
 
 def test_false_is_silent(capsys):

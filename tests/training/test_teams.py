@@ -27,7 +27,7 @@ def network():
 def test_private_memory_is_bounded(network, workers):
     hot = merging.plan_hot_rows(network, SCHEDULE, workers, 10**9)
     assert 0 < sum(len(rows.periods) for rows in hot.values()) * 2 * 448 <= merging.PRIVATE_BYTES
-    root = len(network.lexicon.keep) - 2
+    root = len(network.vocab.keep) - 2
     assert hot["nodes"].first <= root < hot["nodes"].first + len(hot["nodes"].periods)
 
 
@@ -39,7 +39,7 @@ def test_every_row_is_in_a_tier_and_frequent_rows_merge_first(network):
     plans, top = merging.plan_tiers(network, SCHEDULE, 8, 10_000, 10**8)
     assert set(plans) == {"words", "nodes", "targets"}
     for tiers in plans.values():
-        assert sorted(tiers.rows) == list(range(len(network.lexicon.keep)))
+        assert sorted(tiers.rows) == list(range(len(network.vocab.keep)))
         assert 0 < tiers.ends[0] < tiers.ends[top] == len(tiers.rows)
         assert tiers.weights.min() >= 1 / 8 and tiers.weights[-1] == 1
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from w2v import KeyedVectors, Word2Vec
-from w2v.storage import word2vec_reader, word2vec_writer
+from w2v.vectors.word2vec import reader as word2vec_reader
+from w2v.vectors.word2vec import writer as word2vec_writer
 
 load = KeyedVectors.load_word2vec_format
 ROWS = "a 0.5 -1.0\né 2.0 0.25\n3 1e-05 4.0\n"

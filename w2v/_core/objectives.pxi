@@ -25,7 +25,7 @@ cdef struct Pool:
 cdef struct Learner:
     Tile tile
     float* outputs[TILE_OUTPUTS]
-    Lexicon lexicon
+    Vocab vocab
     Matrix nodes
     Matrix targets
     Pool pool
@@ -52,14 +52,14 @@ cdef inline void update(Learner* learner, int count, uint32_t labels) noexcept n
 
 
 cdef inline void learn_path(Learner* learner, int32_t word) noexcept nogil:
-    cdef int64_t step = learner.lexicon.path_offsets[word]
-    cdef int64_t end = learner.lexicon.path_offsets[word + 1]
+    cdef int64_t step = learner.vocab.path_offsets[word]
+    cdef int64_t end = learner.vocab.path_offsets[word + 1]
     cdef uint32_t labels, entry
     cdef int count, j
     while step < end:
         count, labels = <int>min(end - step, TILE_OUTPUTS), 0
         for j in range(count):
-            entry = learner.lexicon.path_steps[step + j]
+            entry = learner.vocab.path_steps[step + j]
             labels |= (entry & 1) << j
             learner.outputs[j] = row_of(&learner.nodes, entry >> 1)
             count_use(&learner.merges, &learner.nodes, learner.outputs[j], 1)
@@ -70,9 +70,9 @@ cdef inline void learn_path(Learner* learner, int32_t word) noexcept nogil:
 cdef inline void fetch_path(Learner* learner, int32_t word) noexcept nogil:
     # Nodes near the root are always in cache.
     cdef const Matrix* nodes = &learner.nodes
-    cdef int64_t step, end = learner.lexicon.path_offsets[word + 1]
-    for step in range(learner.lexicon.path_offsets[word] + 8, end):
-        fetch_row(learner, nodes, row_of(nodes, learner.lexicon.path_steps[step] >> 1))
+    cdef int64_t step, end = learner.vocab.path_offsets[word + 1]
+    for step in range(learner.vocab.path_offsets[word] + 8, end):
+        fetch_row(learner, nodes, row_of(nodes, learner.vocab.path_steps[step] >> 1))
 
 
 cdef inline int64_t pool_capacity(const Pool* pool) noexcept nogil:
@@ -84,7 +84,7 @@ cdef void refill_pool(Learner* learner, int64_t steps) noexcept nogil:
     cdef int64_t i, kept = pool.filled - pool.at
     memmove(pool.rows, pool.rows + pool.at, kept * sizeof(float*))
     pool.at, pool.filled = 0, pool.span + (steps + POOL_AHEAD) * pool.width
-    draw_words(&learner.lexicon, pool.words + kept, pool.filled - kept, pool.key, pool.drawn)
+    draw_words(&learner.vocab, pool.words + kept, pool.filled - kept, pool.key, pool.drawn)
     for i in range(kept, pool.filled):
         pool.rows[i] = row_of(&learner.targets, pool.words[i])
     pool.drawn += pool.filled - kept

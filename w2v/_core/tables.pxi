@@ -13,7 +13,7 @@ cdef struct Alias:
     int32_t other
 
 
-cdef struct Lexicon:
+cdef struct Vocab:
     int64_t size
     const uint32_t* keep
     Alias* aliases  # NULL without negative sampling
@@ -26,9 +26,9 @@ cdef enum:
 
 
 cdef void draw_words(
-    const Lexicon* lexicon, int32_t* words, int64_t count, uint64_t key, uint64_t first
+    const Vocab* vocab, int32_t* words, int64_t count, uint64_t key, uint64_t first
 ) noexcept nogil:
-    # Walker's alias method: the high part of one product picks a column, the low part a side.
+    # Trainer's alias method: the high part of one product picks a column, the low part a side.
     # Columns are found a batch ahead of reading them, since the table is seldom in cache.
     cdef uint64_t products[DRAWS_AT_ONCE]
     cdef uint64_t random, product
@@ -38,14 +38,14 @@ cdef void draw_words(
     for i in range(count + DRAWS_AT_ONCE):
         if i >= DRAWS_AT_ONCE:
             product = products[i % DRAWS_AT_ONCE]
-            alias = lexicon.aliases[product >> 32]
+            alias = vocab.aliases[product >> 32]
             stays = -<int32_t>(<uint32_t>product < alias.threshold)
             words[i - DRAWS_AT_ONCE] = (<int32_t>(product >> 32) & stays) | (alias.other & ~stays)
         if i < count:
             random = random_at(key, first + i)
-            product = (random >> 32) * lexicon.size + (<uint32_t>random * lexicon.size >> 32)
+            product = (random >> 32) * vocab.size + (<uint32_t>random * vocab.size >> 32)
             products[i % DRAWS_AT_ONCE] = product
-            prefetch(lexicon.aliases + (product >> 32))
+            prefetch(vocab.aliases + (product >> 32))
 
 
 cdef void fill_aliases(Alias* aliases, double[::1] mass) noexcept nogil:
@@ -75,7 +75,7 @@ cdef class Tables:
     the node's row plus its label.
     """
 
-    cdef Lexicon lexicon
+    cdef Vocab vocab
     cdef Buffer aliases
     cdef object arrays
 
@@ -90,14 +90,14 @@ cdef class Tables:
         if not 0 < size <= INT32_MAX:
             raise ValueError(f"A vocabulary holds 1 to {INT32_MAX:,} words, not {size:,}.")
         self.arrays = (keep, path_offsets, path_steps)
-        self.lexicon.size, self.lexicon.keep = size, &keep[0]
+        self.vocab.size, self.vocab.keep = size, &keep[0]
         if noise is not None:
             noise = np.asarray(noise, np.float64)
             if noise.shape != (size,) or not (noise.min() >= 0 and 0 < noise.sum() < np.inf):
                 raise ValueError("Negative sampling needs a finite weight for every word.")
             self.aliases = Buffer()
-            self.lexicon.aliases = <Alias*>self.aliases.reserve(size * sizeof(Alias))
-            fill_aliases(self.lexicon.aliases, noise * (size / noise.sum()))
+            self.vocab.aliases = <Alias*>self.aliases.reserve(size * sizeof(Alias))
+            fill_aliases(self.vocab.aliases, noise * (size / noise.sum()))
         if path_offsets is not None:
             if (
                 path_steps is None
@@ -106,7 +106,7 @@ cdef class Tables:
                 or np.max(path_steps, initial=0) // 2 >= size
             ):
                 raise ValueError("The Huffman paths do not fit the vocabulary.")
-            self.lexicon.path_offsets, self.lexicon.path_steps = &path_offsets[0], &path_steps[0]
+            self.vocab.path_offsets, self.vocab.path_steps = &path_offsets[0], &path_steps[0]
 
 
 cdef bint cuts_cleanly(const int64_t[::1] offsets, int64_t length) noexcept nogil:

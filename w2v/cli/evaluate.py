@@ -47,7 +47,7 @@ def evaluate(options: Namespace) -> None:
     """Score vectors on test files. Analogies are lines of four words, under headings such as
     ": capitals". Rated pairs are lines of two words and a number.
     """
-    from w2v.corpus.decoding import text_lines
+    from w2v._io.decoding import text_lines
 
     # Read first: a missing test should not wait for a large model.
     tests = [

@@ -5,11 +5,11 @@ from argparse import Namespace
 from typing import Any
 
 from w2v import __version__
+from w2v._system.cpu_budget import cpu_budget
 from w2v.cli.arguments import Blas, Parser, add_model, add_reporting
 from w2v.cli.console import print_json, print_table
 from w2v.cli.inputs import kind_of, load_model
 from w2v.cli.settings import DOCUMENTS, MODEL, VOCABULARY
-from w2v.training.cpu_budget import cpu_budget
 
 _EXAMPLES = """\
   w2v info

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from w2v._io.opening import is_url, local_path, name_of, open_binary
 from w2v.cli.console import UserError, say
-from w2v.corpus.opening import is_url, local_path, name_of, open_binary
 
 _HEAD_BYTES = 1 << 16
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
@@ -54,7 +54,7 @@ def text_settings(options: Namespace) -> dict[str, Any]:
 def load_model(name: str, options: Namespace) -> Any:
     """Return the model, vectors or phrases in a file, whose contents tell its format."""
     from w2v.models.keyedvectors import KeyedVectors
-    from w2v.storage.container import is_native
+    from w2v.storage.native.container import is_native
     from w2v.utils import SaveLoad
 
     (source,) = sources([name])
@@ -80,7 +80,7 @@ def load_model(name: str, options: Namespace) -> Any:
 
 
 def _is_word2vec_binary(head: bytes) -> bool:
-    from w2v.storage.word2vec_lines import count_values, parse_header
+    from w2v.vectors.word2vec.lines import count_values, parse_header
 
     first_line, _, rest = head.partition(b"\n")
     header = parse_header(first_line)

@@ -8,10 +8,10 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from w2v import __version__
+from w2v._system.cpu_budget import cpu_budget
 from w2v.cli import classic, convert, evaluate, infer, info, phrases, plot, query, run, train
 from w2v.cli.arguments import Blas, Parser
 from w2v.cli.console import UserError, describe, open_console, say
-from w2v.training.cpu_budget import cpu_budget
 
 _BLAS_LIMITS = (
     "OPENBLAS_NUM_THREADS",

@@ -8,9 +8,9 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
+from w2v._io.opening import has_archive_name, is_url, local_path, name_of
 from w2v.cli.console import UserError
 from w2v.cli.inputs import kind_of, vectors_of
-from w2v.corpus.opening import has_archive_name, is_url, local_path, name_of
 
 FORMATS = {
     ".w2v": "native",
@@ -75,7 +75,7 @@ class ModelOutput:
 
     def write(self, model: Any, options: Namespace) -> None:
         """Write a model, or as much of it as the format holds."""
-        from w2v.storage.atomic import atomic_write
+        from w2v._io.atomic import atomic_write
 
         is_whole = self.format in ("native", "gensim")
         if not is_whole or getattr(options, "vectors", None) or getattr(options, "limit", None):
@@ -105,7 +105,7 @@ class ModelOutput:
 
 
 def _write_projector(vectors: Any, values_name: str, labels_name: str) -> None:
-    from w2v.storage.atomic import atomic_write
+    from w2v._io.atomic import atomic_write
 
     with atomic_write(labels_name) as labels, atomic_write(values_name) as values:
         # The Projector skips blank lines and takes a tab as a new column, shifting every label.
@@ -121,8 +121,8 @@ def check_outputs(
     outputs: Sequence[str | None], inputs: Iterable[str | None], options: Namespace
 ) -> None:
     """Refuse, before any work, an output that is an input, is named twice or cannot be written."""
+    from w2v._io.atomic import check_writable
     from w2v.corpus.text_files import files_in
-    from w2v.storage.atomic import check_writable
 
     read = {_identity(path, 0) for name in inputs if name for path in files_in(name)} - {None}
     written = set()

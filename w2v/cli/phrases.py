@@ -4,11 +4,11 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from w2v._system.progress import Display, open_display
 from w2v.cli.arguments import Blas, Parser, add_reporting, add_text_options, positive
 from w2v.cli.console import UserError, note, print_json, print_table
 from w2v.cli.inputs import kind_of, load_model, sources, text_settings
 from w2v.cli.outputs import check_outputs, target
-from w2v.training.progress_display import Display, open_display
 
 _EXAMPLES = """\
   w2v phrases corpus.txt | head
@@ -165,7 +165,7 @@ def _learn(text: _Text, passes: int, settings: dict[str, Any]) -> dict[str, floa
 
 
 def _write(lines: Iterable[list[str]], name: str) -> None:
-    from w2v.storage.atomic import atomic_write
+    from w2v._io.atomic import atomic_write
 
     with atomic_write(target(name)) as file:
         for tokens in lines:

@@ -47,7 +47,7 @@ def plot(options: Namespace) -> None:
     """Draw each epoch's loss, if the model has recorded it, and a map of the chosen words: their
     directions, projected on the plane in which they differ most (PCA).
     """
-    from w2v.storage.atomic import atomic_write
+    from w2v._io.atomic import atomic_write
 
     suffix = os.path.splitext(options.output)[1].lower()
     if suffix not in _PICTURES:

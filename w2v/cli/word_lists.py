@@ -14,7 +14,7 @@ _END_OF_LINE = "</s>"  # word2vec.c counts line ends as this word.
 
 def read_counts(name: str, options: Namespace) -> dict[str, int]:
     """Read a vocabulary file."""
-    from w2v.corpus.decoding import text_lines
+    from w2v._io.decoding import text_lines
 
     counts: dict[str, int] = {}
     lines = text_lines(sources([name])[0], encoding=options.encoding, errors=options.errors)
@@ -48,7 +48,7 @@ def write_classes(name: str, vectors: Any, classes: int) -> None:
 
 
 def _write(name: str, keys: Iterable[Any], numbers: Iterable[int]) -> None:
-    from w2v.storage.atomic import atomic_write
+    from w2v._io.atomic import atomic_write
 
     with atomic_write(target(name)) as file:
         for key, number in zip(keys, numbers, strict=True):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from w2v._io.spill import ArrayStore
 from w2v.corpus._words import translate
 from w2v.corpus.job import Job
-from w2v.corpus.spill import ArrayStore
 from w2v.corpus.text_files import TextRules
 
 BLOCK_TOKENS = 1 << 16
@@ -41,7 +41,7 @@ class Block:
     counted: int = 0
     """How many texts `starts` counts as."""
 
-    # Set by Placer.
+    # Set by BlockTally.
     head_starts: range = range(0)
     position: int = 0
     first_text: int = 0
@@ -100,7 +100,7 @@ def _cut(starts: NDArray, lengths: NDArray, longest: int) -> NDArray:
     return np.repeat(starts, pieces) + index_in_line * longest
 
 
-class Placer:
+class BlockTally:
     """Takes blocks in corpus order, and tells each what came before it."""
 
     def __init__(self, rules: TextRules | None = None) -> None:

@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from w2v.corpus import decoding
-from w2v.corpus._unicode import is_utf8
-from w2v.corpus.opening import (
+from w2v._io import decoding
+from w2v._io.opening import (
     BrokenInputError,
     compression_of,
     has_archive_name,
@@ -19,7 +18,8 @@ from w2v.corpus.opening import (
     local_path,
     name_of,
 )
-from w2v.corpus.spill import SpillFile, read_at
+from w2v._io.spill import SpillFile, read_at
+from w2v.corpus._unicode import is_utf8
 
 MAX_WORD_BYTES = 16 << 20
 _SPACE = re.compile(

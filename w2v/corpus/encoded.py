@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from w2v._io.spill import ArrayStore
 from w2v.corpus.blocks import cut_job
 from w2v.corpus.job import Job
 from w2v.corpus.reading import Reading
-from w2v.corpus.spill import ArrayStore
 from w2v.corpus.tags import TagRows
 
 _SWEEP_TOKENS = 1 << 18
@@ -30,14 +30,14 @@ class EncodedCorpus:
         self.total_words = reading.totals.total_words
         self.text_count = reading.totals.text_count
         self.first_tag = 0
-        self._blocks, self._lexicon, self._store = reading.blocks, reading.lexicon, store
+        self._blocks, self._word_ids, self._store = reading.blocks, reading.word_ids, store
         self._tag_names = reading.tags.names if reading.tags else None
         self._rows: list[NDArray[np.int32]] | None = None
         self._tag_rows: partial[NDArray[np.int64]] | None = None
 
     def bind(self, key_to_index: Mapping[Any, int], tag_row: TagRows | None = None) -> None:
         """Make jobs speak of these rows. Call it again whenever they change."""
-        self._rows = self._lexicon.rows(key_to_index)
+        self._rows = self._word_ids.rows(key_to_index)
         if self._tag_names is not None:
             tag_row = tag_row or TagRows({}, 0)
             self._tag_rows = partial(tag_row.rows, named=tag_row.rows_of_names(self._tag_names))

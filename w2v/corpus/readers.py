@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from w2v.corpus.decoding import text_lines
-from w2v.corpus.opening import local_path
+from w2v._io.decoding import text_lines
+from w2v._io.opening import local_path
 from w2v.corpus.text_files import MAX_WORDS_IN_BATCH, TextFiles, TextRules, files_in, text_files
 
 

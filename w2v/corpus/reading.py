@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from w2v._io.spill import ArrayStore
 from w2v.corpus import blocks
 from w2v.corpus._objects import TextEncoder
 from w2v.corpus._words import WordTable
-from w2v.corpus.blocks import Block, Placer, block_of_lines
+from w2v.corpus.blocks import Block, BlockTally, block_of_lines
 from w2v.corpus.chunks import Chunk
-from w2v.corpus.lexicon import Lexicon, frozen_table, merge_tables
 from w2v.corpus.sources import ObjectSource, Source, TextSource
-from w2v.corpus.spill import ArrayStore
 from w2v.corpus.tags import TagCounter, TagSummary, no_counts
 from w2v.corpus.tasks import map_tasks
 from w2v.corpus.text_files import TextRules
+from w2v.corpus.word_ids import WordIds, frozen_table, merge_tables
 
 Progress = Callable[[int], object]
 """Told the number of tokens read so far, from any thread but by one at a time."""
@@ -32,12 +32,12 @@ class Reading:
     """What a pass found."""
 
     blocks: list[Block]
-    totals: Placer
-    lexicon: Lexicon
+    totals: BlockTally
+    word_ids: WordIds
     counts: NDArray[np.int64] = field(default_factory=no_counts)
     """How often each word came, in first-seen order. Empty if the vocabulary was given."""
     order: NDArray[np.int64] = field(default_factory=no_counts)
-    """The lexicon's id of each word in `counts`."""
+    """The word_ids's id of each word in `counts`."""
     tags: TagSummary | None = None
 
 
@@ -78,7 +78,7 @@ def read_objects(
     """Do as `read` does, on this thread, for texts that are Python objects."""
     word_ids = None if key_to_index is None else {key: i for i, key in enumerate(key_to_index)}
     encoder = TextEncoder(texts, word_ids, tagged=tagged, after_text=after_text)
-    reading = Reading([], Placer(), Lexicon(list(word_ids or ())))
+    reading = Reading([], BlockTally(), WordIds(list(word_ids or ())))
     tags = TagCounter()
     while batch := encoder.read(blocks.BLOCK_TOKENS):
         block = reading.totals.place(Block(*batch))
@@ -90,7 +90,7 @@ def read_objects(
             progress(reading.totals.total_words)
     if word_ids is None:
         words, reading.counts = encoder.vocabulary()
-        reading.lexicon, reading.order = Lexicon(words), np.arange(len(words), dtype=np.int64)
+        reading.word_ids, reading.order = WordIds(words), np.arange(len(words), dtype=np.int64)
     reading.tags = tags.summary(list(encoder.tag_ids)) if tagged else None
     return reading
 
@@ -144,10 +144,10 @@ def _read_natively(
 
     with closing(tasks):
         found = map_tasks(work, tasks, workers)
-    placer = Placer(rules)
-    reading = Reading([placer.place(block) for block in found], placer, Lexicon(first))
+    tally = BlockTally(rules)
+    reading = Reading([tally.place(block) for block in found], tally, WordIds(first))
     if key_to_index is None:
-        reading.lexicon.merged_ids = merge_tables([tables[i] for i in range(max(tables) + 1)])
+        reading.word_ids.merged_ids = merge_tables([tables[i] for i in range(max(tables) + 1)])
         reading.order = np.argsort(first.first_seen(), kind="stable").astype(np.int64, copy=False)
         reading.counts = first.counts()[reading.order]
     first.seal()

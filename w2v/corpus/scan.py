@@ -1,19 +1,19 @@
 """The vocabulary pass, and the pass that encodes a corpus for a vocabulary that exists."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from w2v._io.spill import ArrayStore
 from w2v.corpus.encoded import EncodedCorpus
-from w2v.corpus.lexicon import Lexicon
 from w2v.corpus.reading import Progress, Reading, read, read_objects
 from w2v.corpus.sources import Source, TextSource
-from w2v.corpus.spill import ArrayStore
-from w2v.corpus.vocabulary import TrimRule
+from w2v.corpus.word_ids import WordIds
 
+TrimRule = Callable[[Any, int, int], Any]
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 
 
@@ -34,13 +34,13 @@ class Scan:
         self.text_count = reading.totals.text_count
         self.tags = reading.tags
         self.corpus = corpus
-        self._lexicon, self._order = reading.lexicon, reading.order
+        self._word_ids, self._order = reading.word_ids, reading.order
 
     def words(self, indices: ArrayLike | None = None) -> list[Any]:
         """Return the words at these places in `counts`, or all of them."""
         if indices is None:
-            return self._lexicon.pick(self._order)
-        return self._lexicon.pick(self._order[np.asarray(indices, np.int64)])
+            return self._word_ids.pick(self._order)
+        return self._word_ids.pick(self._order[np.asarray(indices, np.int64)])
 
 
 def scan(
@@ -117,7 +117,7 @@ def _read_pruning(
     else:
         texts = source.texts()
     reading = read_objects(texts, source.tagged, {}, None, count_text, progress)
-    reading.lexicon = Lexicon(list(counts))
+    reading.word_ids = WordIds(list(counts))
     reading.counts = np.fromiter(counts.values(), np.int64, len(counts))
     reading.order = np.arange(len(counts), dtype=np.int64)
     return reading

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from w2v._io.opening import is_path, is_url, local_path
+from w2v._io.spill import SpillFile
 from w2v.corpus import readers
-from w2v.corpus.opening import is_path, is_url, local_path
-from w2v.corpus.spill import SpillFile
 from w2v.corpus.text_files import TextFiles, TextRules, text_files
 
 Kind = Literal["text", "memory", "iterable", "once"]

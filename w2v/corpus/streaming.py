@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from w2v.corpus import blocks
 from w2v.corpus._objects import TextEncoder, encode_tokens
 from w2v.corpus._words import translate
-from w2v.corpus.blocks import Block, Placer, cut_job
+from w2v.corpus.blocks import Block, BlockTally, cut_job
 from w2v.corpus.job import Job
-from w2v.corpus.lexicon import frozen_table
 from w2v.corpus.reading import encode_chunks
 from w2v.corpus.sources import Source, TextSource
 from w2v.corpus.tags import TagRows
 from w2v.corpus.text_files import TextFiles
+from w2v.corpus.word_ids import frozen_table
 
 __all__ = ["document_batches", "encode_tokens", "stream_jobs"]
 
@@ -32,21 +32,21 @@ def stream_jobs(
     """Make one pass, yielding the jobs that an `EncodedCorpus` has at each multiple of `size`."""
     encoder = TextEncoder(source.texts(), key_to_index, tagged=source.tagged)
     tag_row = tag_row or TagRows({}, 0)
-    placer = Placer()
+    tally = BlockTally()
     window: list[Block] = []
     start = 0
     while batch := encoder.read(min(size, blocks.BLOCK_TOKENS)):
-        block = placer.place(Block(*batch))
+        block = tally.place(Block(*batch))
         if source.tagged:
             block.tags = tag_row.rows(block.tags, tag_row.rows_of_names(encoder.tag_ids))
             encoder.tag_ids = {}
         window.append(block)
-        while start + size + margin <= placer.total_words:
+        while start + size + margin <= tally.total_words:
             yield cut_job(window, start, start + size, margin)
             start += size
         window = [held for held in window if held.position + held.size > start - margin]
-    for rest in range(start, placer.total_words, size):
-        yield cut_job(window, rest, min(rest + size, placer.total_words), margin)
+    for rest in range(start, tally.total_words, size):
+        yield cut_job(window, rest, min(rest + size, tally.total_words), margin)
 
 
 def document_batches(
@@ -77,12 +77,12 @@ def document_batches(
 
 def _blocks_of(files: TextFiles, key_to_index: Mapping[Any, int]) -> Iterator[Block]:
     table, rows = frozen_table(key_to_index)
-    placer = Placer(files.rules)
+    tally = BlockTally(files.rules)
     with closing(files.tasks()) as tasks:
         for chunks in tasks:
             for block in encode_chunks(files.rules, table, 0, chunks):
                 block.ids = translate(block.ids, rows)
-                yield placer.place(block)
+                yield tally.place(block)
 
 
 def _whole_texts(found: Iterable[Block]) -> Iterator[tuple[NDArray, NDArray]]:

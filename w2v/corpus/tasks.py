@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Generic, TypeVar
 
-from w2v.corpus.threads import run_threads
+from w2v._system.threads import run_threads
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -8,12 +8,12 @@ from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from w2v._io.decoding import check_codec, split_lines, to_text
+from w2v._io.opening import is_path, is_url, local_path
+from w2v._io.spill import SpillFile
 from w2v.corpus import _unicode
 from w2v.corpus.chunks import Chunk, PlainFile, TextFile
-from w2v.corpus.decoding import check_codec, split_lines, to_text
 from w2v.corpus.formats import record_format
-from w2v.corpus.opening import is_path, is_url, local_path
-from w2v.corpus.spill import SpillFile
 
 MAX_WORDS_IN_BATCH = 10_000
 UNCUT = sys.maxsize

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from w2v._inner import Combine
-from w2v.corpus.huffman import Paths
+from w2v._system.cpu_budget import cpu_budget
 from w2v.corpus.job import Job
 from w2v.corpus.tags import TagRows
 from w2v.models._session import Session
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.storage.saveload import SaveLoad
-from w2v.training.cpu_budget import cpu_budget
-from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, Lexicon, Network
+from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, Network, VocabTables
 from w2v.training.settings import (
     MOST_DIMENSIONS,
     MOST_NEGATIVES,
@@ -27,6 +26,7 @@ from w2v.training.settings import (
     whole_number,
 )
 from w2v.training.weights import trainable
+from w2v.vocab.huffman import Paths
 
 NULL_WORD = "\0"
 
@@ -184,7 +184,7 @@ class ModelBase(SaveLoad):
             lock = np.ascontiguousarray(getattr(owner, "vectors_lockf", 1), np.float32).ravel()
             if (lock != 1).any():
                 locks[name] = lock
-        return Network(self._architecture(), self._lexicon(), weights, locks, self._padding())
+        return Network(self._architecture(), self._vocab_tables(), weights, locks, self._padding())
 
     def _frozen_network(self) -> Network:
         """The model for reading only, without its documents."""
@@ -193,29 +193,29 @@ class ModelBase(SaveLoad):
             for name, place in self._matrices().items()
             if name != DOCUMENTS
         }
-        return Network(self._architecture(), self._lexicon(), weights, {}, self._padding())
+        return Network(self._architecture(), self._vocab_tables(), weights, {}, self._padding())
 
     def _padding(self) -> int:
         return self.wv.key_to_index.get(NULL_WORD, -1)
 
-    def _lexicon(self) -> Lexicon:
+    def _vocab_tables(self) -> VocabTables:
         attributes = self.wv.expandos
         counts, keep = attributes["count"], attributes["sample_int"]
         noise = self.cum_table if self.negative else None
         points, codes = (attributes["point"], attributes["code"]) if self.hs else (None, None)
-        sources, cached = (counts, keep, points, codes), self._session.lexicon
+        sources, cached = (counts, keep, points, codes), self._session.vocab
         # The kernels read `keep` itself, but would miss an edit within `cum_table`.
         if cached and all(map(operator.is_, sources, cached[0])) and _equal(noise, cached[1]):
             return cached[2]
         paths = None if points is None or codes is None else Paths.join(points, codes)
-        lexicon = Lexicon(
+        vocab = VocabTables(
             counts,
             np.ascontiguousarray(keep, np.uint32),
             None if noise is None else np.diff(noise.astype(np.float64), prepend=0),
             None if paths is None else (paths.offsets, paths.steps),
         )
-        self._session.lexicon = sources, None if noise is None else noise.copy(), lexicon
-        return lexicon
+        self._session.vocab = sources, None if noise is None else noise.copy(), vocab
+        return vocab
 
 
 def _equal(one: np.ndarray | None, other: np.ndarray | None) -> bool:

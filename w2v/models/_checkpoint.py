@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from w2v._io.atomic import check_writable
 from w2v.models._base import ModelBase
-from w2v.storage.atomic import check_writable
-from w2v.storage.encode import encode
+from w2v.storage.native.encode import encode
 from w2v.storage.saveload import SaveLoad
 from w2v.training.network import DOCUMENTS
 from w2v.training.settings import real_number

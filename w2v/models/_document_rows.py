@@ -6,11 +6,11 @@ from typing import IO
 
 import numpy as np
 
+from w2v._io.atomic import atomic_write
+from w2v._system.memory import check_fits
+from w2v._system.messages import warn
 from w2v.corpus.tags import TagRows, TagSummary
 from w2v.models.keyedvectors import KeyedVectors
-from w2v.storage.atomic import atomic_write
-from w2v.storage.errors import warn
-from w2v.training.memory import check_fits
 
 _COUNTS = ("word_count", "doc_count")
 

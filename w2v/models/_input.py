@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2v._system.cluster import Cluster
+from w2v._system.cpu_budget import cpu_ceiling
+from w2v._system.progress import open_display
 from w2v.corpus.scan import Scan, encode, scan
 from w2v.corpus.sources import Source, TextSource, open_source
 from w2v.corpus.streaming import stream_jobs
 from w2v.corpus.tags import TagSummary
-from w2v.corpus.vocabulary import Counted, CountedMapping, TrimRule
 from w2v.models._base import ModelBase
 from w2v.models._session import Kept
-from w2v.training.cluster import Cluster
-from w2v.training.cpu_budget import cpu_ceiling
 from w2v.training.passes import DelegatedPasses, EncodedPasses, Passes, StreamedPasses
-from w2v.training.progress_display import open_display
+from w2v.vocab.selection import Counted, CountedMapping, TrimRule
 
 
 class Census(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v.corpus.opening import name_of
+from w2v._io.opening import name_of
 from w2v.models._keyed_queries import KeyedQueries
 from w2v.vectors import search
 from w2v.vectors.cosine import unit_rows

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from time import monotonic
 from typing import Any
 
+from w2v._system.progress import Display
 from w2v.models._base import ModelBase
 from w2v.models._checkpoint import Checkpoint, Position, check_ranks_agree
 from w2v.models._input import fingerprint
 from w2v.training.driver import Driver, Options
 from w2v.training.network import DOCUMENTS
 from w2v.training.passes import EncodedPasses, Passes
-from w2v.training.progress_display import Display
 from w2v.training.rounds import gather_documents
 from w2v.training.team import Totals, running_workers
 from w2v.training.weights import check_finite

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from w2v._io.opening import is_path
+from w2v._system.cluster import Cluster
 from w2v.corpus.encoded import EncodedCorpus
-from w2v.corpus.opening import is_path
 from w2v.corpus.sources import Source
 from w2v.corpus.tags import TagSummary
-from w2v.training.cluster import Cluster
 from w2v.training.inference import Inference
-from w2v.training.network import Lexicon
+from w2v.training.network import VocabTables
 
 logger = logging.getLogger("w2v.models.word2vec")
 
@@ -55,7 +55,7 @@ class Session:
     """Tags that have been counted but have no rows yet."""
     new_documents: np.ndarray | None = None
     """For each document row, whether it was made since the last training."""
-    lexicon: tuple[tuple[Any, ...], Any, Lexicon] | None = None
+    vocab: tuple[tuple[Any, ...], Any, VocabTables] | None = None
     """Tables for the kernels, after their source arrays and a copy of `cum_table`."""
     inference: tuple[tuple[Any, ...], list[Any], Inference] | None = None
     """The latest one, after the settings and the arrays that it was made from."""

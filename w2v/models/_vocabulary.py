@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from w2v.corpus import huffman, vocabulary
-from w2v.corpus.vocabulary import Counted, CountedMapping, TrimRule
+from w2v._system.memory import check_fits
 from w2v.models._base import NULL_WORD, ModelBase
 from w2v.models._input import Census, count_corpus
 from w2v.models.keyedvectors import KeyedVectors
-from w2v.training.memory import check_fits
 from w2v.training.settings import real_number
 from w2v.training.team import running_workers
 from w2v.training.weights import initial_vectors
+from w2v.vocab import huffman
+from w2v.vocab import selection as vocabulary
+from w2v.vocab.selection import Counted, CountedMapping, TrimRule
 
 logger = logging.getLogger("w2v.models.word2vec")
 

@@ -9,25 +9,25 @@ from typing import Any
 import numpy as np
 
 from w2v._inner import Combine
+from w2v._io.atomic import atomic_write
+from w2v._io.opening import is_path
+from w2v._system.cpu_budget import cpu_ceiling, resolve_workers
+from w2v._system.messages import warn
 from w2v.corpus.job import Job
-from w2v.corpus.opening import is_path
 from w2v.corpus.readers import TaggedBrownCorpus, TaggedDocument, TaggedLineDocument
 from w2v.corpus.sources import open_source
 from w2v.corpus.streaming import document_batches, encode_tokens
 from w2v.corpus.tags import TagRows
-from w2v.corpus.vocabulary import TrimRule
 from w2v.models import _document_rows
 from w2v.models._input import Census
 from w2v.models._vocabulary import copy_keys, new_vectors
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import FAST_VERSION, Word2Vec
-from w2v.storage.atomic import atomic_write
-from w2v.storage.errors import warn
-from w2v.training.cpu_budget import cpu_ceiling, resolve_workers
 from w2v.training.inference import Inference
 from w2v.training.network import DOCUMENTS, Network
 from w2v.training.settings import Architecture, Schedule, whole_number
 from w2v.vectors.cosine import unit_rows
+from w2v.vocab.selection import TrimRule
 
 __all__ = [
     "FAST_VERSION",

@@ -12,9 +12,9 @@ from numpy.typing import DTypeLike
 
 from w2v.models._keyed_evaluation import KeyedEvaluation
 from w2v.models._keyed_table import Key, prep_vectors
-from w2v.storage.word2vec_reader import open_vectors
-from w2v.storage.word2vec_table import read_counts, read_table
-from w2v.storage.word2vec_writer import write_vectors
+from w2v.vectors.word2vec.reader import open_vectors
+from w2v.vectors.word2vec.table import read_counts, read_table
+from w2v.vectors.word2vec.writer import write_vectors
 
 __all__ = [
     "REAL",

@@ -11,9 +11,9 @@ from itertools import chain, islice
 from typing import Any
 
 from w2v.corpus.readers import TextReader
-from w2v.models._phrase_counter import PairCounter
-from w2v.models._phrase_joiner import Sieve, join, keys_from
-from w2v.models._phrase_table import PhraseTable, readings
+from w2v.phrases._counter import PairCounter
+from w2v.phrases._joiner import Sieve, join, keys_from
+from w2v.phrases.table import PhraseTable, readings
 from w2v.utils import SaveLoad
 
 __all__ = [

@@ -10,6 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from w2v._system.cluster import Cluster
+from w2v._system.cpu_budget import resolve_workers
+from w2v._system.messages import warn
+from w2v._system.progress import open_display
 from w2v.corpus.readers import (
     MAX_WORDS_IN_BATCH,
     BrownCorpus,
@@ -19,22 +23,18 @@ from w2v.corpus.readers import (
 )
 from w2v.corpus.sources import ObjectSource, open_source
 from w2v.corpus.streaming import document_batches, stream_jobs
-from w2v.corpus.vocabulary import TrimRule
 from w2v.models._checkpoint import check_checkpoint_settings
 from w2v.models._input import open_corpus, open_passes
 from w2v.models._run import Run
 from w2v.models._vocabulary import VocabularyBuilder, new_vectors
 from w2v.models.callbacks import as_callbacks
 from w2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
-from w2v.storage.errors import warn
-from w2v.training.cluster import Cluster
-from w2v.training.cpu_budget import resolve_workers
 from w2v.training.driver import Options
 from w2v.training.inference import log_likelihoods
 from w2v.training.passes import Desk
-from w2v.training.progress_display import open_display
 from w2v.training.settings import Schedule, real_number, truncated, whole_number
 from w2v.utils import call_on_class_only
+from w2v.vocab.selection import TrimRule
 
 __all__ = [
     "FAST_VERSION",

@@ -126,7 +126,7 @@ def preprocess_documents(docs: Iterable[str | bytes]) -> list[list[str]]:
 
 def read_file(path: str | os.PathLike) -> bytes:
     """Return the contents of a file or URL, decompressed if its name says so."""
-    from w2v.corpus.opening import open_binary
+    from w2v._io.opening import open_binary
 
     with open_binary(path) as file:
         return file.read()

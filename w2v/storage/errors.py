@@ -1,13 +1,8 @@
-"""What loading a model raises and warns."""
+"""What loading a model raises."""
 
-import os
 import pickle
-import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class ModelFileError(ValueError, pickle.UnpicklingError):
@@ -33,11 +28,3 @@ def malformed_is_damaged() -> Iterator[None]:
         raise
     except Exception as error:
         raise damaged(f"{type(error).__name__}: {str(error)[:200]}") from error
-
-
-def warn(message: str) -> None:
-    """Warn, pointing at the first caller outside w2v."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)

@@ -6,7 +6,8 @@ from importlib import import_module
 from types import FunctionType
 from typing import Any, NoReturn
 
-from w2v.storage.errors import damaged, warn
+from w2v._system.messages import warn
+from w2v.storage.errors import damaged
 from w2v.storage.state import Stateful
 
 #: What files may name in w2v, with its public module. These names outlive any move of the code.

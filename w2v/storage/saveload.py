@@ -10,13 +10,19 @@ from datetime import datetime
 from typing import Any
 
 from w2v import __version__
-from w2v.corpus.opening import is_path, name_of, open_binary
-from w2v.storage.atomic import Target, atomic_write
-from w2v.storage.container import START_BYTES, is_native, read_tensors, read_up_to, write_tensors
-from w2v.storage.decode import decode
-from w2v.storage.encode import encode
+from w2v._io.atomic import Target, atomic_write
+from w2v._io.opening import is_path, name_of, open_binary
 from w2v.storage.errors import ModelFileError, cut_short, damaged, malformed_is_damaged
 from w2v.storage.names import Builder
+from w2v.storage.native.container import (
+    START_BYTES,
+    is_native,
+    read_tensors,
+    read_up_to,
+    write_tensors,
+)
+from w2v.storage.native.decode import decode
+from w2v.storage.native.encode import encode
 from w2v.storage.state import Stateful
 
 logger = logging.getLogger("w2v.utils")
@@ -103,7 +109,7 @@ class SaveLoad(Stateful):
 
     def to_gensim(self) -> Any:
         """Return an independent copy as an object of gensim's, which must be installed."""
-        from w2v.storage.gensim_export import to_gensim
+        from w2v.storage.gensim.export import to_gensim
 
         return to_gensim(self)
 
@@ -118,7 +124,7 @@ def _read(source: Target, mmap: str | None, builder: Builder) -> SaveLoad:
             with malformed_is_damaged():
                 loaded = decode(tensors, builder)
         elif _PICKLE.match(start):
-            from w2v.storage.gensim_files import read_gensim
+            from w2v.storage.gensim.files import read_gensim
 
             name = os.fsdecode(source) if is_path(source) else None  # type: ignore[arg-type]
             with malformed_is_damaged():

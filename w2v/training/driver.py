@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from w2v.training.cluster import Cluster
+from w2v._system.cluster import Cluster
 from w2v.training.feeds import Feed, Task
 from w2v.training.merging import round_words
 from w2v.training.network import Network

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v._inner import Combine, Worker
+from w2v._system.threads import run_threads
 from w2v.corpus.job import Job
-from w2v.corpus.threads import run_threads
 from w2v.training.feeds import QueuedFeed
-from w2v.training.network import DOCUMENTS, NODES, WORDS, Lexicon, Network
+from w2v.training.network import DOCUMENTS, NODES, WORDS, Network, VocabTables
 from w2v.training.settings import Schedule
 from w2v.training.weights import Weights
 
@@ -74,13 +74,13 @@ class Inference:
 
 def log_likelihoods(network: Network, batches: Iterator[Job]) -> Iterator[float]:
     """Yield each text's log-likelihood under hierarchical softmax, with whole windows."""
-    lexicon = network.lexicon
-    assert lexicon.paths is not None
-    path_offsets = lexicon.paths[0]
-    every_token = np.full(len(lexicon.keep), 2**32 - 1, np.uint32)
+    vocab = network.vocab
+    assert vocab.paths is not None
+    path_offsets = vocab.paths[0]
+    every_token = np.full(len(vocab.keep), 2**32 - 1, np.uint32)
     scorer = Network(
         replace(network.architecture, shrink_windows=False, negative=0),
-        Lexicon(lexicon.counts, every_token, None, lexicon.paths),
+        VocabTables(vocab.counts, every_token, None, vocab.paths),
         {name: network.weights[name] for name in (WORDS, NODES)},
     )
     worker = scorer.worker(0, exact_loss=True, inferring=True)

@@ -50,18 +50,18 @@ class Usage:
 
 def usage(network: Network, schedule: Schedule, copies: int, epoch_words: int) -> dict[str, Usage]:
     """Describe the use of the word and output matrices by `copies` streams of training."""
-    architecture, lexicon, rate = network.architecture, network.lexicon, schedule.alpha
+    architecture, vocab, rate = network.architecture, network.vocab, schedule.alpha
     group = min(architecture.inputs, network.group(rate))
     tiles = architecture.inputs / group
     # A use weighs more when it holds more gradient terms than it does by default.
     input_terms = max(1, architecture.neighbours) * network.outputs / 36
     output_terms = max(1.0, (group if architecture.inputs > 1 else architecture.neighbours) / 6)
-    rates = {WORDS: (lexicon.word_rates, input_terms)}
+    rates = {WORDS: (vocab.word_rates, input_terms)}
     if architecture.hs:
-        rates[NODES] = lexicon.node_rates * tiles, output_terms
-    if lexicon.noise is not None:
-        draws = architecture.negative * lexicon.word_rates.sum() / lexicon.noise.sum()
-        rates[TARGETS] = (lexicon.word_rates + draws * lexicon.noise) * tiles, output_terms
+        rates[NODES] = vocab.node_rates * tiles, output_terms
+    if vocab.noise is not None:
+        draws = architecture.negative * vocab.word_rates.sum() / vocab.noise.sum()
+        rates[TARGETS] = (vocab.word_rates + draws * vocab.noise) * tiles, output_terms
     pressure = max(rate, 1e-6) / 0.025 * (copies - 1)
     usages = {}
     for name in set(rates) & set(network.trained):
@@ -97,7 +97,7 @@ def plan_hot_rows(
     for name, used in usages.items():
         longest = used.rates * epoch_words / (workers * _PRIVATE_MERGES_PER_EPOCH)
         if name == NODES:  # A tree's top is always busy, so the words say whether the rest may lag.
-            pace = np.maximum(used.rates, _busy_rate(network.lexicon.word_rates))
+            pace = np.maximum(used.rates, _busy_rate(network.vocab.word_rates))
             longest = np.minimum(longest, pace * run_words / (workers * _BUSY_MERGES_PER_RUN))
         # The very hottest rows would be in transit all the time even at the usual period.
         wanted = np.minimum(np.maximum(_GOOD_PERIODS[name], 16 * workers * used.rates), longest)
@@ -157,7 +157,7 @@ def plan_tiers(
     network: Network, schedule: Schedule, shards: int, words: int, epoch_words: int
 ) -> tuple[dict[str, Tiers], int]:
     """Plan rounds of `words` tokens a shard; also return k, for a full merge each 2**k rounds."""
-    cheap_cycle = 64 * len(network.lexicon.keep) / words  # in which a full merge costs little
+    cheap_cycle = 64 * len(network.vocab.keep) / words  # in which a full merge costs little
     per_epoch = max(1, _RARE_MERGES_PER_RUN / schedule.epochs)
     cycle = min(epoch_words / (shards * words * per_epoch), cheap_cycle)
     top = int(math.log2(max(1, cycle)))

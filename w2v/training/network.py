@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from w2v import _inner
 from w2v.training.settings import Architecture
 from w2v.training.weights import Weights
+from w2v.vocab.tables import VocabTables
 
 # The names of the matrices, in the order in which a worker takes them.
 WORDS, DOCUMENTS, NODES, TARGETS = MATRICES = ("words", "documents", "nodes", "targets")
@@ -33,45 +33,12 @@ class HotRows(NamedTuple):
     weights: NDArray[np.float32]
 
 
-class Lexicon:
-    """What training needs to know about a vocabulary. Costly to make, so models keep it."""
-
-    def __init__(
-        self,
-        counts: NDArray[np.integer],
-        keep: NDArray[np.uint32],
-        noise: NDArray[np.float64] | None,
-        paths: tuple[NDArray[np.int64], NDArray[np.uint32]] | None,
-    ) -> None:
-        self.counts, self.keep, self.noise, self.paths = counts, keep, noise, paths
-        self.tables = _inner.Tables(keep, noise, *(paths or ()))
-
-    @cached_property
-    def word_rates(self) -> NDArray[np.float64]:
-        """How often each word is trained, for each raw token of the corpus."""
-        return self.counts * (self.keep / 2**32) / max(1, self.counts.sum())
-
-    @cached_property
-    def node_rates(self) -> NDArray[np.float64]:
-        """How often each Huffman node is passed, for each raw token of the corpus."""
-        assert self.paths is not None
-        offsets, steps = self.paths
-        passes = self.word_rates.repeat(np.diff(offsets))
-        return np.asarray(np.bincount(steps // 2, passes, len(self.keep)), np.float64)
-
-    @cached_property
-    def mean_depth(self) -> float:
-        """The length of a trained word's Huffman path, on average."""
-        kept = self.word_rates.sum()
-        return float(self.node_rates.sum() / kept) if self.paths and kept else 0.0
-
-
 @dataclass
 class Network:
     """Everything that a worker is made from."""
 
     architecture: Architecture
-    lexicon: Lexicon
+    vocab: VocabTables
     weights: dict[str, Weights]
     locks: dict[str, NDArray[np.float32]] = field(default_factory=dict)
     padding: int = 0
@@ -88,7 +55,7 @@ class Network:
     def outputs(self) -> float:
         """How many output rows an input meets in one prediction, on average."""
         negative = self.architecture.negative
-        return max(1.0, (negative and negative + 1) + self.lexicon.mean_depth)
+        return max(1.0, (negative and negative + 1) + self.vocab.mean_depth)
 
     @property
     def operations_per_word(self) -> float:
@@ -109,7 +76,7 @@ class Network:
             return 1
         most = min(_inner.MOST_SHARING_INPUTS, _MOST_JOINT_RATE / max(rate, 1e-9))
         if self.architecture.negative:
-            most = min(most, len(self.lexicon.keep) / _WORDS_PER_SHARING_INPUT)
+            most = min(most, len(self.vocab.keep) / _WORDS_PER_SHARING_INPUT)
         return max(1, int(most))
 
     def worker(
@@ -139,7 +106,7 @@ class Network:
         )
         assert words is not None
         return _inner.Worker(
-            self.lexicon.tables,
+            self.vocab.native,
             words,
             documents,
             nodes,

@@ -10,14 +10,14 @@ import threading
 import numpy as np
 
 from w2v import _inner
-from w2v.corpus.threads import run_threads
-from w2v.training.cluster import Cluster
-from w2v.training.cpu_budget import cpu_ceiling
+from w2v._system.cluster import Cluster
+from w2v._system.cpu_budget import cpu_ceiling
+from w2v._system.threads import run_threads
 from w2v.training.feeds import Feed, Task
 from w2v.training.merging import plan_hot_rows, plan_tiers
 from w2v.training.network import DOCUMENTS, Network
 from w2v.training.settings import Schedule
-from w2v.training.team import Member, Team, Watch
+from w2v.training.team import MeteredWorker, Team, Watch
 
 _MESSAGE_FLOATS = 1 << 18  # exchanged at a time, so that packing and sending stay in cache
 
@@ -60,7 +60,7 @@ class Rounds(Team):
         }
         hot = plan_hot_rows(network, schedule, workers // shards, words // all_shards)
         self.members = [
-            Member(
+            MeteredWorker(
                 network.worker(
                     schedule.alpha,
                     exact_loss=exact_loss,

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from w2v import _inner
-from w2v.corpus.threads import run_threads
-from w2v.training.cpu_budget import cpu_ceiling
+from w2v._system.cpu_budget import cpu_ceiling
+from w2v._system.threads import run_threads
 from w2v.training.feeds import Feed, Task
 from w2v.training.merging import plan_hot_rows
 from w2v.training.network import Network
@@ -41,7 +41,7 @@ class Totals:
         return self + Totals(-other.raw_words, -other.trained_words, -other.loss)
 
 
-class Member:
+class MeteredWorker:
     """A worker and its accounts."""
 
     def __init__(self, worker: _inner.Worker, alpha: float) -> None:
@@ -78,7 +78,7 @@ def running_workers(workers: int) -> int:
 class Team:
     """Workers that train one set of weights."""
 
-    members: list[Member]
+    members: list[MeteredWorker]
 
     def __init__(self, network: Network) -> None:
         self._step = longest_job(network)
@@ -106,7 +106,9 @@ class Hogwild(Team):
         super().__init__(network)
         hot = plan_hot_rows(network, schedule, workers, words)
         self.members = [
-            Member(network.worker(schedule.alpha, exact_loss=exact_loss, hot=hot), schedule.alpha)
+            MeteredWorker(
+                network.worker(schedule.alpha, exact_loss=exact_loss, hot=hot), schedule.alpha
+            )
             for _ in range(workers)
         ]
         self._threads = min(workers, cpu_ceiling())
@@ -128,7 +130,7 @@ class Hogwild(Team):
 
         run_threads(self._threads, work, cancel)
 
-    def _work(self, thread: int, crew: list[Member], feed: Feed[Task], watch: Watch) -> None:
+    def _work(self, thread: int, crew: list[MeteredWorker], feed: Feed[Task], watch: Watch) -> None:
         # A thread has several workers only when they are interleaved.
         turn = self._step if len(crew) == 1 else _INTERLEAVED_WORDS
         turns = max(1, self._step // (turn * len(crew)))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v.corpus.threads import run_threads
+from w2v._system.threads import run_threads
 
 Weights = NDArray[np.float32]
 

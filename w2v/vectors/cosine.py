@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from w2v.corpus.threads import run_threads
-from w2v.training.cpu_budget import cpu_budget
+from w2v._system.cpu_budget import cpu_budget
+from w2v._system.threads import run_threads
 from w2v.vectors import _scan
 
 BLOCK_VALUES = 1 << 18  # Of a matrix worked on at once, so that temporaries stay in cache.

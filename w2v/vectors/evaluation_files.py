@@ -8,8 +8,8 @@ import math
 import re
 from typing import Any
 
-from w2v.corpus.decoding import text_lines
-from w2v.corpus.opening import name_of
+from w2v._io.decoding import text_lines
+from w2v._io.opening import name_of
 
 logger = logging.getLogger(__name__)
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from w2v.storage.encode import BIT_GENERATORS, JSON_TYPES, MAPPINGS, SEQUENCES, STATE, Node
-from w2v.storage.errors import ModelFileError, damaged, warn
+from w2v._system.messages import warn
+from w2v.storage.errors import ModelFileError, damaged
 from w2v.storage.names import HARMLESS, OWN_CLASSES, Builder, own
+from w2v.storage.native.encode import BIT_GENERATORS, JSON_TYPES, MAPPINGS, SEQUENCES, STATE, Node
 
 #: The nodes that are made from their "value" alone.
 _SIMPLE: dict[str, Callable[[Any], Any]] = {

@@ -16,8 +16,8 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from w2v import __version__
+from w2v._system.memory import check_fits
 from w2v.storage.errors import ModelFileError, cut_short, damaged, malformed_is_damaged
-from w2v.training.memory import check_fits
 
 FORMAT_VERSION = 1
 _SIGNATURE = b'{"__metadata__":{"format":"w2v"'

@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from importlib import import_module
 from typing import IO, Any, BinaryIO, TypeAlias
 
-from w2v.corpus.opening import is_path, is_url, name_of
+from w2v._io.opening import is_path, is_url, name_of
 
 Target: TypeAlias = str | bytes | os.PathLike | IO[Any]
 

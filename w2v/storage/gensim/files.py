@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from w2v.corpus.opening import open_binary
-from w2v.storage import gensim_layouts
-from w2v.storage.container import MAP_INSTEAD, bytes_left, check_mappable, read_into
-from w2v.storage.decode import make_random, object_array, plain_dtype
+from w2v._io.opening import open_binary
+from w2v._system.memory import check_fits
 from w2v.storage.errors import ModelFileError, cut_short, damaged
-from w2v.storage.inert_pickle import Record, read_inert
+from w2v.storage.gensim import layouts as gensim_layouts
+from w2v.storage.gensim.inert_pickle import Record, read_inert
 from w2v.storage.names import HARMLESS, OWN_CLASSES, OWN_FUNCTIONS, Builder, own, own_base
+from w2v.storage.native.container import MAP_INSTEAD, bytes_left, check_mappable, read_into
+from w2v.storage.native.decode import make_random, object_array, plain_dtype
 from w2v.storage.state import GENSIM_BOOKKEEPING, Stateful
-from w2v.training.memory import check_fits
 
 #: gensim's classes, by the short name of the class that each becomes.
 _CLASSES = {

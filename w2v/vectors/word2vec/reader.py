@@ -13,10 +13,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from w2v.corpus.decoding import UndecodableError, check_codec, to_text, utf8_chunks
-from w2v.corpus.opening import is_path, is_url, local_path, name_of, open_binary
-from w2v.storage import _rows
-from w2v.storage.word2vec_lines import (
+from w2v._io.decoding import UndecodableError, check_codec, to_text, utf8_chunks
+from w2v._io.opening import is_path, is_url, local_path, name_of, open_binary
+from w2v.vectors.word2vec import _rows
+from w2v.vectors.word2vec.lines import (
     MAX_DIMENSIONS,
     MAX_KEY_BYTES,
     MAX_LINE_BYTES,

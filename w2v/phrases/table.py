@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from w2v.models._phrase_joiner import Sieve
+from w2v.phrases._joiner import Sieve
 
 
 def _forgetting(edit: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from w2v._io.decoding import to_utf8
+from w2v._system.threads import run_threads
 from w2v.corpus._objects import encode_tokens
 from w2v.corpus._words import WordTable, translate
-from w2v.corpus.decoding import to_utf8
-from w2v.corpus.threads import run_threads
 
 
 def frozen_table(
@@ -39,7 +39,7 @@ def _is_int64(key: Any) -> bool:
 
 
 @dataclass
-class Lexicon:
+class WordIds:
     """A list of words, or a sealed native table of them."""
 
     words: list[Any] | WordTable

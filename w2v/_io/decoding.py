@@ -14,7 +14,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from w2v.corpus.opening import is_path, name_of, open_binary
+from w2v._io.opening import is_path, name_of, open_binary
 
 CHUNK_BYTES = 1 << 20
 SAMPLE_BYTES = 1 << 13

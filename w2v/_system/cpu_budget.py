@@ -10,7 +10,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from w2v.training import cgroups
+from w2v._system import cgroups
 
 logger = logging.getLogger(__name__)
 

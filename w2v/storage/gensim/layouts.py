@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from w2v.storage.decode import object_array
 from w2v.storage.errors import ModelFileError
+from w2v.storage.native.decode import object_array
 
 State = dict[str, Any]
 

@@ -10,10 +10,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from w2v.corpus.opening import is_path, is_url, local_path
-from w2v.storage import _rows
-from w2v.storage.atomic import atomic_write
-from w2v.storage.word2vec_lines import MAX_DIMENSIONS, MAX_KEY_BYTES, text_label
+from w2v._io.atomic import atomic_write
+from w2v._io.opening import is_path, is_url, local_path
+from w2v.vectors.word2vec import _rows
+from w2v.vectors.word2vec.lines import MAX_DIMENSIONS, MAX_KEY_BYTES, text_label
 
 BLOCK_VALUES = 1 << 16
 

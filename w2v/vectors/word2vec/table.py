@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from w2v.corpus.decoding import text_lines
-from w2v.corpus.opening import name_of
-from w2v.storage.word2vec_reader import BLOCK_BYTES, VectorReader
-from w2v.training.memory import check_fits
+from w2v._io.decoding import text_lines
+from w2v._io.opening import name_of
+from w2v._system.memory import check_fits
+from w2v.vectors.word2vec.reader import BLOCK_BYTES, VectorReader
 
 logger = logging.getLogger(__name__)
 

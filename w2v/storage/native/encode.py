@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from w2v.storage.container import CHECKSUMS, DTYPE_NAMES
-from w2v.storage.errors import warn
+from w2v._system.messages import warn
 from w2v.storage.names import HARMLESS, Unloaded, find_imported, name_of, own_base
+from w2v.storage.native.container import CHECKSUMS, DTYPE_NAMES
 from w2v.storage.state import Stateful
 
 STATE = "__state__"

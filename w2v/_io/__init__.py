@@ -1,0 +1,1 @@
+"""Private: opening, decoding and safely writing files of any kind."""

@@ -1,0 +1,1 @@
+"""Private: counting and joining collocations."""

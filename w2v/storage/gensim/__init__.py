@@ -1,0 +1,1 @@
+"""Reading the files that gensim saves, and making its objects."""

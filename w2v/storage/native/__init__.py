@@ -1,0 +1,1 @@
+"""The data-only format that `save` writes."""

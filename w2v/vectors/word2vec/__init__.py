@@ -1,0 +1,1 @@
+"""The text and binary vector files of word2vec and GloVe."""

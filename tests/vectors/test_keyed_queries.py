@@ -140,7 +140,6 @@ def test_an_indexer_does_the_search(ours):
 @pytest.mark.parametrize("with_pot", [True, False])
 @pytest.mark.parametrize("norm", [True, False])
 def test_word_movers_distance(ours, theirs, monkeypatch, with_pot, norm):
-    pytest.importorskip("ot")
     expected = theirs.wmdistance(*DOCUMENTS, norm=norm)
     if not with_pot:
         monkeypatch.setitem(sys.modules, "ot", None)

@@ -71,9 +71,9 @@ def test_a_stray_cr_shifts_no_tag(saved):
     ("codec", "message", "remedy"),
     [
         ("latin-1", r"corpus\.txt, line 1: .*encoding='latin-1'", "latin-1"),
-        ("utf-16-le", r"corpus\.txt, line 1: .*encoding='utf-16-le'", "utf-16-le"),
-        ("utf-16-be", r"corpus\.txt, line 1: .*encoding='utf-16-be'", "utf-16"),
-        ("utf-32-be", r"corpus\.txt, line 1: .*encoding='utf-32-be'", "utf-32"),
+        ("utf-16-le", r"corpus\.txt .*encoding='utf-16'", "utf-16-le"),
+        ("utf-16-be", r"corpus\.txt .*encoding='utf-16'", "utf-16"),
+        ("utf-32-be", r"corpus\.txt .*encoding='utf-16'", "utf-32"),
     ],
 )
 def test_an_unmarked_encoding_is_refused_until_it_is_named(saved, codec, message, remedy):
@@ -83,7 +83,7 @@ def test_an_unmarked_encoding_is_refused_until_it_is_named(saved, codec, message
 
 
 def test_unmarked_utf16_is_refused_even_where_it_is_valid_utf8(saved):
-    with pytest.raises(ValueError, match="utf-16-le"):
+    with pytest.raises(ValueError, match="utf-16"):
         read(saved("мы встретились в кафе вчера\n".encode("utf-16-le")), errors="ignore")
 
 
@@ -139,26 +139,25 @@ def test_a_binary_file_is_refused(saved, data):
 
 
 @pytest.mark.parametrize(
-    ("text", "kind"),
+    ("text", "name"),
     [
-        ('{"id": 1, "text": "a b"}\n{"id": 2, "text": "c"}\n', "JSON Lines"),
-        ('["a", "b"]\r\n["c", "d"]\r\n', "JSON Lines"),
-        (json.dumps({"text": "word " * 9000}) + "\n", "JSON"),
-        (json.dumps([{"text": "a b"}], indent=2), "JSON"),
-        ('id,text\n1,"a cat, a dog"\n2,the end\n', "CSV"),
-        ("label;review text\npos;a fine film\nneg;a dull one\n", "CSV"),
-        ("milk,eggs\nbread,milk,jam\ntea,jam\n", "CSV"),
-        ('1,"a cat"\n0,a dog\n1,the end\n', "CSV"),
+        ('{"id": 1, "text": "a b"}\n{"id": 2, "text": "c"}\n', "corpus"),
+        ('["a", "b"]\r\n["c", "d"]\r\n', "corpus"),
+        (json.dumps({"text": "word " * 9000}) + "\n", "corpus"),
+        (json.dumps([{"text": "a b"}], indent=2), "corpus"),
+        ('id,text\n1,"a cat, a dog"\n2,the end\n', "corpus"),
+        ("label;review text\npos;a fine film\nneg;a dull one\n", "corpus.csv"),
+        ("milk,eggs\nbread,milk,jam\ntea,jam\n", "corpus"),
+        ('1,"a cat"\n0,a dog\n1,the end\n', "corpus.CSV.gz"),
     ],
     ids=lambda value: value[:12],
 )
-def test_records_are_refused_unless_a_reader_insists(saved, text, kind):
-    with pytest.raises(ValueError, match=f"looks like {kind}"):
-        read(saved(text.encode()))
-    with pytest.warns(UserWarning, match=f"looks like {kind}"):
-        assert scanned(LineSentence(saved(text.encode()))).total_words == len(text.split())
+def test_records_are_read_as_text_with_a_warning(saved, text, name):
+    with pytest.warns(UserWarning, match="looks like CSV or JSON"):
+        assert scanned(file=saved(text.encode(), name)).total_words == len(text.split())
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "text",
     [
@@ -168,7 +167,7 @@ def test_records_are_refused_unless_a_reader_insists(saved, text, kind):
         "about 1,000 men\nsome 2,500 more\nnearly 3,000 left\nall 6,500 gone\n",
         "[1]\n[2]\n[3]\n",
         "{ x = 1 ; }\n{ y = 2 ; }\n{ z = 3 ; }\n",
-        '{"a": 1}\nis how the reply looked\nwhen it came\n',
+        "the;DT cat;NN sat;VBD\na;DT dog;NN ran;VBD\nthe;DT end;NN came;VBD\n",
         "a\tb\tc\nd\te\tf\ng\th\ti\n",
         "one stray\0 zero byte in a line of ordinary words\n",
     ],

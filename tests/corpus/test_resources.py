@@ -10,7 +10,6 @@ import tracemalloc
 import pytest
 from corpus_tools import scanned, sentences_of, tiny_pieces
 
-from w2v._io import spill
 from w2v.corpus.readers import TaggedDocument
 from w2v.corpus.scan import scan
 from w2v.corpus.sources import open_source
@@ -47,22 +46,20 @@ def test_the_spill_file_has_no_name_and_closes(tmp_path, monkeypatch):
 
 
 def test_a_full_disk_is_a_clear_error(monkeypatch):
-    files = []
+    class Full(io.BytesIO):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
 
-    def full(file, *_):
-        files.append(file)
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(spill, "_write_at", full)
+    file = Full()
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: file)
     with pytest.raises(OSError, match=r"No space left.*TMPDIR.*memory_budget") as caught:
         scanned(file=io.BytesIO(b"a b"), budget=0)
     assert caught.value.errno == errno.ENOSPC
-    assert files[0].closed
+    assert file.closed
 
 
 def test_systems_without_pread_read_the_same(tmp_path, monkeypatch):
     monkeypatch.delattr(os, "pread", raising=False)
-    monkeypatch.delattr(os, "pwrite", raising=False)
     texts = [[f"w{n}", "x"] for n in range(200)]
     (path := tmp_path / "corpus").write_text("\n".join(map(" ".join, texts)))
     with tiny_pieces(20):

@@ -24,7 +24,7 @@ class Host:
     def __init__(self, root, monkeypatch, version):
         self.root, self.monkeypatch, self.version = root, monkeypatch, version
         monkeypatch.setattr(cgroups, "ROOT", root)
-        monkeypatch.setattr(module, "_said", set())
+        module._warn_once.cache_clear()
         monkeypatch.setattr(os, "environ", {})
         monkeypatch.setattr(os, "sysconf", lambda name: 64, raising=False)
         monkeypatch.delattr(os, "process_cpu_count", raising=False)

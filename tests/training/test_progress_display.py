@@ -1,7 +1,6 @@
 import sys
 import threading
 
-from w2v._system import progress as progress_display
 from w2v._system.progress import open_display
 
 
@@ -14,15 +13,15 @@ def test_false_is_silent(capsys):
 
 def test_a_log_gets_a_line_now_and_then_and_one_at_the_end(capsys, monkeypatch):
     now = 0
-    monkeypatch.setattr(progress_display, "monotonic", lambda: now)
+    monkeypatch.setattr("tqdm.std.time", lambda: now)
     with open_display(True) as display:
         display.phase("training", 16_000)
         for now in range(1, 17):
             display.update(now * 1000, 1 / now)
     assert capsys.readouterr() == (
         "",
-        "training: 62%, 10,000 words, 1,000 words/s, loss 0.1000, 6 s left\n"
-        "training: 100%, 16,000 words, 1,000 words/s, loss 0.0625, took 16.0 s\n",
+        "training: 62%, 10.0k words, 1.00k words/s, loss 0.1000, 00:10, 00:06 left\n"
+        "training: 100%, 16.0k words, 1.00k words/s, loss 0.0625, 00:16, 00:00 left\n",
     )
 
 

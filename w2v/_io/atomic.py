@@ -1,24 +1,25 @@
 """Writing a file so that its name holds either the old contents or all of the new."""
 
 import errno
+import glob
 import io
 import os
 import re
 import shutil
-import stat
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import IO, Any, BinaryIO, TypeAlias
 
-from w2v._io.opening import is_path, is_url, name_of
+from w2v._io.opening import COMPRESSORS, is_path, is_url, local_path, name_of
 
 Target: TypeAlias = str | bytes | os.PathLike | IO[Any]
 
-_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)")
-_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
+_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)|/dev/std(out|err)")
 _FULL = {errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC)}
 _BUFFER_BYTES = 1 << 20
 
@@ -30,242 +31,150 @@ def atomic_write(target: Target) -> Iterator[BinaryIO]:
     A name ending in .gz, .bz2, .xz or .zst is compressed. Open files, pipes and devices cannot
     be replaced, so they are written in place; open files are left open.
     """
-    name = _location(target)
+    name = _checked_name(target)
     try:
-        if name is None:
-            file = _binary_side(target)
+        with _open(name) if name else _binary_side(target) as raw, _compressed(raw, name) as file:
             yield file
-            if hasattr(file, "flush"):
-                file.flush()
-        else:
-            with _open(name) as raw, _compressed(raw, name) as file:
-                yield file
     except OSError as error:
         if error.errno not in _FULL:
             raise
-        kept = "; the previous file is unchanged" if name and _is_replaced(name) else ""
-        raise OSError(
-            error.errno,
-            f"no room to write {name_of(target)} ({error.strerror}){kept}. "
-            "Free some space or write to another disk",
-        ) from error
+        replaced = os.path.isfile(name) and not _DESCRIPTOR.fullmatch(name)
+        kept = "; the previous file is unchanged" if replaced else ""
+        cause = f"no room to write {name_of(target)} ({error.strerror}){kept}"
+        raise OSError(error.errno, f"{cause}. Free some space or write to another disk") from error
 
 
 def check_writable(target: Target) -> None:
-    """Raise now what `atomic_write(target)` would raise on opening, and change nothing.
-
-    A URL is not contacted: only its scheme is checked.
-    """
-    name = _location(target)
-    if name is None:
-        _binary_side(target)
-        return
-    with _compressed(io.BytesIO(), name):
-        pass
-    if is_url(name):
-        _check_scheme(name)
-    elif _descriptor(name) is not None:
-        with _open(name):
-            pass
-    elif _is_stream(name):
-        _check_permission(name)  # Opening a pipe would wait for its reader, then hang up on it.
-    else:
-        _Draft(name).close()
+    """Raise now what `atomic_write(target)` would raise on opening, and leave `target` as it is."""
+    name = _checked_name(target)
+    if not (is_url(name) or _is_device(name)):  # Opening a pipe would hang up on its reader.
+        with suppress(GeneratorExit), atomic_write(target):
+            raise GeneratorExit
 
 
-def _location(target: Any) -> str | None:
-    """Return the path or URL that `target` names, or None for an open file."""
+def _checked_name(target: Any) -> str:
+    """Return the path or URL that `target` names, or "" for an open file."""
     if not is_path(target):
-        return None
-    name = os.fsdecode(target)
+        return ""
+    name = local_path(os.fsdecode(target).removeprefix("file://"))
     if not name:
         raise FileNotFoundError(errno.ENOENT, "cannot write a file whose name is empty")
-    return os.path.expanduser(name.removeprefix("file://"))
+    if is_url(name):
+        scheme = name.partition(":")[0].lower()
+        if scheme in ("http", "https"):
+            raise ValueError(f"cannot write to {name_of(name)} over HTTP: save to a path instead")
+        import_module("smart_open.transport").get_transport(scheme)
+    elif os.path.isdir(name) or name.endswith(("/", os.sep)):
+        raise IsADirectoryError(errno.EISDIR, "expected a file's name, not a folder's", name)
+    elif not _DESCRIPTOR.fullmatch(name):
+        with suppress(FileNotFoundError):
+            os.stat(name)  # Also reports a name that is too long now, not after the work.
+            if not os.access(name, os.W_OK):
+                raise PermissionError(errno.EACCES, "cannot write over a read-only file", name)
+    return name
 
 
-def _binary_side(file: Any) -> BinaryIO:
-    if not hasattr(file, "write"):
-        raise TypeError(f"expected a path, a URL or an open binary file, not {type(file).__name__}")
-    if isinstance(file, io.TextIOBase):
-        if not hasattr(file, "buffer"):
-            raise TypeError("this file takes only text: open it with mode 'wb', or use io.BytesIO")
+def _is_device(name: str) -> bool:
+    return os.path.exists(name) and not os.path.isfile(name)
+
+
+@contextmanager
+def _binary_side(file: Any) -> Iterator[BinaryIO]:
+    if isinstance(file, io.TextIOBase) and hasattr(file, "buffer"):
         file.flush()
         file = file.buffer
+    if isinstance(file, io.TextIOBase) or not hasattr(file, "write"):
+        raise TypeError(f"expected a path, a URL or a file in mode 'wb', not {type(file).__name__}")
     if isinstance(file, io.IOBase) and not file.writable():
         raise io.UnsupportedOperation("this file is not open for writing: open it with mode 'wb'")
-    return file
-
-
-def _descriptor(name: str) -> int | None:
-    match = _DESCRIPTOR.fullmatch(name)
-    return int(match[1]) if match else _STANDARD_STREAMS.get(name)
-
-
-def _is_stream(name: str) -> bool:
-    try:
-        mode = os.stat(name).st_mode
-    except OSError:
-        return False
-    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
-
-
-def _is_replaced(name: str) -> bool:
-    return _descriptor(name) is None and os.path.isfile(name)
-
-
-def _check_permission(name: str) -> None:
-    if os.path.exists(name) and not os.access(name, os.W_OK):
-        raise PermissionError(errno.EACCES, "cannot write over a read-only file", name)
-
-
-def _check_scheme(url: str) -> None:
-    from smart_open.transport import get_transport
-
-    scheme = url.partition(":")[0].lower()
-    if scheme in ("http", "https"):
-        raise ValueError(f"cannot write to {name_of(url)} over HTTP: save to a path and upload it")
-    get_transport(scheme)
+    yield file
+    if hasattr(file, "flush"):
+        file.flush()
 
 
 def _open(name: str) -> AbstractContextManager[BinaryIO]:
-    if is_url(name):
-        import smart_open
-
-        _check_scheme(name)
-        # Object stores show an upload only when it is complete, and drop it on an exception.
-        return smart_open.open(name, "wb", compression="disable")  # type: ignore[return-value]
-    descriptor = _descriptor(name)
-    if descriptor is not None:
+    if is_url(name):  # Object stores show an upload only when it is complete.
+        return import_module("smart_open").open(name, "wb", compression="disable")
+    if match := _DESCRIPTOR.fullmatch(name):
         # Opening the name again would empty a file that the shell is appending to.
         if sys.stdout is not None:
             sys.stdout.flush()
-        return open(descriptor, "wb", closefd=False)
-    return open(name, "wb") if _is_stream(name) else _replace(name)
+        return open(int(match[1] or {"out": 1, "err": 2}[match[2]]), "wb", closefd=False)
+    return open(name, "wb") if _is_device(name) else _replace(name)
 
 
 def _compressed(raw: BinaryIO, name: str) -> AbstractContextManager[Any]:
     """Wrap `raw` in the compressor that `name` asks for. Closing the wrapper leaves `raw` open."""
-    suffix = os.path.splitext(name)[1].lower()
-    if suffix == ".gz":
-        import gzip
-
-        return gzip.GzipFile("", "wb", compresslevel=6, fileobj=raw, mtime=0)
-    if suffix in (".bz2", ".xz"):
-        return import_module("bz2" if suffix == ".bz2" else "lzma").open(raw, "wb")
-    if suffix != ".zst":
-        return nullcontext(raw)
-    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
-    return zstd.open(raw, "wb")
+    module = COMPRESSORS.get(os.path.splitext(name)[1].lower())
+    if module == "gzip":  # Without a name or a time, the same contents give the same bytes.
+        return import_module(module).GzipFile("", "wb", compresslevel=6, fileobj=raw, mtime=0)
+    return import_module(module).open(raw, "wb") if module else nullcontext(raw)
 
 
 @contextmanager
 def _replace(name: str) -> Iterator[BinaryIO]:
-    draft = _Draft(name)
+    """Write a draft beside the file, put it on the disk, and only then give it the file's name."""
+    final = Path(os.path.realpath(name))  # Write through a symbolic link, as open() does.
+    prefix = f".{final.name[:48]}.w2v-draft-"
+    draft = final.with_name(prefix + os.urandom(6).hex())
+    _remove_abandoned(final.parent, prefix)
+    file = _create(draft, name)
     try:
-        draft.remove_abandoned()
-        yield draft.file
-        draft.publish()
+        with file:
+            _lock(file)
+            yield file
+            _sync(file)
+            if isinstance(file.name, int):
+                _give_name(file, draft)
+            with suppress(OSError, AttributeError):
+                shutil.copymode(final, draft)
+                os.chown(draft, final.stat().st_uid, final.stat().st_gid)
+            if sys.platform == "win32":  # Windows renames no open file.
+                file.close()
+            os.replace(draft, final)
     finally:
-        draft.close()
+        with suppress(OSError):
+            draft.unlink()
+    with suppress(OSError), _folder(final.parent) as folder:
+        os.fsync(folder)
 
 
-class _Draft:
-    """The next contents of a file, beside it: nameless on Linux, hidden elsewhere."""
+def _create(draft: Path, name: str) -> Any:
+    """Open a draft that is as private as the file. On Linux it has no name for a kill to leave."""
+    mode = os.stat(name).st_mode & 0o777 if os.path.exists(name) else 0o666
+    with suppress(AttributeError, OSError):  # Not Linux, or a file system such as NFS.
+        return open(os.open(draft.parent, os.O_TMPFILE | os.O_RDWR, mode), "w+b", _BUFFER_BYTES)
+    try:
+        return open(draft, "x+b", _BUFFER_BYTES, opener=partial(os.open, mode=mode))
+    except OSError as error:
+        reason = f"cannot create a file in {draft.parent} ({error.strerror})"
+        raise OSError(error.errno, reason, name) from None
 
-    def __init__(self, name: str) -> None:
-        if os.path.isdir(name) or name.endswith(("/", os.sep)):
-            raise IsADirectoryError(errno.EISDIR, "expected a file's name, not a folder's", name)
-        _check_permission(name)
-        self.final = os.path.realpath(name)  # Write through a symbolic link, as open() does.
-        self.folder, base = os.path.split(self.final)
-        self.prefix = f".{base[:48]}.w2v-draft-"
-        self.path = os.path.join(self.folder, self.prefix + os.urandom(6).hex())
-        self.named = False
-        with suppress(FileNotFoundError):
-            os.stat(name)  # Reports a name that is too long now, not after the work.
-        try:
-            self.file = self._create_nameless() or self._create_named()
-        except OSError as error:
-            reason = f"cannot create a file in {self.folder} ({error.strerror})"
-            raise OSError(error.errno, reason, name) from None
 
-    def _create_nameless(self) -> BinaryIO | None:
-        try:
-            descriptor = os.open(self.folder, os.O_TMPFILE | os.O_RDWR, 0o666)
-        except (AttributeError, OSError):  # Not Linux, or a file system such as NFS.
-            return None
-        return self._adopt(descriptor)
+def _give_name(file: BinaryIO, draft: Path) -> None:
+    try:
+        # Only with a folder's descriptor does Python ask the kernel to follow the link.
+        with _folder("/proc/self/fd") as descriptors:
+            os.link(str(file.fileno()), draft, src_dir_fd=descriptors)
+    except OSError:  # No /proc, or no hard links.
+        file.seek(0)
+        with open(draft, "xb") as copy:
+            _lock(copy)
+            shutil.copyfileobj(file, copy, _BUFFER_BYTES)
+            _sync(copy)
 
-    def _create_named(self) -> BinaryIO:
-        flags = os.O_CREAT | os.O_EXCL | os.O_RDWR | getattr(os, "O_BINARY", 0)
-        descriptor = os.open(self.path, flags, 0o666)
-        self.named = True
-        return self._adopt(descriptor)
 
-    def _adopt(self, descriptor: int) -> BinaryIO:
-        _lock(descriptor)
-        if sys.platform != "win32":
-            with suppress(OSError):
-                old = os.stat(self.final)
-                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
-                os.fchown(descriptor, old.st_uid, old.st_gid)
-        return open(descriptor, "w+b", _BUFFER_BYTES)
-
-    def publish(self) -> None:
-        """Put the draft on the disk, then give it the final name."""
-        self._sync()
-        if not self.named:
-            self._give_name()
-        if sys.platform == "win32":  # Windows renames no open file.
-            self.file.close()
-        os.replace(self.path, self.final)
-        self.named = False
-        with suppress(OSError), _opened(self.folder) as folder:
-            os.fsync(folder)
-
-    def _sync(self) -> None:
-        self.file.flush()
-        try:
-            os.fsync(self.file.fileno())
-        except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some mounts cannot sync.
-                raise
-
-    def _give_name(self) -> None:
-        try:
-            # Only with a folder's descriptor does Python ask the kernel to follow the link.
-            with _opened("/proc/self/fd") as descriptors:
-                self.named = True
-                os.link(str(self.file.fileno()), self.path, src_dir_fd=descriptors)
-        except OSError:  # No /proc, or no hard links.
-            with self.file as nameless:
-                self.file = self._create_named()
-                nameless.seek(0)
-                shutil.copyfileobj(nameless, self.file, _BUFFER_BYTES)
-            self._sync()
-
-    def remove_abandoned(self) -> None:
-        """Delete the named drafts of this file that killed processes left."""
-        try:
-            drafts = [name for name in os.listdir(self.folder) if name.startswith(self.prefix)]
-        except OSError:
-            return
-        for path in {os.path.join(self.folder, name) for name in drafts} - {self.path}:
-            with suppress(OSError):
-                if _is_abandoned(path):
-                    os.unlink(path)
-
-    def close(self) -> None:
-        """Let go of the draft; one that was not published disappears."""
-        with suppress(OSError):  # Closing flushes, which fails again on a full disk.
-            self.file.close()
-        if self.named:
-            with suppress(OSError):
-                os.unlink(self.path)
+def _sync(file: BinaryIO) -> None:
+    file.flush()
+    try:
+        os.fsync(file.fileno())
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some mounts cannot sync.
+            raise
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[int]:
+def _folder(path: str | Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         yield descriptor
@@ -273,22 +182,23 @@ def _opened(path: str) -> Iterator[int]:
         os.close(descriptor)
 
 
-def _lock(descriptor: int) -> bool:
+def _lock(file: BinaryIO) -> bool:
     """Try for the lock that marks a draft as in use; it ends with its process."""
-    if sys.platform == "win32":
-        return True  # Windows itself refuses to delete a file that is open.
-    import fcntl
-
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        return False
-    return True
+    with suppress(OSError):
+        if sys.platform != "win32":  # Windows itself refuses to delete a file that is open.
+            fcntl = import_module("fcntl")
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
 
 
-def _is_abandoned(path: str) -> bool:
-    with open(path, "r+b") as file:
-        status = os.fstat(file.fileno())
-        # An empty draft may be so new that its writer has not locked it yet.
-        settled = status.st_size > 0 or time.time() - status.st_mtime > 60
-        return settled and _lock(file.fileno())
+def _remove_abandoned(folder: Path, prefix: str) -> None:
+    """Delete the named drafts that killed processes left."""
+    for name in glob.glob(glob.escape(str(folder / prefix)) + "*"):
+        with suppress(OSError):
+            with open(name, "r+b") as file:
+                # An empty draft may be so new that its writer has not locked it yet.
+                settled = os.path.getsize(name) or time.time() - os.path.getmtime(name) > 60
+                abandoned = settled and _lock(file)
+            if abandoned:
+                os.unlink(name)

@@ -15,6 +15,7 @@ from itertools import chain
 from typing import Any
 
 from w2v._io.opening import is_path, name_of, open_binary
+from w2v._system.messages import Advice
 
 CHUNK_BYTES = 1 << 20
 SAMPLE_BYTES = 1 << 13
@@ -27,12 +28,7 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B)])
-_CONTAINERS = {
-    "a zip archive or an office document": re.compile(rb"PK\x03\x04"),
-    "a tar archive": re.compile(rb".{257}ustar[\x00 ][0 ][0\x00]", re.DOTALL),
-    "a PDF": re.compile(rb"%PDF-\d\.\d\s*%"),
-    "a Parquet table": re.compile(rb"PAR1\x15"),
-}
+_DOCUMENT = re.compile(rb"PK\x03\x04|%PDF-\d\.\d\s*%|PAR1\x15|(?s:.{257})ustar[\x00 ][0 ][0\x00]")
 
 
 class UndecodableError(UnicodeDecodeError):
@@ -62,7 +58,9 @@ def utf8_chunks(
     """
     check_codec(encoding, errors)
     if not is_path(source) and hasattr(source, "read") and isinstance(source.read(0), str):
-        yield from _with_lf(_from_text_file(source))
+        first = source.read(CHUNK_BYTES).removeprefix("\ufeff")
+        texts = chain([first], iter(partial(source.read, CHUNK_BYTES), ""))
+        yield from _with_lf(map(to_utf8, texts))
         return
     with open_binary(source) as stream:
         yield from _with_lf(_from_bytes(stream, name_of(source), encoding, errors))
@@ -107,8 +105,14 @@ def choose_codec(head: bytes, name: str, encoding: str) -> tuple[str, int]:
     if codec == "utf-8-sig":
         codec = "utf-8"
     elif codec in ("utf-16", "utf-32"):
-        codec += "-be" if _wide_order(head) == "be" else "-le"
-    _refuse_binary(head[skip:SAMPLE_BYTES], name, codec)
+        # The zero bytes of ASCII show the byte order.
+        big_endian = head[0::4].count(0) > head[1::4].count(0) or head[:2] == b"\0\0"
+        codec += "-be" if big_endian else "-le"
+    text = to_utf8(head[skip:SAMPLE_BYTES].decode(codec, "ignore"))
+    controls = len(text) - len(text.translate(None, _CONTROLS))
+    if _DOCUMENT.match(head) or (b"\0" in text and controls >= max(3, len(text) / 25)):
+        remedy = "Extract its text, or if it is text, name its encoding, as in {encoding='utf-16'}."
+        raise ValueError(Advice(f"{name} looks like a binary file, not {codec} text.", remedy))
     return codec, skip
 
 
@@ -119,43 +123,12 @@ def undecodable(error: UnicodeDecodeError, name: str, line: int, codec: str) -> 
         cause = "the text ends inside a character, so it may be cut short"
     else:
         cause = f"{bad!r} is not valid {codec}"
-    reason = (
-        f"{name}, line {line}: {cause}. If the file is in another encoding, name it, as in "
-        "encoding='cp1252' or encoding='latin-1'; to pass over bad bytes, use errors='replace'."
+    reason = Advice(
+        f"{name}, line {line}: {cause}.",
+        "If the file is in another encoding, name it, as in {encoding='cp1252'} or "
+        "{encoding='latin-1'}; to pass over bad bytes, use {errors='replace'}.",
     )
     return UndecodableError(codec, bytes(bad), 0, len(bad), reason)
-
-
-def _wide_order(head: bytes) -> str:
-    """Guess the byte order of UTF-16 or UTF-32 from where the zero bytes of ASCII fall."""
-    return "be" if head[0::4].count(0) > head[1::4].count(0) or head[:2] == b"\0\0" else "le"
-
-
-def _refuse_binary(sample: bytes, name: str, codec: str) -> None:
-    for kind, magic in _CONTAINERS.items():
-        if magic.match(sample):
-            raise ValueError(f"{name} is a binary file ({kind}), not text. Extract its text first.")
-    text = to_utf8(sample.decode(codec, "ignore"))
-    controls = len(text) - len(text.translate(None, _CONTROLS))
-    if b"\0" not in text or controls < 3 or controls * 25 < len(text):
-        return
-    for width in (16, 32):
-        wide = f"utf-{width}-{_wide_order(sample)}"
-        guess = "".join(sample.decode(wide, "replace")[:-1].split())
-        if guess and guess.isprintable() and "\ufffd" not in guess:
-            raise ValueError(
-                f"{name}, line 1: this looks like UTF-{width} without a byte-order mark, "
-                f"not {codec}. Pass encoding='{wide}'."
-            )
-    raise ValueError(
-        f"{name}, line 1: this looks like a binary file, not {codec} text. "
-        "If it is text, name its encoding with encoding=."
-    )
-
-
-def _from_text_file(source: Any) -> Iterator[bytes]:
-    first = source.read(CHUNK_BYTES).removeprefix("\ufeff")
-    return map(to_utf8, chain([first], iter(partial(source.read, CHUNK_BYTES), "")))
 
 
 def _from_bytes(stream: Any, name: str, encoding: str, errors: str) -> Iterator[bytes]:
@@ -183,27 +156,20 @@ def _from_bytes(stream: Any, name: str, encoding: str, errors: str) -> Iterator[
 
 
 def _with_lf(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    for chunk in chunks:
-        if b"\n" in chunk:
-            yield from _without_crlf(chain([chunk], chunks))
-        elif b"\r" in chunk:
-            yield from _after_first_cr(chunk, chunks)
-        elif chunk:
-            yield chunk
-
-
-def _after_first_cr(first: bytes, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Hold the text back until it shows whether it has any LF, which decides what CR means."""
+    """From a first CR, hold the text back until it shows an LF, which decides what CR means."""
     with tempfile.SpooledTemporaryFile(8 * CHUNK_BYTES) as held:
-        sizes = []
-        for chunk in chain([first], chunks):
-            sizes.append(held.write(chunk))
+        sizes: list[int] = []
+        for chunk in filter(None, chunks):
             if b"\n" in chunk:
                 held.seek(0)
-                yield from _without_crlf(chain(map(held.read, sizes), chunks))
+                yield from _without_crlf(chain(map(held.read, sizes), [chunk], chunks))
                 return
+            if sizes or b"\r" in chunk:
+                sizes.append(held.write(chunk))
+            else:
+                yield chunk
         held.seek(0)
-        yield from (held.read(size).replace(b"\r", b"\n") for size in sizes if size)
+        yield from (held.read(size).replace(b"\r", b"\n") for size in sizes)
 
 
 def _without_crlf(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -6,16 +6,19 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any, BinaryIO
 
-SIGNATURE_BYTES = 10
+#: The module that packs and unpacks each kind of compressed file.
+COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
+if sys.version_info < (3, 14):
+    COMPRESSORS[".zst"] = "backports.zstd"
+_SIGNATURE_BYTES = 10
 _BUFFER_BYTES = 1 << 16
-_SIGNATURES = {
-    "gz": re.compile(rb"\x1f\x8b\x08"),
-    "bz2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),
-    "xz": re.compile(rb"\xfd7zXZ\x00"),
-    "zst": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
-}
+_SIGNATURE = re.compile(
+    rb"(?P<gz>\x1f\x8b\x08)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\x00)"
+    rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
+)
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 
 
@@ -48,12 +51,12 @@ def name_of(source: Any) -> str:
 
 def compression_of(head: bytes) -> str | None:
     """Name the compression that a file's first bytes show. Names lie, and pipes have none."""
-    return next((kind for kind, magic in _SIGNATURES.items() if magic.match(head)), None)
+    return f".{match.lastgroup}" if (match := _SIGNATURE.match(head)) else None
 
 
 def has_archive_name(name: str) -> bool:
     """Tell whether a name ends as those of compressed files do."""
-    return name.lower().endswith(tuple(f".{kind}" for kind in _SIGNATURES))
+    return name.lower().endswith(tuple(COMPRESSORS))
 
 
 @contextmanager
@@ -68,11 +71,13 @@ def open_binary(source: Any) -> Iterator[BinaryIO]:
         stream = stack.enter_context(_open_named(source)) if is_path(source) else source
         if not hasattr(stream, "read"):
             raise TypeError(f"Expected a path, a URL or an open file, not {type(source).__name__}.")
-        head = _read_head(_GuardedReader(stream, name))
+        head = io.BufferedReader(_GuardedReader(stream, name), 1).read(_SIGNATURE_BYTES)
         compression = compression_of(head)
         if is_path(source) and has_archive_name(name) and _is_cut_signature(head):
             raise BrokenInputError(f"{name} is cut short: it holds only {len(head)} bytes.")
-        if not compression and not is_url(source) and _rewind(stream, len(head)):
+        buffered = isinstance(stream, io.BufferedReader | io.BytesIO) and not is_url(source)
+        if buffered and not compression and stream.seekable():
+            stream.seek(-len(head), os.SEEK_CUR)
             yield stream
             return
         stream = _GuardedReader(stream, name, head)
@@ -83,50 +88,21 @@ def open_binary(source: Any) -> Iterator[BinaryIO]:
 
 
 def _open_named(source: Any) -> Any:
-    if not is_url(source):
-        return open(local_path(source), "rb")
-    import smart_open
-
-    return smart_open.open(source, "rb", compression="disable")
-
-
-def _read_head(stream: io.RawIOBase) -> bytes:
-    head = b""
-    while len(head) < SIGNATURE_BYTES and (more := stream.read(SIGNATURE_BYTES - len(head))):
-        head += more
-    return head
+    if is_url(source):
+        return import_module("smart_open").open(source, "rb", compression="disable")
+    return open(local_path(source), "rb")
 
 
 def _is_cut_signature(head: bytes) -> bool:
     starts = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f")
-    return len(head) < SIGNATURE_BYTES and any(head[: len(s)] == s[: len(head)] for s in starts)
-
-
-def _rewind(stream: Any, count: int) -> bool:
-    if not (isinstance(stream, io.BufferedReader | io.BytesIO) and stream.seekable()):
-        return False
-    stream.seek(-count, os.SEEK_CUR)
-    return True
+    return len(head) < _SIGNATURE_BYTES and any(head[: len(s)] == s[: len(head)] for s in starts)
 
 
 def _unpack(stream: BinaryIO, compression: str) -> Any:
-    if compression == "gz":
-        import gzip
-
-        return gzip.open(stream)
-    if compression == "bz2":
-        import bz2
-
-        return _JoinedArchives(stream, bz2.BZ2Decompressor)
-    if compression == "xz":
-        import lzma
-
-        return _JoinedArchives(stream, lzma.LZMADecompressor)
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    return zstd.open(stream)
+    module = import_module(COMPRESSORS[compression])
+    if decompressor := {".bz2": "BZ2Decompressor", ".xz": "LZMADecompressor"}.get(compression):
+        return _JoinedArchives(stream, getattr(module, decompressor))
+    return module.open(stream)
 
 
 class _JoinedArchives(io.RawIOBase):
@@ -164,16 +140,13 @@ class _GuardedReader(io.RawIOBase):
     def __init__(self, stream: Any, name: str, head: bytes = b"") -> None:
         self.name = name
         self._stream = stream
-        self._head = head
+        self._head = io.BytesIO(head)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if self._head:
-            data, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
-        else:
-            data = self._read(len(buffer))
+        data = self._head.read(len(buffer)) or self._read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
 

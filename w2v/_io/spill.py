@@ -4,40 +4,12 @@ import os
 import tempfile
 import threading
 import weakref
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_seeking = threading.Lock()
-
-
-def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
-    """Read `size` bytes at `offset`, or fewer at the end of the file. Threads may share `file`."""
-    parts = []
-    while size:
-        if hasattr(os, "pread"):
-            part = os.pread(file.fileno(), size, offset)
-        else:
-            with _seeking:
-                file.seek(offset)
-                part = file.read(size)
-        if not part:
-            break
-        parts.append(part)
-        offset, size = offset + len(part), size - len(part)
-    return b"".join(parts)
-
-
-def _write_at(file: BinaryIO, offset: int, data: memoryview) -> None:
-    while data:
-        if hasattr(os, "pwrite"):
-            written = os.pwrite(file.fileno(), data, offset)
-        else:
-            with _seeking:
-                file.seek(offset)
-                written = file.write(data)
-        offset, data = offset + written, data[written:]
+from w2v._system.messages import Advice
 
 
 class SpillFile:
@@ -53,22 +25,30 @@ class SpillFile:
         """Write bytes or an array, and return the offset at which to read them."""
         view = memoryview(data).cast("B")
         with self._lock:
-            offset = self.size
-            self.size += len(view)
-        try:
-            _write_at(self._file, offset, view)
-        except OSError as error:
-            raise OSError(
-                error.errno,
-                f"Cannot write the corpus to a temporary file in {tempfile.gettempdir()} "
-                f"({error.strerror}, after {offset >> 20} MB). Free some space there, set TMPDIR "
-                "to a larger disk, or raise memory_budget.",
-            ) from error
+            offset = self._file.seek(self.size)
+            try:
+                while view:
+                    view = view[self._file.write(view) :]
+            except OSError as error:
+                advice = Advice(
+                    f"Cannot write the corpus to a temporary file in {tempfile.gettempdir()} "
+                    f"({error.strerror}, after {offset >> 20} MB).",
+                    "Free some space there, set TMPDIR to a larger disk, or raise {memory_budget}.",
+                )
+                raise OSError(error.errno, advice) from error
+            self.size = self._file.tell()
         return offset
 
     def read(self, offset: int, size: int) -> bytes:
         """Read back what was appended."""
-        return read_at(self._file, offset, size)
+        if hasattr(os, "pread"):  # Neither threads nor forked processes then share a position.
+            data = os.pread(self._file.fileno(), size, offset)
+        else:
+            with self._lock:
+                self._file.seek(offset)
+                data = self._file.read(size)
+        missing = size - len(data)  # One read gives at most 2 GB.
+        return data + self.read(offset + len(data), missing) if data and missing else data
 
 
 class SpilledArray:

@@ -8,19 +8,25 @@ import operator
 import os
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cache
+from typing import NamedTuple, SupportsIndex
 
 from w2v._system import cgroups
+from w2v._system.messages import Advice
 
 logger = logging.getLogger(__name__)
 
 _MPI_LOCAL_SIZES = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "PALS_LOCAL_SIZE")
 _CPUS_PER_CORE = 2  # A process bound to one core still sees its hyperthreads.
-_said: set[str] = set()
 
 
 class CpuBudget(NamedTuple):
-    """A number of threads, and why it is that number."""
+    """A number of threads, and why it is that number.
+
+    Attributes:
+        count: The number of threads, at least 1.
+        reason: The limit that decided it, such as "a cgroup quota of 3 CPU(s)".
+    """
 
     count: int  # type: ignore[assignment]  # Hides tuple.count.
     reason: str
@@ -30,7 +36,17 @@ def cpu_budget() -> CpuBudget:
     """Return the number of threads that training uses by default, and the reason.
 
     It follows `W2V_NUM_THREADS`, `OMP_NUM_THREADS`, `OMP_THREAD_LIMIT`, CPU affinity, cgroup
-    quotas, SLURM, and the number of MPI or torchrun ranks on this host.
+    quotas, the job scheduler, and the number of MPI or torchrun ranks on this host. It raises
+    nothing: a limit that cannot be read is ignored.
+
+    Returns:
+        A named tuple of `count` and `reason`, worked out afresh at each call.
+
+    Example:
+        >>> import os, unittest.mock, w2v
+        >>> with unittest.mock.patch.dict(os.environ, W2V_NUM_THREADS="3"):
+        ...     w2v.cpu_budget()
+        CpuBudget(count=3, reason='W2V_NUM_THREADS=3')
     """
     if chosen := _variable("W2V_NUM_THREADS"):
         return chosen
@@ -52,11 +68,8 @@ def resolve_workers(workers: int | None) -> int:
     logger.info("using %d worker(s): %s", *budget)
 
     if explicit and explicit.count > (ceiling := _ceiling()).count:
-        logger.warning(
-            "%s, but only %d can run at once (%s); leave it unset to use the CPU budget",
-            explicit.reason,
-            *ceiling,
-        )
+        cause = f"{explicit.reason}, but only {ceiling.count} can run at once ({ceiling.reason})."
+        logger.warning(Advice(cause, "Leave {workers} and W2V_NUM_THREADS unset for the budget."))
     _warn_of_idle_cores(budget, explicit=explicit is not None)
     return budget.count
 
@@ -64,27 +77,20 @@ def resolve_workers(workers: int | None) -> int:
 def _requested(workers: int | None) -> CpuBudget | None:
     if workers is None:
         return None
-    rule = f"workers must be a positive integer, or None or -1 for the CPU budget, not {workers!r}"
-    try:
-        count = operator.index(workers)
-    except TypeError:
-        raise TypeError(rule) from None
-    if count == -1:
-        return None
-    if count < 1:
-        raise ValueError(rule)
-    return CpuBudget(count, f"workers={count}")
+    rule = f"must be a positive integer, or -1 for the CPU budget, not {workers!r}"
+    if not isinstance(workers, SupportsIndex):
+        raise TypeError(Advice(rule, setting="workers"))
+    if (count := operator.index(workers)) < 1 and count != -1:
+        raise ValueError(Advice(rule, setting="workers"))
+    return CpuBudget(count, f"workers={count}") if count > 0 else None
 
 
 def _warn_of_idle_cores(budget: CpuBudget, explicit: bool) -> None:
     affinity, share = _affinity().count, _share().count
     usable = min(affinity, share)
     if budget.reason == "OMP_NUM_THREADS=1" and usable > 1:
-        _warn_once(
-            "inherited",
-            f"OMP_NUM_THREADS=1 holds training to one of {usable} CPUs; to use them all, "
-            f"pass workers={usable} or set W2V_NUM_THREADS={usable}",
-        )
+        remedy = f"To use them all, pass {{workers={usable}}} or set W2V_NUM_THREADS={usable}."
+        _warn_once(Advice(f"OMP_NUM_THREADS=1 holds training to one of {usable} CPUs.", remedy))
 
     wanted = budget.count if explicit else share
     if affinity > _CPUS_PER_CORE or wanted < 2 * affinity:
@@ -95,16 +101,12 @@ def _warn_of_idle_cores(budget: CpuBudget, explicit: bool) -> None:
         remedy = "unset OMP_PROC_BIND, which lets an OpenMP library pin it"
     else:
         return
-    _warn_once(
-        "bound",
-        f"this process is bound to {affinity} CPU(s) but could use {wanted} workers; {remedy}",
-    )
+    _warn_once(f"this process is bound to {affinity} CPU(s) but could use {wanted}; {remedy}")
 
 
-def _warn_once(topic: str, message: str) -> None:
-    if topic not in _said:
-        _said.add(topic)
-        logger.warning("%s", message)
+@cache
+def _warn_once(message: str) -> None:
+    logger.warning(message)
 
 
 def _tightest(*limits: CpuBudget | None) -> CpuBudget:

@@ -4,6 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from w2v._system.messages import Advice
+
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -19,9 +21,7 @@ def memory_limit() -> float:
 
 
 def check_fits(size: int, what: str, remedy: str) -> None:
-    """Raise MemoryError if `what`, of `size` bytes, is more than there is."""
+    """Raise MemoryError if `what`, of `size` bytes, is more than there is. See Advice's remedy."""
     if size > (limit := memory_limit()):
-        raise MemoryError(
-            f"{what} would take {size / 1e9:,.1f} GB, but there are only {limit / 1e9:,.1f} GB "
-            f"of memory. {remedy}"
-        )
+        sizes = f"{size / 1e9:,.1f} GB, but there are only {limit / 1e9:,.1f} GB of memory"
+        raise MemoryError(Advice(f"{what} would take {sizes}.", remedy))

@@ -8,17 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from w2v._io import decoding
-from w2v._io.opening import (
-    BrokenInputError,
-    compression_of,
-    has_archive_name,
-    is_path,
-    is_url,
-    local_path,
-    name_of,
-)
-from w2v._io.spill import SpillFile, read_at
+from w2v._io import decoding, opening
+from w2v._io.opening import BrokenInputError, is_path, is_url, local_path, name_of
+from w2v._io.spill import SpillFile
+from w2v._system.messages import warn
 from w2v.corpus._unicode import is_utf8
 
 MAX_WORD_BYTES = 16 << 20
@@ -28,6 +21,10 @@ _SPACE = re.compile(
 )
 _LAST_SPACE = re.compile(rb"(?s:.*)(?:%s)" % _SPACE.pattern)
 _FEED, _RETURN = re.compile(rb"\n"), re.compile(rb"\r")
+# A JSON object or list of strings, or a heading such as `id,text`.
+_RECORDS = re.compile(
+    rb'[\s[]*(\{\s*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*,\s*")|"?[A-Za-z_]*"?(,"?[A-Za-z_]\w*"?)+[\r\n]'
+)
 
 
 class Chunk(NamedTuple):
@@ -139,8 +136,6 @@ class TextFile:
     encoding: str
     errors: str
     line_limit: int | None
-    inspect: Callable[[bytes, str], None]
-    """Shown the start of the text, and the file's name."""
 
     @property
     def name(self) -> str:
@@ -168,12 +163,12 @@ class TextFile:
         path = local_path(self.source)
         size = os.path.getsize(path)
         head = _read_path(path, 0, decoding.SAMPLE_BYTES)
-        if not size or compression_of(head) or has_archive_name(path):
+        if not size or opening.compression_of(head) or opening.has_archive_name(path):
             return None
         codec, mark = decoding.choose_codec(head, self.name, self.encoding)
         if codec != "utf-8":
             return None
-        self.inspect(head[mark:], self.name)
+        _warn_of_records(head[mark:], self.name)
         text = range(mark, size)
         return PlainFile(self.name, partial(_read_path, path), self.errors, text, text)
 
@@ -191,23 +186,29 @@ class TextFile:
             self.source.seek(0)
         text = decoding.utf8_chunks(self.source, encoding=self.encoding, errors=self.errors)
         with closing(text):
+            limited = text if self.line_limit is None else _first_lines(text, self.line_limit)
             opens_line = True
-            for data in _whole_words(self._inspected(text), self.name):
+            for index, data in enumerate(_whole_words(limited, self.name)):
+                if index == 0:
+                    _warn_of_records(data[: decoding.SAMPLE_BYTES], self.name)
                 yield Chunk(data, opens_line)
                 opens_line = data.endswith(b"\n")
 
-    def _inspected(self, text: Iterator[bytes]) -> Iterator[bytes]:
-        limited = text if self.line_limit is None else _first_lines(text, self.line_limit)
-        for index, data in enumerate(limited):
-            if index == 0:
-                self.inspect(data[: decoding.SAMPLE_BYTES], self.name)
-            yield data
+
+def _warn_of_records(head: bytes, name: str) -> None:
+    named_csv = re.search(r"(?i)\.csv(\.\w+)?$", name) and re.match(rb".*[,;]", head)
+    if named_csv or _RECORDS.match(head):
+        warn(
+            f"{name} looks like CSV or JSON, but is read as plain text: one text a line, with "
+            "white space between words. If it holds records, extract their text first."
+        )
 
 
 def _read_path(path: str, offset: int, size: int) -> bytes:
     # Opened for each read, so that a folder of any size holds no descriptors.
-    with open(path, "rb", buffering=0) as file:
-        return read_at(file, offset, size)
+    with open(path, "rb") as file:
+        file.seek(offset)
+        return file.read(size)
 
 
 def _first_lines(text: Iterator[bytes], count: int) -> Iterator[bytes]:

@@ -135,7 +135,7 @@ def open_source(
     share = None if share == (0, 1) else share
     if corpus_file is not None:
         rules = TextRules(keep_blank=tagged)
-        files = text_files(_checked(corpus_file), rules, encoding, errors, refuse_records=True)
+        files = text_files(_checked(corpus_file), rules, encoding, errors)
         return _text_source(files, tagged, "", share)
     if is_path(iterable):
         raise TypeError(

@@ -1,106 +1,67 @@
 """Share out a stream of tasks among threads, the caller's included."""
 
-import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
-from typing import Generic, TypeVar
+from queue import Empty, SimpleQueue
+from typing import Any
 
 from w2v._system.threads import run_threads
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
-
 
 def map_tasks(
-    work: Callable[[int, int, Task], Iterable[Result]], tasks: Iterator[Task], workers: int
-) -> list[Result]:
+    work: Callable[[int, int, Any], Iterable[Any]], tasks: Iterator[Any], workers: int
+) -> list[Any]:
     """Return all that `work(worker, task number, task)` yields, in the order of the tasks.
 
     Only the calling thread draws on `tasks`, and each worker takes its tasks in rising order.
     Of several failures the earliest in the corpus is raised, so errors do not depend on timing.
     """
-    pool = _Pool(work)
-    numbered = pool.numbered(tasks)
-    first = list(islice(numbered, workers))
-    threads = max(len(first), 1)
-    remaining = chain(iter(first), numbered)
-    del first
-    run_threads(
-        threads,
-        lambda worker: pool.serve(worker) if worker else pool.feed(remaining, 2 * (threads - 1)),
-        pool.cancel,
-    )
-    if pool.failures:
-        raise pool.failures[min(pool.failures)]
-    return [result for number in sorted(pool.results) for result in pool.results[number]]
+    waiting: SimpleQueue[tuple[int, Any] | None] = SimpleQueue()  # None ends the work.
+    results: list[list[Any]] = []
+    failures: dict[int, Exception] = {}
 
-
-class _Pool(Generic[Task, Result]):
-    def __init__(self, work: Callable[[int, int, Task], Iterable[Result]]) -> None:
-        self.results: dict[int, list[Result]] = {}
-        self.failures: dict[int, Exception] = {}
-        self._work = work
-        self._waiting: deque[tuple[int, Task]] = deque()
-        self._changed = threading.Condition()
-        self._fed = False
-        self._wanted_below = float("inf")
-
-    def numbered(self, tasks: Iterator[Task]) -> Iterator[tuple[int, Task]]:
-        count = 0
+    def numbered() -> Iterator[tuple[int, Any]]:
         try:
-            for task in tasks:
-                yield count, task
-                count += 1
-                if count >= self._wanted_below:
+            for item in enumerate(tasks):
+                results.append([])
+                yield item
+                if failures:
                     return
         except Exception as error:
-            self._fail(count, error)
+            failures[len(results)] = error
 
-    def feed(self, tasks: Iterator[tuple[int, Task]], backlog: int) -> None:
-        """Queue tasks, and work whenever the others have enough waiting."""
-        for task in tasks:
-            with self._changed:
-                self._waiting.append(task)
-                self._changed.notify()
-                own = self._waiting.popleft() if len(self._waiting) > backlog else None
-            if own:
-                self._run(0, *own)
-        self._stop_feeding()
-        self.serve(0)
-
-    def serve(self, worker: int) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._fed)
-                if not self._waiting:
-                    return
-                number, task = self._waiting.popleft()
-            self._run(worker, number, task)
-
-    def cancel(self) -> None:
-        with self._changed:
-            self._wanted_below = 0
-        self._stop_feeding()
-
-    def _stop_feeding(self) -> None:
-        with self._changed:
-            self._fed = True
-            self._changed.notify_all()
-
-    def _run(self, worker: int, number: int, task: Task) -> None:
-        if number >= self._wanted_below:
-            return
-        results = self.results[number] = []
+    def run(worker: int, number: int, task: Any) -> None:
         try:
-            for result in self._work(worker, number, task):
-                results.append(result)
-                if number >= self._wanted_below:
+            for result in work(worker, number, task):
+                results[number].append(result)
+                if failures and min(failures) < number:
                     return
         except Exception as error:
-            self._fail(number, error)
+            failures[number] = error
 
-    def _fail(self, number: int, error: Exception) -> None:
-        with self._changed:
-            self.failures[number] = error
-            self._wanted_below = min(self._wanted_below, number)
+    def serve(worker: int) -> None:
+        if worker == 0:  # The caller fills the queue, and works whenever it is long enough.
+            for item in remaining:
+                waiting.put(item)
+                with suppress(Empty):
+                    if waiting.qsize() > 2 * (threads - 1) and (own := waiting.get_nowait()):
+                        run(0, *own)
+            waiting.put(None)
+        while own := waiting.get():
+            if not failures or own[0] < min(failures):
+                run(worker, *own)
+        waiting.put(None)
+
+    def cancel() -> None:
+        failures[-1] = InterruptedError()
+        waiting.put(None)
+
+    later = numbered()
+    first = list(islice(later, workers))
+    threads, remaining = max(len(first), 1), chain(iter(first), later)
+    del first  # Each task's text is freed once it is done.
+    run_threads(threads, serve, cancel)
+    if failures:
+        raise failures[min(failures)]
+    return list(chain.from_iterable(results))

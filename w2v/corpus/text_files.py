@@ -3,7 +3,6 @@
 import codecs
 import os
 import sys
-import warnings
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +12,6 @@ from w2v._io.opening import is_path, is_url, local_path
 from w2v._io.spill import SpillFile
 from w2v.corpus import _unicode
 from w2v.corpus.chunks import Chunk, PlainFile, TextFile
-from w2v.corpus.formats import record_format
 
 MAX_WORDS_IN_BATCH = 10_000
 UNCUT = sys.maxsize
@@ -123,13 +121,11 @@ def text_files(
     errors: str,
     *,
     line_limit: int | None = None,
-    refuse_records: bool = False,
 ) -> TextFiles:
-    """Describe files and folders, reading none. JSON or CSV will get an error, or a warning."""
+    """Describe files and folders, reading none."""
     check_codec(encoding, errors)
-    inspect = _refuse_records if refuse_records else _warn_of_records
     paths = [path for source in sources for path in files_in(source)]
-    return TextFiles([TextFile(p, encoding, errors, line_limit, inspect) for p in paths], rules)
+    return TextFiles([TextFile(p, encoding, errors, line_limit) for p in paths], rules)
 
 
 def files_in(source: Any, above: frozenset[str] = frozenset()) -> list[Any]:
@@ -148,24 +144,6 @@ def _is_hidden(name: str) -> bool:
 
 def _as_plain(file: TextFile | PlainFile) -> PlainFile | None:
     return file if isinstance(file, PlainFile) else file.as_plain()
-
-
-def _records_message(head: bytes, name: str) -> str | None:
-    kind = record_format(head.decode("utf-8", "ignore"), name)
-    return kind and (
-        f"{name} looks like {kind}, but a corpus file is plain text: one text a line, with white "
-        "space between words. Write its text field to such a file, or pass lists of tokens."
-    )
-
-
-def _refuse_records(head: bytes, name: str) -> None:
-    if message := _records_message(head, name):
-        raise ValueError(f"{message} LineSentence and TaggedLineDocument read it as it is.")
-
-
-def _warn_of_records(head: bytes, name: str) -> None:
-    if message := _records_message(head, name):
-        warnings.warn(f"{message} It is being read as plain text.", stacklevel=2)
 
 
 def _sentences(chunks: Iterable[bytes], rules: TextRules) -> Iterator[list[str]]:

@@ -1,7 +1,5 @@
 """The few array helpers that embedding pipelines import from gensim's module of this name."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 
@@ -14,7 +12,7 @@ _ORDERS = {"l1": 1, "l2": 2, "unique": 0}
 
 
 def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> Any:
-    """Return the positions of the `topn` smallest values in order, or with `reverse`, largest."""
+    """Return the positions of the `topn` smallest of `x` in order, or with `reverse`, largest."""
     values = np.asarray(x)
     if topn is not None and topn <= 0:
         return []
@@ -27,10 +25,19 @@ def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> Any
 
 
 def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
-    """Scale an array, a sparse matrix or a list of (id, value) pairs to length 1.
+    """Return a vector scaled to length 1. A zero vector comes back unchanged.
 
-    `norm` is "l2", "l1", or "unique" for the number of values that are not zero. A zero vector
-    comes back unchanged. With `return_norm`, the result is the vector and its former length.
+    Args:
+        vec: An array, a sparse matrix or a list of (id, value) pairs.
+        norm: "l2", "l1", or "unique" for the number of values that are not zero.
+        return_norm: Return the vector and its former length.
+
+    Raises:
+        ValueError: `vec` or `norm` is none of those.
+
+    Example:
+        >>> unitvec(np.array([3, 4])).tolist()
+        [0.6, 0.8]
     """
     if norm not in _ORDERS:
         raise ValueError(f"norm must be one of {', '.join(_ORDERS)}, not {norm!r}")
@@ -57,7 +64,7 @@ def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
 
 
 def zeros_aligned(shape: Any, dtype: DTypeLike, order: Any = "C", align: int = 128) -> np.ndarray:
-    """Return an array of zeros whose address is a multiple of `align` bytes."""
+    """Return `numpy.zeros(shape, dtype, order)`, at an address that `align` divides."""
     size = int(np.prod(shape, dtype=np.int64)) * np.dtype(dtype).itemsize
     memory = np.zeros(size + align, np.uint8)
     start = -memory.ctypes.data % align

@@ -61,12 +61,12 @@ _ENTITY = re.compile(r"&(?:#[xX]([0-9a-fA-F]{1,8})|#([0-9]{1,8})|(\w{1,8}));")
 
 
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
-    """Return `text` as a string, decoding it if it is bytes."""
+    """Return `text` as a string: bytes are decoded by `encoding` and `errors`."""
     return text if isinstance(text, str) else str(text, encoding, errors)
 
 
 def to_utf8(text: str | bytes, errors: str = "strict", encoding: str = "utf8") -> bytes:
-    """Return `text`, a string or bytes in `encoding`, as UTF-8 bytes."""
+    """Return `text` as UTF-8 bytes. Bytes are first decoded by `encoding` and `errors`."""
     return to_unicode(text, encoding, errors).encode("utf8")
 
 
@@ -84,7 +84,7 @@ def deaccent(text: str | bytes) -> str:
 
 
 def decode_htmlentities(text: str) -> str:
-    """Replace HTML 4's entities, such as "&amp;" and "&#233;", and leave any others as they are."""
+    """Return `text` with HTML 4's entities, such as "&amp;" and "&#233;", as characters."""
     from html.entities import name2codepoint
 
     def character(match: re.Match[str]) -> str:
@@ -98,7 +98,7 @@ def decode_htmlentities(text: str) -> str:
 
 
 def simple_tokenize(text: str) -> Iterator[str]:
-    """Yield each run of letters and underscores."""
+    """Yield each run of letters and underscores in `text`."""
     yield from _WORD.findall(text)
 
 
@@ -111,9 +111,16 @@ def tokenize(
     to_lower: bool = False,
     lower: bool = False,
 ) -> Iterator[str]:
-    """Yield each run of letters and underscores, in lower case and without accents if asked.
+    """Yield each run of letters and underscores.
 
-    `lowercase`, `to_lower` and `lower` mean the same.
+    Args:
+        text: A string, or bytes.
+        lowercase: Lower the case first.
+        deacc: Remove accents first.
+        encoding: The encoding of bytes.
+        errors: What to do with bytes that are not valid in it, as in `bytes.decode`.
+        to_lower: Another name for `lowercase`.
+        lower: Another name for `lowercase`.
     """
     text = to_unicode(text, encoding, errors)
     if lowercase or to_lower or lower:
@@ -124,7 +131,18 @@ def tokenize(
 def simple_preprocess(
     doc: str | bytes, deacc: bool = False, min_len: int = 2, max_len: int = 15
 ) -> list[str]:
-    """Return the lower-case words of `min_len` to `max_len` letters, but none starting with _."""
+    """Return the lower-case words of a text, without digits, punctuation or any starting with _.
+
+    Args:
+        doc: A string, or UTF-8 bytes, of which invalid ones are dropped.
+        deacc: Remove accents.
+        min_len: Drop shorter words.
+        max_len: Drop longer words.
+
+    Example:
+        >>> simple_preprocess("A Café, 2 cats!", deacc=True)
+        ['cafe', 'cats']
+    """
     words = tokenize(doc, lower=True, deacc=deacc, errors="ignore")
     return [word for word in words if min_len <= len(word) <= max_len and word[0] != "_"]
 
@@ -132,13 +150,13 @@ def simple_preprocess(
 def keep_vocab_item(
     word: Any, count: int, min_count: int, trim_rule: TrimRule | None = None
 ) -> bool:
-    """Tell whether a word stays in the vocabulary: by `trim_rule`, or failing that its count."""
+    """Tell whether `word` stays: by `trim_rule`, or else if its `count` reaches `min_count`."""
     verdict = RULE_DEFAULT if trim_rule is None else trim_rule(word, count, min_count)
     return verdict == RULE_KEEP or (verdict != RULE_DISCARD and count >= min_count)
 
 
 def prune_vocab(vocab: Counts, min_reduce: int, trim_rule: TrimRule | None = None) -> int:
-    """Delete the words counted fewer than `min_reduce` times, and return their total count."""
+    """Delete from `vocab` what `min_reduce` and `trim_rule` reject, and return its total count."""
     rare = [
         word for word, n in vocab.items() if not keep_vocab_item(word, n, min_reduce, trim_rule)
     ]
@@ -146,7 +164,11 @@ def prune_vocab(vocab: Counts, min_reduce: int, trim_rule: TrimRule | None = Non
 
 
 def trim_vocab_by_freq(vocab: Counts, topk: int, trim_rule: TrimRule | None = None) -> None:
-    """Delete all but the `topk` most frequent words and those that tie with the last of them."""
+    """Keep in `vocab` its `topk` commonest words and their ties, unless `trim_rule` overrules.
+
+    Raises:
+        ValueError: `topk` is less than 1.
+    """
     if topk < 1:
         raise ValueError(f"topk must be at least 1, not {topk}")
     if topk < len(vocab):
@@ -161,14 +183,14 @@ def merge_counts(dict1: Counts, dict2: Counts) -> Counts:
 
 
 def open(uri: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
-    """Open a path or a URL, compressed or not, with `smart_open.open`."""
+    """Return `smart_open.open(uri, mode, ...)`: a path or a URL, compressed or not, as a file."""
     import smart_open
 
     return smart_open.open(uri, mode, *args, **kwargs)
 
 
 def file_or_filename(input: Any) -> Any:
-    """Return a binary file: a name is opened, and an open file is rewound."""
+    """Return `input` as a binary file: a name is opened, and an open file is rewound."""
     if is_path(input):
         return open(input, "rb")
     input.seek(0)
@@ -187,9 +209,10 @@ def open_file(input: Any) -> Iterator[Any]:
 
 
 def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: Target) -> None:
-    """Write a sentence to a line with spaces between its tokens, as `corpus_file` takes them.
+    """Write each sentence of `corpus` to a line of `filename`, as `corpus_file` takes them.
 
-    A token that holds a line break is refused, since it would shift every later document's tag.
+    Raises:
+        ValueError: A token holds a line break, which would shift every later document's tag.
     """
     with atomic_write(filename) as file:
         for number, sentence in enumerate(corpus):
@@ -202,7 +225,10 @@ def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: Target) -> 
 def grouper(
     iterable: Iterable[Any], chunksize: int, as_numpy: bool = False, dtype: Any = np.float32
 ) -> Iterator[list[Any]]:
-    """Yield lists of `chunksize` items, the last perhaps shorter; `as_numpy` makes items arrays."""
+    """Yield the items of `iterable` in lists of `chunksize`, the last perhaps shorter.
+
+    With `as_numpy`, each item becomes an array of `dtype`.
+    """
     items = iter(iterable)
     while chunk := list(itertools.islice(items, int(chunksize))):
         yield [np.array(item, dtype) for item in chunk] if as_numpy else chunk
@@ -214,12 +240,12 @@ chunkize_serial = grouper
 def chunkize(
     corpus: Iterable[Any], chunksize: int, maxsize: int = 0, as_numpy: bool = False
 ) -> Iterator[list[Any]]:
-    """Yield what `grouper` does. Nothing is read ahead, whatever `maxsize`."""
+    """Yield `grouper(corpus, chunksize, as_numpy)`. Nothing is read ahead, whatever `maxsize`."""
     return grouper(corpus, chunksize, as_numpy)
 
 
 class RepeatCorpus(SaveLoad):
-    """The first `reps` documents of a corpus that starts again whenever it ends."""
+    """The first `reps` documents of a `corpus` that starts again whenever it ends."""
 
     def __init__(self, corpus: Iterable[Any], reps: int) -> None:
         self.corpus = corpus
@@ -230,7 +256,7 @@ class RepeatCorpus(SaveLoad):
 
 
 class RepeatCorpusNTimes(SaveLoad):
-    """A corpus read `n` times over."""
+    """A `corpus` read `n` times over."""
 
     def __init__(self, corpus: Iterable[Any], n: int) -> None:
         self.corpus = corpus
@@ -241,7 +267,7 @@ class RepeatCorpusNTimes(SaveLoad):
 
 
 class ClippedCorpus(SaveLoad):
-    """The first `max_docs` documents of a corpus, or all of them if that is None."""
+    """The first `max_docs` documents of a `corpus`, or all of them if that is None."""
 
     def __init__(self, corpus: Any, max_docs: int | None = None) -> None:
         self.corpus = corpus
@@ -255,7 +281,11 @@ class ClippedCorpus(SaveLoad):
 
 
 def get_random_state(seed: Any) -> np.random.RandomState:
-    """Return a RandomState: numpy's global one for None, a new one for an integer."""
+    """Return a RandomState for `seed`: NumPy's global one for None, a new one for an integer.
+
+    Raises:
+        ValueError: `seed` is neither of those, nor a RandomState.
+    """
     if seed is None or seed is np.random:
         return np.random.mtrand._rand
     if isinstance(seed, np.random.RandomState):
@@ -266,7 +296,11 @@ def get_random_state(seed: Any) -> np.random.RandomState:
 
 
 def effective_n_jobs(n_jobs: int | None) -> int:
-    """Return a count of workers: 1 for None, the CPU budget for -1, one fewer for -2, and so on."""
+    """Return `n_jobs` as a count: 1 for None, the CPU budget for -1, one fewer for -2, and so on.
+
+    Raises:
+        ValueError: `n_jobs` is 0.
+    """
     if n_jobs is None:
         return 1
     if n_jobs == 0:

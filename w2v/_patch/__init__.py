@@ -3,11 +3,11 @@
 import os
 import runpy
 import sys
-import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
 from w2v._patch import overlay, stand_in
+from w2v._system.messages import warn
 
 
 def patch_gensim() -> None:
@@ -21,9 +21,7 @@ def patch_gensim() -> None:
         gensim = import_module("gensim")
     except Exception as error:  # One built for another numpy or scipy fails in many ways.
         if not (isinstance(error, ModuleNotFoundError) and error.name == "gensim"):
-            warnings.warn(
-                f"gensim does not import ({error}), so w2v stands in for it", stacklevel=2
-            )
+            warn(f"gensim does not import ({error}), so w2v stands in for it")
         stand_in.install()
     else:
         if not isinstance(gensim, stand_in.Alias):

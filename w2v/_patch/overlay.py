@@ -5,11 +5,12 @@ finds them there by name. Copies that hold w2v's classes take their place for la
 """
 
 import sys
-import warnings
 from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any
+
+from w2v._system.messages import warn
 
 _MODULES = ("word2vec", "doc2vec", "keyedvectors", "phrases")
 
@@ -57,8 +58,7 @@ def _warn_of_earlier_imports(replaced: dict[int, Any]) -> None:
         and not replaced.keys().isdisjoint(map(id, list(vars(module).values())))
     ]
     if early:
-        warnings.warn(
+        warn(
             f"{', '.join(early[:5])} imported gensim's classes before patch_gensim() and will "
-            "keep them. Call patch_gensim() first",
-            stacklevel=4,
+            "keep them. Call patch_gensim() first"
         )

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import logging
-import warnings
-from collections.abc import Callable, Iterable
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from w2v.models._keyed_evaluation import KeyedEvaluation
-from w2v.models._keyed_table import Key, prep_vectors
-from w2v.vectors.word2vec.reader import open_vectors
-from w2v.vectors.word2vec.table import read_counts, read_table
+from w2v._io.opening import name_of
+from w2v._system.messages import warn
+from w2v.storage.saveload import SaveLoad
+from w2v.training.weights import initial_vectors
+from w2v.vectors import evaluation, queries, search, table
+from w2v.vectors.cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector
+from w2v.vectors.evaluation_files import read_analogies, read_pairs
+from w2v.vectors.queries import checked_vector, is_vector
+from w2v.vectors.search import Neighbours
+from w2v.vectors.table import KEY_TYPES, Key
+from w2v.vectors.transport import movers_distance
+from w2v.vectors.word2vec.table import read_counts, read_shared, read_table
 from w2v.vectors.word2vec.writer import write_vectors
 
 __all__ = [
@@ -32,10 +41,11 @@ __all__ = [
 logger = logging.getLogger(__name__)
 
 REAL = np.float32
+_ANALOGY_METHODS = {"3cosadd": "most_similar", "3cosmul": "most_similar_cosmul"}
 
 
 def _deprecated(old: str, new: str) -> None:
-    warnings.warn(f"{old} is deprecated: use {new}", DeprecationWarning, stacklevel=3)
+    warn(f"{old} is deprecated: use {new}", DeprecationWarning)
 
 
 def _removed(old: str, new: str, setter: Callable[[Any, Any], None] | None = None) -> property:
@@ -47,51 +57,664 @@ def _removed(old: str, new: str, setter: Callable[[Any, Any], None] | None = Non
     return property(refuse, setter or refuse, doc=f"Removed: use {new}.")
 
 
-def _set_keys(table: KeyedVectors, keys: list[Any]) -> None:
-    table.index_to_key = keys
+def _set_keys(vectors: KeyedVectors, keys: list[Any]) -> None:
+    vectors.index_to_key = keys
 
 
-class KeyedVectors(KeyedEvaluation):
+class KeyedVectors(SaveLoad):
     """Vectors found by key, as in a model's `wv` and `dv`, without the state needed to train.
 
-    `KeyedVectors(vector_size, count)` reserves `count` rows of `dtype` for `add_vector`.
+    Every query reads the vectors as they are at that moment. A key without a vector is a
+    `KeyError` in any method that does not say otherwise.
+
+    Args:
+        vector_size: The dimensions of each vector.
+        count: The rows to reserve for `add_vector`.
+        dtype: The type of the matrix.
+        mapfile_path: Has no effect.
 
     Attributes:
         vectors: The matrix, with a row for each key. It may be written to or replaced.
         index_to_key: The keys, in row order.
-        key_to_index: The row of each key.
+        key_to_index: The row of each key. An integer that is its own row may be absent.
         expandos: An array for each per-key attribute, such as "count".
+        norms: The vectors' lengths after `fill_norms`, or None. No query reads them.
+
+    Example:
+        >>> wv = KeyedVectors(2)
+        >>> wv.add_vectors(["cat", "dog", "car"], [[4, 3], [3, 4], [0, -1]])
+        >>> wv["cat"].tolist(), "cow" in wv
+        ([4.0, 3.0], False)
+        >>> [(key, round(cosine, 2)) for key, cosine in wv.most_similar("cat")]
+        [('dog', 0.96), ('car', -0.6)]
     """
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        """Write keys, vectors and attributes to one file, for `load`. See `SaveLoad.save`."""
-        super().save(*args, **kwargs)
+    def __init__(
+        self,
+        vector_size: int,
+        count: int = 0,
+        dtype: DTypeLike = np.float32,
+        mapfile_path: str | None = None,
+    ) -> None:
+        self.vector_size = vector_size
+        self.index_to_key: list[Any] = [None] * count
+        self.next_index = 0
+        self.key_to_index: dict[Any, int] = {}
+        self.vectors: np.ndarray = np.zeros((count, vector_size), dtype=dtype)
+        self.norms: np.ndarray | None = None
+        self.expandos: dict[str, np.ndarray] = {}
+        self.mapfile_path = mapfile_path
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "vectors":
+            self.norms = None
+
+    def _restore(self) -> None:
+        self.norms = None  # Saved lengths may already have been stale.
+        defaults = {"expandos": {}, "next_index": 0, "mapfile_path": None}
+        vars(self).update(defaults | vars(self))
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
+
+    def __len__(self) -> int:
+        return len(self.index_to_key)
+
+    # Looking up
+
+    def __contains__(self, key: Key) -> bool:
+        return self.has_index_for(key)
+
+    def __getitem__(self, key_or_keys: Any) -> np.ndarray:
+        """Return one key's vector, or a matrix with a row for each of several keys."""
+        if self._is_one_key(key_or_keys):
+            return self.get_vector(key_or_keys)
+        vectors = list(map(self.get_vector, key_or_keys))
+        if not vectors:
+            raise ValueError("no keys were given to look up")
+        return np.array(vectors)
+
+    def _is_one_key(self, value: Any) -> bool:
+        return table.is_one_key(value, self.key_to_index)
+
+    def has_index_for(self, key: Key) -> bool:
+        """Tell whether `key` has a row."""
+        return self.get_index(key, -1) >= 0
+
+    def get_index(self, key: Key, default: int | None = None) -> int:
+        """Return the row of `key`, or `default`. An integer is tried as a key, then as a row.
+
+        Raises:
+            KeyError: The key is unknown, and `default` is None.
+        """
+        row = self.key_to_index.get(key)
+        if row is not None:
+            return row
+        if isinstance(key, (int, np.integer)) and 0 <= key < len(self.index_to_key):
+            return int(key)
+        if default is None:
+            raise KeyError(f"{key!r} is not present in the vocabulary")
+        return default
+
+    def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
+        """Return the vector of `key`, read-only, and at unit length if `norm` is true."""
+        vector = self.vectors[self.get_index(key)]
+        if norm:
+            vector = unit_vector(vector)
+        vector.setflags(write=False)
+        return vector
+
+    def get_vecattr(self, key: Key, attr: str) -> Any:
+        """Return the attribute `attr` of `key`, such as its "count"."""
+        return self.expandos[attr][self.get_index(key)]
+
+    def get_normed_vectors(self) -> np.ndarray:
+        """Return a new matrix of all the vectors at unit length. Zero vectors stay zero."""
+        self.fill_norms(force=True)
+        return unit_rows(self.vectors, self.norms)
+
+    def fill_norms(self, force: bool = False) -> None:
+        """Set `norms` to the vectors' lengths. Pass `force` after writing into `vectors`."""
+        if force or self.norms is None:
+            self.norms = row_norms(self.vectors)
+
+    def get_mean_vector(
+        self,
+        keys: Any,
+        weights: ArrayLike | None = None,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        ignore_missing: bool = True,
+    ) -> np.ndarray:
+        """Return the weighted mean of several vectors.
+
+        Args:
+            keys: Keys, vectors, or a mixture.
+            weights: A weight for each. By default they are equal.
+            pre_normalize: Scale each key's vector to unit length first.
+            post_normalize: Scale the mean to unit length.
+            ignore_missing: Leave unknown keys out, instead of raising `KeyError`.
+
+        Raises:
+            ValueError: There are no keys, or the weights or a vector have the wrong length.
+        """
+
+        def vector_of(key: Key) -> np.ndarray | None:
+            return None if ignore_missing and key not in self else self.get_vector(key)
+
+        mean = queries.mean_vector(list(keys), weights, vector_of, self.vectors, pre_normalize)
+        return unit_vector(mean) if post_normalize else mean
 
     def vectors_for_all(
         self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
     ) -> KeyedVectors:
-        """Return a new table of those `keys` that are known, in their order.
+        """Return a new table of some keys.
 
-        Its "count" falls with the row, unless `copy_vecattrs` brings the attributes along.
-        `allow_inference` lets a subclass that can make vectors for unknown keys do so.
+        Args:
+            keys: Its keys, in order. Unknown ones and repeats are left out.
+            allow_inference: Let a subclass that can make vectors for unknown keys do so.
+            copy_vecattrs: Bring the attributes along. Otherwise "count" falls with the row.
         """
         has_vector = self.__contains__ if allow_inference else self.has_index_for
         chosen = list(filter(has_vector, dict.fromkeys(keys)))
-        table = KeyedVectors(self.vector_size, dtype=self.vectors.dtype)
+        subset = KeyedVectors(self.vector_size, dtype=self.vectors.dtype)
         if chosen:
-            table._fill({key: row for row, key in enumerate(chosen)}, self[chosen])
+            subset._fill({key: row for row, key in enumerate(chosen)}, self[chosen])
         if copy_vecattrs:
             rows = np.array([self.get_index(key, -1) for key in chosen], np.int64)
-            for attr, values in self.expandos.items():
-                table.expandos[attr] = np.zeros(len(rows), values.dtype)
-                table.expandos[attr][rows >= 0] = values[rows[rows >= 0]]
-        return table
+            subset.expandos |= table.select(self.expandos, rows)
+        return subset
+
+    # Editing
 
     def _fill(self, key_to_index: dict[Any, int], vectors: np.ndarray) -> None:
         """Take over rows that come without counts, and make counts up that keep their order."""
         self.key_to_index, self.index_to_key = key_to_index, list(key_to_index)
         self.vectors, self.next_index = vectors, len(vectors)
         self.expandos["count"] = np.arange(len(vectors), 0, -1, dtype=np.int64)
+
+    def __setitem__(self, keys: Any, weights: ArrayLike) -> None:
+        """Add or replace the vector of one key, or the vectors of a list of keys."""
+        if not isinstance(keys, list):
+            keys, weights = [keys], np.reshape(weights, (1, -1))
+        self.add_vectors(keys, weights, replace=True)
+
+    def add_vector(self, key: Key, vector: ArrayLike) -> int:
+        """Give `key` its `vector` in the next row reserved by `count`, and return that row.
+
+        With no row free, the whole matrix is copied: prefer `add_vectors` for many keys.
+        """
+        row = self.next_index
+        if row < len(self) and self.index_to_key[row] is None:
+            self.vectors = table.writable(self.vectors)
+            self.vectors[row] = vector
+            self.index_to_key[row], self.key_to_index[key], self.next_index = key, row, row + 1
+            return row
+        warn(
+            "add_vector copies the whole matrix when no row is free: "
+            "reserve rows with KeyedVectors(size, count), or call add_vectors once"
+        )
+        self.add_vectors([key], np.reshape(vector, (1, -1)))
+        self.next_index = len(self)
+        return self.get_index(key)
+
+    def add_vectors(
+        self,
+        keys: Sequence[Key],
+        weights: ArrayLike,
+        extras: Mapping[str, ArrayLike] | None = None,
+        replace: bool = False,
+    ) -> None:
+        """Append a row for each new key.
+
+        Args:
+            keys: The keys, which may be any hashable values.
+            weights: A vector for each.
+            extras: For each attribute to set, a value for each key.
+            replace: Also overwrite the vectors of keys that are already present.
+
+        Raises:
+            ValueError: `weights` or `extras` has the wrong shape. Nothing is changed.
+        """
+        keys = [keys] if isinstance(keys, KEY_TYPES) else list(keys)
+        if not keys:
+            return
+        matrix = np.atleast_2d(np.asarray(weights, dtype=self.vectors.dtype))
+        if matrix.shape != (shape := (len(keys), self.vector_size)):
+            raise ValueError(f"{len(keys)} keys need weights of shape {shape}, not {matrix.shape}")
+        added = table.as_attributes(extras or {}, len(keys))
+        types = [str if values.dtype.kind == "U" else values.dtype for values in added.values()]
+        self.allocate_vecattrs(added, types)
+        present = (self.get_index(key, -1) for key in keys)
+        new_rows, sources = table.plan_rows(keys, present, self.index_to_key, replace)
+        if new_rows:
+            grown = np.empty((len(self) + len(new_rows), self.vector_size), self.vectors.dtype)
+            grown[: len(self)] = self.vectors
+            self.vectors = grown
+            self.index_to_key.extend(new_rows)
+            self.key_to_index.update(new_rows)
+            self.allocate_vecattrs()
+        rows, positions = list(sources), list(sources.values())
+        self.vectors = table.writable(self.vectors)
+        self.vectors[rows] = matrix if positions == list(range(len(keys))) else matrix[positions]
+        table.assign(self.expandos, rows, added, positions)
+
+    def allocate_vecattrs(
+        self, attrs: Iterable[str] | None = None, types: Iterable[Any] | None = None
+    ) -> None:
+        """Give `attrs` (by default, all) an array each, of their `types`, with a slot per key.
+
+        Raises:
+            TypeError: An attribute already has a type that cannot hold the new one.
+        """
+        attrs = list(self.expandos if attrs is None else attrs)
+        if types is None:
+            types = [self.expandos[attr].dtype for attr in attrs]
+        table.allocate(self.expandos, zip(attrs, types, strict=False), len(self))
+
+    def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
+        """Set the attribute `attr` of `key`, such as its "count", to `val`.
+
+        Raises:
+            TypeError: The attribute's type, which its first value decided, cannot hold `val`.
+        """
+        row = self.get_index(key)
+        self.allocate_vecattrs([attr], [type(val)])
+        self.expandos[attr] = table.writable(self.expandos[attr])
+        self.expandos[attr][row] = val
+
+    def resize_vectors(self, seed: int = 0) -> None:
+        """Give `vectors` and the attributes a row for each key. `seed` draws the new vectors."""
+        shape = (len(self), self.vector_size)
+        self.vectors = prep_vectors(shape, self.vectors, seed, self.vectors.dtype)
+        self.allocate_vecattrs()
+
+    def sort_by_descending_frequency(self) -> None:
+        """Put the keys in order of falling "count"; among equals, later keys come first."""
+        if not len(self):
+            return
+        order = np.argsort(self.expandos["count"], kind="stable")[::-1]
+        self.allocate_vecattrs()
+        self.index_to_key = [self.index_to_key[row] for row in order.tolist()]
+        self.key_to_index = {key: row for row, key in enumerate(self.index_to_key)}
+        self.expandos |= table.select(self.expandos, order)
+        if len(self.vectors):
+            self.vectors = self.vectors[order]
+        if len(getattr(self, "vectors_lockf", ())) == len(order):
+            self.vectors_lockf: np.ndarray = self.vectors_lockf[order]
+
+    def unit_normalize_all(self) -> None:
+        """Scale every vector to unit length, in place. Training cannot sensibly go on after."""
+        self.vectors = table.writable(self.vectors)
+        unit_rows(self.vectors, out=self.vectors)
+        self.fill_norms()
+
+    # Searching
+
+    def _query(self, positive: Any, negative: Any = None) -> search.Query:
+        if negative is None and isinstance(positive, KEY_TYPES):
+            return self.get_vector(positive, norm=True), {self.get_index(positive)}
+        terms, weights = queries.weighted_terms(positive, negative, self._is_one_key)
+        vector = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
+        return vector, self._rows_named(terms)
+
+    def _rows_named(self, terms: list[Any]) -> set[int]:
+        return {self.get_index(term) for term in terms if not isinstance(term, np.ndarray)}
+
+    def _cosines(self, query: np.ndarray, rows: slice) -> np.ndarray:
+        scores, norms = row_cosines(self.vectors[rows], query)
+        if len(norms) == len(self.vectors):
+            self.norms = norms
+        return scores
+
+    def _rows_in_use(self) -> int:
+        """Count the rows, leaving out those reserved by `count` and not yet filled."""
+        if self.index_to_key and self.index_to_key[-1] is None and None not in self.key_to_index:
+            return self.next_index
+        return len(self)
+
+    def _ranked(self, scores: np.ndarray, first_row: int, topn: int, own: set[int]) -> Neighbours:
+        best = search.best_rows(scores[: max(0, self._rows_in_use() - first_row)], topn + len(own))
+        return search.neighbours(self.index_to_key, best + first_row, scores[best], own)[:topn]
+
+    def most_similar(
+        self,
+        positive: Any = None,
+        negative: Any = None,
+        topn: int | None = 10,
+        clip_start: int = 0,
+        clip_end: int | None = None,
+        restrict_vocab: int | None = None,
+        indexer: Any = None,
+    ) -> Any:
+        """Find the keys nearest the mean of `positive` less `negative`, other than their own.
+
+        Args:
+            positive: A key, a vector, or a list of keys, vectors and (key, weight) pairs.
+            negative: The same, to subtract. A pair's weight carries its own sign.
+            topn: How many to find.
+            clip_start: The first row to search.
+            clip_end: The row at which to stop.
+            restrict_vocab: Search this many first rows instead: usually the commonest words.
+            indexer: An object whose `most_similar(vector, topn)` does the search.
+
+        Returns:
+            (key, cosine) pairs, best first; with `topn=None`, an array of every row's cosine.
+
+        Raises:
+            ValueError: The query is empty, or a vector in it is not finite or not of this size.
+
+        Example:
+            >>> wv = KeyedVectors(2)
+            >>> wv[["man", "woman", "king", "queen", "boy"]] = [
+            ...     [1, 0], [0, 1], [5, 1], [1, 5], [5, -1]]
+            >>> wv.most_similar(["king", "woman"], ["man"])[0][0]
+            'queen'
+        """
+        if topn is not None and topn < 1:
+            return []
+        query, own = self._query(positive, negative)
+        if indexer is not None and topn is not None:
+            return indexer.most_similar(query, topn)
+        rows = slice(restrict_vocab) if restrict_vocab else slice(clip_start, clip_end or None)
+        scores = self._cosines(query, rows)
+        if topn is None:
+            return scores
+        return self._ranked(scores, rows.indices(len(self.vectors))[0], topn, own)
+
+    def most_similar_batch(
+        self, queries: Iterable[Any], topn: int = 10, *, restrict_vocab: int | None = None
+    ) -> list[Neighbours]:
+        """Return `most_similar` for each query, many times faster than a loop, in float32.
+
+        Args:
+            queries: Any iterable of what `positive` takes, or a matrix of vectors.
+            topn: How many keys to find for each.
+            restrict_vocab: Search only this many first rows.
+
+        Raises:
+            TypeError: `queries` is a single query, or `topn` is not an integer.
+        """
+        if isinstance(queries, str) or (
+            is_vector(queries) and np.asarray(queries).dtype.kind == "f"
+        ):
+            raise TypeError("expected several queries: for a single one, call most_similar")
+        if not isinstance(topn, (int, np.integer)):
+            raise TypeError(f"topn must be an integer, not {topn!r}")
+        if topn < 1:
+            return [[] for _ in queries]
+        vectors = self.vectors[: self._rows_in_use()][: restrict_vocab or None]
+        return search.batch_neighbours(self.index_to_key, vectors, map(self._query, queries), topn)
+
+    def similar_by_key(
+        self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Any:
+        """Return `most_similar` for one `key`, with its `topn` and `restrict_vocab`."""
+        return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
+
+    def similar_by_word(
+        self, word: Key, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Any:
+        """Return `most_similar` for one `word`, with its `topn` and `restrict_vocab`."""
+        return self.similar_by_key(word, topn, restrict_vocab)
+
+    def similar_by_vector(
+        self, vector: Any, topn: int | None = 10, restrict_vocab: int | None = None
+    ) -> Any:
+        """Return `most_similar` for one `vector`, with its `topn` and `restrict_vocab`."""
+        term = vector if self._is_one_key(vector) else np.asarray(vector)
+        return self.most_similar([term], topn=topn, restrict_vocab=restrict_vocab)
+
+    def most_similar_cosmul(
+        self,
+        positive: Any = None,
+        negative: Any = None,
+        topn: int | None = 10,
+        restrict_vocab: int | None = None,
+    ) -> Any:
+        """As `most_similar`, but multiply and divide similarities (Levy and Goldberg's 3CosMul).
+
+        This keeps one large similarity from drowning the others in an analogy. `positive` and
+        `negative` take no weights; `topn`, `restrict_vocab` and the result are the same.
+
+        Raises:
+            ValueError: `positive` is empty.
+        """
+        if topn is not None and topn < 1:
+            return []
+        positive, negative = (queries.terms_of(s, self._is_one_key) for s in (positive, negative))
+        if not positive:
+            raise ValueError("most_similar_cosmul needs at least one positive key or vector")
+
+        def factor(term: Any) -> Any:
+            vector = term if isinstance(term, np.ndarray) else self.get_vector(term, norm=True)
+            vector = checked_vector(vector, self.vectors)
+            return (1 + self._cosines(vector, slice(restrict_vocab or None))) / 2
+
+        scores: Any = math.prod(map(factor, positive)) / (math.prod(map(factor, negative)) + 1e-6)
+        if topn is None:
+            return scores
+        return self._ranked(scores, 0, topn, self._rows_named(positive + negative))
+
+    def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Any:
+        """Return the key in `keys_list` that is most similar to `key1`."""
+        return max(keys_list, key=lambda key: self.similarity(key1, key))
+
+    def closer_than(self, key1: Key, key2: Key) -> list[Any]:
+        """Return the keys that are closer to `key1` than `key2` is, in row order."""
+        distances = self.distances(key1)
+        closer = distances < distances[self.get_index(key2)]
+        closer[self.get_index(key1)] = False
+        return [self.index_to_key[row] for row in np.flatnonzero(closer[: self._rows_in_use()])]
+
+    def rank(self, key1: Key, key2: Key) -> int:
+        """Return the place of `key2` among the neighbours of `key1`, counting from 1."""
+        return len(self.closer_than(key1, key2)) + 1
+
+    # Comparing
+
+    def rank_by_centrality(
+        self, words: Iterable[Key], use_norm: bool = True
+    ) -> list[tuple[Any, Any]]:
+        """Return (similarity to their mean, word) for the known `words`, most central first.
+
+        `use_norm` scales their vectors to unit length first.
+
+        Raises:
+            ValueError: None of the words is known.
+        """
+        known = queries.known_words(words, self, logging.WARNING)
+        if not known:
+            raise ValueError("none of the words has a vector")
+        vectors = np.array([self.get_vector(word, norm=use_norm) for word in known])
+        scores = vectors @ self.get_mean_vector(vectors, post_normalize=True)
+        ranked = zip(scores, known, strict=True)
+        return sorted(ranked, key=lambda pair: (pair[0], str(pair[1])), reverse=True)
+
+    def doesnt_match(self, words: Iterable[Key]) -> Any:
+        """Return the one of `words` least like the others: the last of `rank_by_centrality`."""
+        return self.rank_by_centrality(words)[-1][1]
+
+    @staticmethod
+    def cosine_similarities(vector_1: ArrayLike, vectors_all: ArrayLike) -> np.ndarray:
+        """Return the cosine of `vector_1` with each row of `vectors_all`."""
+        return row_cosines(np.asarray(vectors_all), unit_vector(np.asarray(vector_1)))[0]
+
+    def distances(self, word_or_vector: Any, other_words: Iterable[Key] = ()) -> np.ndarray:
+        """Return the cosine distances from `word_or_vector` to `other_words`, or to every key."""
+        if self._is_one_key(word_or_vector):
+            vector = self.get_vector(word_or_vector)
+        else:
+            vector = checked_vector(word_or_vector, self.vectors)
+        rows = list(map(self.get_index, () if other_words is None else other_words))
+        return 1 - self.cosine_similarities(vector, self.vectors[rows] if rows else self.vectors)
+
+    def distance(self, w1: Key, w2: Key) -> Any:
+        """Return 1 less the cosine similarity of the keys `w1` and `w2`."""
+        return 1 - self.similarity(w1, w2)
+
+    def similarity(self, w1: Key, w2: Key) -> Any:
+        """Return the cosine similarity of the keys `w1` and `w2`: 0 if either vector is zero."""
+        return cosine(self[w1], self[w2])
+
+    def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> Any:
+        """Return the cosine of the mean vectors of the known keys in `ws1` and in `ws2`.
+
+        Raises:
+            ZeroDivisionError: A list is empty.
+        """
+        if not (len(ws1) and len(ws2)):
+            raise ZeroDivisionError("an empty list of keys has no mean vector")
+        return cosine(*(self.get_mean_vector(keys, pre_normalize=False) for keys in (ws1, ws2)))
+
+    def relative_cosine_similarity(self, wa: Key, wb: Key, topn: int = 10) -> float:
+        """Return the similarity of `wa` and `wb` over the sum for the `topn` neighbours of `wa`.
+
+        Raises:
+            ValueError: `wa` has no neighbours.
+        """
+        neighbours = self.similar_by_word(wa, topn)
+        if not neighbours:
+            raise ValueError(f"{wa!r} has no neighbours to compare with at topn={topn}")
+        total = sum(score for _, score in neighbours)
+        return float(self.similarity(wa, wb)) / total if total else 0.0
+
+    def wmdistance(
+        self, document1: Iterable[Key], document2: Iterable[Key], norm: bool = True
+    ) -> float:
+        """Return the Word Mover's Distance between the words of `document1` and `document2`.
+
+        Unknown words are left out, and a document with no known word is infinitely far away.
+        `norm` scales the vectors to unit length. Installing POT makes this faster.
+        """
+        bags = [Counter(queries.known_words(d, self, logging.INFO)) for d in (document1, document2)]
+        if not all(bags):
+            logger.warning("a document has no known word, so its distance is infinite")
+            return math.inf
+        sources, targets = (np.array([self.get_vector(w, norm=norm) for w in bag]) for bag in bags)
+        supply, demand = (np.array(list(bag.values())) for bag in bags)
+        return movers_distance(sources, supply, targets, demand)
+
+    # Evaluating
+
+    def _spellings(self, restrict_vocab: int | None, fold: bool) -> evaluation.Spellings:
+        return evaluation.Spellings(self.index_to_key[:restrict_vocab][: self._rows_in_use()], fold)
+
+    def _solver(self, choice: str | Callable[..., Any], searched: int) -> evaluation.Solver:
+        method: Any = choice
+        if isinstance(choice, str):
+            method = getattr(self, _ANALOGY_METHODS.get(choice.lower(), choice), None)
+        if not callable(method):
+            raise ValueError(
+                f"similarity_function={choice!r} is not a method: "
+                "use 'most_similar' or 'most_similar_cosmul'"
+            )
+        multiply = method == KeyedVectors.most_similar_cosmul.__get__(self)
+        if multiply or method == KeyedVectors.most_similar.__get__(self):
+            vectors = self.vectors[:searched]
+            return lambda rows, n: search.solve_analogies(vectors, rows, n, multiply).tolist()
+
+        def ask(rows: np.ndarray, count: int) -> list[int]:
+            a, b, c = (self.index_to_key[row] for row in rows)
+            found = method(positive=[b, c], negative=[a], topn=count, restrict_vocab=searched)
+            return [self.get_index(key) for key, _ in found]
+
+        return lambda questions, count: [ask(rows, count) for rows in questions]
+
+    def evaluate_word_analogies(
+        self,
+        analogies: Any,
+        restrict_vocab: int | None = 300000,
+        case_insensitive: bool = True,
+        dummy4unknown: bool = False,
+        similarity_function: str | Callable[..., Any] = "most_similar",
+        *,
+        encoding: str = "utf8",
+        errors: str = "strict",
+    ) -> tuple[float, list[dict[str, Any]]]:
+        """Score the vectors on questions of the form "a is to b as c is to d".
+
+        Args:
+            analogies: A path, URL or open file of headings (": name") and lines of four words.
+            restrict_vocab: Only this many first keys take part.
+            case_insensitive: Take all the spellings of a word for its earliest.
+            dummy4unknown: Count a question with an unknown word as wrong, not leave it out.
+            similarity_function: "most_similar", "most_similar_cosmul", or another method's name
+                or a function with their arguments.
+            encoding: The file's encoding.
+            errors: What to do with bytes that are not valid in it, as in `bytes.decode`.
+
+        Returns:
+            The share answered rightly, and for each section and then the total, a dictionary of
+            "section", "correct" and "incorrect".
+
+        Raises:
+            ValueError: The file has no questions, or `similarity_function` is unknown.
+        """
+        known = self._spellings(restrict_vocab, case_insensitive)
+        solve = self._solver(similarity_function, len(known.words))
+        sections = read_analogies(analogies, encoding, errors)
+        name = name_of(analogies)
+        results = evaluation.score_analogies(name, sections, known, solve, dummy4unknown)
+        *_, accuracy = map(evaluation.log_accuracy, results)
+        return accuracy, results
+
+    def evaluate_word_pairs(
+        self,
+        pairs: Any,
+        delimiter: str | None = "\t",
+        encoding: str = "utf8",
+        restrict_vocab: int | None = 300000,
+        case_insensitive: bool = True,
+        dummy4unknown: bool = False,
+        *,
+        errors: str = "strict",
+    ) -> tuple[Any, Any, float]:
+        """Correlate the cosines of pairs of words with people's ratings of them.
+
+        Args:
+            pairs: A path, URL or open file whose lines are two words and a rating.
+            delimiter: What stands between them. None is any white space.
+            encoding: The file's encoding.
+            restrict_vocab: Only this many first keys are known.
+            case_insensitive: Take all the spellings of a word for its earliest.
+            dummy4unknown: Give a pair with an unknown word the cosine 0, not leave it out.
+            errors: What to do with bytes that are not valid, as in `bytes.decode`.
+
+        Returns:
+            Pearson's and Spearman's results, each a coefficient and a p-value, and the percentage
+            of pairs with an unknown word.
+
+        Raises:
+            ValueError: The file has fewer than two rated pairs of known words.
+        """
+        known = self._spellings(restrict_vocab, case_insensitive)
+        rated = read_pairs(pairs, delimiter, encoding, errors)
+        result = evaluation.score_pairs(name_of(pairs), rated, known, self.vectors, dummy4unknown)
+        self.log_evaluate_word_pairs(*result, name_of(pairs))
+        return result
+
+    @staticmethod
+    def log_accuracy(section: dict[str, Any]) -> None:
+        """Log the share of right answers in a `section` from `evaluate_word_analogies`."""
+        evaluation.log_accuracy(section)
+
+    _log_evaluate_word_analogies = staticmethod(evaluation.log_accuracy)
+
+    @staticmethod
+    def log_evaluate_word_pairs(pearson: Any, spearman: Any, oov: float, pairs: Any) -> None:
+        """Log `pearson`, `spearman` and `oov`, the results of `evaluate_word_pairs(pairs)`."""
+        logger.info(
+            "%s: Pearson %.4f, Spearman %.4f; %.1f%% of pairs have an unknown word",
+            *(pairs, pearson[0], spearman[0], oov),
+        )
+
+    # Files
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """Write keys, vectors and attributes to one file, with the arguments of `SaveLoad.save`."""
+        super().save(*args, **kwargs)
 
     @classmethod
     def load_word2vec_format(
@@ -107,7 +730,7 @@ class KeyedVectors(KeyedEvaluation):
         *,
         errors: str | None = None,
     ) -> KeyedVectors:
-        """Load a word2vec text or `binary` file, a GloVe file or a fastText .vec file.
+        """Return the vectors in a word2vec text or binary file, a GloVe file or a fastText .vec.
 
         Args:
             fname: A path, a URL or an open file, compressed or not.
@@ -126,26 +749,19 @@ class KeyedVectors(KeyedEvaluation):
             ValueError: Anything else is wrong with it. The message names the row.
         """
         errors = errors or unicode_errors
-        with open_vectors(
-            fname,
-            binary=binary,
-            encoding=encoding,
-            errors=errors,
-            no_header=no_header,
-            limit=limit,
-            dtype=datatype,
-        ) as reader:
-            table = cls(reader.size, 0, dtype=datatype)
-            table._fill(*read_table(reader))
+        index, vectors = read_table(fname, binary, encoding, errors, no_header, limit, datatype)
+        loaded = cls(vectors.shape[1], 0, dtype=datatype)
+        loaded._fill(index, vectors)
         if fvocab is not None:
-            table.expandos["count"] = read_counts(fvocab, table.index_to_key, encoding, errors)
-        table.add_lifecycle_event(
+            loaded.expandos["count"] = read_counts(fvocab, loaded.index_to_key, encoding, errors)
+        what = f"{len(loaded)} vectors of {loaded.vector_size} {vectors.dtype}"
+        loaded.add_lifecycle_event(
             "load_word2vec_format",
-            msg=f"read {len(table)} vectors of {reader.size} {reader.dtype} from {reader.name}",
+            msg=f"read {what} from {name_of(fname)}",
             binary=binary,
             encoding=encoding,
         )
-        return table
+        return loaded
 
     def intersect_word2vec_format(
         self,
@@ -160,36 +776,22 @@ class KeyedVectors(KeyedEvaluation):
         """Take the vectors of the keys that are also in a word2vec file. No key is added.
 
         Training scales those keys' updates by `lockf`: 0 freezes them, and 1 lets them learn on.
-        Other keys' locks stay as they were. A bad file changes nothing.
+        `fname`, `binary`, `encoding`, `unicode_errors` and `errors` are `load_word2vec_format`'s.
+
+        Raises:
+            ValueError: The file is bad, or its vectors have another size. Nothing is changed.
         """
-        found: dict[int, np.ndarray] = {}
-        with open_vectors(
-            fname,
-            binary=binary,
-            encoding=encoding,
-            errors=errors or unicode_errors,
-            dtype=self.vectors.dtype,
-        ) as reader:
-            if reader.size != self.vector_size:
-                raise ValueError(
-                    f"{reader.name} has {reader.size} dimensions, but vector_size is "
-                    f"{self.vector_size}"
-                )
-            for keys, values in reader.blocks():
-                for position, row in enumerate(map(self.key_to_index.get, keys)):
-                    if row is not None and row not in found:
-                        found[row] = values[position].copy()
-        self._make_writable()
-        for row, vector in found.items():
-            self.vectors[row] = vector
-        self.norms = None
+        errors = errors or unicode_errors
+        rows, found = read_shared(fname, binary, encoding, errors, self.key_to_index, self.vectors)
+        self.vectors = table.writable(self.vectors)
+        self.vectors[rows] = found
         locks = np.asarray(getattr(self, "vectors_lockf", 1), np.float32)
         self.vectors_lockf = np.resize(locks, len(self))  # Repeats them, as training does.
-        self.vectors_lockf[list(found)] = lockf
+        self.vectors_lockf[rows] = lockf
         self.add_lifecycle_event(
             "intersect_word2vec_format",
-            log_level=logging.INFO if found else logging.WARNING,
-            msg=f"took the vectors of {len(found)} of {len(self)} keys from {reader.name}",
+            log_level=logging.INFO if rows else logging.WARNING,
+            msg=f"took the vectors of {len(rows)} of {len(self)} keys from {name_of(fname)}",
         )
 
     def save_word2vec_format(
@@ -214,10 +816,22 @@ class KeyedVectors(KeyedEvaluation):
             prefix: Written before each key.
             append: Add to the files instead of replacing them.
             sort_attr: The attribute by which rows fall, if there is one, and that `fvocab` gets.
+
+        Raises:
+            ValueError: A key or a value could not be read back. Nothing is written.
+
+        Example:
+            >>> wv = KeyedVectors(2)
+            >>> wv["cat"] = [0.5, 1]
+            >>> wv.save_word2vec_format("vectors.bin", binary=True)
+            >>> KeyedVectors.load_word2vec_format("vectors.bin", binary=True)["cat"].tolist()
+            [0.5, 1.0]
         """
-        if fvocab is not None and sort_attr not in self.expandos:
+        if sort_attr in self.expandos:
+            self.allocate_vecattrs([sort_attr])
+        elif fvocab is not None:
             raise ValueError(f"fvocab needs the attribute {sort_attr!r}, which these keys lack")
-        rows = self._saving_order(sort_attr)
+        rows = table.saving_order(self.index_to_key, self.expandos.get(sort_attr))
         keys = [f"{prefix}{self.index_to_key[row]}" for row in rows.tolist()]
         header_rows = len(keys) if total_vec is None else total_vec
         write_vectors(
@@ -232,17 +846,7 @@ class KeyedVectors(KeyedEvaluation):
             counts=None if fvocab is None else self.expandos[sort_attr],
         )
 
-    def _saving_order(self, sort_attr: str) -> np.ndarray:
-        """Return the filled rows: first the keys that are their own rows, then by attribute."""
-        filled = [row for row, key in enumerate(self.index_to_key) if key is not None]
-        rows = np.array(filled, np.int64)
-        if sort_attr in self.expandos:
-            self.allocate_vecattrs([sort_attr])
-            own = next((at for at, row in enumerate(filled) if self.index_to_key[row] != row), None)
-            rest = rows[len(rows) if own is None else own :][::-1]
-            # Sorting the reversed rows upwards keeps equals in order and negates nothing.
-            rest[:] = rest[np.argsort(self.expandos[sort_attr][rest], kind="stable")]
-        return rows
+    # gensim 3's names
 
     def word_vec(self, *args: Any, **kwargs: Any) -> np.ndarray:
         """Deprecated: use `get_vector`."""
@@ -268,7 +872,7 @@ class KeyedVectors(KeyedEvaluation):
 
     index2word = _removed("index2word", "index_to_key", _set_keys)
     index2entity = _removed("index2entity", "index_to_key", _set_keys)
-    vectors_norm = _removed("vectors_norm", "get_normed_vectors()", lambda table, value: None)
+    vectors_norm = _removed("vectors_norm", "get_normed_vectors()", lambda *_: None)
     vocab = _removed("vocab", "key_to_index, index_to_key and get_vecattr(key, 'count')")
 
 
@@ -276,7 +880,7 @@ Word2VecKeyedVectors = Doc2VecKeyedVectors = EuclideanKeyedVectors = KeyedVector
 
 
 class CompatVocab:
-    """A word's attributes as gensim 3 kept them. Instances sort by `count`."""
+    """A word's attributes as gensim 3 kept them, given as keywords. Instances sort by `count`."""
 
     def __init__(self, **kwargs: Any) -> None:
         self.count = 0
@@ -294,14 +898,31 @@ Vocab = CompatVocab
 
 
 def load_word2vec_format(*args: Any, **kwargs: Any) -> KeyedVectors:
-    """Call `KeyedVectors.load_word2vec_format`."""
+    """Return `KeyedVectors.load_word2vec_format` of the same arguments."""
     return KeyedVectors.load_word2vec_format(*args, **kwargs)
 
 
 def pseudorandom_weak_vector(
     size: int, seed_string: str | None = None, hashfxn: Callable[[str], int] = hash
 ) -> np.ndarray:
-    """Return a small random vector, decided by `hashfxn(seed_string)` if there is a string."""
+    """Return `size` small random numbers, decided by `hashfxn(seed_string)` if there is one."""
     seed = hashfxn(seed_string) & 0xFFFFFFFF if seed_string else None
     draws = np.random.Generator(np.random.SFC64(seed)).random(size)
     return (draws.astype(np.float32) - 0.5) / size
+
+
+def prep_vectors(
+    target_shape: tuple[int, int],
+    prior_vectors: np.ndarray | None = None,
+    seed: int = 0,
+    dtype: DTypeLike = np.float32,
+) -> np.ndarray:
+    """Return a `target_shape` matrix of `dtype`: `prior_vectors`, then random ones from `seed`."""
+    if prior_vectors is not None and prior_vectors.shape == tuple(target_shape):
+        return prior_vectors
+    rows, size = target_shape
+    vectors = initial_vectors(rows, size, seed).astype(dtype, copy=False)
+    if prior_vectors is not None:
+        kept = prior_vectors[:rows, :size]
+        vectors[: kept.shape[0], : kept.shape[1]] = kept
+    return vectors

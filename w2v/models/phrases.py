@@ -1,20 +1,19 @@
 """Find words that belong together, such as "new york", and join them into one token."""
 
 import inspect
-import logging
 import math
 import os
 import pickle
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
+from w2v._system.messages import Advice, warn
 from w2v.corpus.readers import TextReader
-from w2v.phrases._counter import PairCounter
-from w2v.phrases._joiner import Sieve, join, keys_from
-from w2v.phrases.table import PhraseTable, readings
-from w2v.utils import SaveLoad
+from w2v.phrases import counting
+from w2v.phrases._joiner import join, keys_from
+from w2v.phrases.table import PhraseTable, phrase_scores, phrase_sieve
+from w2v.storage.saveload import SaveLoad
 
 __all__ = [
     "ENGLISH_CONNECTOR_WORDS",
@@ -25,8 +24,6 @@ __all__ = [
     "npmi_scorer",
     "original_scorer",
 ]
-
-logger = logging.getLogger(__name__)
 
 NEGATIVE_INFINITY = -math.inf
 
@@ -48,7 +45,16 @@ def original_scorer(
     min_count: int,
     corpus_word_count: int,
 ) -> float:
-    """Score a pair as Mikolov et al. (2013) do, scaled by the size of the vocabulary."""
+    """Return the score of Mikolov et al. (2013), scaled by the size of the vocabulary.
+
+    Args:
+        worda_count: How often the first word occurs.
+        wordb_count: How often the last word does.
+        bigram_count: How often they occur together.
+        len_vocab: The number of distinct words and pairs.
+        min_count: The count at which a pair scores 0.
+        corpus_word_count: The number of words read.
+    """
     if worda_count == 0 or wordb_count == 0:
         return NEGATIVE_INFINITY
     return (bigram_count - min_count) / (worda_count * wordb_count) * len_vocab
@@ -62,7 +68,10 @@ def npmi_scorer(
     min_count: int,
     corpus_word_count: int,
 ) -> float:
-    """Score a pair by normalised pointwise mutual information (Bouma, 2009), from -1 to 1."""
+    """Return normalised pointwise mutual information (Bouma, 2009), from -1 to 1.
+
+    The arguments are `original_scorer`'s. A pair rarer than `min_count` scores minus infinity.
+    """
     if bigram_count < min_count:
         return NEGATIVE_INFINITY
     together = bigram_count / corpus_word_count
@@ -81,11 +90,11 @@ class _PhraseModel(SaveLoad):
     _table_name: str
 
     def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> _Candidate:
-        """Return the phrase that these words make and its score, or `(None, None)`."""
+        """Return the phrase `word_a`, `in_between`, `word_b` and its score, or `(None, None)`."""
         raise NotImplementedError
 
     def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
-        """Yield each output token with its score, which is None unless it is a phrase."""
+        """Yield each token of the joined `sentence` with its score: None unless it is a phrase."""
         scores: list[float | None] = []
         yield from zip(self._join(sentence, scores), scores, strict=True)
 
@@ -99,11 +108,15 @@ class _PhraseModel(SaveLoad):
         }
 
     def __getitem__(self, sentence: Iterable[Any]) -> Any:
-        """Join the phrases of one list of tokens; given a corpus, do so lazily for each."""
+        """Join the phrases of `sentence`, a list of tokens; given a corpus, do so lazily for each.
+
+        Raises:
+            TypeError: The first item is neither a string nor a list of them.
+        """
         if isinstance(sentence, list) and sentence and isinstance(sentence[0], str):
             return self._transform(sentence)
         if isinstance(sentence, str):
-            _warn_of_untokenised()
+            warn(counting.UNSPLIT)
         if isinstance(sentence, _PhrasedCorpus | TextReader):  # Peeking would drain a pipe.
             return _PhrasedCorpus(self, sentence)
         items = iter(sentence)
@@ -136,27 +149,15 @@ class _PhraseModel(SaveLoad):
         table, settings = getattr(self, self._table_name), self._sieve_settings()
         if settings is None or type(table) is not PhraseTable:
             return join(sentence, self.connector_words, self.score_candidate, None, scores)
-        if table.settings != settings:
-            table.sieve, table.unsieved_tokens, table.settings = None, 0, settings
-        tokens = join(sentence, self.connector_words, self.score_candidate, table.sieve, scores)
-        if table.sieve is None:
-            # Making a sieve costs about what this much text does without one. Waiting until then
-            # spares a model that is edited, or learns more, between short texts.
-            table.unsieved_tokens += len(tokens)
-            if table.unsieved_tokens > len(table) // 8:
-                table.sieve = self._make_sieve()
-        return tokens
 
-    def _make_sieve(self) -> Sieve:
-        return Sieve(
-            [
-                (first, last)
-                for phrase in self._candidates()
-                if isinstance(phrase, str)
-                for first, last, between in readings(phrase, self.delimiter, self.connector_words)
-                if self.score_candidate(first, last, between)[1] is not None
-            ]
-        )
+        def make_sieve() -> Any:
+            words = self.connector_words
+            return phrase_sieve(self._candidates(), self.delimiter, words, self.score_candidate)
+
+        sieve = table.sieve_for(settings, make_sieve)
+        tokens = join(sentence, self.connector_words, self.score_candidate, sieve, scores)
+        table.tokens_joined += len(tokens)
+        return tokens
 
     def _sieve_settings(self) -> tuple[Any, ...] | None:
         """Return all that scores depend on beside the table, or None if a user's code decides."""
@@ -201,6 +202,16 @@ class Phrases(_PhraseModel):
         scoring: "default", "npmi", or a function with the arguments of `original_scorer`.
         connector_words: Words allowed inside a phrase but not at its ends, such as
             `ENGLISH_CONNECTOR_WORDS`.
+
+    Raises:
+        ValueError: A setting is out of range, or `scoring` lacks one of those arguments.
+        TypeError: A token or `delimiter` is not a string.
+        pickle.PickleError: `scoring` is not defined at the top level of a module.
+
+    Example:
+        >>> texts = [["new", "york", "is", "big"], ["in", "new", "york"]]
+        >>> Phrases(texts, min_count=1, threshold=1)[["i", "love", "new", "york"]]
+        ['i', 'love', 'new_york']
     """
 
     _table_name = "vocab"
@@ -216,13 +227,9 @@ class Phrases(_PhraseModel):
         scoring: str | Callable[..., float] = "default",
         connector_words: Iterable[str] = frozenset(),
     ) -> None:
-        for name, value in [
-            ("min_count", min_count),
-            ("max_vocab_size", max_vocab_size),
-            ("progress_per", progress_per),
-        ]:
-            if not value > 0:
-                raise ValueError(f"{name} must be positive, not {value}")
+        _check_positive(
+            min_count=min_count, max_vocab_size=max_vocab_size, progress_per=progress_per
+        )
         if not isinstance(delimiter, str):
             raise TypeError(f"delimiter must be a string such as '_', not {delimiter!r}")
         if isinstance(connector_words, str):
@@ -248,46 +255,28 @@ class Phrases(_PhraseModel):
         )
 
     def add_vocab(self, sentences: _Sentences) -> None:
-        """Add the counts of more sentences. If reading them fails, the model is unchanged."""
-        vocab, words, floor = self._count(sentences)
-        self.corpus_word_count += words
-        if not self.vocab:
-            self.vocab = vocab
-            return
-        self.min_reduce = max(self.min_reduce, floor)
-        self.vocab.update((key, self.vocab.get(key, 0) + count) for key, count in vocab.items())
-        if len(self.vocab) > self.max_vocab_size:
-            _prune(self.vocab, self.min_reduce)
-            self.min_reduce += 1
+        """Add the counts of more `sentences`. If reading them fails, the model is unchanged.
 
-    def _count(self, sentences: _Sentences) -> tuple[dict[str, int], int, int]:
-        """Return the counts, the number of words read, and the floor that pruning reached."""
+        Raises:
+            TypeError: `sentences` is a path, or a token is not a string.
+        """
         if isinstance(sentences, str | bytes | os.PathLike):
             raise TypeError(
                 "sentences must be lists of tokens; to read a file, pass LineSentence(path)"
             )
-        vocab: dict[str, int] = PhraseTable()
-        counter = PairCounter(self.delimiter, self.connector_words)
-        words, floor, room, warned = 0, 1, self.max_vocab_size, False
-        for number, sentence in enumerate(sentences, 1):
-            if not warned and isinstance(sentence, str):
-                _warn_of_untokenised()
-                warned = True
-            words += counter.add(sentence)
-            if len(counter) > room:
-                counter.move_to(vocab)
-                if len(vocab) > self.max_vocab_size:
-                    _prune(vocab, floor)
-                    floor += 1
-                room = self.max_vocab_size - len(vocab)
-            if number % self.progress_per == 0:
-                logger.info("counted phrases in %d sentences, %d words", number, words)
-        counter.move_to(vocab)
-        logger.info("found %d distinct words and pairs in %d words", len(vocab), words)
-        return vocab, words, floor
+        vocab, words, floor = counting.count(
+            sentences, self.delimiter, self.connector_words, self.max_vocab_size, self.progress_per
+        )
+        self.corpus_word_count += words
+        if not self.vocab:
+            self.vocab = vocab
+            return
+        self.vocab.update((key, self.vocab.get(key, 0) + count) for key, count in vocab.items())
+        floor = max(self.min_reduce, floor)
+        self.min_reduce = counting.prune(self.vocab, self.max_vocab_size, floor)
 
     def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> _Candidate:
-        """Return the phrase that these words make and its score, or `(None, None)`."""
+        """Return the phrase `word_a`, `in_between`, `word_b` and its score, or `(None, None)`."""
         count_a, count_b = self.vocab.get(word_a, 0), self.vocab.get(word_b, 0)
         if count_a <= 0 or count_b <= 0:
             return None, None
@@ -306,17 +295,14 @@ class Phrases(_PhraseModel):
         return (phrase, score) if score is not None and score > self.threshold else (None, None)
 
     def export_phrases(self) -> dict[str, float]:
-        """Return every phrase that scores above the threshold, with its score."""
+        """Return every phrase that scores above the threshold, with its score.
+
+        Raises:
+            ValueError: The delimiter is empty, so a phrase's words cannot be told apart.
+        """
         if not self.delimiter:
             raise ValueError("phrases cannot be listed or frozen when the delimiter is empty")
-        phrases = {}
-        for key in self._candidates():
-            words = key.split(self.delimiter)
-            if len(words) > 1:
-                phrase, score = self.score_candidate(words[0], words[-1], words[1:-1])
-                if phrase is not None and score is not None:
-                    phrases[phrase] = score
-        return phrases
+        return phrase_scores(self._candidates(), self.delimiter, self.score_candidate)
 
     def freeze(self) -> "FrozenPhrases":
         """Return a small, fast model that keeps only the phrases and cannot learn more."""
@@ -342,6 +328,15 @@ class FrozenPhrases(_PhraseModel):
 
     `phrasegrams` maps each phrase to its score. Delete an entry to forbid a phrase, or add one
     with the score `float("inf")` to force it.
+
+    Args:
+        phrases_model: The model whose phrases and settings to take.
+
+    Example:
+        >>> frozen = Phrases([["new", "york"]] * 3, min_count=1, threshold=0.5).freeze()
+        >>> frozen.phrasegrams["hong_kong"] = float("inf")
+        >>> frozen[["new", "york", "to", "hong", "kong"]]
+        ['new_york', 'to', 'hong_kong']
     """
 
     _table_name = "phrasegrams"
@@ -362,7 +357,7 @@ class FrozenPhrases(_PhraseModel):
         )
 
     def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> _Candidate:
-        """Return the phrase that these words make and its score, or `(None, None)`."""
+        """Return the phrase `word_a`, `in_between`, `word_b` and its score, or `(None, None)`."""
         phrase = self.delimiter.join([word_a, *in_between, word_b])
         score = self.phrasegrams.get(phrase, NEGATIVE_INFINITY)
         return (phrase, score) if score > self.threshold else (None, None)
@@ -376,14 +371,21 @@ class FrozenPhrases(_PhraseModel):
 Phraser = FrozenPhrases
 
 
+def _check_positive(**settings: float) -> None:
+    for name, value in settings.items():
+        if not value > 0:
+            raise ValueError(Advice(f"must be positive, not {value}", setting=name))
+
+
 def _checked_scorer(scoring: str | Callable[..., float], threshold: float) -> Callable[..., float]:
     if scoring == "default":
         if not threshold > 0:
-            raise ValueError(f"the default scoring needs a positive threshold, not {threshold}")
+            raise ValueError(Advice(f"must be positive, not {threshold}", setting="threshold"))
         return original_scorer
     if scoring == "npmi":
         if not -1 <= threshold <= 1:
-            raise ValueError(f"npmi scoring needs a threshold from -1 to 1, not {threshold}")
+            cause = f"must be from -1 to 1 for npmi scoring, not {threshold}"
+            raise ValueError(Advice(cause, setting="threshold"))
         return npmi_scorer
     if not callable(scoring):
         raise ValueError(f"scoring must be 'default', 'npmi' or a function, not {scoring!r}")
@@ -398,18 +400,3 @@ def _checked_scorer(scoring: str | Callable[..., float], threshold: float) -> Ca
             "the scoring function is saved by its name: define it at the top level of a module"
         ) from error
     return scoring
-
-
-def _prune(vocab: dict[str, int], floor: int) -> None:
-    rare = [key for key, count in vocab.items() if count < floor]
-    for key in rare:
-        del vocab[key]
-    logger.info("max_vocab_size reached: forgot %d entries counted under %d", len(rare), floor)
-
-
-def _warn_of_untokenised() -> None:
-    warnings.warn(
-        "a string was given where a list of tokens belongs, so its characters are the tokens; "
-        "split it first",
-        stacklevel=3,
-    )

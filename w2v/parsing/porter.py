@@ -10,15 +10,19 @@ class PorterStemmer:
     """Reduces English words to their stems: "ponies" and "pony" both to "poni"."""
 
     def stem(self, w: str) -> str:
-        """Return the lower-case stem of one word."""
+        """Return the lower-case stem of the word `w`.
+
+        Raises:
+            ImportError: NLTK, the extra `stem`, is not installed.
+        """
         return _stemmer()(w.lower())
 
     def stem_sentence(self, txt: str) -> str:
-        """Stem each word of a text, and join the stems with single spaces."""
+        """Return the stems of the words of `txt`, joined by single spaces."""
         return " ".join(map(self.stem, txt.split()))
 
     def stem_documents(self, docs: Iterable[str]) -> list[str]:
-        """Stem each of several texts."""
+        """Return `stem_sentence` of each text in `docs`."""
         return [self.stem_sentence(text) for text in docs]
 
 

@@ -10,6 +10,7 @@ import string
 from collections.abc import Callable, Container, Iterable
 from typing import Any
 
+from w2v._io.opening import open_binary
 from w2v.parsing._stopwords import STOPWORDS
 from w2v.parsing.porter import PorterStemmer
 from w2v.utils import to_unicode
@@ -24,25 +25,25 @@ RE_WHITESPACE = re.compile(r"\s+")
 
 
 def remove_stopwords(s: str | bytes, stopwords: Container[str] | None = None) -> str:
-    """Drop the words that are in `stopwords` (by default `STOPWORDS`, which is lower-case)."""
+    """Return `s` without the words in `stopwords`: by default the lower-case `STOPWORDS`."""
     return " ".join(remove_stopword_tokens(to_unicode(s).split(), stopwords))
 
 
 def remove_stopword_tokens(
     tokens: Iterable[str], stopwords: Container[str] | None = None
 ) -> list[str]:
-    """Drop the tokens that are in `stopwords` (by default `STOPWORDS`)."""
+    """Return the `tokens` that are not in `stopwords`: by default `STOPWORDS`."""
     unwanted = STOPWORDS if stopwords is None else stopwords
     return [token for token in tokens if token not in unwanted]
 
 
 def strip_punctuation(s: str | bytes) -> str:
-    """Replace each run of ASCII punctuation by a space."""
+    """Return `s` with a space for each run of ASCII punctuation."""
     return RE_PUNCT.sub(" ", to_unicode(s))
 
 
 def strip_tags(s: str | bytes) -> str:
-    """Remove whatever stands between `<` and `>`, brackets included."""
+    """Return `s` without whatever stands between `<` and `>`, brackets included."""
     text = to_unicode(s)
     # Searching past the last ">" would take quadratic time in a text full of "<".
     end = text.rfind(">") + 1
@@ -50,37 +51,37 @@ def strip_tags(s: str | bytes) -> str:
 
 
 def strip_short(s: str | bytes, minsize: int = 3) -> str:
-    """Drop the words of fewer than `minsize` characters."""
+    """Return `s` without its words of fewer than `minsize` characters."""
     return " ".join(remove_short_tokens(to_unicode(s).split(), minsize))
 
 
 def remove_short_tokens(tokens: Iterable[str], minsize: int = 3) -> list[str]:
-    """Drop the tokens of fewer than `minsize` characters."""
+    """Return the `tokens` of at least `minsize` characters."""
     return [token for token in tokens if len(token) >= minsize]
 
 
 def strip_numeric(s: str | bytes) -> str:
-    """Remove the digits 0 to 9."""
+    """Return `s` without the digits 0 to 9."""
     return RE_NUMERIC.sub("", to_unicode(s))
 
 
 def strip_non_alphanum(s: str | bytes) -> str:
-    """Replace by a space each character that is not a letter, a digit or an underscore."""
+    """Return `s` with a space for each character that is no letter, digit or underscore."""
     return RE_NONALPHA.sub(" ", to_unicode(s))
 
 
 def strip_multiple_whitespaces(s: str | bytes) -> str:
-    """Replace each run of whitespace by one space."""
+    """Return `s` with one space for each run of white space."""
     return RE_WHITESPACE.sub(" ", to_unicode(s))
 
 
 def split_alphanum(s: str | bytes) -> str:
-    """Put a space wherever a digit meets a letter from a to z."""
+    """Return `s` with a space wherever a digit meets a letter from a to z."""
     return RE_NUM_AL.sub(r"\1 \2", RE_AL_NUM.sub(r"\1 \2", to_unicode(s)))
 
 
 def stem_text(text: str | bytes) -> str:
-    """Replace each word by its lower-case Porter stem. This needs NLTK."""
+    """Return `text` with each word as its `PorterStemmer.stem`, which needs NLTK."""
     return PorterStemmer().stem_sentence(to_unicode(text))
 
 
@@ -88,12 +89,12 @@ stem = stem_text
 
 
 def lower_to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
-    """Return the text as a lower-case string."""
+    """Return `text` as a lower-case string: bytes are decoded by `encoding` and `errors`."""
     return to_unicode(text, encoding, errors).lower()
 
 
 def split_on_space(s: str | bytes) -> list[str]:
-    """Trim the text and split it at spaces only, so that tabs stay inside tokens."""
+    """Return the tokens of `s`, trimmed and split at spaces only, so that tabs stay inside."""
     return [token for token in to_unicode(s).strip().split(" ") if token]
 
 
@@ -112,7 +113,16 @@ DEFAULT_FILTERS: list[Callable[[Any], str]] = [
 def preprocess_string(
     s: str | bytes, filters: Iterable[Callable[[str], str]] = DEFAULT_FILTERS
 ) -> list[str]:
-    """Pass the text through each filter in turn, and split the result into tokens."""
+    """Return the tokens of a text after cleaning it.
+
+    Args:
+        s: The text.
+        filters: Functions from text to text, applied in turn. The default ones need NLTK.
+
+    Example:
+        >>> preprocess_string("<b>The</b> 3 cats!", [strip_tags, strip_punctuation, strip_numeric])
+        ['The', 'cats']
+    """
     text = to_unicode(s)
     for clean in filters:
         text = clean(text)
@@ -120,18 +130,16 @@ def preprocess_string(
 
 
 def preprocess_documents(docs: Iterable[str | bytes]) -> list[list[str]]:
-    """Apply `preprocess_string`, with its default filters, to each document."""
+    """Return `preprocess_string`, with its default filters, of each of `docs`."""
     return [preprocess_string(document) for document in docs]
 
 
 def read_file(path: str | os.PathLike) -> bytes:
-    """Return the contents of a file or URL, decompressed if its name says so."""
-    from w2v._io.opening import open_binary
-
+    """Return the bytes of the file or URL `path`, decompressed if need be."""
     with open_binary(path) as file:
         return file.read()
 
 
 def read_files(pattern: str) -> list[bytes]:
-    """Return the contents of the files that match a glob pattern, in the order of their names."""
+    """Return the bytes of each file that matches the glob `pattern`, in order of name."""
     return [read_file(path) for path in sorted(glob.glob(pattern))]

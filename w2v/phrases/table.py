@@ -1,9 +1,11 @@
 """The dictionary behind a phrase model, which notices when it is edited."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from w2v.phrases._joiner import Sieve
+
+ScoreCandidate = Callable[[str, str, list[str]], Any]
 
 
 def _forgetting(edit: Callable[..., Any]) -> Callable[..., Any]:
@@ -20,7 +22,7 @@ class PhraseTable(dict[str, Any]):
     #: The model's settings that the next two belong to. None marks them as stale.
     settings: tuple[Any, ...] | None = None
     sieve: Sieve | None = None
-    unsieved_tokens = 0
+    tokens_joined = 0
 
     __setitem__ = _forgetting(dict.__setitem__)
     __delitem__ = _forgetting(dict.__delitem__)
@@ -33,6 +35,38 @@ class PhraseTable(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (), None, None, iter(self.items())
+
+    def sieve_for(self, settings: tuple[Any, ...], make: Callable[[], Sieve]) -> Sieve | None:
+        """Return the sieve for a model with these settings, once it is worth making."""
+        if self.settings != settings:
+            self.sieve, self.tokens_joined, self.settings = None, 0, settings
+        # Making a sieve costs about what this much text does without one. Waiting until then
+        # spares a model that is edited, or learns more, between short texts.
+        if self.sieve is None and self.tokens_joined > len(self) // 8:
+            self.sieve = make()
+        return self.sieve
+
+
+def phrase_sieve(
+    keys: Iterable[str], delimiter: str, connector_words: Collection[str], score: ScoreCandidate
+) -> Sieve:
+    """Return a sieve that passes the first and last words of each key that is a phrase."""
+    return Sieve(
+        [
+            (first, last)
+            for key in keys
+            if isinstance(key, str)
+            for first, last, between in readings(key, delimiter, connector_words)
+            if score(first, last, between)[1] is not None
+        ]
+    )
+
+
+def phrase_scores(keys: Iterable[str], delimiter: str, score: ScoreCandidate) -> dict[str, float]:
+    """Return the score of each key that is a phrase."""
+    split = (key.split(delimiter) for key in keys if delimiter in key)
+    scored = (score(words[0], words[-1], words[1:-1]) for words in split)
+    return {phrase: value for phrase, value in scored if phrase is not None and value is not None}
 
 
 def readings(

@@ -6,7 +6,7 @@ from importlib import import_module
 from types import FunctionType
 from typing import Any, NoReturn
 
-from w2v._system.messages import warn
+from w2v._system.messages import Advice, warn
 from w2v.storage.errors import damaged
 from w2v.storage.state import Stateful
 
@@ -32,7 +32,7 @@ HARMLESS: dict[str, Any] = {
 }
 
 
-def name_of(value: Any) -> str:
+def qualified_name(value: Any) -> str:
     """Return "module:name" for a class or a function."""
     module, name = value.__module__ or "", value.__qualname__
     if module.startswith("w2v."):
@@ -63,7 +63,7 @@ def find_imported(name: str) -> Any:
         value = value.__func__
     # A name that the module merely imported, such as its `os.system`, does not count.
     defined_there = isinstance(value, type | FunctionType) and (
-        name == name_of(value) or name == f"{value.__module__}:{value.__qualname__}"
+        name == qualified_name(value) or name == f"{value.__module__}:{value.__qualname__}"
     )
     return value if defined_there else None
 
@@ -77,7 +77,8 @@ class Unloaded:
 
     def _explain(self) -> str:
         remedy = "If" if self._pickled else "Import its module before loading or, if"
-        return f"{self._name} was not loaded. {remedy} you trust the file, pass allow_pickle=True"
+        remedy += " you trust the file, pass {allow_pickle=True}"
+        return Advice(f"{self._name} was not loaded.", remedy)
 
     def __repr__(self) -> str:
         return f"<unloaded {self._name}>"

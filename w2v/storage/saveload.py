@@ -12,15 +12,10 @@ from typing import Any
 from w2v import __version__
 from w2v._io.atomic import Target, atomic_write
 from w2v._io.opening import is_path, name_of, open_binary
+from w2v._system.messages import Advice
 from w2v.storage.errors import ModelFileError, cut_short, damaged, malformed_is_damaged
 from w2v.storage.names import Builder
-from w2v.storage.native.container import (
-    START_BYTES,
-    is_native,
-    read_tensors,
-    read_up_to,
-    write_tensors,
-)
+from w2v.storage.native.container import START_BYTES, is_native, read_tensors, write_tensors
 from w2v.storage.native.decode import decode
 from w2v.storage.native.encode import encode
 from w2v.storage.state import Stateful
@@ -35,14 +30,28 @@ _VECTORS = re.compile(rb"(\xef\xbb\xbf)?(\d+ \d+\s|\S+[ \t]-?\d\.\d)")
 
 
 class SaveLoad(Stateful):
-    """An object that can be saved to one file and loaded again."""
+    """An object that can be saved to one file and loaded again.
+
+    Example:
+        >>> thing = SaveLoad()
+        >>> thing.sizes = [1, 2]
+        >>> thing.save("thing.w2v")
+        >>> SaveLoad.load("thing.w2v").sizes
+        [1, 2]
+    """
 
     lifecycle_events: list[dict[str, Any]] | None
 
     def add_lifecycle_event(
         self, event_name: str, log_level: int = logging.INFO, **event: Any
     ) -> None:
-        """Log an event and append it to `lifecycle_events`, unless that attribute is None."""
+        """Log an event and append it to `lifecycle_events`, unless that attribute is None.
+
+        Args:
+            event_name: What happened, such as "train".
+            log_level: The level at which to log it, or 0 not to.
+            **event: Details to keep beside the time, the versions and the platform.
+        """
         event.update(
             datetime=datetime.now().isoformat(),
             gensim=GENSIM_VERSION,
@@ -75,6 +84,9 @@ class SaveLoad(Stateful):
             sep_limit: Has no effect.
             ignore: Names of attributes to leave out. They load as None.
             pickle_protocol: Has no effect.
+
+        Raises:
+            pickle.PicklingError: An attribute is neither plain data nor can be pickled.
         """
         ignored = frozenset([ignore] if isinstance(ignore, str) else ignore or ())
         self.add_lifecycle_event("saving", fname_or_handle=name_of(fname_or_handle))
@@ -103,12 +115,18 @@ class SaveLoad(Stateful):
             with malformed_is_damaged():
                 SaveLoad.add_lifecycle_event(loaded, "loaded", fname=name_of(fname))
         except ModelFileError as error:
-            raise ModelFileError(f"cannot load {name_of(fname)}: {error}") from error.__cause__
+            why = error.args[0] if isinstance(error.args[0], Advice) else Advice(str(error))
+            advice = Advice(f"cannot load {name_of(fname)}: {why.cause}", why.remedy)
+            raise ModelFileError(advice) from error.__cause__
         builder.finish()
         return loaded
 
     def to_gensim(self) -> Any:
-        """Return an independent copy as an object of gensim's, which must be installed."""
+        """Return an independent copy as an object of gensim's.
+
+        Raises:
+            ImportError: gensim is not installed.
+        """
         from w2v.storage.gensim.export import to_gensim
 
         return to_gensim(self)
@@ -116,7 +134,7 @@ class SaveLoad(Stateful):
 
 def _read(source: Target, mmap: str | None, builder: Builder) -> SaveLoad:
     with open_binary(source) as file:
-        start = read_up_to(file, START_BYTES)
+        start = file.read(START_BYTES)
         if is_native(start):
             tensors = read_tensors(file, start, mmap)
             if is_path(source) and file.read(1):  # Also makes an archive check its own end.

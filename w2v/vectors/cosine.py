@@ -1,7 +1,5 @@
 """Lengths and cosines of rows. A zero vector has similarity 0 to everything."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -50,7 +48,7 @@ def cosine(first: np.ndarray, second: np.ndarray) -> np.floating:
     return working_type(first).type(a.dot(b) / (math.sqrt(a.dot(a) * b.dot(b)) or 1))
 
 
-def scan(vectors: np.ndarray, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def row_cosines(vectors: np.ndarray, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's cosine with the unit vector `query`, and each row's length.
 
     Anyone may write into `vectors` unseen, so cached lengths could be stale. Memory is the limit

@@ -1,7 +1,5 @@
 """Read the two kinds of test set: analogy questions, and word pairs with ratings."""
 
-from __future__ import annotations
-
 import csv
 import logging
 import math
@@ -10,6 +8,7 @@ from typing import Any
 
 from w2v._io.decoding import text_lines
 from w2v._io.opening import name_of
+from w2v._system.messages import Advice
 
 logger = logging.getLogger(__name__)
 
@@ -70,13 +69,12 @@ def read_pairs(source: Any, delimiter: str | None, encoding: str, errors: str) -
             skipped.append((number, line))
         else:
             heading = line
-    expected = f"two words and then a rating, separated by {delimiter!r}"
+    separator = "white space" if delimiter is None else repr(delimiter)
+    expected = f"two words and then a rating, separated by {separator}"
     if not pairs:
         last = f" (line {skipped[-1][0]} is {skipped[-1][1]!r:.60})" if skipped else ""
-        raise ValueError(
-            f"{name} has no line of {expected}{last}. "
-            "Keep only those three columns, and pass any other separator as delimiter="
-        )
+        remedy = "Keep only those three columns, and pass any other separator as {delimiter=}"
+        raise ValueError(Advice(f"{name} has no line of {expected}{last}.", remedy))
     _report_skipped(name, skipped, expected)
     return pairs
 

@@ -1,8 +1,8 @@
 """Exact nearest-neighbour search, a block of rows at a time. Earlier rows win ties."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ QUERIES_AT_ONCE = 1024
 ROWS_AT_ONCE = 192  # So that their scores are still in cache when they are ranked.
 QUESTIONS_AT_ONCE = 8192
 NO_ROW = -1  # Fills a result when too few rows have a score that is a number.
+
+Query = tuple[np.ndarray, set[int]]  # A unit vector, and the rows that are not to be answers.
+Neighbours = list[tuple[Any, float]]
 
 
 def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
@@ -28,12 +31,27 @@ def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
     return rows[np.argsort(-scores[rows], kind="stable")[:count]]
 
 
-def nearest(vectors: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the cosines and rows of the `count` vectors nearest each unit query, best first."""
-    best, rows = _empty_heaps(len(queries), min(count, len(vectors)))
-    for first_row, cosines in _cosine_blocks(vectors, queries):
-        _scan.keep_best(cosines, first_row, best, rows)
-    return _in_order(best, rows)
+def neighbours(
+    keys: Sequence[Any], rows: np.ndarray, scores: np.ndarray, own: set[int]
+) -> Neighbours:
+    """Return the key and the score of each of `rows` that is not one of the query's `own`."""
+    found = zip(rows.tolist(), scores.tolist(), strict=True)
+    return [(keys[row], score) for row, score in found if row not in own and row != NO_ROW]
+
+
+def batch_neighbours(
+    keys: Sequence[Any], vectors: np.ndarray, queries: Iterator[Query], topn: int
+) -> list[Neighbours]:
+    """Return the `topn` nearest keys of each query. Memory grows with neither keys nor queries."""
+    answers = []
+    while batch := list(islice(queries, QUERIES_AT_ONCE)):
+        units, owns = zip(*batch, strict=True)
+        best, rows = _empty_heaps(len(batch), min(topn + max(map(len, owns)), len(vectors)))
+        for first_row, cosines in _cosine_blocks(vectors, np.array(units)):
+            _scan.keep_best(cosines, first_row, best, rows)
+        for scores, found, own in zip(*_in_order(best, rows), owns, strict=True):
+            answers.append(neighbours(keys, found, scores, own)[:topn])
+    return answers
 
 
 def solve_analogies(

@@ -1,7 +1,5 @@
 """The Word Mover's Distance (Kusner et al., 2015), as a transport problem."""
 
-from __future__ import annotations
-
 import numpy as np
 
 

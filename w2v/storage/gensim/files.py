@@ -11,6 +11,7 @@ import numpy as np
 
 from w2v._io.opening import open_binary
 from w2v._system.memory import check_fits
+from w2v._system.messages import Advice
 from w2v.storage.errors import ModelFileError, cut_short, damaged
 from w2v.storage.gensim import layouts as gensim_layouts
 from w2v.storage.gensim.inert_pickle import Record, read_inert
@@ -68,33 +69,30 @@ class _Converter:
         if id(value) in self.done:
             return self.done[id(value)][1]
         if kind is list:
-            return self.fill(value, [], list.extend, self.items)
-        if kind is dict:
-            return self.fill(value, {}, dict.update, self.pairs)
-        if kind in (tuple, set, frozenset):
-            return self.keep(value, kind(self.items(value)))
-        if isinstance(value, Record):
-            return self.keep(value, self.call(value, path))
-        if kind is type and issubclass(value, Record):
+            self.keep(value, []).extend(self.items(value))  # Kept first, as it may hold itself.
+        elif kind is dict:
+            self.keep(value, {}).update(self.pairs(value))
+        elif kind in (tuple, set, frozenset):
+            self.keep(value, kind(self.items(value)))
+        elif isinstance(value, Record):
+            self.keep(value, self.call(value, path))
+        elif kind is type and issubclass(value, Record):
             return self.function(value.name)
-        return self.trusted_object(value)
+        else:
+            self.trusted_object(value)
+        return self.done[id(value)][1]
 
-    def trusted_object(self, value: Any) -> Any:
+    def trusted_object(self, value: Any) -> None:
         """Keep what a trusted pickle built, converting any of gensim's objects that it holds."""
         self.keep(value, value)
         for holder in (value, getattr(value, "__dict__", None)):
             if isinstance(holder, dict) and not isinstance(value, ModuleType):
                 for key, item in list(holder.items()):
                     holder[key] = self.value(item)
-        return value
 
     def keep(self, original: Any, converted: Any) -> Any:
         self.done[id(original)] = original, converted
         return converted
-
-    def fill(self, original: Any, empty: Any, add: Callable, convert: Callable) -> Any:
-        add(self.keep(original, empty), convert(original))
-        return empty
 
     def items(self, items: Any) -> Any:
         return items if set(map(type, items)) <= _ATOMS else list(map(self.value, items))
@@ -221,10 +219,8 @@ def _refusal(name: str) -> ModelFileError:
             "KeyedVectors and Phrases, and gensim 3.8's Word2Vec. Export its vectors from gensim "
             "with save_word2vec_format"
         )
-    return ModelFileError(
-        f"it is a pickle that would run code ({name}), so it was refused. "
-        "If you trust the file, pass allow_pickle=True"
-    )
+    cause = f"it is a pickle that would run code ({name}), so it was refused."
+    return ModelFileError(Advice(cause, "If you trust the file, pass {allow_pickle=True}"))
 
 
 def _read_side_file(name: str, zipped: bool, mmap: Any) -> np.ndarray:

@@ -110,7 +110,7 @@ def read_tensors(file: BinaryIO, start: bytes, mmap: str | None) -> dict[str, np
     length = int.from_bytes(start[:8], "little")
     if not len(_SIGNATURE) < length <= _MAX_HEADER_BYTES:
         raise damaged(f"a header of {length:,} bytes")
-    header = start + read_up_to(file, 8 + length - len(start))
+    header = start + file.read(8 + length - len(start))
     if len(header) < 8 + length:
         raise cut_short("it ends inside the header")
     with malformed_is_damaged():
@@ -179,16 +179,14 @@ def _read(file: BinaryIO, entry: _Entry) -> tuple[np.ndarray, int]:
     return array, read_into(file, array, entry.name)
 
 
-def read_into(file: BinaryIO, array: np.ndarray, name: str) -> int:
+def read_into(file: Any, array: np.ndarray, name: str) -> int:
     """Fill a contiguous array from the file, and return the checksum of what was read."""
     rest, checksum = array.reshape(-1).view(np.uint8).data, 0
     while rest:
-        piece = file.read(min(len(rest), _PIECE_BYTES))
-        if not piece:
+        count = file.readinto(rest[:_PIECE_BYTES])
+        if not count:
             raise cut_short(f"it ends inside {name}")
-        checksum = zlib.crc32(piece, checksum)
-        rest[: len(piece)] = piece
-        rest = rest[len(piece) :]
+        checksum, rest = zlib.crc32(rest[:count], checksum), rest[count:]
     return checksum
 
 
@@ -197,15 +195,6 @@ def _map(file: BinaryIO, entry: _Entry, mmap: Any) -> tuple[np.ndarray, int | No
     array = np.memmap(file, entry.dtype, mmap, offset, entry.shape)
     file.seek(offset + entry.size)
     return array, zlib.crc32(array.data) if entry.size <= _CHECK_MAPPED_UP_TO else None
-
-
-def read_up_to(file: BinaryIO, count: int) -> bytes:
-    """Read `count` bytes, or fewer only if the file ends."""
-    pieces = []
-    while count > 0 and (piece := file.read(min(count, _PIECE_BYTES))):
-        pieces.append(piece)
-        count -= len(piece)
-    return b"".join(pieces)
 
 
 def bytes_left(file: BinaryIO) -> int | None:

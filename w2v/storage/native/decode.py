@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v._system.messages import warn
+from w2v._system.messages import Advice, warn
 from w2v.storage.errors import ModelFileError, damaged
 from w2v.storage.names import HARMLESS, OWN_CLASSES, Builder, own
 from w2v.storage.native.encode import BIT_GENERATORS, JSON_TYPES, MAPPINGS, SEQUENCES, STATE, Node
@@ -162,9 +162,8 @@ class _Decoder:
         try:
             return pickle.loads(data)
         except Exception as error:
-            raise ModelFileError(
-                f"cannot unpickle {name}: {error}. Without allow_pickle the rest will load"
-            ) from error
+            remedy = "Without {allow_pickle} the rest will load"
+            raise ModelFileError(Advice(f"cannot unpickle {name}: {error}.", remedy)) from error
 
     def read_object(self, node: Node) -> Any:
         cls = self.builder.find_class(node["class"])

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from w2v._system.messages import warn
-from w2v.storage.names import HARMLESS, Unloaded, find_imported, name_of, own_base
+from w2v.storage.names import HARMLESS, Unloaded, find_imported, own_base, qualified_name
 from w2v.storage.native.container import CHECKSUMS, DTYPE_NAMES
 from w2v.storage.state import Stateful
 
@@ -92,7 +92,7 @@ class _Encoder:
         if kind is type and value in np.sctypeDict.values() and _is_simple(np.dtype(value)):
             return {"type": "scalar_type", "value": np.dtype(value).str}
         if _is_named(value):
-            return {"type": "function", "name": name_of(value)}
+            return {"type": "function", "name": qualified_name(value)}
         if kind is Unloaded and value._pickled is None:
             return {"type": "function", "name": value._name}
         return None
@@ -122,7 +122,7 @@ class _Encoder:
 
     def instance(self, value: Stateful, path: str) -> Node:
         cls, state = type(value), value.__getstate__()
-        node: Node = {"type": "object", "class": name_of(cls), "base": own_base(cls)}
+        node: Node = {"type": "object", "class": qualified_name(cls), "base": own_base(cls)}
         if type(state) is not dict or not all(type(name) is str for name in state):
             return {**node, "state": self.value(state, path)}
         node["attributes"] = {
@@ -143,7 +143,7 @@ class _Encoder:
         else:
             node["values"] = self.items(values, f"{path}.values")
         if getattr(value, "default_factory", None):
-            node["factory"] = name_of(value.default_factory)
+            node["factory"] = qualified_name(value.default_factory)
         return node
 
     def items(self, items: list[Any], path: str) -> list[Any] | Node:
@@ -220,7 +220,7 @@ def _is_simple(dtype: np.dtype) -> bool:
 def _is_named(value: Any) -> bool:
     if any(value is harmless for harmless in HARMLESS.values()):
         return True
-    return isinstance(value, FunctionType | type) and find_imported(name_of(value)) is value
+    return isinstance(value, FunctionType | type) and find_imported(qualified_name(value)) is value
 
 
 def _has_harmless_factory(mapping: Any) -> bool:

@@ -1,7 +1,5 @@
 """What a line of a word2vec text file means, where the native parser has declined it."""
 
-from __future__ import annotations
-
 import re
 
 MAX_DIMENSIONS = 1_000_000

@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from w2v._io.decoding import UndecodableError, check_codec, to_text, utf8_chunks
 from w2v._io.opening import is_path, is_url, local_path, name_of, open_binary
+from w2v._system.messages import Advice
 from w2v.vectors.word2vec import _rows
 from w2v.vectors.word2vec.lines import (
     MAX_DIMENSIONS,
@@ -36,17 +37,16 @@ Block = tuple[list[str], np.ndarray]
 @contextmanager
 def open_vectors(
     source: Any,
-    *,
     binary: bool,
     encoding: str,
     errors: str,
+    dtype: DTypeLike,
     no_header: bool = False,
     limit: int | None = None,
-    dtype: DTypeLike = np.float32,
 ) -> Iterator[VectorReader]:
     """Give a reader of `source` that has read its header, and checked that against its size."""
     if limit is not None and limit < 0:
-        raise ValueError(f"limit must be a number of rows or None, not {limit}")
+        raise ValueError(Advice(f"must be a number of rows or None, not {limit}", setting="limit"))
     if np.dtype(dtype).kind not in "fiu":
         raise ValueError(f"datatype must be a type of real number, not {dtype!r}")
     if binary and no_header:
@@ -54,10 +54,10 @@ def open_vectors(
     check_codec(encoding, errors)
     if binary:
         with open_binary(source) as stream:
-            yield BinaryReader(source, limit, dtype, stream, encoding, errors)
+            yield BinaryVectorReader(source, limit, dtype, stream, encoding, errors)
     else:
         with closing(utf8_chunks(source, encoding=encoding, errors=errors)) as chunks:
-            yield TextReader(source, limit, dtype, chunks, no_header)
+            yield TextVectorReader(source, limit, dtype, chunks, no_header)
 
 
 def _plain_size(source: Any) -> int | None:
@@ -98,18 +98,16 @@ class VectorReader(ABC):
             if not keys:
                 if self.claimed is None:
                     return
-                raise EOFError(
-                    f"{self._place()}: the file ends here, but its header says {self.claimed} "
-                    f"rows. Fetch it again, or pass limit={self.done} to load what is there"
-                )
+                cause = f"the file ends here, but its header says {self.claimed} rows."
+                remedy = f"Fetch it again, or pass {{limit={self.done}}} to load what is there"
+                raise EOFError(Advice(f"{self._place()}: {cause}", remedy))
             values = self._converted(keys, values)
             self.done += len(keys)
             yield keys, values
         if self.done < self.wanted and self._has_more():
-            raise ValueError(
-                f"{self._place()}: the file goes on past the {self.claimed} rows of {self.size} "
-                f"values that its header gives. Correct the header, or pass limit={self.claimed}"
-            )
+            cause = f"the file goes on past the {self.claimed} rows of {self.size} values"
+            remedy = f"Correct the header, or pass {{limit={self.claimed}}}"
+            raise ValueError(Advice(f"{self._place()}: {cause} that its header gives.", remedy))
 
     def _place(self, ahead: int = 0) -> str:
         return f"{self.name}, row {self.done + ahead + 1}"
@@ -147,7 +145,7 @@ class VectorReader(ABC):
         return np.empty((rows, self.size), dtype)
 
 
-class TextReader(VectorReader):
+class TextVectorReader(VectorReader):
     """Lines of a key and its values, under a header or not."""
 
     def __init__(
@@ -171,10 +169,10 @@ class TextReader(VectorReader):
         elif (size := count_values(line)) and (no_header or not is_fraction(line.split()[0])):
             self._accept(None, size, value_bytes=2)
         else:
-            raise ValueError(
-                f"{self.name}, line 1: {shown(line)} is neither a header ('rows dimensions') nor "
-                "a key and its values, separated by spaces or tabs"
-            )
+            cause = f"{shown(line)} is neither a header ('rows dimensions') nor a key and"
+            remedy = "its values, separated by spaces or tabs"
+            shell = "its values. For a corpus, use `w2v train`"
+            raise ValueError(Advice(f"{self.name}, line 1: {cause}", remedy, shell=shell))
         self._values = self._buffer(np.float64)
 
     def _read(self, count: int) -> Block:
@@ -189,13 +187,18 @@ class TextReader(VectorReader):
                 key, values = split_row(line, self.size)
             except BadRowError as error:
                 basis = ". With no header, row 1 sets the number" if self.claimed is None else ""
-                raise ValueError(f"{self._place()}: {error}{basis}{self._binary_hint()}") from None
+                raise ValueError(self._advice(f"{self._place()}: {error}{basis}.")) from None
             keys, out[0] = [key], list(map(float, values))
             self._at += len(line) + 1
         return to_text(b"\n".join(keys)).split("\n"), out[: len(keys)]
 
-    def _binary_hint(self) -> str:
-        return "" if self.done else ". For word2vec's binary format, pass binary=True"
+    def _advice(self, message: str, row: str = "") -> Advice:
+        """Restate a message in this reader's arguments. The command finds the format itself."""
+        renamed = message.replace(" errors=", " unicode_errors=")
+        old = message if isinstance(message, Advice) else Advice(renamed)
+        hint = "" if self.done else " For word2vec's binary format, pass binary=True"
+        remedy = old.remedy.replace("{errors", "{unicode_errors") + row + hint
+        return Advice(old.cause, remedy.strip(), old.setting, old.shell + row)
 
     def _line(self) -> bytes:
         return self._data[self._at : self._data.index(b"\n", self._at)]
@@ -229,14 +232,13 @@ class TextReader(VectorReader):
         try:
             return next(self._chunks, b"")
         except UnicodeDecodeError as error:
-            reason = error.reason.replace(" errors=", " unicode_errors=").rstrip(".")
-            error.reason = f"{reason}. This is row {self.done + 1}{self._binary_hint()}"
+            error.reason = self._advice(error.reason, f" This is row {self.done + 1}.")
             raise
         except ValueError as error:
-            raise ValueError(f"{str(error).rstrip('.')}{self._binary_hint()}") from None
+            raise ValueError(self._advice(error.args[0])) from None
 
 
-class BinaryReader(VectorReader):
+class BinaryVectorReader(VectorReader):
     """A header line, then records of a key, a space and little-endian float32 values."""
 
     def __init__(
@@ -294,11 +296,13 @@ class BinaryReader(VectorReader):
             return [key.decode(encoding, errors) for key in keys]
         except UnicodeDecodeError as error:
             key = error.object
-            reason = (
-                f"{self._place(keys.index(key) if key in keys else 0)}: the key {key!r:.60} is not "
-                f"valid {encoding}. Name the file's encoding with encoding=, or, as word2vec.c "
-                "cuts long words inside a character, pass unicode_errors='ignore' or 'replace'"
+            place = self._place(keys.index(key) if key in keys else 0)
+            remedy = (
+                "Name the file's encoding with {encoding=}, or, as word2vec.c cuts long words "
+                "inside a character, pass {unicode_errors='ignore'} or 'replace'"
             )
+            cause = f"{place}: the key {key!r:.60} is not valid {encoding}."
+            reason = Advice(cause, remedy, shell=remedy.replace("unicode_", ""))
             raise UndecodableError(encoding, key, error.start, error.end, reason) from None
 
     def _has_more(self) -> bool:

@@ -1,30 +1,47 @@
 """Gather the rows of a word2vec file, and the counts in its vocabulary file."""
 
-from __future__ import annotations
-
 import logging
 import re
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from w2v._io.decoding import text_lines
 from w2v._io.opening import name_of
 from w2v._system.memory import check_fits
-from w2v.vectors.word2vec.reader import BLOCK_BYTES, VectorReader
+from w2v._system.messages import Advice
+from w2v.vectors.word2vec.reader import BLOCK_BYTES, VectorReader, open_vectors
 
 logger = logging.getLogger(__name__)
 
 _COUNT_LINE = re.compile(r"(.*)[ \t](\d{1,18})", re.DOTALL)
 
 
-def read_table(reader: VectorReader) -> tuple[dict[str, int], np.ndarray]:
+def read_table(
+    source: Any,
+    binary: bool,
+    encoding: str,
+    errors: str,
+    no_header: bool,
+    limit: int | None,
+    dtype: DTypeLike,
+) -> tuple[dict[str, int], np.ndarray]:
     """Return the row of each key, and the vectors. Of duplicate keys, the first is kept."""
+    with open_vectors(source, binary, encoding, errors, dtype, no_header, limit) as reader:
+        keys, vectors = _gather(reader)
+    index = dict(zip(keys, range(len(keys)), strict=True))
+    if len(index) < len(keys):
+        _drop_duplicates(reader.name, keys, vectors)
+        index = dict(zip(index, range(len(index)), strict=True))
+    vectors.resize((len(index), reader.size), refcheck=False)
+    return index, vectors
+
+
+def _gather(reader: VectorReader) -> tuple[list[str], np.ndarray]:
     keys: list[str] = []
-    what = f"the vectors in {reader.name}"
-    remedy = "Load the first rows with limit=, or halve their size with datatype=numpy.float16."
-    check_fits(reader.certain * reader.size * reader.dtype.itemsize, what, remedy)
     try:
+        check_fits(reader.certain * reader.size * reader.dtype.itemsize, "they", "")
         vectors = np.empty((reader.certain, reader.size), reader.dtype)
         for block_keys, values in reader.blocks():
             start = len(keys)
@@ -33,14 +50,28 @@ def read_table(reader: VectorReader) -> tuple[dict[str, int], np.ndarray]:
                 rows = min(len(keys) * 5 // 4, reader.claimed or reader.wanted, reader.wanted)
                 vectors.resize((rows, reader.size), refcheck=False)
             vectors[start : len(keys)] = values
-    except MemoryError:
-        raise MemoryError(f"{what} do not fit in memory. {remedy}") from None
-    index = dict(zip(keys, range(len(keys)), strict=True))
-    if len(index) < len(keys):
-        _drop_duplicates(reader.name, keys, vectors)
-        index = dict(zip(index, range(len(index)), strict=True))
-    vectors.resize((len(index), reader.size), refcheck=False)
-    return index, vectors
+    except MemoryError as error:
+        cause = f"the vectors in {reader.name} do not fit in memory: {str(error).rstrip('. ')}."
+        remedy = "Load the first rows with {limit=}, or halve their size with datatype='float16'."
+        raise MemoryError(Advice(cause, remedy, shell="Use the first rows, by {limit}.")) from None
+    return keys, vectors
+
+
+def read_shared(
+    source: Any, binary: bool, encoding: str, errors: str, index: dict[Any, int], like: np.ndarray
+) -> tuple[list[int], np.ndarray]:
+    """Return the rows of the keys in `index` that the file has too, and its vectors for them."""
+    found: dict[int, np.ndarray] = {}
+    with open_vectors(source, binary, encoding, errors, like.dtype) as reader:
+        if reader.size != like.shape[1]:
+            raise ValueError(
+                f"{reader.name} has {reader.size} dimensions, but vector_size is {like.shape[1]}"
+            )
+        for keys, values in reader.blocks():
+            for position, row in enumerate(map(index.get, keys)):
+                if row is not None and row not in found:
+                    found[row] = values[position].copy()
+    return list(found), np.reshape(list(found.values()), (-1, reader.size))
 
 
 def _drop_duplicates(name: str, keys: list[str], vectors: np.ndarray) -> None:

@@ -1,7 +1,5 @@
 """Write word2vec text and binary files. What could not be read back is refused first."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -12,6 +10,7 @@ import numpy as np
 
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import is_path, is_url, local_path
+from w2v._system.messages import Advice
 from w2v.vectors.word2vec import _rows
 from w2v.vectors.word2vec.lines import MAX_DIMENSIONS, MAX_KEY_BYTES, text_label
 
@@ -64,14 +63,12 @@ def _labels(keys: list[str], binary: bool) -> list[bytes]:
         if len(data) > MAX_KEY_BYTES:
             raise ValueError(f"the key {key!r:.60} is over the limit of {MAX_KEY_BYTES:,} bytes")
         if binary and " " in key:
-            raise ValueError(
-                f"the binary format cannot hold the space in the key {key!r:.60}. "
-                "Pass binary=False, or call save()"
-            )
+            cause = f"the binary format cannot hold the space in the key {key!r:.60}."
+            remedy, shell = "Pass binary=False, or call save()", "Write it as .txt or .w2v"
+            raise ValueError(Advice(cause, remedy, shell=shell))
         if key.startswith("\n") if binary else "\n" in key:
-            raise ValueError(
-                f"word2vec files cannot hold the line break in the key {key!r:.60}. Call save()"
-            )
+            cause = f"word2vec files cannot hold the line break in the key {key!r:.60}."
+            raise ValueError(Advice(cause, "Call save()", shell="Write it as .w2v"))
         labels.append(text_label(data))
     return labels
 
@@ -85,10 +82,9 @@ def _check_finite(keys: list[str], block: np.ndarray) -> None:
     sound = np.isfinite(block)
     if not sound.all():
         row, column = np.argwhere(~sound)[0]
-        raise ValueError(
-            f"the vector of {keys[row]!r:.60} holds {block[row, column]} as {block.dtype}, "
-            "so the file could not be loaded. Mend the vector, or call save()"
-        )
+        cause = f"the vector of {keys[row]!r:.60} holds {block[row, column]} as {block.dtype},"
+        remedy = "so the file could not be loaded. Mend the vector, or "
+        raise ValueError(Advice(cause, remedy + "call save()", shell=remedy + "write it as .w2v"))
 
 
 def _format(labels: list[bytes], block: np.ndarray, binary: bool) -> bytes:

@@ -35,7 +35,7 @@ def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
     Raises:
         ValueError: `vec` or `norm` is none of those.
 
-    Example:
+    Examples:
         >>> unitvec(np.array([3, 4])).tolist()
         [0.6, 0.8]
     """

@@ -139,7 +139,7 @@ def simple_preprocess(
         min_len: Drop shorter words.
         max_len: Drop longer words.
 
-    Example:
+    Examples:
         >>> simple_preprocess("A Café, 2 cats!", deacc=True)
         ['cafe', 'cats']
     """

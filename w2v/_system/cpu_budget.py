@@ -42,7 +42,7 @@ def cpu_budget() -> CpuBudget:
     Returns:
         A named tuple of `count` and `reason`, worked out afresh at each call.
 
-    Example:
+    Examples:
         >>> import os, unittest.mock, w2v
         >>> with unittest.mock.patch.dict(os.environ, W2V_NUM_THREADS="3"):
         ...     w2v.cpu_budget()

@@ -80,7 +80,7 @@ class KeyedVectors(SaveLoad):
         expandos: An array for each per-key attribute, such as "count".
         norms: The vectors' lengths after `fill_norms`, or None. No query reads them.
 
-    Example:
+    Examples:
         >>> wv = KeyedVectors(2)
         >>> wv.add_vectors(["cat", "dog", "car"], [[4, 3], [3, 4], [0, -1]])
         >>> wv["cat"].tolist(), "cow" in wv
@@ -405,7 +405,7 @@ class KeyedVectors(SaveLoad):
         Raises:
             ValueError: The query is empty, or a vector in it is not finite or not of this size.
 
-        Example:
+        Examples:
             >>> wv = KeyedVectors(2)
             >>> wv[["man", "woman", "king", "queen", "boy"]] = [
             ...     [1, 0], [0, 1], [5, 1], [1, 5], [5, -1]]
@@ -820,7 +820,7 @@ class KeyedVectors(SaveLoad):
         Raises:
             ValueError: A key or a value could not be read back. Nothing is written.
 
-        Example:
+        Examples:
             >>> wv = KeyedVectors(2)
             >>> wv["cat"] = [0.5, 1]
             >>> wv.save_word2vec_format("vectors.bin", binary=True)

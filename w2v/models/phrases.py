@@ -208,7 +208,7 @@ class Phrases(_PhraseModel):
         TypeError: A token or `delimiter` is not a string.
         pickle.PickleError: `scoring` is not defined at the top level of a module.
 
-    Example:
+    Examples:
         >>> texts = [["new", "york", "is", "big"], ["in", "new", "york"]]
         >>> Phrases(texts, min_count=1, threshold=1)[["i", "love", "new", "york"]]
         ['i', 'love', 'new_york']
@@ -332,7 +332,7 @@ class FrozenPhrases(_PhraseModel):
     Args:
         phrases_model: The model whose phrases and settings to take.
 
-    Example:
+    Examples:
         >>> frozen = Phrases([["new", "york"]] * 3, min_count=1, threshold=0.5).freeze()
         >>> frozen.phrasegrams["hong_kong"] = float("inf")
         >>> frozen[["new", "york", "to", "hong", "kong"]]

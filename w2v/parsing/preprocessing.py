@@ -119,7 +119,7 @@ def preprocess_string(
         s: The text.
         filters: Functions from text to text, applied in turn. The default ones need NLTK.
 
-    Example:
+    Examples:
         >>> preprocess_string("<b>The</b> 3 cats!", [strip_tags, strip_punctuation, strip_numeric])
         ['The', 'cats']
     """

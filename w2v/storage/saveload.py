@@ -32,7 +32,7 @@ _VECTORS = re.compile(rb"(\xef\xbb\xbf)?(\d+ \d+\s|\S+[ \t]-?\d\.\d)")
 class SaveLoad(Stateful):
     """An object that can be saved to one file and loaded again.
 
-    Example:
+    Examples:
         >>> thing = SaveLoad()
         >>> thing.sizes = [1, 2]
         >>> thing.save("thing.w2v")

@@ -13,8 +13,8 @@ from corpus import default_corpus
 from train import MODES
 
 from w2v import Word2Vec, _inner
-from w2v.corpus.scan import encode
-from w2v.corpus.sources import open_source
+from w2v.corpus.base import Length, ReadOptions
+from w2v.corpus.choose import open_corpus
 
 JOB_WORDS, RUNS = 50_000, 9
 
@@ -40,9 +40,9 @@ def main():
     path = options.corpus or default_corpus()
     model = Word2Vec(corpus_file=path, vector_size=options.size, epochs=1, **MODES[options.mode][1])
     keys = model.wv.key_to_index
-    corpus = encode(open_source(None, path, tagged=False), keys, workers=1, memory_budget=2**30)
-    corpus.bind(keys)
-    starts = np.linspace(0, max(0, corpus.total_words - JOB_WORDS), RUNS, dtype=int).tolist()
+    corpus = open_corpus(None, path, ReadOptions())
+    corpus.bind(keys, None, Length())
+    starts = np.linspace(0, max(0, corpus.words - JOB_WORDS), RUNS, dtype=int).tolist()
     jobs = [corpus.job(start, start + JOB_WORDS, 0) for start in starts]
     for kernel in _inner.kernel_names():
         _inner.use_kernel(kernel)

@@ -14,9 +14,8 @@ from corpus import default_corpus
 from train import MODES, OwnCorpus
 
 from w2v import Word2Vec
-from w2v.corpus.scan import encode, scan
-from w2v.corpus.sources import open_source
-from w2v.corpus.streaming import stream_jobs
+from w2v.corpus.base import Length, ReadOptions
+from w2v.corpus.choose import open_corpus
 from w2v.training import merging
 from w2v.training.network import TARGETS
 from w2v.training.team import longest_job
@@ -32,30 +31,34 @@ def timed(action):
 
 def feed_rates(path, keys, words):
     """Tokens a second that each input can supply, and whether that grows with the workers."""
-    source = partial(open_source, tagged=False)
-    reading = partial(encode, key_to_index=keys, workers=1, memory_budget=2**30)
+
+    def bound(iterable, file=None):
+        corpus = open_corpus(iterable, file, ReadOptions())
+        corpus.bind(keys, None, Length(words=words))
+        return corpus
+
     texts = list(OwnCorpus(path))
-    reading_seconds, corpus = timed(lambda: reading(source(None, path)))
-    corpus.bind(keys)
+    reading_seconds, corpus = timed(lambda: bound(None, path))
     # Jobs of one token leave only the part that holds the GIL.
     tiny_seconds, _ = timed(lambda: [corpus.job(i, i + 1, 0) for i in range(1000)])
-    jobs = stream_jobs(source(OwnCorpus(path), None), keys, None, size=JOB_WORDS, margin=80)
+    jobs = bound(OwnCorpus(path)).pieces(0, JOB_WORDS, 80)
     return {
         "reading a file, once, for each worker": words / reading_seconds,
         "jobs of an encoded corpus (the GIL's limit)": JOB_WORDS * 1000 / tiny_seconds,
-        "encoding a list, once, serial": words / timed(lambda: reading(source(texts, None)))[0],
+        "encoding a list, once, serial": words / timed(lambda: bound(texts))[0],
         "an iterable, every epoch, serial": words / timed(lambda: sum(1 for _ in jobs))[0],
     }
 
 
 def serial_seconds(model, path, workers):
     """Choosing the vocabulary, building its tables and planning the merges."""
-    counted = scan(open_source(None, path, tagged=False), workers=1, memory_budget=0, keep=True)
+    corpus = open_corpus(None, path, ReadOptions(memory_budget=0))
+    counted = corpus.count(keep=True)
     fresh = Word2Vec(sg=model.sg, hs=model.hs, negative=model.negative)
     seconds = timed(lambda: fresh._choose_words(counted, False, None))[0]
-    seconds += timed(lambda: counted.corpus.bind(fresh.wv.key_to_index))[0]
+    seconds += timed(lambda: corpus.bind(fresh.wv.key_to_index, None, Length()))[0]
     fresh.init_weights()
-    plan = partial(merging.plan_hot_rows, schedule=model._schedule(), workers=workers)
+    plan = partial(merging.plan_hot_rows, schedule=model._config().schedule, workers=workers)
     words = model.corpus_total_words
     return seconds + timed(lambda: plan(fresh._network(), epoch_words=words))[0]
 
@@ -101,7 +104,11 @@ def main():
     model = Word2Vec(**arguments)
     word_seconds = model.total_train_time / model.corpus_total_words
     model.epochs = 5
-    network, schedule, serial = model._network(), model._schedule(), serial_seconds(model, path, 16)
+    network, schedule, serial = (
+        model._network(),
+        model._config().schedule,
+        serial_seconds(model, path, 16),
+    )
     one_worker = word_seconds * model.corpus_total_words * model.epochs
     print(
         f"one worker: {1e-6 / word_seconds:.2f}M words/s; "

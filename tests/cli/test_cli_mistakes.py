@@ -15,7 +15,7 @@ MISTAKES = {
     "train corpus.txt -o m.w2v --window x": "--window",
     "train corpus.txt -o m.w2v --vector-size 0": "--vector-size must",
     "train corpus.txt -o m.w2v --workers 0": "--workers must",
-    "train corpus.txt -o m.w2v --negative 0": "--hs 0 and --negative 0",
+    "train corpus.txt -o m.w2v --negative 0": "Set --hs",
     "train corpus.txt -o m.w2v -q --min-count 9999": "lower --min-count",
     "train corpus.txt -o m.w2v -q --alpha 1000 --sample 0": "alpha",
     "train corpus.txt -o m.w2v --encoding klingon": "latin-1",

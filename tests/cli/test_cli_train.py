@@ -31,7 +31,11 @@ def test_every_setting_is_a_flag_whose_help_gives_the_true_default():
     }
     objects = {"sentences", "documents", "hashfxn", "trim_rule", "callbacks", "dv", "kwargs"}
     otherwise = {"corpus_file", "encoding", "errors", "comm", "progress", "cache_corpus"}
-    assert {setting.name for setting in SETTINGS} == arguments.keys() - objects - otherwise
+    assert {setting.name for setting in SETTINGS} == arguments.keys() - objects - otherwise - {
+        "lower",
+        "tokenize",
+        "settings",
+    }
     for name, kind, default, *_ in SETTINGS:
         if default is not None:
             assert kind(default) == arguments[name].default, name

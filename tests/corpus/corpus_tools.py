@@ -7,9 +7,9 @@ import numpy as np
 from hypothesis import HealthCheck, settings
 
 from w2v._io import decoding
-from w2v.corpus import blocks
-from w2v.corpus.scan import scan
-from w2v.corpus.sources import open_source
+from w2v.corpus import blocks, choose
+from w2v.corpus.base import Length, ReadOptions
+from w2v.corpus.encoded import EncodedCorpus
 from w2v.corpus.tags import TagRows
 
 SPACES = "".join(chr(code) for code in range(0x3001) if chr(code).isspace())
@@ -40,10 +40,32 @@ def scanned(iterable=None, file=None, *, tagged=False, workers=2, budget=1 << 30
     """Scan a corpus and bind it to all of its own words and tags."""
     pruning = {key: options.pop(key) for key in ("max_vocab_size", "trim_rule") if key in options}
     source = open_source(iterable, file, tagged=tagged, **options)
-    result = scan(source, workers=workers, memory_budget=budget, keep=True, **pruning)
-    if result.corpus:
-        result.corpus.bind(index_of(result.words()), tag_rows(result.tags))
+    result = scan(source, workers=workers, memory_budget=budget, **pruning)
+    result.corpus.bind(index_of(result.words()), tag_rows(result.tags), Length())
     return result
+
+
+def open_source(iterable, file, *, share=None, **options):
+    source = choose.open_source(iterable, file, ReadOptions(**options))
+    return source.share(*share) if share else source
+
+
+def unread(source, workers, memory_budget):
+    return EncodedCorpus(source, ReadOptions(threads=workers, memory_budget=memory_budget))
+
+
+def scan(source, workers, memory_budget, **counting):
+    """Return the counts of a source, with its encoded corpus as `corpus`."""
+    corpus = unread(source, workers, memory_budget)
+    counts = corpus.count(keep=True, **counting)
+    counts.corpus = corpus
+    return counts
+
+
+def encode(source, rows, workers, memory_budget, tags=None):
+    corpus = unread(source, workers, memory_budget)
+    corpus.bind(rows, tags, Length())
+    return corpus
 
 
 def index_of(words):

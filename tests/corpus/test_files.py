@@ -13,14 +13,13 @@ import zipfile
 
 import numpy as np
 import pytest
-from corpus_tools import read, scanned, sentences_of, tiny_pieces
+from corpus_tools import open_source, read, scan, scanned, sentences_of, tiny_pieces
 
 from w2v._io.decoding import text_lines
 from w2v._io.opening import BrokenInputError, name_of, open_binary
 from w2v.corpus import chunks
+from w2v.corpus.base import Length
 from w2v.corpus.readers import LineSentence
-from w2v.corpus.scan import scan
-from w2v.corpus.sources import open_source
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -223,15 +222,15 @@ def test_folders_and_lists_are_read_in_order_with_running_tags(tmp_path):
 def test_a_pipe_is_read_once(tmp_path, pack, max_vocab_size):
     os.mkfifo(pipe := tmp_path / "pipe")
     source = open_source(None, pipe, tagged=False)
-    assert (source.kind, source.rereadable) == ("text", False)
+    assert not source.rereadable
     writer = threading.Thread(target=pipe.write_bytes, args=[pack(TEXT.encode())])
     writer.start()
-    result = scan(source, workers=2, memory_budget=0, keep=True, max_vocab_size=max_vocab_size)
+    result = scan(source, workers=2, memory_budget=0, max_vocab_size=max_vocab_size)
     writer.join()
-    result.corpus.bind({word: row for row, word in enumerate(result.words())})
+    result.corpus.bind({word: row for row, word in enumerate(result.words())}, None, Length())
     assert sentences_of(result) == CLEAN
     with pytest.raises(ValueError, match="already been read"):
-        scan(source, workers=2, memory_budget=0, keep=True)
+        scan(source, workers=2, memory_budget=0)
     with pytest.raises(ValueError, match="share a pipe"):
         open_source(None, pipe, tagged=False, share=(0, 2))
 
@@ -253,7 +252,7 @@ def test_words_may_be_long_but_not_endless(saved, monkeypatch):
 
 def test_a_file_that_shrinks_is_an_error(tmp_path):
     (path := tmp_path / "corpus").write_text("a b c\n" * 10)
-    task = next(open_source(None, path, tagged=False).open().tasks())
+    task = next(open_source(None, path, tagged=False)._open().tasks())
     path.write_text("a")
     with pytest.raises(BrokenInputError, match="shorter"):
         list(task)

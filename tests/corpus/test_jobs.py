@@ -9,7 +9,9 @@ import pytest
 from corpus_tools import (
     SPACES,
     described,
+    encode,
     index_of,
+    open_source,
     scanned,
     seeded,
     sentences_of,
@@ -20,10 +22,11 @@ from corpus_tools import (
 from hypothesis import given
 from hypothesis import strategies as st
 
+from w2v.corpus._objects import encode_tokens
+from w2v.corpus.base import Length
+from w2v.corpus.documents import document_batches
 from w2v.corpus.readers import LineSentence, TaggedDocument, TaggedLineDocument, Text8Corpus
-from w2v.corpus.scan import encode
-from w2v.corpus.sources import open_source
-from w2v.corpus.streaming import document_batches, encode_tokens, stream_jobs
+from w2v.corpus.streamed import stream_jobs
 from w2v.corpus.tags import TagRows
 
 WORDS = ["a", "b", "é", "語", "😀", "eightlet", "eightlets", "a-rather-long-word-indeed"]
@@ -51,7 +54,7 @@ def expected_jobs(texts, tags, rows, size, margin):
 
 
 def jobs_of(corpus, size, margin):
-    starts = range(0, corpus.total_words, size)
+    starts = range(0, corpus.words, size)
     return [described(corpus.job(start, start + size, margin)) for start in starts]
 
 
@@ -88,7 +91,7 @@ def test_every_input_gives_the_same_jobs(folder, text, tagged, piece, count, bud
             assert (result.total_words, result.text_count) == (counts.total(), len(texts))
             source = open_source(*given_as, tagged=tagged)
             for corpus in result.corpus, encode(source, rows, workers=count, memory_budget=budget):
-                corpus.bind(rows, tag_rows(result.tags))
+                corpus.bind(rows, tag_rows(result.tags), Length())
                 assert jobs_of(corpus, size, margin) == expected
                 fingerprints.add(corpus.fingerprint())
             streamed = stream_jobs(source, rows, tag_rows(result.tags), size=size, margin=margin)
@@ -135,7 +138,7 @@ def test_any_tags_reach_their_rows(pairs, piece, budget, size, margin):
         corpus = scanned(documents, tagged=True, budget=budget).corpus
         source = open_source(iter(documents), None, tagged=True)
         streamed = list(stream_jobs(source, rows, tag_row, size=size, margin=margin))
-    corpus.bind(rows, tag_row)
+    corpus.bind(rows, tag_row, Length())
     assert jobs_of(corpus, size, margin) == list(map(described, streamed)) == expected
     assert corpus.tag_uses(4).tolist() == [
         sum(len(d.words) * t.count(row) for d, t in zip(documents, tags, strict=True))
@@ -157,8 +160,8 @@ def test_shares_make_up_the_whole(folder, contents, tagged, piece, ranks):
     if tagged:
         tags, first_tag = [], 0
         for share in shares:
+            share.corpus.bind({}, TagRows({}, len(lines)), Length())
             share.corpus.first_tag = first_tag
-            share.corpus.bind({}, TagRows({}, len(lines)))
             tags += [tag for _, tag in described(share.corpus.job(0, 1000, 0))[3]]
             first_tag += share.text_count
         assert first_tag == len(lines)
@@ -188,7 +191,7 @@ def test_an_integer_array_reads_as_its_lists(dtype):
     assert result.counts.tolist() == expected.counts.tolist()
     assert sentences_of(result) == walks.tolist()
     for corpus in encoded, expected.corpus:
-        corpus.bind(rows)
+        corpus.bind(rows, None, Length())
     assert encoded.fingerprint() == expected.corpus.fingerprint()
 
 
@@ -213,7 +216,7 @@ def test_every_kind_of_space_splits_on_every_path(tmp_path):
 def test_the_fingerprint_sees_words_boundaries_and_tags():
     def fingerprint(*pairs):
         corpus = scanned([TaggedDocument(list(w), [t]) for w, t in pairs], tagged=True).corpus
-        corpus.bind(index_of("abc"), TagRows({}, 2))
+        corpus.bind(index_of("abc"), TagRows({}, 2), Length())
         return corpus.fingerprint()
 
     variants = [[("ab", 0), ("c", 1)], [("ba", 0), ("c", 1)], [("a", 0), ("bc", 1)]]

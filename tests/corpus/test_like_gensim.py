@@ -9,7 +9,7 @@ import pytest
 from corpus_tools import scanned
 
 from w2v.corpus import readers
-from w2v.corpus.scan import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
+from w2v.corpus.counts import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
 
 word2vec = pytest.importorskip("gensim.models.word2vec")
 doc2vec = pytest.importorskip("gensim.models.doc2vec")

@@ -8,11 +8,9 @@ import threading
 import tracemalloc
 
 import pytest
-from corpus_tools import scanned, sentences_of, tiny_pieces
+from corpus_tools import open_source, scan, scanned, sentences_of, tiny_pieces
 
 from w2v.corpus.readers import TaggedDocument
-from w2v.corpus.scan import scan
-from w2v.corpus.sources import open_source
 from w2v.corpus.tasks import map_tasks
 
 
@@ -101,7 +99,7 @@ def test_progress_is_reported_while_reading(tmp_path, kind):
     options = {"workers": 3, "memory_budget": 1e9, "max_vocab_size": 9 * (kind == "pruned")}
     reports = []
     with tiny_pieces(100):
-        scan(open_source(*corpus, tagged=False), keep=True, progress=reports.append, **options)
+        scan(open_source(*corpus, tagged=False), progress=reports.append, **options)
     assert len(reports) >= 10
     assert reports == sorted(reports)
     assert reports[-1] == 2000

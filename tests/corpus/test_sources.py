@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from corpus_tools import index_of, scanned, sentences_of, texts_in, tiny_pieces
+from corpus_tools import index_of, open_source, scanned, sentences_of, texts_in, tiny_pieces
 
+from w2v.corpus._objects import encode_tokens
+from w2v.corpus.documents import document_batches
 from w2v.corpus.readers import BrownCorpus, LineSentence, TaggedDocument, TaggedLineDocument
-from w2v.corpus.sources import open_source
-from w2v.corpus.streaming import document_batches, encode_tokens, stream_jobs
+from w2v.corpus.streamed import stream_jobs
 
 
 class OwnReader(LineSentence):
@@ -29,16 +30,18 @@ class Shuffled(list):
         ([["a"]], "memory"),
         ((("a",),), "memory"),
         (np.zeros((2, 2), int), "memory"),
-        (LineSentence("unread.txt"), "text"),
-        (Renamed("unread.txt"), "text"),
+        (LineSentence(__file__), "text"),
+        (Renamed(__file__), "text"),
         (BrownCorpus("unread"), "text"),
-        (OwnReader("unread.txt"), "iterable"),
+        (OwnReader(__file__), "iterable"),
         (Shuffled(), "iterable"),
         (map(str.split, ["a b"]), "once"),
     ],
 )
 def test_kinds(corpus, kind):
-    assert open_source(corpus, None, tagged=False).kind == kind
+    source = open_source(corpus, None, tagged=False)
+    traits = source.editable, source.varies, not source.rereadable
+    assert traits == (kind == "memory", kind == "iterable", kind == "once")
 
 
 @pytest.mark.parametrize(

@@ -24,9 +24,9 @@ from w2v._io.opening import BrokenInputError
 from w2v.corpus import _unicode
 from w2v.corpus._objects import TextEncoder
 from w2v.corpus._words import WordTable
+from w2v.corpus.base import Length, ReadOptions
+from w2v.corpus.choose import open_corpus
 from w2v.corpus.readers import TaggedLineDocument
-from w2v.corpus.scan import scan
-from w2v.corpus.sources import open_source
 
 SPACES = [chr(code) for code in range(0x3001) if chr(code).isspace()]
 ODDITIES = [*"ΣİȺ'’\u0301\u200b\u200d\ufeff\0é語😀,;\"{[", "\r\n"]
@@ -88,10 +88,10 @@ def reference_lines(data, encoding, errors):
 
 
 def native_lines(reader, workers):
-    source = open_source(reader, None, tagged=True)
-    result = scan(source, workers=workers, memory_budget=500, keep=True)
-    words, corpus = result.words(), result.corpus
-    corpus.bind({word: row for row, word in enumerate(words)})
+    corpus = open_corpus(reader, None, ReadOptions(True, threads=workers, memory_budget=500))
+    result = corpus.count(keep=True)
+    words = result.words()
+    corpus.bind({word: row for row, word in enumerate(words)}, None, Length())
     job = corpus.job(0, result.total_words, 0)
     lines = [[] for _ in range(result.text_count)]
     for index in range(len(job.offsets) - 1):

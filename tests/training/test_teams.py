@@ -9,7 +9,7 @@ import pytest
 from w2v import Doc2Vec, Word2Vec
 from w2v.models.doc2vec import TaggedDocument
 from w2v.training import merging, rounds
-from w2v.training.settings import Schedule
+from w2v.training.config import Schedule
 
 SCHEDULE = Schedule(0.025, 0.0001, 5)
 TEXTS = (np.random.default_rng(0).zipf(1.3, (3000, 20)) % 500).astype(str).tolist()

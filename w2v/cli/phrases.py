@@ -113,11 +113,10 @@ class _Text:
 
     def __init__(self, files: list[Any], options: Namespace, display: Display) -> None:
         from w2v.corpus.readers import TaggedLineDocument
-        from w2v.corpus.sources import open_source
 
         # This reader keeps blank lines and long ones, so line numbers still match the input's.
         reader = TaggedLineDocument(files, **text_settings(options))
-        self._source = open_source(reader, None, tagged=True)
+        self._source = reader._source(tagged=True)
         if not options.model:
             self._source = self._source.replayable()
         self._display = display

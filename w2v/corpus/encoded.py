@@ -1,4 +1,4 @@
-"""A corpus as integer ids, from which any thread can take any job."""
+"""A corpus that is read once, into integer ids from which any thread can take any job."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -9,44 +9,83 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v._io.spill import ArrayStore
-from w2v.corpus.blocks import cut_job
+from w2v.corpus.base import Corpus, Length, Piece
+from w2v.corpus.blocks import Block, cut_job
+from w2v.corpus.counts import Counts, TrimRule
 from w2v.corpus.job import Job
-from w2v.corpus.reading import Reading
+from w2v.corpus.reading import Progress
 from w2v.corpus.tags import TagRows
 
 _SWEEP_TOKENS = 1 << 18
 
 
-class EncodedCorpus:
-    """The ids are provisional: `bind` says which vocabulary's rows they are to become.
+class EncodedCorpus(Corpus):
+    """The ids are provisional: `bind` says which vocabulary's rows they are to become."""
 
-    Attributes:
-        total_words: The raw tokens, known or not.
-        text_count: The texts, as gensim's `corpus_count` has them.
-        first_tag: The tag of the first line, where tags are line numbers.
-    """
+    first_tag = 0
+    """The tag of the first line, where tags are line numbers."""
+    _store: ArrayStore | None = None
+    _rows: list[NDArray[np.int32]] | None = None
+    _tag_rows: "partial[NDArray[np.int64]] | None" = None
 
-    def __init__(self, reading: Reading, store: ArrayStore) -> None:
-        self.total_words = reading.totals.total_words
-        self.text_count = reading.totals.text_count
-        self.first_tag = 0
-        self._blocks, self._word_ids, self._store = reading.blocks, reading.word_ids, store
-        self._tag_names = reading.tags.names if reading.tags else None
-        self._rows: list[NDArray[np.int32]] | None = None
-        self._tag_rows: partial[NDArray[np.int64]] | None = None
+    def _count_own(
+        self, keep: bool, most: int | None, trim_rule: TrimRule | None, progress: Progress | None
+    ) -> Counts:
+        if not keep:
+            return super()._count_own(keep, most, trim_rule, progress)
+        if not most:
+            return self._encode(None, progress)
+        # Pruning keeps no ids, so what cannot be read again is copied to disk first.
+        source, self.source = self.source, self.source.replayable()
+        counts = super()._count_own(keep, most, trim_rule, progress)
+        if self.source is not source:
+            self._encode({word: index for index, word in enumerate(counts.words())})
+        self.source = source
+        return counts
 
-    def bind(self, key_to_index: Mapping[Any, int], tag_row: TagRows | None = None) -> None:
-        """Make jobs speak of these rows. Call it again whenever they change."""
-        self._rows = self._word_ids.rows(key_to_index)
+    def _encode(
+        self, key_to_index: Mapping[Any, int] | None, progress: Progress | None = None
+    ) -> Counts:
+        self._blocks: list[Block] = []
+        self._store = ArrayStore(self.options.memory_budget)
+        try:
+            self._blocks, counts = self.source.read(
+                key_to_index, self.options.threads, self._store, progress
+            )
+        except BaseException:
+            self.close()  # A traceback that someone keeps must not keep a disk full.
+            raise
+        self.words, self._text_count, self._seen = (
+            counts.total_words,
+            counts.text_count,
+            counts.seen,
+        )
+        self._tag_names = counts.tags.names if counts.tags else None
+        return counts
+
+    def bind(
+        self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
+    ) -> None:
+        if self._store is None:
+            self._encode(key_to_index)
+        cluster = self.options.cluster
+        self.first_tag = sum(cluster.everyone(self._text_count)[: cluster.rank])
+        self._rows = self._seen.rows(key_to_index)
         if self._tag_names is not None:
-            tag_row = tag_row or TagRows({}, 0)
-            self._tag_rows = partial(tag_row.rows, named=tag_row.rows_of_names(self._tag_names))
+            tag_rows = tag_rows or TagRows({}, 0)
+            self._tag_rows = partial(tag_rows.rows, named=tag_rows.rows_of_names(self._tag_names))
+
+    def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+        for start in range(0, self.words, size):
+            stop = min(start + size, self.words)
+            job = partial(self.job, start, stop, margin)
+            yield Piece(stop - start, start / self.words, stop / self.words, job)
 
     def job(self, start: int, stop: int, margin: int) -> Job:
         """Return the job that trains raw tokens `start` to `stop`, with context on either side."""
         if self._rows is None:
             raise ValueError("The encoded corpus is closed, or not yet bound to a vocabulary.")
-        stop = min(stop, self.total_words)
+        stop = min(stop, self.words)
         if start >= stop:
             nothing = np.zeros(1, np.int64)
             tags = (nothing[:0], nothing) if self._tag_rows else (None, None)
@@ -73,7 +112,6 @@ class EncodedCorpus:
         return digest.hexdigest()
 
     def tag_uses(self, rows: int) -> NDArray[np.int64]:
-        """Return how many raw tokens come under each of the first `rows` document rows."""
         uses = np.zeros(rows, np.int64)
         for job in self._sweep(margin=0):
             if job.tags is not None and job.tag_offsets is not None:
@@ -83,10 +121,10 @@ class EncodedCorpus:
         return uses
 
     def close(self) -> None:
-        """Give back the memory and the temporary file."""
-        self._blocks, self._rows = [], None
-        self._store.close()
+        if self._store is not None:
+            self._store.close()
+        self._blocks, self._rows, self._store = [], None, None
 
     def _sweep(self, margin: int) -> Iterator[Job]:
-        for start in range(0, self.total_words, _SWEEP_TOKENS):
+        for start in range(0, self.words, _SWEEP_TOKENS):
             yield self.job(start, start + _SWEEP_TOKENS, margin)

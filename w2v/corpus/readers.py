@@ -3,24 +3,18 @@
 import operator
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from w2v._io.decoding import text_lines
 from w2v._io.opening import local_path
-from w2v.corpus.text_files import MAX_WORDS_IN_BATCH, TextFiles, TextRules, files_in, text_files
+from w2v.corpus.sources.base import Reader, Source
+from w2v.corpus.sources.objects import IterableSource
+from w2v.corpus.sources.text import TextSource, as_list
+from w2v.corpus.tags import TaggedDocument
+from w2v.corpus.text_files import MAX_WORDS_IN_BATCH, TextRules, files_in, text_files
 
 
-class TaggedDocument(NamedTuple):
-    """A document for Doc2Vec: a list of tokens, and a list of tags (strings or integers)."""
-
-    words: Any
-    tags: Any
-
-    def __str__(self) -> str:
-        return f"{type(self).__name__}<{self.words}, {self.tags}>"
-
-
-class TextReader:
+class LineReader(Reader):
     """What the readers of plain text have in common."""
 
     encoding = "utf-8"
@@ -28,17 +22,12 @@ class TextReader:
     lower = False
     tokenize = False
 
-    def __iter__(self) -> Iterator[Any]:
-        return self._text_files().token_lists()
-
-    def _text_files(self) -> TextFiles:
-        raise NotImplementedError
-
-    def _describe(self, sources: list[Any], limit: int | None = None, **rules: Any) -> TextFiles:
+    def _read(self, files: Any, tagged: bool, limit: int | None = None, **rules: Any) -> Source:
         if limit is not None and operator.index(limit) < 0:
             raise ValueError(f"limit must be None or at least 0, not {limit}.")
         how = TextRules(lower=self.lower, tokenize=self.tokenize, **rules)
-        return text_files(sources, how, self.encoding, self.errors, line_limit=limit)
+        described = text_files(as_list(files), how, self.encoding, self.errors, line_limit=limit)
+        return TextSource(described, tagged, type(self).__name__)
 
 
 def _cutting(max_sentence_length: int) -> dict[str, int]:
@@ -48,7 +37,7 @@ def _cutting(max_sentence_length: int) -> dict[str, int]:
     return {"cut_at": length, "count_at": length}
 
 
-class LineSentence(TextReader):
+class LineSentence(LineReader):
     """One sentence a line, with white space between words. Blank lines are skipped.
 
     Args:
@@ -76,16 +65,15 @@ class LineSentence(TextReader):
         self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
         self.encoding, self.errors, self.lower, self.tokenize = encoding, errors, lower, tokenize
 
-    def _text_files(self) -> TextFiles:
-        sources = as_sources(self.source)
-        return self._describe(sources, self.limit, **_cutting(self.max_sentence_length))
+    def _source(self, tagged: bool) -> Source:
+        return self._read(self.source, tagged, self.limit, **_cutting(self.max_sentence_length))
 
 
-class PathLineSentences(TextReader):
+class PathLineSentences(LineReader):
     """`LineSentence` over every file in a folder and its subfolders, in order of name.
 
-    Hidden files are skipped, and `limit` applies to each file. `input_files` lists the files, as
-    found when the reader was made.
+    The arguments are `LineSentence`'s, and `limit` applies to each file. Hidden files are skipped.
+    `input_files` lists the files, as found when the reader was made.
     """
 
     def __init__(
@@ -107,14 +95,16 @@ class PathLineSentences(TextReader):
         self.max_sentence_length, self.limit = max_sentence_length, limit
         self.encoding, self.errors, self.lower, self.tokenize = encoding, errors, lower, tokenize
 
-    def _text_files(self) -> TextFiles:
-        return self._describe(self.input_files, self.limit, **_cutting(self.max_sentence_length))
+    def _source(self, tagged: bool) -> Source:
+        return self._read(
+            self.input_files, tagged, self.limit, **_cutting(self.max_sentence_length)
+        )
 
 
-class Text8Corpus(TextReader):
+class Text8Corpus(LineReader):
     """A file as sentences of `max_sentence_length` words each, whatever its line ends.
 
-    The other arguments are `LineSentence`'s.
+    `fname` is a `source`, and the other arguments are `LineSentence`'s.
     """
 
     def __init__(
@@ -130,16 +120,18 @@ class Text8Corpus(TextReader):
         self.fname, self.max_sentence_length = fname, max_sentence_length
         self.encoding, self.errors, self.lower, self.tokenize = encoding, errors, lower, tokenize
 
-    def _text_files(self) -> TextFiles:
+    def _source(self, tagged: bool) -> Source:
         cutting = _cutting(self.max_sentence_length)
-        return self._describe(as_sources(self.fname), ignore_lines=True, **cutting)
+        return self._read(self.fname, tagged, ignore_lines=True, **cutting)
 
 
-class TaggedLineDocument(TextReader):
+class TaggedLineDocument(LineReader):
     """One `TaggedDocument` a line, tagged with the line's number from 0, blank lines included.
 
     The arguments are `LineSentence`'s.
     """
+
+    _tagged = True
 
     def __init__(
         self,
@@ -153,20 +145,26 @@ class TaggedLineDocument(TextReader):
         self.source = source
         self.encoding, self.errors, self.lower, self.tokenize = encoding, errors, lower, tokenize
 
-    def __iter__(self) -> Iterator[TaggedDocument]:
-        return numbered(super().__iter__())
-
-    def _text_files(self) -> TextFiles:
-        return self._describe(as_sources(self.source), keep_blank=True)
+    def _source(self, tagged: bool) -> Source:
+        return self._read(self.source, tagged, keep_blank=True)
 
 
-class BrownReader:
-    """What the readers of the Brown corpus have in common."""
+class BrownCorpus(Reader):
+    """The Brown corpus as NLTK ships it. Tokens are like "jury/nn", and punctuation is dropped.
+
+    Args:
+        dirname: The folder of its files.
+        encoding: As for `open`.
+        errors: As for `open`.
+    """
 
     def __init__(self, dirname: Any, *, encoding: str = "utf-8", errors: str = "strict") -> None:
         self.dirname, self.encoding, self.errors = dirname, encoding, errors
 
-    def _sentences(self) -> Iterator[tuple[str, list[str]]]:
+    def _source(self, tagged: bool) -> Source:
+        return IterableSource(self._sentences, tagged)
+
+    def _sentences(self) -> Iterator[Any]:
         folder = local_path(self.dirname)
         for name in sorted(os.listdir(folder)):
             path = os.path.join(folder, name)
@@ -177,28 +175,11 @@ class BrownReader:
                 pairs = (token.split("/") for token in line.split() if token.count("/") == 1)
                 words = [f"{word.lower()}/{tag[:2]}" for word, tag in pairs if tag[:2].isalpha()]
                 if words:
-                    yield f"{path}_SENT_{number}", words
+                    tags = [f"{path}_SENT_{number}"]
+                    yield TaggedDocument(words, tags) if self._tagged else words
 
 
-class BrownCorpus(BrownReader):
-    """The Brown corpus as NLTK ships it. Tokens are like "jury/nn", and punctuation is dropped."""
+class TaggedBrownCorpus(BrownCorpus):
+    """`BrownCorpus`, with its arguments, as documents tagged "<path>_SENT_<line number>"."""
 
-    def __iter__(self) -> Iterator[list[str]]:
-        return (words for _, words in self._sentences())
-
-
-class TaggedBrownCorpus(BrownReader):
-    """`BrownCorpus` as documents, each tagged "<path>_SENT_<line number>"."""
-
-    def __iter__(self) -> Iterator[TaggedDocument]:
-        return (TaggedDocument(words, [tag]) for tag, words in self._sentences())
-
-
-def as_sources(source: Any) -> list[Any]:
-    """Return one file, or a list or tuple of them, as a list."""
-    return list(source) if isinstance(source, list | tuple) else [source]
-
-
-def numbered(texts: Iterator[list[str]], first: int = 0) -> Iterator[TaggedDocument]:
-    """Tag each text with its position."""
-    return (TaggedDocument(words, [number]) for number, words in enumerate(texts, first))
+    _tagged = True

@@ -4,6 +4,7 @@ A tag is stored as a code: itself if it is a non-negative integer, and otherwise
 such name. A million numbered documents therefore need no dictionary.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -12,6 +13,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 _DENSE_TAGS = 1 << 28  # Integer tags below this are noted at a byte each, the rest in a set.
+
+
+class TaggedDocument(NamedTuple):
+    """A document for Doc2Vec.
+
+    Attributes:
+        words: A list of tokens.
+        tags: A list of strings or integers.
+    """
+
+    words: Any
+    tags: Any
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}<{self.words}, {self.tags}>"
+
+
+TaggedDocument.__module__ = "w2v.corpus.readers"  # Pickles name it there.
 
 
 class TagRows(NamedTuple):
@@ -58,6 +77,25 @@ class TagSummary:
     def of_lines(cls, count: int) -> "TagSummary":
         """Summarise `count` texts that are tagged with their line numbers."""
         return cls(count - 1, count, (1, 1) if count else (0, 0))
+
+    @classmethod
+    def joined(cls, parts: list["TagSummary"]) -> "TagSummary":
+        """Summarise the tags of several parts of a corpus."""
+        documents: Counter[Any] = Counter()
+        words: Counter[Any] = Counter()
+        for part in parts:
+            documents.update(dict(zip(part.names, part.doc_counts.tolist(), strict=True)))
+            words.update(dict(zip(part.names, part.word_counts.tolist(), strict=True)))
+        max_int = max(part.max_int for part in parts)
+        extremes = [n for part in parts if any(part.tags_per_text) for n in part.tags_per_text]
+        return cls(
+            max_int,
+            min(max_int + 1, sum(part.distinct_ints for part in parts)),
+            (min(extremes, default=0), max(extremes, default=0)),
+            list(documents),
+            np.array(list(documents.values()), np.int64),
+            np.array(list(words.values()), np.int64),
+        )
 
 
 class TagCounter:

@@ -1,6 +1,5 @@
 """Hooks into training."""
 
-from collections.abc import Iterable
 from typing import Any
 
 __all__ = ["CallbackAny2Vec"]
@@ -9,32 +8,27 @@ __all__ = ["CallbackAny2Vec"]
 class CallbackAny2Vec:
     """A base class for callbacks: override the events that you need.
 
-    Each is called on the thread that began training, while no worker runs, so it may query, save
-    or change the model. `model.stop_training()` ends training early.
+    Each is given the model, on the thread that began training and while no worker runs, so it may
+    query, save or change it. `model.stop_training()` ends training early.
+
+    Examples:
+        >>> from w2v import Word2Vec
+        >>> class Count(CallbackAny2Vec):
+        ...     def on_epoch_end(self, model):
+        ...         print(len(model.loss_history))
+        >>> model = Word2Vec([["a", "b"] * 9], epochs=2, compute_loss=True, callbacks=[Count()])
+        1
+        2
     """
 
     def on_train_begin(self, model: Any) -> None:
-        """Run before the first epoch."""
+        """Run before the first epoch of `model`."""
 
     def on_epoch_begin(self, model: Any) -> None:
-        """Run before each epoch."""
+        """Run before each epoch of `model`."""
 
     def on_epoch_end(self, model: Any) -> None:
-        """Run after each whole epoch."""
+        """Run after each whole epoch of `model`."""
 
     def on_train_end(self, model: Any) -> None:
-        """Run when training has finished or was stopped early."""
-
-
-def as_callbacks(callbacks: Iterable[Any] | None) -> list[Any]:
-    """Return them as a list, refusing now what would otherwise fail after an epoch or more."""
-    if callbacks is not None and not isinstance(callbacks, Iterable):
-        raise TypeError(f"callbacks must be a list, not {callbacks!r}. Put it in brackets.")
-    listed = list(callbacks or ())
-    events = [name for name in vars(CallbackAny2Vec) if name.startswith("on_")]
-    for callback in listed:
-        if isinstance(callback, type) or not all(hasattr(callback, event) for event in events):
-            raise TypeError(
-                f"callbacks must be instances of a subclass of CallbackAny2Vec, not {callback!r}."
-            )
-    return listed
+        """Run when `model` has finished or was stopped early."""

@@ -1,33 +1,36 @@
 """Doc2Vec: vectors for documents, by PV-DM or PV-DBOW."""
 
-import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from w2v._inner import Combine
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import is_path
-from w2v._system.cpu_budget import cpu_ceiling, resolve_workers
-from w2v._system.messages import warn
-from w2v.corpus.job import Job
-from w2v.corpus.readers import TaggedBrownCorpus, TaggedDocument, TaggedLineDocument
-from w2v.corpus.sources import open_source
-from w2v.corpus.streaming import document_batches, encode_tokens
-from w2v.corpus.tags import TagRows
-from w2v.models import _document_rows
-from w2v.models._input import Census
-from w2v.models._vocabulary import copy_keys, new_vectors
+from w2v._system.checks import whole_number
+from w2v._system.cluster import Cluster
+from w2v._system.messages import Advice, warn
+from w2v.corpus._objects import encode_tokens
+from w2v.corpus.base import ReadOptions
+from w2v.corpus.choose import open_source
+from w2v.corpus.counts import Counts, TrimRule
+from w2v.corpus.documents import document_batches
+from w2v.corpus.readers import TaggedBrownCorpus, TaggedLineDocument
+from w2v.corpus.tags import TaggedDocument, TagRows, TagSummary
+from w2v.models._overrides import overridable
+from w2v.models._weights import Place, new_vectors, resize_documents, warn_of_untrained
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import FAST_VERSION, Word2Vec
+from w2v.training.architecture import Architecture
+from w2v.training.checkpoint import vocabulary_digest
+from w2v.training.config import SETTINGS, Schedule, setting_names
 from w2v.training.inference import Inference
 from w2v.training.network import DOCUMENTS, Network
-from w2v.training.settings import Architecture, Schedule, whole_number
 from w2v.vectors.cosine import unit_rows
-from w2v.vocab.selection import TrimRule
+from w2v.vocab.documents import shared_tag_rates, tag_rows
+from w2v.vocab.words import copy_keys
 
 __all__ = [
     "FAST_VERSION",
@@ -38,17 +41,19 @@ __all__ = [
     "TaggedLineDocument",
 ]
 
-_SEED_OFFSET = 7919  # gensim's, so that documents do not start as copies of words
 _INFERENCE_BATCH = 4000
-_inference_settings = attrgetter(
-    *("alpha", "min_alpha", "epochs", "seed", "window", "shrink_windows", "sg", "hs", "negative"),
-    *("cbow_mean", "shared_negatives", "dbow_words", "dm_concat", "dm_tag_count"),
-)
+_run_settings = attrgetter(*(name for name in setting_names(True) if SETTINGS[name].shapes_run))
 
 
 @dataclass
 class Doctag:
-    """How much text a tag has. Models keep these counts as attributes of `dv` instead."""
+    """How much text a tag has. Models keep these counts as attributes of `dv` instead.
+
+    Attributes:
+        doc_count: The documents that carry it.
+        index: Its row.
+        word_count: Their tokens.
+    """
 
     doc_count: int
     index: int
@@ -67,12 +72,11 @@ class Doctag:
 class Doc2Vec(Word2Vec):
     """Learns a vector for each document tag, in `dv`, and infers vectors for new documents.
 
-    Takes every keyword of `Word2Vec` except `sg` and `null_word`.
-
     Args:
         documents: Objects with `words` and `tags`, such as `TaggedDocument`. An integer tag is its
             own row of `dv`.
         corpus_file: Instead, text with a document a line, tagged with its line number from 0.
+        vector_size: The length of a vector.
         dm_mean: 1 to average the context in PV-DM, 0 to sum it.
         dm: 1 for PV-DM, in which tags and neighbours predict a word; 0 for PV-DBOW, tags alone.
         dbow_words: 1 to train word vectors by skip-gram beside PV-DBOW.
@@ -80,9 +84,27 @@ class Doc2Vec(Word2Vec):
         dm_tag_count: With `dm_concat`, the number of tags that every document has.
         dv: The `KeyedVectors` to fill with the documents.
         dv_mapfile: A file that holds the document vectors, so that they may exceed memory.
+        comment: A note to keep with the model.
+        trim_rule: See `build_vocab`.
+        callbacks: `CallbackAny2Vec` objects for the constructor's own training.
+        window: The farthest neighbour that predicts a word.
+        epochs: Passes over the corpus.
+        shrink_windows: Draw each window's radius from 1 to `window`, which favours near words.
+        **kwargs: Every keyword of `Word2Vec` except `sg` and `null_word`. Its errors are the same.
+
+    Examples:
+        >>> texts = [TaggedDocument(["cats"] * 9, ["a"]), TaggedDocument(["dogs"] * 9, ["b"])]
+        >>> model = Doc2Vec(texts, vector_size=8, sample=0)
+        >>> model.dv.index_to_key, model.infer_vector(["cats"]).shape
+        (['a', 'b'], (8,))
     """
 
     _tagged = True
+    _transient = (*Word2Vec._transient, "_counted_tags", "_new_documents", "_latest_inference")
+    _counted_tags: TagSummary | None = None  # they have no rows yet
+    _new_documents: np.ndarray | None = None  # for each row, whether it has yet to be trained
+    _latest_inference: tuple[tuple[Any, ...], list[Any], Inference] | None = None
+
     dv: KeyedVectors
 
     def __init__(
@@ -142,80 +164,15 @@ class Doc2Vec(Word2Vec):
     @property
     def docvecs(self) -> KeyedVectors:
         """Deprecated: use `dv`."""
-        warnings.warn("docvecs is now called dv", DeprecationWarning, stacklevel=2)
+        warn("docvecs is now called dv", DeprecationWarning)
         return self.dv
 
     @docvecs.setter
     def docvecs(self, vectors: KeyedVectors) -> None:
-        warnings.warn("docvecs is now called dv", DeprecationWarning, stacklevel=2)
+        warn("docvecs is now called dv", DeprecationWarning)
         self.dv = vectors
 
-    @property
-    def _concatenates(self) -> bool:
-        return self.dm and bool(self.dm_concat)
-
-    def _hidden_size(self) -> int:
-        parts = self.dm_tag_count + 2 * int(self.window) if self._concatenates else 1
-        return parts * self.vector_size
-
-    def _architecture(self) -> Architecture:
-        architecture = super()._architecture()
-        if self._concatenates:
-            return replace(architecture, combine=Combine.CONCATENATE, tag_slots=self.dm_tag_count)
-        window = architecture.window if self.dm or self.dbow_words else 0
-        return replace(architecture, window=window, tag_slots=1)
-
-    def _matrices(self) -> dict[str, tuple[Any, str]]:
-        return {**super()._matrices(), DOCUMENTS: (self.dv, "vectors")}
-
-    def _network(self) -> Network:
-        network = super()._network()
-        if not len(self.dv):  # words can be trained without tags, but the kernels want a matrix
-            network.weights[DOCUMENTS] = np.zeros((1, self.vector_size), np.float32)
-        if set(self.dv.expandos) >= {"word_count", "doc_count"}:
-            shared = self.dv.expandos["doc_count"] > 100
-            words = self.dv.expandos["word_count"] * shared
-            network.tag_rates = words / max(1, self.corpus_total_words)
-        return network
-
-    def _check_predicts_from_words(self, method: str) -> None:
-        if self._concatenates or not (self.dm or self.dbow_words):
-            raise RuntimeError(
-                f"{method} has no tags to go by, and this model cannot predict from words alone. "
-                f"It needs dm=1 without dm_concat, or dbow_words=1."
-            )
-
-    def _tag_rows(self) -> TagRows:
-        return _document_rows.tag_rows(self.dv)
-
-    def _raw_word_count(self, job: Iterable[Any]) -> int:
-        return sum(len(document.words) for document in job)
-
-    def _do_train_job(self, job: list[Any], alpha: float, inits: Any) -> tuple[int, int]:
-        return super()._do_train_job(job, alpha, inits)
-
-    def _scan(self, iterable: Any, corpus_file: Any, trim_rule: TrimRule | None) -> Census:
-        census = super()._scan(iterable, corpus_file, trim_rule)
-        assert census.tags is not None
-        if self._concatenates and census.texts:
-            self._check_tag_counts(*census.tags.tags_per_text)
-        self._session.scanned_tags = census.tags
-        return census
-
-    def _checked(self, job: Job) -> Job:
-        if self._concatenates and job.tag_offsets is not None and len(job.tag_offsets) > 1:
-            counts = np.diff(job.tag_offsets)
-            self._check_tag_counts(counts.min(), counts.max())
-        return job
-
-    def _check_tag_counts(self, fewest: int, most: int) -> None:
-        if not fewest == most == self.dm_tag_count:
-            found = str(most) if fewest == most else f"{fewest} to {most}"
-            raise ValueError(
-                f"With dm_concat=1 every document needs dm_tag_count={self.dm_tag_count} tags, "
-                f"but these have {found}. Change dm_tag_count or the tags."
-            )
-
+    @overridable
     def scan_vocab(  # type: ignore[override]
         self,
         corpus_iterable: Iterable[Any] | None = None,
@@ -223,8 +180,25 @@ class Doc2Vec(Word2Vec):
         progress_per: int = 100000,
         trim_rule: TrimRule | None = None,
     ) -> tuple[int, int]:
-        """Count words into `raw_vocab`, note the tags, and return how many tokens and documents."""
+        """Count words into `raw_vocab` and note the tags: the first step of `build_vocab`.
+
+        Args:
+            corpus_iterable: Documents, as for the constructor.
+            corpus_file: Instead, a file of them.
+            progress_per: Has no effect.
+            trim_rule: Consulted when `max_vocab_size` prunes.
+
+        Returns:
+            The number of tokens, and of documents.
+        """
         return super().scan_vocab(corpus_iterable, corpus_file, trim_rule=trim_rule)
+
+    def _count(self, iterable: Any, corpus_file: Any, trim_rule: TrimRule | None) -> Counts:
+        counts = super()._count(iterable, corpus_file, trim_rule)
+        if counts.tags and counts.text_count:
+            Architecture.of(self._config()).check_tag_counts(*counts.tags.tags_per_text)
+        self._counted_tags = counts.tags
+        return counts
 
     def init_weights(self) -> None:
         """Forget all training, and keep the vocabulary and the tags."""
@@ -234,33 +208,22 @@ class Doc2Vec(Word2Vec):
     def update_weights(self) -> None:
         """Give initial weights to the words and tags that have none yet."""
         super().update_weights()
-        if self._session.scanned_tags is not None:
+        if self._counted_tags is not None:
             self._resize_documents(update=True)
 
     def _resize_documents(self, update: bool) -> None:
-        dv, session = self.dv, self._session
-        tags, session.scanned_tags = session.scanned_tags, None
-        moves = np.arange(0) if tags is None else _document_rows.set_tags(dv, tags, update)
-        seed = None if self.seed is None else self.seed + _SEED_OFFSET
-        room = _document_rows.allocate(dv, named=session.cluster.rank == 0)
-        vectors = self._initial_vectors(room, seed, 0)
-        if len(moves):
-            vectors[moves] = dv.vectors
-            if len(dv.vectors_lockf) == len(moves) > 1:
-                locks, dv.vectors_lockf = dv.vectors_lockf, np.ones(len(dv), np.float32)
-                dv.vectors_lockf[moves] = locks
-        dv.vectors = vectors
-        session.new_documents = np.ones(len(dv), bool)
-        session.new_documents[moves] = False
-
-    def _restore(self) -> None:
-        super()._restore()
-        if getattr(self, "dv", None):
-            self.dv.mapfile_path = None  # an update must not replace the original model's file
+        tags, self._counted_tags = self._counted_tags, None
+        self._new_documents = resize_documents(self.dv, tags, update, self._config())
 
     def reset_from(self, other_model: Any) -> None:
-        """Take a copy of another model's vocabulary and tags, and start from fresh weights."""
-        self.dv = copy_keys(other_model.dv, self.vector_size, self.dv.mapfile_path)
+        """Take a copy of another model's vocabulary and tags, and start from fresh weights.
+
+        Args:
+            other_model: A `Doc2Vec` whose vocabulary is built.
+        """
+        vectors = new_vectors(self.vector_size, self.dv.mapfile_path)
+        copy_keys(other_model.dv, vectors)
+        self.dv = vectors
         super().reset_from(other_model)
 
     def train(  # type: ignore[override]
@@ -278,49 +241,35 @@ class Doc2Vec(Word2Vec):
         callbacks: Iterable[Any] = (),
         **kwargs: Any,
     ) -> tuple[int, int]:
-        """Train on tagged documents, as `Word2Vec.train` does on sentences."""
-        if len(self.wv) and not len(self.dv) and self.dbow and not self.dbow_words:
+        """Train on tagged documents, with the arguments, result and errors of `Word2Vec.train`."""
+        only_tags = self.dbow and not self.dbow_words
+        if only_tags and len(self.wv) and not len(self.dv):
             raise RuntimeError("There are no tags to train. Call build_vocab on tagged documents.")
-        session, rows = self._session, len(self.dv.vectors)
         first = self.train_count == 0 and not hasattr(self, "checkpoint_state")
-        new = np.ones(rows, bool) if first else session.new_documents
-        if new is None or len(new) != rows:
-            new = np.zeros(rows, bool)
-        # One number of each row is enough to tell afterwards whether it was trained.
-        before = self.dv.vectors[new, 0]
+        is_new = self._new_documents
+        if first or is_new is None or len(is_new) != len(self.dv.vectors):
+            is_new = np.full(len(self.dv.vectors), first)
+        before = self.dv.vectors[is_new, 0]  # enough to tell afterwards whether a row was trained
         counts = super().train(
-            corpus_iterable,
-            corpus_file,
-            total_examples,
-            total_words,
-            epochs,
-            start_alpha,
-            end_alpha,
-            word_count,
-            queue_factor,
-            report_delay,
+            *(corpus_iterable, corpus_file, total_examples, total_words, epochs),
+            *(start_alpha, end_alpha, word_count, queue_factor, report_delay),
             callbacks=callbacks,
             **kwargs,
         )
-        if not self.stopped_early and session.cluster.rank == 0:
-            self._warn_of_untrained_documents(new, before)
-            if first and self.dbow and not self.dbow_words:
-                warn(
-                    f"PV-DBOW leaves the {len(self.wv):,} word vectors in wv random. If you need "
-                    f"them, pass dbow_words=1."
-                )
-        session.new_documents = None
+        self._new_documents = None
+        if not self.stopped_early and Cluster(kwargs.get("comm", self._call.get("comm"))).rank == 0:
+            warn_of_untrained(self.dv, is_new, before)
+            if first and only_tags:
+                cause = f"PV-DBOW leaves the {len(self.wv):,} word vectors in wv random."
+                warn(Advice(cause, "If you need them, pass {dbow_words=1}."))
         return counts
 
-    def _warn_of_untrained_documents(self, new: np.ndarray, before: np.ndarray) -> None:
-        if len(new) != len(self.dv.vectors) or not np.all(getattr(self.dv, "vectors_lockf", 1)):
-            return
-        if untrained := int((before == self.dv.vectors[new, 0]).sum()):
-            warn(
-                f"{untrained:,} of {len(before):,} new document vectors are still random, because "
-                f"no word of their documents was trained. Blank lines, a high min_count and too "
-                f"few epochs cause that."
-            )
+    @overridable
+    def _do_train_job(self, job: list[Any], alpha: float, inits: Any) -> tuple[int, int]:
+        return super()._do_train_job(job, alpha, inits)
+
+    def _raw_word_count(self, job: Iterable[Any]) -> int:
+        return sum(len(document.words) for document in job)
 
     def infer_vector(
         self,
@@ -329,9 +278,20 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> np.ndarray:
-        """Return a vector for a list of tokens. The settings default to the model's.
+        """Fit a vector to a new document. Many threads may call this at once.
 
-        It depends only on the model, the tokens and `seed`. Many threads may call this at once.
+        Args:
+            doc_words: Its tokens.
+            alpha: The first learning rate, in place of the model's.
+            min_alpha: The last, in place of the model's.
+            epochs: Passes over the document, in place of the model's.
+
+        Returns:
+            A vector that depends only on the model, the tokens and `seed`.
+
+        Raises:
+            TypeError: The document is a string.
+            RuntimeError: The model has no vocabulary or no output weights.
         """
         ids = encode_tokens(doc_words, self.wv.key_to_index)
         vector, empty = self._inference(alpha, min_alpha, epochs).one(ids)
@@ -348,20 +308,29 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> np.ndarray:
-        """Return what `infer_vector` would for each document, as a matrix, using all workers.
+        """Do as `infer_vector` for many documents, on all workers.
 
-        `documents` yields token lists or `TaggedDocument`s. A path there or in `corpus_file` is
-        read as a document a line.
+        Args:
+            documents: Token lists or `TaggedDocument`s, or a path.
+            corpus_file: Instead, text with a document a line, which is prepared as in training.
+            alpha: As for `infer_vector`.
+            min_alpha: As for `infer_vector`.
+            epochs: As for `infer_vector`.
+
+        Returns:
+            A matrix with a row for each document.
+
+        Raises:
+            TypeError: A document is a string.
+            RuntimeError: The model has no vocabulary or no output weights.
         """
         if is_path(documents) and corpus_file is None:
             documents, corpus_file = None, documents
-        source = open_source(
-            documents, corpus_file, tagged=False, encoding=self.encoding, errors=self.errors
-        )
-        inference = self._inference(alpha, min_alpha, epochs)
-        batches = document_batches(source, self.wv.key_to_index, size=_INFERENCE_BATCH)
-        threads = min(resolve_workers(self._asked_workers), cpu_ceiling())
-        vectors, empty = inference.many(batches, threads)
+        config = self._config()
+        options = ReadOptions(False, config.encoding, config.errors, config.lower, config.tokenize)
+        source = open_source(documents, corpus_file, options)
+        batches = document_batches(source, self.wv.key_to_index, _INFERENCE_BATCH)
+        vectors, empty = self._inference(alpha, min_alpha, epochs).many(batches, config.threads)
         if empty:
             warn(
                 f"{empty:,} of {len(vectors):,} documents have no known word, so their vectors "
@@ -373,15 +342,14 @@ class Doc2Vec(Word2Vec):
         self, alpha: float | None, min_alpha: float | None, epochs: int | None
     ) -> Inference:
         """The latest one is kept until a setting changes or an array that it reads is replaced."""
-        state, attributes, session = vars(self), self.wv.expandos, self._session
+        state, attributes = vars(self), self.wv.expandos
         arrays = [self.wv.vectors, state.get("syn1"), state.get("syn1neg"), self.cum_table]
         arrays += attributes.get("sample_int"), attributes.get("point"), attributes.get("code")
-        key = (alpha, min_alpha, epochs, _inference_settings(self), *map(id, arrays))
-        if (latest := session.inference) and latest[0] == key:
+        key = (alpha, min_alpha, epochs, _run_settings(self), *map(id, arrays))
+        if (latest := self._latest_inference) and latest[0] == key:
             return latest[2]
         self._check_vocabulary()
-        names = [name for owner, name in self._matrices().values() if owner is self]
-        outputs = [state[name] for name in names if state.get(name) is not None]
+        outputs = [state[name] for name in self._outputs().values() if state.get(name) is not None]
         if not outputs:
             raise RuntimeError(
                 "Inference needs the output weights, syn1neg or syn1, which were deleted or left "
@@ -395,11 +363,11 @@ class Doc2Vec(Word2Vec):
             self.min_alpha if min_alpha is None else min_alpha,
             epochs or self.epochs,
         )
-        network = self._frozen_network()
+        network = self._network(frozen=True)
         inference = Inference(network, schedule, int(self.seed or 0))
         # A converted copy would miss later changes to the original.
         if all(id(weights) in map(id, arrays) for weights in network.weights.values()):
-            session.inference = key, arrays, inference
+            self._latest_inference = key, arrays, inference
         return inference
 
     def similarity_unseen_docs(
@@ -410,7 +378,18 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> float:
-        """Return the cosine between the inferred vectors of two lists of tokens."""
+        """Compare two new documents.
+
+        Args:
+            doc_words1: The tokens of one.
+            doc_words2: Those of the other.
+            alpha: As for `infer_vector`.
+            min_alpha: As for `infer_vector`.
+            epochs: As for `infer_vector`.
+
+        Returns:
+            The cosine between their inferred vectors.
+        """
         texts = doc_words1, doc_words2
         inferred = np.array([self.infer_vector(text, alpha, min_alpha, epochs) for text in texts])
         first, second = unit_rows(inferred)
@@ -431,7 +410,16 @@ class Doc2Vec(Word2Vec):
         fvocab: Any = None,
         binary: bool = False,
     ) -> None:
-        """Write the word vectors, the documents' (with `prefix` before each tag) or both."""
+        """Write word vectors, document vectors or both in word2vec's format.
+
+        Args:
+            fname: A path, a URL or an open binary file.
+            doctag_vec: Write the documents.
+            word_vec: Write the words.
+            prefix: Put before each tag, to tell it from a word.
+            fvocab: A file for the words' counts.
+            binary: Write binary instead of text.
+        """
         total = len(self.wv) * bool(word_vec) + len(self.dv) * bool(doctag_vec)
         with atomic_write(fname) as file:
             if word_vec:
@@ -446,13 +434,13 @@ class Doc2Vec(Word2Vec):
                 )
 
     def estimated_lookup_memory(self) -> int:
-        """Estimate the bytes that finding a row by its tag takes."""
+        """Return an estimate of the bytes that finding a row by its tag takes."""
         return 200 * len(self.dv)
 
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
-        """Estimate the bytes that the model takes, by part and in "total"."""
+        """Count the documents too, with the arguments and result of `Word2Vec.estimate_memory`."""
         report = report or {}
         report["doctag_lookup"] = self.estimated_lookup_memory()
         report["doctag_syn0"] = len(self.dv) * self.vector_size * 4
@@ -475,3 +463,42 @@ class Doc2Vec(Word2Vec):
             f"t{self.workers}": self.workers > 1,
         }
         return f"{type(self).__name__}<{','.join(part for part, shown in parts.items() if shown)}>"
+
+    def _restore(self) -> None:
+        super()._restore()
+        if getattr(self, "dv", None):
+            self.dv.mapfile_path = None  # an update must not replace the original model's file
+
+    # The model as the layers below see it
+
+    def _kind(self) -> str:
+        return "Doc2Vec"
+
+    def _vector_sets(self) -> list[KeyedVectors]:
+        return [self.wv, self.dv]
+
+    def _matrices(self) -> dict[str, Place]:
+        return {**super()._matrices(), DOCUMENTS: Place(self.dv, "vectors")}
+
+    def _network(self, frozen: bool = False) -> Network:
+        network = super()._network(frozen)
+        if not frozen:
+            self._latest_inference = None  # it would keep replaced arrays alive
+            network.tag_rates = shared_tag_rates(self.dv, self.corpus_total_words)
+            if not len(self.dv):  # words can be trained without tags, but the kernels want a matrix
+                network.weights[DOCUMENTS] = np.zeros((1, self.vector_size), np.float32)
+        return network
+
+    def _tag_rows(self) -> TagRows:
+        return tag_rows(self.dv)
+
+    def _digest(self) -> str:
+        keys = [*self.wv.index_to_key, len(self.dv), *self.dv.key_to_index]
+        return vocabulary_digest(self.wv.expandos["count"], keys)
+
+    def _check_predicts_from_words(self, method: str) -> None:
+        if self.dm_concat if self.dm else not self.dbow_words:
+            raise RuntimeError(
+                f"{method} has no tags to go by, and this model cannot predict from words alone. "
+                f"It needs dm=1 without dm_concat, or dbow_words=1."
+            )

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from w2v._system.messages import Advice, warn
-from w2v.corpus.readers import TextReader
+from w2v.corpus.sources.base import Reader
 from w2v.phrases import counting
 from w2v.phrases._joiner import join, keys_from
 from w2v.phrases.table import PhraseTable, phrase_scores, phrase_sieve
@@ -117,7 +117,7 @@ class _PhraseModel(SaveLoad):
             return self._transform(sentence)
         if isinstance(sentence, str):
             warn(counting.UNSPLIT)
-        if isinstance(sentence, _PhrasedCorpus | TextReader):  # Peeking would drain a pipe.
+        if isinstance(sentence, _PhrasedCorpus | Reader):  # Peeking would drain a pipe.
             return _PhrasedCorpus(self, sentence)
         items = iter(sentence)
         head = list(islice(items, 1))

@@ -1,40 +1,49 @@
 """Word2Vec: skip-gram and CBOW, with negative sampling or hierarchical softmax."""
 
 import logging
-import warnings
-from collections.abc import Callable, Iterable
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple
-from itertools import islice
+from functools import cached_property
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from w2v._io.atomic import check_writable
+from w2v._system.checks import real_number, whole_number
 from w2v._system.cluster import Cluster
-from w2v._system.cpu_budget import resolve_workers
-from w2v._system.messages import warn
+from w2v._system.cpu_budget import cpu_budget
+from w2v._system.memory import check_fits
+from w2v._system.messages import Advice, warn
 from w2v._system.progress import open_display
-from w2v.corpus.readers import (
-    MAX_WORDS_IN_BATCH,
-    BrownCorpus,
-    LineSentence,
-    PathLineSentences,
-    Text8Corpus,
-)
-from w2v.corpus.sources import ObjectSource, open_source
-from w2v.corpus.streaming import document_batches, stream_jobs
-from w2v.models._checkpoint import check_checkpoint_settings
-from w2v.models._input import open_corpus, open_passes
-from w2v.models._run import Run
-from w2v.models._vocabulary import VocabularyBuilder, new_vectors
-from w2v.models.callbacks import as_callbacks
+from w2v.corpus.base import Corpus, Length, ReadOptions
+from w2v.corpus.cache import CorpusCache
+from w2v.corpus.choose import open_source
+from w2v.corpus.counts import Counts, TrimRule
+from w2v.corpus.readers import BrownCorpus, LineSentence, PathLineSentences, Text8Corpus
+from w2v.corpus.streamed import stream_jobs
+from w2v.corpus.tags import TagRows
+from w2v.corpus.text_files import MAX_WORDS_IN_BATCH
+from w2v.models._hooks import Checkpoint, ModelHooks, as_callbacks
+from w2v.models._overrides import overridable, overridden
+from w2v.models._weights import Place, check_weights, new_vectors, resize_words
 from w2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
-from w2v.training.driver import Options
-from w2v.training.inference import log_likelihoods
-from w2v.training.passes import Desk
-from w2v.training.settings import Schedule, real_number, truncated, whole_number
+from w2v.storage.saveload import SaveLoad
+from w2v.training.architecture import Architecture
+from w2v.training.checkpoint import Position, RunIdentity, check_ranks_agree, vocabulary_digest
+from w2v.training.config import CALL_SETTINGS, SETTINGS, Config, Schedule, converted, setting_names
+from w2v.training.driver import BatchTrainer
+from w2v.training.inference import likeliest_words, score_texts
+from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, Network
+from w2v.training.run import Run
+from w2v.training.team import Totals
 from w2v.utils import call_on_class_only
-from w2v.vocab.selection import TrimRule
+from w2v.vocab import words
+from w2v.vocab.sampling import cumulative_noise
+from w2v.vocab.selection import select
+from w2v.vocab.tables import TablesCache
 
 __all__ = [
     "FAST_VERSION",
@@ -53,7 +62,7 @@ FAST_VERSION = 1
 """Programs written for gensim check this to know that the compiled code is in use."""
 
 
-class Word2Vec(VocabularyBuilder):
+class Word2Vec(SaveLoad):
     """Learns a vector for each word from the words around it. The vectors are in `wv`.
 
     Given a corpus, the constructor builds the vocabulary and trains. Otherwise call `build_vocab`
@@ -94,13 +103,56 @@ class Word2Vec(VocabularyBuilder):
         queue_factor: Jobs to read ahead from an iterable, for each worker.
         encoding: That of `corpus_file`.
         errors: What to do with bytes that it cannot decode, as in `bytes.decode`.
+        lower: Lower the case of `corpus_file`. A reader's `lower` is remembered here too.
+        tokenize: Drop its punctuation, as `LineSentence` does. Also remembered.
         deterministic: Give the same bytes for the same input, seed, `workers` and kernel.
         comm: An mpi4py communicator, whose ranks all make this call and train one model.
         checkpoint: A file in which to save the run after each epoch, and within long ones.
         checkpoint_interval: Seconds between checkpoints within an epoch.
         resume: Go on from `checkpoint` if it exists.
         progress: Show progress on standard error. Implies `compute_loss`.
+        **settings: Any further settings that the model has.
+
+    Raises:
+        TypeError: A setting or the corpus is of the wrong type.
+        ValueError: A setting is out of range, or the corpus cannot be decoded.
+        RuntimeError: No word of the corpus is frequent enough.
+        FloatingPointError: Training diverged.
+
+    Examples:
+        >>> model = Word2Vec([["cats", "purr"], ["dogs", "bark"]] * 9, vector_size=8, sg=1)
+        >>> model.wv["cats"].shape
+        (8,)
     """
+
+    _tagged: ClassVar[bool] = False
+    _transient: tuple[str, ...] = (
+        "_call",
+        "_corpora",
+        "_has_callbacks",
+        "_stop_requested",
+        "_tables",
+    )
+    _call: Mapping[str, Any] = {}  # the settings that belong to this process
+    _has_callbacks = _stop_requested = False
+
+    wv: KeyedVectors
+    syn1: np.ndarray
+    syn1neg: np.ndarray
+    cum_table: np.ndarray | None
+    raw_vocab: dict[Any, int] | None
+    loss_history: list[float]
+    min_count: int
+    sample: float
+    alpha: float
+    min_alpha: float
+    corpus_total_words = 0
+    stopped_early = False
+
+    if TYPE_CHECKING:  # Each setting of `Config` is an attribute too.
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __setattr__(self, name: str, value: Any) -> None: ...
 
     def __init__(
         self,
@@ -138,78 +190,380 @@ class Word2Vec(VocabularyBuilder):
         queue_factor: int = 2,
         encoding: str = "utf-8",
         errors: str = "strict",
+        lower: bool = False,
+        tokenize: bool = False,
         deterministic: bool = False,
         comm: Any = None,
         checkpoint: Any = None,
         checkpoint_interval: float = 600.0,
         resume: bool = False,
         progress: bool = False,
+        **settings: Any,
     ) -> None:
-        # Programs written for gensim pass such things as workers=cpu_count() / 2.
-        window, negative, workers = truncated(window), truncated(negative), truncated(workers)
+        if unknown := sorted(settings.keys() - setting_names(self._tagged)):
+            raise TypeError(f"{type(self).__name__} has no argument {unknown[0]!r}.")
+        given = converted({**locals(), **settings})
+        self._call = {name: given.pop(name) for name in CALL_SETTINGS}
+        for name, value in given.items():
+            setattr(self, name, value)
         self.vector_size = whole_number("vector_size", vector_size, 1)
-        self.alpha, self.min_alpha, self.epochs = alpha, min_alpha, epochs
-        self.window, self.shrink_windows = window, bool(shrink_windows)
-        self.sg, self.cbow_mean, self.hs = int(sg), int(cbow_mean), int(hs)
-        self.negative, self.ns_exponent = negative, ns_exponent
-        self.min_count, self.sample = min_count, sample
-        self.max_vocab_size, self.max_final_vocab = max_vocab_size, max_final_vocab
-        self.sorted_vocab, self.null_word = sorted_vocab, null_word
-        self.workers, self.batch_words, self.queue_factor = workers, batch_words, queue_factor
-        self.shared_negatives, self.deterministic = bool(shared_negatives), bool(deterministic)
-        self.cache_corpus, self.memory_budget = bool(cache_corpus), memory_budget
-        self.encoding, self.errors = encoding, errors
         self.compute_loss = bool(compute_loss or progress)
-        self.seed, self.hashfxn, self.comment = seed, hashfxn, comment
-        self._check_settings()
-        self.random = np.random.RandomState(seed)
-        self.layer1_size = self._hidden_size()
-        self.corpus_count = self.corpus_total_words = self.train_count = 0
-        self.total_train_time = self.running_training_loss = 0.0
-        self.min_alpha_yet_reached = float(alpha)
-        self.loss_history = []
-        self.cum_table = self.raw_vocab = None
-        if not hasattr(self, "wv"):
-            self.wv = new_vectors(self.vector_size)
-        self.load = call_on_class_only  # type: ignore[method-assign]
-
-        session = self._session
-        session.cluster, session.progress = Cluster(comm), bool(progress)
-        session.checkpoint, session.resume = checkpoint, resume
-        session.checkpoint_interval = checkpoint_interval
+        self._set_up(hashfxn)
         if sentences is not None or corpus_file is not None:
             self._build_and_train(sentences, corpus_file, trim_rule, as_callbacks(callbacks))
         elif trim_rule is not None or callbacks:
             logger.warning("without a corpus, pass trim_rule to build_vocab and callbacks to train")
         self.add_lifecycle_event("created", params=str(self))
 
-    def _hidden_size(self) -> int:
-        return self.vector_size
+    def _set_up(self, hashfxn: Callable[[Any], int]) -> None:
+        config = self._config()
+        Cluster(config.comm)  # refuses what is not a communicator
+        self.layer1_size = Architecture.of(config).parts * config.vector_size
+        self.hashfxn, self.random = hashfxn, np.random.RandomState(config.seed)
+        self.corpus_count = self.corpus_total_words = self.train_count = 0
+        self.total_train_time = self.running_training_loss = 0.0
+        self.min_alpha_yet_reached = float(config.alpha)
+        self.loss_history = []
+        self.cum_table = self.raw_vocab = None
+        if not hasattr(self, "wv"):
+            self.wv = new_vectors(config.vector_size)
+        self.load = call_on_class_only  # type: ignore[method-assign]
 
     def _build_and_train(
         self, iterable: Any, corpus_file: Any, trim_rule: TrimRule | None, callbacks: list[Any]
     ) -> None:
-        session = self._session
-        self._check_objective()
-        self._schedule()
-        with session.cluster.failing_together():
-            check_checkpoint_settings(self)
-        session.constructing, session.has_callbacks = True, bool(callbacks)
+        corpus: dict[str, Any] = {"corpus_iterable": iterable, "corpus_file": corpus_file}
+        with Cluster(self._call["comm"]).failing_together():
+            whole_number("epochs", self.epochs, 1)
+            _check_run(self._config())
+        self._has_callbacks = bool(callbacks)
         try:
-            self.build_vocab(corpus_iterable=iterable, corpus_file=corpus_file, trim_rule=trim_rule)
-            self.train(
-                corpus_iterable=iterable,
-                corpus_file=corpus_file,
-                total_examples=self.corpus_count,
-                total_words=self.corpus_total_words,
-                epochs=self.epochs,
-                start_alpha=self.alpha,
-                end_alpha=self.min_alpha,
-                compute_loss=self.compute_loss,
-                callbacks=callbacks,
-            )
+            with self._corpora.hold():  # so that the corpus is read once for both steps
+                self.build_vocab(**corpus, trim_rule=trim_rule)
+                self.train(
+                    **corpus,
+                    total_examples=self.corpus_count,
+                    total_words=self.corpus_total_words,
+                    epochs=self.epochs,
+                    start_alpha=self.alpha,
+                    end_alpha=self.min_alpha,
+                    compute_loss=self.compute_loss,
+                    callbacks=callbacks,
+                )
         finally:
-            session.finish_constructing()
+            self._call = {**self._call, "checkpoint": None, "resume": False}
+            self._has_callbacks = False
+
+    @property
+    def workers(self) -> int:
+        """How many threads to train on. Unless set, the CPU budget of the moment."""
+        return Config(workers=vars(self)["workers"]).asked_workers or cpu_budget().count
+
+    @workers.setter
+    def workers(self, workers: int | None) -> None:
+        vars(self)["workers"] = workers
+
+    # The vocabulary
+
+    def build_vocab(
+        self,
+        corpus_iterable: Iterable[Any] | None = None,
+        corpus_file: Any = None,
+        update: bool = False,
+        progress_per: int = 10000,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Count a corpus, choose the vocabulary and make the initial weights.
+
+        Args:
+            corpus_iterable: Texts, as for the constructor.
+            corpus_file: Instead, a file of them.
+            update: Append new words, and let the old ones keep what they have learned.
+            progress_per: Has no effect.
+            keep_raw_vocab: Leave every word's count in `raw_vocab`.
+            trim_rule: Called with a word, its count and `min_count`. It may return
+                `utils.RULE_KEEP` or `utils.RULE_DISCARD` to overrule `min_count`.
+            **kwargs: For `prepare_vocab`.
+
+        Raises:
+            RuntimeError: There is no vocabulary to update.
+            MemoryError: The weights would not fit.
+
+        Examples:
+            >>> model = Word2Vec(min_count=2)
+            >>> model.build_vocab([["a", "b", "a"]])
+            >>> model.build_vocab([["c", "c"]], update=True)
+            >>> model.wv.index_to_key
+            ['a', 'c']
+        """
+        with Cluster(self._call.get("comm")).failing_together():
+            self._check_update(update)
+            if overridden(self.scan_vocab, self.prepare_vocab):
+                self.corpus_total_words, self.corpus_count = self.scan_vocab(
+                    corpus_iterable, corpus_file, progress_per=progress_per, trim_rule=trim_rule
+                )
+                self.prepare_vocab(
+                    update=update, keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule, **kwargs
+                )
+            else:  # The same, without a Python object for each word that is about to be dropped.
+                counts = self._count(corpus_iterable, corpus_file, trim_rule)
+                self.corpus_total_words, self.corpus_count = counts.total_words, counts.text_count
+                self._choose_words(counts, update, trim_rule, **kwargs)
+                self.raw_vocab = counts.as_mapping() if keep_raw_vocab else defaultdict(int)
+                del counts  # its table of every distinct word is not to add to the weights' peak
+            self.prepare_weights(update=update)
+        if not self._tagged:  # as in gensim
+            self.add_lifecycle_event("build_vocab", update=update, trim_rule=str(trim_rule))
+
+    def build_vocab_from_freq(
+        self,
+        word_freq: Mapping[Any, int],
+        keep_raw_vocab: bool = False,
+        corpus_count: int | None = None,
+        trim_rule: TrimRule | None = None,
+        update: bool = False,
+    ) -> None:
+        """Do as `build_vocab`, from counts that are already known.
+
+        Args:
+            word_freq: Each word's count.
+            keep_raw_vocab: As for `build_vocab`.
+            corpus_count: The number of texts that were counted.
+            trim_rule: As for `build_vocab`.
+            update: As for `build_vocab`.
+
+        Raises:
+            ValueError: A count is negative.
+        """
+        self._check_update(update)
+        self._corpora.forget()
+        self.corpus_count, self.raw_vocab = corpus_count or 0, defaultdict(int, word_freq)
+        self.prepare_vocab(update=update, keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule)
+        self.prepare_weights(update=update)
+
+    @overridable
+    def scan_vocab(
+        self,
+        corpus_iterable: Iterable[Any] | None = None,
+        corpus_file: Any = None,
+        progress_per: int = 10000,
+        workers: int | None = None,
+        trim_rule: TrimRule | None = None,
+    ) -> tuple[int, int]:
+        """Count a corpus into `raw_vocab`: the first step of `build_vocab`.
+
+        Args:
+            corpus_iterable: Texts, as for the constructor.
+            corpus_file: Instead, a file of them.
+            progress_per: Has no effect.
+            workers: Has no effect.
+            trim_rule: Consulted when `max_vocab_size` prunes.
+
+        Returns:
+            The number of tokens, and of texts.
+        """
+        counts = self._count(corpus_iterable, corpus_file, trim_rule)
+        self.raw_vocab = counts.as_mapping()
+        return counts.total_words, counts.text_count
+
+    @overridable
+    def prepare_vocab(
+        self,
+        update: bool = False,
+        keep_raw_vocab: bool = False,
+        trim_rule: TrimRule | None = None,
+        min_count: int | None = None,
+        sample: float | None = None,
+        dry_run: bool = False,
+    ) -> dict[str, int]:
+        """Choose the vocabulary from `raw_vocab`: the second step of `build_vocab`.
+
+        Args:
+            update: As for `build_vocab`.
+            keep_raw_vocab: As for `build_vocab`.
+            trim_rule: As for `build_vocab`.
+            min_count: Replaces the model's.
+            sample: Replaces the model's.
+            dry_run: Only report.
+
+        Returns:
+            How many words and tokens stay, before and after subsampling.
+
+        Raises:
+            RuntimeError: There is no vocabulary to update.
+        """
+        self._check_update(update)
+        counts = Counts.of(self.raw_vocab or {})
+        report = self._choose_words(counts, update, trim_rule, min_count, sample, dry_run)
+        if not (dry_run or keep_raw_vocab):
+            self.raw_vocab = defaultdict(int)
+        return report
+
+    def _check_update(self, update: bool) -> None:
+        self._config()
+        if update and not len(self.wv):
+            raise RuntimeError(
+                "There is no vocabulary to update yet. Call build_vocab without update=True first."
+            )
+
+    def _count(self, iterable: Any, corpus_file: Any, trim_rule: TrimRule | None) -> Counts:
+        config = self._config()
+        options = self._read_options(config, self._has_callbacks)
+        with (
+            options.cluster.failing_together(),
+            open_display(config.progress and options.cluster.rank == 0) as display,
+            self._corpora.counting(iterable, corpus_file, options) as (corpus, keep),
+        ):
+            display.phase("vocabulary", None)
+            counts = corpus.count(keep, config.max_vocab_size, trim_rule, display.update)
+            display.update(counts.total_words)
+        vars(self).update(corpus.source.preparation)  # for text that is read later
+        return counts
+
+    def _choose_words(
+        self,
+        counts: Counts,
+        update: bool,
+        trim_rule: TrimRule | None,
+        min_count: int | None = None,
+        sample: float | None = None,
+        dry_run: bool = False,
+    ) -> dict[str, int]:
+        min_count = self.min_count if min_count is None else min_count
+        sample = (self.sample or 0) if sample is None else sample
+        real_number("sample", sample, 0)
+        selection = select(counts, min_count, self.max_final_vocab, trim_rule, sample)
+        for message in selection.summary():
+            self.add_lifecycle_event("prepare_vocab", msg=message)
+        if dry_run:
+            return selection.report()
+        self.min_count, self.sample = min_count, sample
+        self.effective_min_count = selection.least_count
+        if update:
+            self._complete_vocabulary()
+            words.add_words(self.wv, selection)
+            words.complete_words(self.wv, self.hs)
+        else:
+            words.set_words(self.wv, selection, self.sorted_vocab, self.null_word)
+            if self.hs:
+                self.create_binary_tree()
+        if self.negative:
+            self.make_cum_table()
+        return selection.report()
+
+    def _complete_vocabulary(self) -> None:
+        """Make what is missing because an objective was switched on, or `wv` given more keys."""
+        if self.negative and (self.cum_table is None or len(self.cum_table) != len(self.wv)):
+            self.make_cum_table()
+        if self.hs and "point" not in self.wv.expandos:
+            self.create_binary_tree()
+        words.complete_words(self.wv, self.hs)
+        self._resize_outputs(len(self.wv), only_if_short=True)
+
+    def add_null_word(self) -> None:
+        """Add the word that pads a concatenated window, unless it is there."""
+        words.insert_null_word(self.wv, len(self.wv))
+
+    def make_cum_table(self, domain: int = 2**31 - 1) -> None:
+        """Make `cum_table`, the running sum of the weights by which negatives are drawn.
+
+        Args:
+            domain: Its last value.
+
+        Raises:
+            ValueError: The counts and `ns_exponent` give no distribution.
+        """
+        self.cum_table = cumulative_noise(words.counts_of(self.wv), self.ns_exponent, domain)
+
+    def create_binary_tree(self) -> None:
+        """Give each word its Huffman `code`, and its path of inner nodes, `point`."""
+        words.build_tree(self.wv)
+
+    # The weights
+
+    def prepare_weights(self, update: bool = False) -> None:
+        """Make the initial weights: the last step of `build_vocab`.
+
+        Args:
+            update: Make only those of the new words.
+        """
+        self.update_weights() if update else self.init_weights()
+
+    def init_weights(self) -> None:
+        """Forget all training, and keep the vocabulary.
+
+        Raises:
+            MemoryError: The weights would not fit.
+        """
+        self._resize_weights(0)
+
+    def update_weights(self) -> None:
+        """Give initial weights to the words that have none yet.
+
+        Raises:
+            RuntimeError: No word has weights.
+        """
+        if not len(self.wv.vectors):
+            raise RuntimeError("There are no weights to update yet. Call build_vocab first.")
+        self._resize_weights(len(self.wv.vectors))
+
+    def _resize_weights(self, kept_rows: int) -> None:
+        check_fits(
+            4 * len(self.wv) * (self.vector_size + len(self._outputs()) * self.layer1_size),
+            f"The weights of {len(self.wv):,} words of size {self.vector_size}",
+            "Raise {min_count}, set {max_final_vocab} or lower {vector_size}.",
+        )
+        resize_words(self.wv, kept_rows, self._config())
+        self._resize_outputs(kept_rows)
+
+    def _resize_outputs(self, kept_rows: int, only_if_short: bool = False) -> None:
+        for name in self._outputs().values():
+            old = getattr(self, name, None)
+            if old is None or not kept_rows:
+                setattr(self, name, np.zeros((len(self.wv), self.layer1_size), np.float32))
+            elif len(old) < len(self.wv) or not only_if_short:
+                setattr(self, name, words.lengthened(old[:kept_rows], len(self.wv)))
+
+    def reset_from(self, other_model: "Word2Vec") -> None:
+        """Take a copy of another model's vocabulary, and start from fresh weights.
+
+        Args:
+            other_model: A model whose vocabulary is built.
+        """
+        self._corpora.forget()
+        vectors = new_vectors(self.vector_size)
+        words.copy_keys(other_model.wv, vectors)
+        self.wv, self.cum_table = vectors, other_model.cum_table
+        self.corpus_count = other_model.corpus_count
+        self.corpus_total_words = other_model.corpus_total_words
+        if self.null_word and words.NULL_WORD not in self.wv.key_to_index:
+            self.add_null_word()
+            self.wv.expandos.pop("point", None)
+        self._complete_vocabulary()
+        self.init_weights()
+
+    def estimate_memory(
+        self, vocab_size: int | None = None, report: dict[str, int] | None = None
+    ) -> dict[str, int]:
+        """Estimate the memory that the model takes.
+
+        Args:
+            vocab_size: A number of words, in place of the vocabulary's.
+            report: A dictionary to add to.
+
+        Returns:
+            The bytes of each part, and their "total".
+        """
+        rows, report = vocab_size or len(self.wv), report or {}
+        report["vocab"] = rows * (700 if self.hs else 500)
+        report["vectors"] = rows * self.vector_size * 4
+        report |= dict.fromkeys(self._outputs().values(), rows * self.layer1_size * 4)
+        report["total"] = sum(report.values())
+        return report
+
+    # Training
 
     def train(
         self,
@@ -227,84 +581,106 @@ class Word2Vec(VocabularyBuilder):
         callbacks: Iterable[Any] = (),
         **kwargs: Any,
     ) -> tuple[int, int]:
-        """Train on a corpus, and return how many tokens were trained and how many it offered.
+        """Train on a corpus, with the vocabulary that the model has.
 
-        `epochs` is required, and so is the corpus's length in texts (`total_examples`) or tokens
-        (`total_words`), which paces the learning rate of an iterable. `epochs`, `start_alpha` and
-        `end_alpha` replace the model's `epochs`, `alpha` and `min_alpha`. The keywords
-        `checkpoint`, `checkpoint_interval`, `resume`, `progress` and `comm` are the constructor's,
-        for this call alone. Progress is logged every `report_delay` seconds.
+        Args:
+            corpus_iterable: Texts, as for the constructor.
+            corpus_file: Instead, a file of them.
+            total_examples: The number of texts, which paces the learning rate of an iterable.
+            total_words: Instead, the number of tokens. One of the two is required.
+            epochs: Required. It replaces the model's.
+            start_alpha: Replaces the model's `alpha`.
+            end_alpha: Replaces the model's `min_alpha`.
+            word_count: Has no effect.
+            queue_factor: Used if it is more than the model's.
+            report_delay: Seconds between lines of progress in the log.
+            compute_loss: Record the loss from now on.
+            callbacks: `CallbackAny2Vec` objects.
+            **kwargs: The constructor's `checkpoint`, `checkpoint_interval`, `resume`, `progress`
+                and `comm`, for this call alone.
+
+        Returns:
+            How many tokens were trained, and how many the corpus offered.
+
+        Raises:
+            RuntimeError: There is no vocabulary.
+            ValueError: An argument is missing, the corpus is used up, a weight is not finite, or
+                the checkpoint is of another run.
+            FloatingPointError: Training diverged.
+
+        Examples:
+            >>> texts, model = [["a", "b"]] * 5, Word2Vec(sample=0)
+            >>> model.build_vocab(texts)
+            >>> model.train(texts, total_examples=model.corpus_count, epochs=2)
+            (20, 20)
         """
         callbacks = as_callbacks(callbacks)
+        if unknown := sorted(kwargs.keys() - CALL_SETTINGS):
+            logger.warning("train() ignores these keywords: %s", ", ".join(unknown))
+        call = {name: kwargs[name] for name in kwargs.keys() & CALL_SETTINGS}
+        call["queue_factor"] = max(self.queue_factor, whole_number("queue_factor", queue_factor, 1))
+        # A request made during the constructor's vocabulary pass counts; a stale one does not.
+        self._stop_requested &= self._corpora.holding
+        options = self._read_options(config := self._config(**call), bool(callbacks))
         with (
-            self._session.training(bool(callbacks), kwargs) as session,
-            session.cluster.failing_together(),
+            options.cluster.failing_together(),
+            self._corpora.training(corpus_iterable, corpus_file, options) as corpus,
         ):
-            self._check_settings()
-            self._check_objective()
-            source = open_corpus(self, corpus_iterable, corpus_file)
             self._check_vocabulary()
             _check_length(total_examples, total_words, epochs)
-            check_checkpoint_settings(self)
-            queue_factor = max(self.queue_factor, whole_number("queue_factor", queue_factor, 1))
-            self._set_schedule(start_alpha, end_alpha, epochs)
-            wants_loss = self.compute_loss or compute_loss or session.progress
-            self.compute_loss = session.cluster.any(bool(wants_loss))[0]
+            end_alpha = self.min_alpha if end_alpha is None else end_alpha
+            schedule = Schedule(start_alpha or self.alpha, end_alpha, epochs)  # type: ignore[arg-type]
+            _check_run(config)
+            self.alpha, self.min_alpha, self.epochs = astuple(schedule)
+            wants_loss = self.compute_loss or compute_loss or config.progress
+            self.compute_loss = options.cluster.any(bool(wants_loss))[0]
             self._complete_vocabulary()
-            options = Options(
-                resolve_workers(self._asked_workers),
-                int(self.batch_words),
-                queue_factor,
-                self.compute_loss,
-                self.deterministic,
-                session.checkpoint is not None,
-                session.cluster,
-            )
             started = perf_counter()
-            with (
-                open_passes(
-                    self, source, corpus_iterable, corpus_file, total_examples, total_words
-                ) as passes,
-                open_display(session.shows_progress) as display,
-            ):
-                self.add_lifecycle_event(
-                    "train", msg=f"training {self} on {options.workers} workers"
-                )
-                totals = Run(self, passes, options, callbacks, display, report_delay).execute()
-            seconds = perf_counter() - started
-            self.train_count += 1
-            self.total_train_time += seconds
-            counts = totals.trained_words, totals.raw_words
-            summary = "trained {} of {} tokens in {:.1f} s".format(*counts, seconds)
-            self.add_lifecycle_event("train", msg=summary)
+            mean_text = self.corpus_total_words / self.corpus_count if self.corpus_count else 0
+            length = Length(total_examples, total_words, mean_text, self.epochs)
+            corpus.bind(self.wv.key_to_index, self._tag_rows(), length)
+            totals = self._run(corpus, ModelHooks(self, callbacks, call, report_delay), call)
+        seconds, counts = perf_counter() - started, (totals.trained_words, totals.raw_words)
+        self.train_count += 1
+        self.total_train_time += seconds
+        summary = "trained {} of {} tokens in {:.1f} s".format(*counts, seconds)
+        self.add_lifecycle_event("train", msg=summary)
         if not self.stopped_early:
-            session.resume = False  # the next call is another run
+            self._call = {**self._call, "resume": False}  # the next call is another run
             if not totals.trained_words:
                 logger.warning("nothing was trained: the corpus has no word of the vocabulary")
         for callback in callbacks:
             callback.on_train_end(self)
         return counts
 
-    def _set_schedule(self, alpha: float | None, min_alpha: float | None, epochs: Any) -> None:
-        min_alpha = self.min_alpha if min_alpha is None else min_alpha
-        self.alpha, self.min_alpha, self.epochs = astuple(
-            Schedule(alpha or self.alpha, min_alpha, epochs)
-        )
+    def _run(self, corpus: Corpus, hooks: ModelHooks, call: dict[str, Any]) -> Totals:
+        config, cluster = self._config(**call), corpus.options.cluster
+        position, epochs = Position(int(self.random.randint(2**31))), self.epochs
+        vars(self).pop("checkpoint_state", None)  # a loaded checkpoint is about to be one no more
+        if cluster.size > 1:
+            check_ranks_agree(self._network(), config, self._digest(), cluster)
+        if config.checkpoint is not None:
+            identity = RunIdentity(self._kind(), config, corpus, self._digest())
+            hooks.checkpoint = Checkpoint(self, config.checkpoint, identity)
+            position = (config.resume and hooks.checkpoint.resume(cluster)) or position
+        run = Run(self._network(), corpus, self._config(**call), hooks)
+        check_weights(self._matrices(), corpus.words, config.threads)
+        self.add_lifecycle_event("train", msg=f"training {self} on {run.config.workers} workers")
+        totals = run.execute(position)
+        self.stopped_early = position.epoch < epochs
+        return totals
 
     def _check_vocabulary(self) -> None:
+        if not len(self.wv) and not hasattr(self, "effective_min_count"):
+            raise RuntimeError("There is no vocabulary yet. Call build_vocab before train.")
         if not len(self.wv):
-            if not hasattr(self, "effective_min_count"):
-                raise RuntimeError("There is no vocabulary yet. Call build_vocab before train.")
+            size = f"{self.corpus_total_words:,} tokens in {self.corpus_count:,} texts"
+            cause = f"The vocabulary is empty: the corpus has {size}"
             if not self.corpus_total_words:
-                raise RuntimeError(
-                    f"The vocabulary is empty: the corpus has 0 tokens in {self.corpus_count:,} "
-                    f"texts. If it is an iterator, an earlier pass may have used it up."
-                )
-            raise RuntimeError(
-                f"The vocabulary is empty: the corpus has {self.corpus_total_words:,} tokens in "
-                f"{self.corpus_count:,} texts, and no word that comes at least "
-                f"{self.effective_min_count} times was kept. Give more text, or lower min_count."
-            )
+                remedy = "If it is an iterator, an earlier pass may have used it up."
+                raise RuntimeError(Advice(f"{cause}.", remedy, shell=""))
+            cause += f", and no word that comes at least {self.effective_min_count} times was kept."
+            raise RuntimeError(Advice(cause, "Give more text, or lower {min_count}."))
         if len(self.wv.vectors) != len(self.wv):
             raise RuntimeError("The vocabulary has no weights yet. Call prepare_weights first.")
         if not self.wv.expandos.keys() >= {"count", "sample_int"}:
@@ -319,18 +695,26 @@ class Word2Vec(VocabularyBuilder):
         Safe in a callback, a signal handler or another thread. A checkpoint is written if one was
         asked for.
         """
-        self._session.stop_requested = True
+        self._stop_requested = True
 
-    def _do_train_job(self, sentences: list[Any], alpha: float, inits: Desk) -> tuple[int, int]:
+    @overridable
+    def _do_train_job(
+        self, sentences: list[Any], alpha: float, inits: BatchTrainer
+    ) -> tuple[int, int]:
         """Train on a batch of texts. Called only if a subclass overrides it, to alter the batch."""
-        source = open_source(sentences, None, tagged=self._tagged)
+        source = open_source(sentences, None, ReadOptions(self._tagged))
         jobs = stream_jobs(source, self.wv.key_to_index, self._tag_rows(), size=2**30, margin=0)
-        counts = [(inits.train(self._checked(job), alpha), job.stop - job.start) for job in jobs]
+        counts = [(inits.train(job, alpha), job.stop - job.start) for job in jobs]
         return sum(trained for trained, _ in counts), sum(raw for _, raw in counts)
 
+    def _raw_word_count(self, job: Iterable[Any]) -> int:
+        return sum(map(len, job))
+
     def get_latest_training_loss(self) -> float:
-        """The loss summed over the latest call of `train` so far, if `compute_loss` is set."""
+        """Return the loss summed over the latest `train` so far; 0 without `compute_loss`."""
         return self.running_training_loss
+
+    # Using the model
 
     def score(
         self,
@@ -340,25 +724,44 @@ class Word2Vec(VocabularyBuilder):
         queue_factor: int = 2,
         report_delay: float = 1,
     ) -> np.ndarray:
-        """Return the log-likelihood of each of the first `total_sentences`. Needs `hs=1`."""
+        """Score texts by how well the model predicts each of their words.
+
+        Args:
+            sentences: Lists of tokens.
+            total_sentences: Only this many are scored.
+            chunksize: Has no effect.
+            queue_factor: Has no effect.
+            report_delay: Has no effect.
+
+        Returns:
+            Each text's log-likelihood.
+
+        Raises:
+            RuntimeError: The model was not trained with `hs=1`, or needs tags to predict.
+        """
         self._check_vocabulary()
         if not self.hs:
             raise RuntimeError("Scoring needs hierarchical softmax. Train with hs=1, negative=0.")
         self._check_predicts_from_words("score")
-        source = open_source(sentences, None, tagged=False)
-        if isinstance(source, ObjectSource):
-            source = open_source(map(_as_tokens, source.texts()), None, tagged=False)
-        batches = document_batches(source, self.wv.key_to_index, size=MAX_WORDS_IN_BATCH)
-        scores = log_likelihoods(self._frozen_network(), batches)
-        result = np.fromiter(islice(scores, int(total_sentences)), np.float32)
-        if next(scores, None) is not None:
-            logger.warning("scored only the first %d texts; raise total_sentences", len(result))
-        return result
+        source = open_source(sentences, None, ReadOptions())
+        network = self._network(frozen=True)
+        return score_texts(network, source, self.wv.key_to_index, int(total_sentences))
 
     def predict_output_word(
         self, context_words_list: Iterable[Any], topn: int = 10
     ) -> list[tuple[Any, float]] | None:
-        """Return the likeliest words amid this context, or None if no word of it is known."""
+        """Guess the word that stands amid others.
+
+        Args:
+            context_words_list: Its neighbours. Unknown ones are left out.
+            topn: How many guesses to give.
+
+        Returns:
+            The likeliest words with their probabilities, or None if no neighbour is known.
+
+        Raises:
+            RuntimeError: The model has no negative sampling, or needs tags to predict.
+        """
         if not self.negative or not hasattr(self, "syn1neg"):
             raise RuntimeError("Predicting words needs a model trained with negative sampling.")
         self._check_predicts_from_words("predict_output_word")
@@ -366,28 +769,56 @@ class Word2Vec(VocabularyBuilder):
         if not rows:
             logger.warning("none of the context words is in the vocabulary")
             return None
-        context = self.wv.vectors[rows]
-        scores = self.syn1neg @ (context.mean(axis=0) if self.cbow_mean else context.sum(axis=0))
-        chances = np.exp(scores - scores.max())
-        chances /= chances.sum()
-        best = np.argsort(-chances, kind="stable")[: max(0, topn)]
-        return [(self.wv.index_to_key[row], chances[row]) for row in best]
+        best = likeliest_words(self.wv.vectors[rows], self.syn1neg, self.cbow_mean, topn)
+        return [(self.wv.index_to_key[row], chance) for row, chance in best]
+
+    def _check_predicts_from_words(self, method: str) -> None:
+        """Raise an error if the model's predictions need more than neighbouring words."""
 
     def init_sims(self, replace: bool = False) -> None:
-        """Deprecated: queries need no preparation. `replace` scales the vectors to length 1."""
-        warnings.warn("init_sims is no longer needed", DeprecationWarning, stacklevel=2)
-        for owner, _ in self._matrices().values():
-            if owner is not self:
-                owner.unit_normalize_all() if replace else owner.fill_norms()
+        """Deprecated: queries need no preparation.
+
+        Args:
+            replace: Scale the vectors to length 1.
+        """
+        warn("init_sims is no longer needed", DeprecationWarning)
+        for vectors in self._vector_sets():
+            vectors.unit_normalize_all() if replace else vectors.fill_norms()
 
     def seeded_vector(self, seed_string: str, vector_size: int) -> np.ndarray:
-        """Deprecated: use `keyedvectors.pseudorandom_weak_vector`."""
-        warnings.warn("use pseudorandom_weak_vector instead", DeprecationWarning, stacklevel=2)
+        """Deprecated: use `keyedvectors.pseudorandom_weak_vector`.
+
+        Args:
+            seed_string: Its hash by `hashfxn` is the seed.
+            vector_size: The vector's length.
+
+        Returns:
+            A small random vector.
+        """
+        warn("use pseudorandom_weak_vector instead", DeprecationWarning)
         return pseudorandom_weak_vector(vector_size, seed_string, self.hashfxn)
 
     @classmethod
     def load(cls, *args: Any, rethrow: bool = False, **kwargs: Any) -> Any:
-        """Open a model that w2v or gensim saved. Takes the arguments of `SaveLoad.load`."""
+        """Open a model that w2v or gensim saved.
+
+        Args:
+            *args: The file and `mmap`, as for `SaveLoad.load`.
+            rethrow: Has no effect.
+            **kwargs: As for `SaveLoad.load`.
+
+        Returns:
+            The model, of the class that it was saved as.
+
+        Raises:
+            ValueError: The file is cut, damaged, too new, or a pickle that holds code.
+            AttributeError: It holds something other than a model.
+
+        Examples:
+            >>> Word2Vec([["a", "b"]] * 5).save("model.w2v")
+            >>> len(Word2Vec.load("model.w2v").wv)
+            2
+        """
         model = super().load(*args, **kwargs)
         if not isinstance(model, Word2Vec):
             kind = type(model).__name__
@@ -395,12 +826,90 @@ class Word2Vec(VocabularyBuilder):
         return model
 
     def _restore(self) -> None:
-        super()._restore()
+        vars(self).setdefault("loss_history", [])
+        # The first release's command kept its preparation of text only in this log.
+        for event in vars(self).get("lifecycle_events") or ():
+            if "lower" not in vars(self) and event.get("event") == "prepared_text":
+                self.lower, self.tokenize = bool(event.get("lower")), bool(event.get("tokenize"))
+        if self.negative and getattr(self, "cum_table", None) is None and getattr(self, "wv", None):
+            self.make_cum_table()
         self.load = call_on_class_only  # type: ignore[method-assign]
 
     def __str__(self) -> str:
         details = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{details}>"
+
+    # The model as the layers below see it. A new kind of model overrides some of these.
+
+    @cached_property
+    def _corpora(self) -> CorpusCache:
+        return CorpusCache()
+
+    @cached_property
+    def _tables(self) -> TablesCache:
+        return TablesCache()
+
+    def _kind(self) -> str:
+        return "Word2Vec"
+
+    def _config(self, **call: Any) -> Config:
+        stored = {name: getattr(self, name) for name in setting_names(self._tagged)}
+        stored["workers"] = vars(self)["workers"]  # as it was asked for
+        return Config(**{**stored, **self._call, **call}, tagged=self._tagged)
+
+    def _read_options(self, config: Config, has_callbacks: bool) -> ReadOptions:
+        return ReadOptions(
+            *(config.tagged, config.encoding, config.errors, config.lower, config.tokenize),
+            *(config.threads, config.memory_budget, config.cache_corpus, has_callbacks),
+            self._raw_word_count if overridden(self._do_train_job) else None,
+            Cluster(config.comm),
+        )
+
+    def _vector_sets(self) -> list[KeyedVectors]:
+        return [self.wv]
+
+    def _outputs(self) -> dict[str, str]:
+        used = (NODES, "syn1", self.hs), (TARGETS, "syn1neg", self.negative)
+        return {name: attribute for name, attribute, in_use in used if in_use}
+
+    def _matrices(self) -> dict[str, Place]:
+        outputs = {name: Place(self, attribute) for name, attribute in self._outputs().items()}
+        return {WORDS: Place(self.wv, "vectors"), **outputs}
+
+    def _network(self, frozen: bool = False) -> Network:
+        """A frozen one is only read, and has no documents."""
+        places = self._matrices()
+        if frozen:
+            weights = {name: p.for_reading() for name, p in places.items() if name != DOCUMENTS}
+        else:
+            weights = {name: place.for_training() for name, place in places.items()}
+        locks = {name: x for name in weights if (x := places[name].locks()) is not None}
+        tokens, texts = self.corpus_total_words, self.corpus_count
+        return Network(
+            Architecture.of(self._config(), tokens / texts if tokens and texts else math.inf),
+            self._tables.get(self.wv.expandos, self.cum_table if self.negative else None, self.hs),
+            weights,
+            {} if frozen else locks,
+            self.wv.key_to_index.get(words.NULL_WORD, -1),
+        )
+
+    def _tag_rows(self) -> TagRows | None:
+        return None
+
+    def _digest(self) -> str:
+        return vocabulary_digest(self.wv.expandos["count"], self.wv.index_to_key)
+
+
+# A file may be older than a setting.
+for _name in set(setting_names(tagged=False)) - {"workers"}:
+    setattr(Word2Vec, _name, SETTINGS[_name].default)
+
+
+def _check_run(config: Config) -> None:
+    """Raise now any error that would otherwise come after the corpus is read, or an epoch."""
+    config.check_for_training()
+    if config.checkpoint is not None and Cluster(config.comm).rank == 0:
+        check_writable(config.checkpoint)
 
 
 def _check_length(texts: int | None, words: int | None, epochs: int | None) -> None:
@@ -412,12 +921,4 @@ def _check_length(texts: int | None, words: int | None, epochs: int | None) -> N
     real_number("total_examples", texts or 0, 0)
     real_number("total_words", words or 0, 0)
     if epochs is None:
-        raise ValueError("train() needs epochs. The usual value is epochs=model.epochs.")
-
-
-def _as_tokens(text: Any) -> Any:
-    """Take a string as its characters, as training does."""
-    if not isinstance(text, str | bytes):
-        return text
-    warn("A text is a string, so each character counts as a token. Pass text.split().")
-    return list(text)
+        raise ValueError("train() needs epochs. To keep the model's, pass epochs=model.epochs.")

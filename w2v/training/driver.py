@@ -1,18 +1,23 @@
-"""The one driver: sizes the jobs, picks the team and runs it, for every model and input."""
+"""The one driver: sizes the jobs, picks the team and feeds it, for every model and corpus."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from w2v._system.cluster import Cluster
-from w2v.training.feeds import Feed, Task
+from w2v import _inner
+from w2v.corpus.base import Corpus, Piece
+from w2v.corpus.job import Job
+from w2v.corpus.streamed import BatchedCorpus
+from w2v.training.architecture import Architecture
+from w2v.training.config import Config
+from w2v.training.feeds import Feed, QueuedFeed, Task
 from w2v.training.merging import round_words
 from w2v.training.network import Network
-from w2v.training.passes import DelegatedPasses, Epoch, Passes
 from w2v.training.rounds import Rounds
-from w2v.training.settings import Schedule
 from w2v.training.team import Hogwild, Team, longest_job, running_workers
 
 _JOBS_PER_WORKER = 32  # in an epoch, so that workers finish it together
@@ -20,17 +25,22 @@ _LONGEST_JOB = 1 << 18  # long enough for a hundred workers not to queue for the
 _LONGEST_MARGIN = 10_000
 
 
-@dataclass(frozen=True)
-class Options:
-    """How a run uses the machine."""
+@dataclass
+class BatchTrainer:
+    """What a subclass's `_do_train_job` receives as `inits` and hands on to the original."""
 
-    workers: int
-    batch_words: int
-    queue_factor: int
-    exact_loss: bool
-    deterministic: bool
-    resumable: bool
-    cluster: Cluster
+    worker: _inner.Worker
+    architecture: Architecture
+    key: int
+    words_now: int
+
+    def train(self, job: Job, rate: float) -> int:
+        """Give the worker a job, and return how many of its words are trained."""
+        _inner.advance([self.worker], 2**62)  # an override may call the original twice
+        self.key = (self.key * 6364136223846793005 + 1) % 2**64
+        before = self.worker.trained
+        self.worker.load(_checked(job, self.architecture), self.key, rate, rate, self.words_now)
+        return self.worker.trained - before
 
 
 class Driver:
@@ -39,38 +49,39 @@ class Driver:
     def __init__(
         self,
         network: Network,
-        schedule: Schedule,
-        passes: Passes,
-        options: Options,
+        corpus: Corpus,
+        config: Config,
+        train_batch: Callable[[list[Any], float, BatchTrainer], object],
         job_words: int | None = None,
     ) -> None:
-        self._schedule, self._passes, self._options = schedule, passes, options
-        # Wide enough for a whole window to survive even heavy subsampling.
-        self._margin = min(_LONGEST_MARGIN, 16 * network.architecture.window)
+        assert config.asked_workers is not None
+        self._corpus, self._config, self._train_batch = corpus, config, train_batch
+        self._workers, self._schedule = config.asked_workers, config.schedule
+        self._architecture, self._cluster = network.architecture, corpus.options.cluster
         self._longest_job = longest_job(network)
-        alone = options.workers == 1 or not options.deterministic
-        start = self._start_hogwild if alone and options.cluster.size == 1 else self._start_rounds
+        alone = self._workers == 1 or not config.deterministic
+        start = self._start_hogwild if alone and self._cluster.size == 1 else self._start_rounds
         self.team, best_job_words = start(network)
         self.job_words = job_words or best_job_words
 
     def _start_hogwild(self, network: Network) -> tuple[Team, int]:
-        options, words = self._options, self._passes.words
-        workers = running_workers(options.workers)
+        config, words = self._config, self._corpus.words
+        workers = running_workers(self._workers)
         even_share = min(_LONGEST_JOB, words // (workers * _JOBS_PER_WORKER))
-        job_words = min(self._longest_job, max(options.batch_words, even_share))
-        if isinstance(self._passes, DelegatedPasses):
-            job_words = options.batch_words  # the subclass may turn each token into many
+        job_words = min(self._longest_job, max(int(config.batch_words), even_share))
+        if isinstance(self._corpus, BatchedCorpus):
+            job_words = int(config.batch_words)  # the subclass may turn each token into many
         else:
             workers = min(workers, max(1, math.ceil(words / job_words)))
-        return Hogwild(network, self._schedule, workers, words, options.exact_loss), job_words
+        return Hogwild(network, self._schedule, workers, words, config.compute_loss), job_words
 
     def _start_rounds(self, network: Network) -> tuple[Team, int]:
-        options, cluster = self._options, self._options.cluster
-        workers = options.workers if options.deterministic else running_workers(options.workers)
-        shards = sum(cluster.everyone(workers if options.deterministic else 1))
-        words = sum(cluster.everyone(self._passes.words))
+        config, cluster = self._config, self._cluster
+        workers = self._workers if config.deterministic else running_workers(self._workers)
+        shards = sum(cluster.everyone(workers if config.deterministic else 1))
+        words = sum(cluster.everyone(self._corpus.words))
         longest = self._longest_job * (
-            1 if options.deterministic else min(cluster.everyone(workers))
+            1 if config.deterministic else min(cluster.everyone(workers))
         )
         shard_words = min(longest, round_words(network, self._schedule, shards, words))
         team = Rounds(
@@ -78,22 +89,43 @@ class Driver:
             self._schedule,
             workers,
             words,
-            options.exact_loss,
+            config.compute_loss,
             round_words=shard_words,
-            deterministic=options.deterministic,
-            resumable=options.resumable,
+            deterministic=config.deterministic,
+            resumable=config.checkpoint is not None,
             cluster=cluster,
         )
         # Every rank takes the same number of rounds, whatever its share of the corpus.
         rounds = max(1, math.ceil(words / (shards * shard_words)))
-        return team, max(1, math.ceil(self._passes.words / (rounds * workers)))
+        return team, max(1, math.ceil(self._corpus.words / (rounds * workers)))
 
     def begin_epoch(self, seed: int, number: int, skip: int) -> Feed[Task]:
         """Return the feed of an epoch, less its first `skip` jobs."""
-        entropy = [seed, number, self._options.cluster.rank]
+        entropy = [seed, number, self._cluster.rank]
         key = int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
-        depth = self._options.queue_factor * len(self.team.members)
-        epoch = Epoch(
-            key, partial(self._schedule.rate, number), self.job_words, self._margin, depth
-        )
-        return self._passes.feed(epoch, skip)
+        # Wide enough for a whole window to survive even heavy subsampling.
+        margin = min(_LONGEST_MARGIN, 16 * self._architecture.window)
+        pieces = self._corpus.pieces(key, self.job_words, margin)
+        tasks = map(partial(self._task, number, key), pieces)
+        if not self._corpus.read_ahead:
+            return Feed(tasks, skip)
+        return QueuedFeed(tasks, skip, int(self._config.queue_factor) * len(self.team.members))
+
+    def _task(self, epoch: int, key: int, piece: Piece) -> Task:
+        first, last = (self._schedule.rate(epoch, at) for at in (piece.start, piece.stop))
+        architecture, train_batch = self._architecture, self._train_batch  # no cycle through self
+
+        def load(worker: _inner.Worker, now: int) -> None:
+            if piece.first_text is None:
+                worker.load(_checked(piece.fetch(), architecture), key, first, last, now)
+            else:
+                trainer = BatchTrainer(worker, architecture, key ^ piece.first_text, now)
+                train_batch(piece.fetch(), first, trainer)
+
+        return Task(piece.words, last, load)
+
+
+def _checked(job: Job, architecture: Architecture) -> Job:
+    if job.tag_offsets is not None and len(counts := np.diff(job.tag_offsets)):
+        architecture.check_tag_counts(counts.min(), counts.max())
+    return job

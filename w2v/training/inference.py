@@ -1,21 +1,31 @@
 """Training with the model frozen: vectors for new documents, and the likelihood of texts."""
 
+import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
+from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v._inner import Combine, Worker
+from w2v._system.messages import Advice, warn
 from w2v._system.threads import run_threads
+from w2v.corpus.documents import document_batches
 from w2v.corpus.job import Job
+from w2v.corpus.sources.base import Source
+from w2v.corpus.sources.objects import IterableSource
+from w2v.training.config import Schedule
 from w2v.training.feeds import QueuedFeed
 from w2v.training.network import DOCUMENTS, NODES, WORDS, Network, VocabTables
-from w2v.training.settings import Schedule
 from w2v.training.weights import Weights
 
+logger = logging.getLogger("w2v.models.word2vec")
+
+_SCORED_AT_ONCE = 10_000  # tokens
 _LONGEST_REUSED = 10_000  # tokens; a worker keeps the scratch of its longest text
 
 
@@ -65,14 +75,43 @@ class Inference:
 
     def _finite(self, vectors: Weights) -> Weights:
         if np.count_nonzero(np.isfinite(vectors)) < vectors.size:
-            raise FloatingPointError(
-                f"Inference diverged: alpha={self._alpha:g} is too high, or the model's weights "
-                f"are not finite."
-            )
+            cause = "Inference diverged: the rate is too high, or the weights are not finite."
+            raise FloatingPointError(Advice(cause, f"Try less than {{alpha={self._alpha:g}}}."))
         return vectors
 
 
-def log_likelihoods(network: Network, batches: Iterator[Job]) -> Iterator[float]:
+def likeliest_words(
+    context: Weights, outputs: Weights, mean: bool, count: int
+) -> list[tuple[int, float]]:
+    """Return the rows that the mean or sum of `context` predicts best, with their probabilities."""
+    scores = outputs @ (context.mean(axis=0) if mean else context.sum(axis=0))
+    chances = np.exp(scores - scores.max())
+    chances /= chances.sum()
+    return [(row, chances[row]) for row in np.argsort(-chances, kind="stable")[: max(0, count)]]
+
+
+def score_texts(
+    network: Network, source: Source, key_to_index: Mapping[Any, int], most: int
+) -> NDArray[np.float32]:
+    """Return the log-likelihood of each of the first `most` texts."""
+    if not source.numbered:
+        source = IterableSource(partial(map, _as_tokens, source.texts()), tagged=False)
+    scores = _log_likelihoods(network, document_batches(source, key_to_index, _SCORED_AT_ONCE))
+    result = np.fromiter(islice(scores, most), np.float32)
+    if next(scores, None) is not None:
+        logger.warning("scored only the first %d texts; raise total_sentences", len(result))
+    return result
+
+
+def _as_tokens(text: Any) -> Any:
+    """Take a string as its characters, as training does."""
+    if not isinstance(text, str | bytes):
+        return text
+    warn("A text is a string, so each character counts as a token. Pass text.split().")
+    return list(text)
+
+
+def _log_likelihoods(network: Network, batches: Iterator[Job]) -> Iterator[float]:
     """Yield each text's log-likelihood under hierarchical softmax, with whole windows."""
     vocab = network.vocab
     assert vocab.paths is not None

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from w2v.training.config import Schedule
 from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, HotRows, Network
-from w2v.training.settings import Schedule
 
 # Uses of a row that the other copies may have pending, at the default window, negatives and rate.
 _BUDGETS = {WORDS: 16, DOCUMENTS: 16, NODES: 32, TARGETS: 64}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v import _inner
-from w2v.training.settings import Architecture
+from w2v.training.architecture import Architecture
 from w2v.training.weights import Weights
 from w2v.vocab.tables import VocabTables
 

@@ -13,10 +13,10 @@ from w2v import _inner
 from w2v._system.cluster import Cluster
 from w2v._system.cpu_budget import cpu_ceiling
 from w2v._system.threads import run_threads
+from w2v.training.config import Schedule
 from w2v.training.feeds import Feed, Task
 from w2v.training.merging import plan_hot_rows, plan_tiers
 from w2v.training.network import DOCUMENTS, Network
-from w2v.training.settings import Schedule
 from w2v.training.team import MeteredWorker, Team, Watch
 
 _MESSAGE_FLOATS = 1 << 18  # exchanged at a time, so that packing and sending stay in cache

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from w2v import _inner
 from w2v._system.cpu_budget import cpu_ceiling
+from w2v._system.messages import Advice
 from w2v._system.threads import run_threads
+from w2v.training.config import Schedule
 from w2v.training.feeds import Feed, Task
 from w2v.training.merging import plan_hot_rows
 from w2v.training.network import Network
-from w2v.training.settings import Schedule
 
 # A tenth of a second or so. Threads notice a failure or Ctrl-C after this much work at most.
 _STEP_OPERATIONS = 4e9
@@ -54,10 +55,9 @@ class MeteredWorker:
         (old_loss, old_pairs), (loss, pairs) = self._checked, self.worker.totals
         self._checked = loss, pairs
         if not loss - old_loss <= _DIVERGED_LOSS * max(100, pairs - old_pairs):
-            raise FloatingPointError(
-                f"Training diverged: the learning rate, alpha={self.alpha:g}, is too high for "
-                f"this corpus, or the weights were not finite. Start again with a lower alpha."
-            )
+            cause = "Training diverged: the rate is too high, or the weights were not finite."
+            remedy = f"Start again with less than {{alpha={self.alpha:g}}}."
+            raise FloatingPointError(Advice(cause, remedy))
 
 
 def longest_job(network: Network) -> int:

@@ -1,85 +1,73 @@
-"""Which words are kept, in what order, and how often they are sampled: gensim's rules."""
+"""Which of the counted words are kept: gensim's rules."""
 
-import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, Protocol
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-TrimRule = Callable[[Any, int, int], Any]
-_DISCARD, _KEEP = 1, 2
+from w2v.corpus.counts import RULE_DISCARD, RULE_KEEP, Counts, TrimRule
+from w2v.vocab.sampling import ALWAYS, survival
 
 
-class Counted(Protocol):
-    """Distinct words and their counts, in the order first seen."""
+@dataclass(frozen=True)
+class Selection:
+    """The words that stay."""
 
-    counts: NDArray[np.int64]
+    counted: Counts
+    kept: NDArray[np.intp]
+    """Their places in `counted`."""
+    least_count: int
+    survival: NDArray[np.float64]
+    """The chance that subsampling keeps a token of each."""
 
-    def words(self, indices: Any = None) -> list[Any]:
-        """Return the words at these indices, or all of them."""
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """How often each came."""
+        return self.counted.counts[self.kept]
+
+    @property
+    def thresholds(self) -> NDArray[np.uint32]:
+        """The `sample_int` of each."""
+        return (self.survival * int(ALWAYS)).astype(np.uint32)
+
+    def report(self) -> dict[str, int]:
+        """Say how much of the corpus stays, under gensim's names."""
+        return {
+            "drop_unique": len(self.counted.counts) - len(self.kept),
+            "retain_total": int(self.counts.sum()),
+            "downsample_unique": int((self.survival < 1).sum()),
+            "downsample_total": int((self.survival * self.counts).sum()),
+            "num_retained_words": len(self.kept),
+        }
+
+    def summary(self) -> list[str]:
+        """Say the same in words."""
+        every, report = self.counted.counts, self.report()
+        return [
+            f"a count of at least {self.least_count} keeps {len(self.kept)} of {len(every)} words",
+            f"they are {report['retain_total']} of {every.sum()} tokens",
+            f"subsampling leaves about {report['downsample_total']} of them",
+        ]
 
 
-class CountedMapping:
-    """Counts that the user holds in a dictionary."""
-
-    def __init__(self, counts: Mapping[Hashable, int]) -> None:
-        self._words = list(counts)
-        self.counts = np.fromiter(counts.values(), np.int64, len(counts))
-        if self.counts.min(initial=0) < 0:
-            raise ValueError(f"The count of {self._words[self.counts.argmin()]!r} is negative.")
-
-    def words(self, indices: Sequence[int] | None = None) -> list[Any]:
-        """Return the words at these indices, or all of them."""
-        return list(self._words) if indices is None else [self._words[i] for i in indices]
-
-
-def least_count(counts: NDArray[np.int64], min_count: int, most_words: int | None) -> int:
-    """The count that a word needs if there is room for `most_words`. Ties at the edge all go."""
-    if most_words is None:
-        return min_count
-    if most_words >= len(counts):
-        return max(min_count, 1)
-    return max(min_count, 1 - int(np.partition(-counts, most_words)[most_words]))
-
-
-def retained(counted: Counted, min_count: int, trim_rule: TrimRule | None) -> NDArray[np.intp]:
-    """The indices of the words that stay."""
-    stays = counted.counts >= min_count
+def select(
+    counted: Counts, min_count: int, most: int | None, trim_rule: TrimRule | None, sample: float
+) -> Selection:
+    """Keep the `most` commonest words that reach `min_count`, unless `trim_rule` overrules."""
+    counts, least = counted.counts, _least_count(counted.counts, min_count, most)
+    stays = counts >= least
     if trim_rule is not None:
-        for index, pair in enumerate(zip(counted.words(), counted.counts.tolist(), strict=True)):
-            verdict = trim_rule(*pair, min_count)
-            if verdict in (_DISCARD, _KEEP):
-                stays[index] = verdict == _KEEP
-    return np.flatnonzero(stays)
+        for index, pair in enumerate(zip(counted.words(), counts.tolist(), strict=True)):
+            verdict = trim_rule(*pair, least)
+            if verdict in (RULE_DISCARD, RULE_KEEP):
+                stays[index] = verdict == RULE_KEEP
+    return Selection(counted, np.flatnonzero(stays), least, survival(counts[stays], sample))
 
 
-def frequency_order(counts: NDArray[np.int64]) -> NDArray[np.intp]:
-    """Indices by falling count. Among equals, the word first seen later comes first."""
-    return np.argsort(counts, kind="stable")[::-1]
-
-
-def survival(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64]:
-    """The chance that subsampling keeps a token of each word."""
-    if sample >= 1:
-        threshold: float = int(sample * (3 + math.sqrt(5)) / 2)
-    else:
-        threshold = (sample or 1) * int(counts.sum())
-    if threshold == 0:
-        return np.ones(len(counts))
-    seen = np.maximum(counts, 1e-9)
-    return np.minimum(1, (np.sqrt(seen / threshold) + 1) * (threshold / seen))
-
-
-def cumulative_noise(counts: NDArray[np.int64], exponent: float, end: int) -> NDArray[np.uint32]:
-    """The running sum of the weights by which negatives are drawn, scaled to finish at `end`."""
-    with np.errstate(divide="ignore", over="ignore"):
-        weights = counts.astype(np.float64) ** exponent
-    weights[(counts == 0) & (exponent < 0)] = 0
-    running = weights.cumsum()
-    if len(running) and not 0 < running[-1] < np.inf:
-        raise ValueError(
-            f"The word counts and ns_exponent={exponent} leave no distribution to draw negatives "
-            f"from. Counts must be positive, and the exponent is usually between -1 and 1."
-        )
-    return np.round(running / running[-1:] * end).astype(np.uint32)
+def _least_count(counts: NDArray[np.int64], min_count: int, most: int | None) -> int:
+    """The count that a word needs if there is room for `most`. Ties at the edge all go."""
+    if most is None:
+        return min_count
+    if int(most) >= len(counts):
+        return max(min_count, 1)
+    return max(min_count, 1 - int(np.partition(-counts, int(most))[int(most)]))

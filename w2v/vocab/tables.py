@@ -1,11 +1,14 @@
 """A vocabulary as the kernels read it."""
 
+import operator
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v import _inner
+from w2v.vocab.huffman import Paths
 
 
 class VocabTables:
@@ -39,3 +42,31 @@ class VocabTables:
         """The length of a trained word's Huffman path, on average."""
         kept = self.word_rates.sum()
         return float(self.node_rates.sum() / kept) if self.paths and kept else 0.0
+
+
+class TablesCache:
+    """Keeps a vocabulary's tables until one of the arrays that they are made from is replaced."""
+
+    _sources: tuple[np.ndarray | None, ...] = ()
+    _cum_table: np.ndarray | None = None
+
+    def get(
+        self, columns: Mapping[str, np.ndarray], cum_table: np.ndarray | None, hs: bool
+    ) -> VocabTables:
+        """Return the tables for these attributes of the words. `cum_table` weighs the noise."""
+        counts, keep = columns["count"], columns["sample_int"]
+        tree = (columns["point"], columns["code"]) if hs else ()
+        sources = counts, keep, *tree
+        same = len(sources) == len(self._sources) and all(map(operator.is_, sources, self._sources))
+        # The kernels read `keep` itself, but would miss an edit within `cum_table`.
+        if not (same and np.array_equal(cum_table, self._cum_table)):  # type: ignore[arg-type]
+            paths = Paths.join(*tree) if tree else None
+            self._tables = VocabTables(
+                counts,
+                np.ascontiguousarray(keep, np.uint32),
+                None if cum_table is None else np.diff(cum_table.astype(np.float64), prepend=0),
+                None if paths is None else (paths.offsets, paths.steps),
+            )
+            self._sources = sources
+            self._cum_table = None if cum_table is None else cum_table.copy()
+        return self._tables

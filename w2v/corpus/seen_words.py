@@ -39,7 +39,7 @@ def _is_int64(key: Any) -> bool:
 
 
 @dataclass
-class WordIds:
+class SeenWords:
     """A list of words, or a sealed native table of them."""
 
     words: list[Any] | WordTable

@@ -1,0 +1,34 @@
+"""A new matrix in a mapped file."""
+
+import os
+import tempfile
+from typing import IO, Any
+
+import numpy as np
+
+from w2v._io.atomic import atomic_write
+from w2v._io.opening import local_path
+
+
+def mapped_matrix(path: Any, shape: tuple[int, int], named: bool) -> np.ndarray:
+    """Map a new file at `path`, or without a name beside it. An old mapping stays readable."""
+    path, size = local_path(path), 4 * shape[0] * shape[1]
+    try:
+        if not named:
+            with tempfile.TemporaryFile(dir=os.path.dirname(os.path.abspath(path))) as file:
+                _reserve(file, size)
+                return np.memmap(file, np.float32, "r+", shape=shape)
+        # A new file takes the name, because cutting one that is mapped would crash its users.
+        with atomic_write(path) as draft:
+            _reserve(draft, size)
+        return np.memmap(path, np.float32, "r+", shape=shape)
+    except OSError as error:
+        raise OSError(
+            error.errno, f"Cannot make the mapped file: {error.strerror}", path
+        ) from error
+
+
+def _reserve(file: IO[bytes], size: int) -> None:
+    if hasattr(os, "posix_fallocate"):
+        os.posix_fallocate(file.fileno(), 0, size)  # else a full disk would be a crash later
+    file.truncate(size)

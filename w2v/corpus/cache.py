@@ -1,0 +1,76 @@
+"""What is kept of a corpus from one call to the next."""
+
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from w2v._io.opening import is_path
+from w2v.corpus.base import Corpus, ReadOptions
+from w2v.corpus.choose import open_corpus
+
+
+class CorpusCache:
+    """Opens a model's corpora, and keeps the last if it cannot, or need not, be read again."""
+
+    def __init__(self) -> None:
+        self.holding = False
+        self._kept: tuple[Any, Corpus] | None = None
+        self._sized: tuple[weakref.ref, tuple[int, int] | None] | None = None
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        """Keep any corpus for now, because training follows counting at once."""
+        self.holding = True
+        try:
+            yield
+        finally:
+            if self._kept:
+                self._kept[1].close()
+            self.holding, self._kept = False, None
+
+    @contextmanager
+    def counting(
+        self, iterable: Any, corpus_file: Any, options: ReadOptions
+    ) -> Iterator[tuple[Corpus, bool]]:
+        """Open a corpus for a new vocabulary, and say whether it will be kept."""
+        self._kept = self._sized = None
+        corpus = open_corpus(iterable, corpus_file, options)
+        keep = self.holding or _outlives_call(corpus)
+        yield corpus, keep
+        if keep:
+            self._kept = corpus_file if iterable is None else iterable, corpus
+        with suppress(TypeError):  # What has no weak references is measured in another way.
+            self._sized = weakref.ref(iterable), corpus.known_size
+
+    @contextmanager
+    def training(self, iterable: Any, corpus_file: Any, options: ReadOptions) -> Iterator[Corpus]:
+        """Open a corpus for training, unless it is the one that was kept."""
+        given = corpus_file if iterable is None else iterable
+        corpus = open_corpus(iterable, corpus_file, options)  # This also checks the arguments.
+        if self._kept and _is_same(given, self._kept[0]):
+            corpus = self._kept[1]
+            corpus.options = options
+        elif _outlives_call(corpus):
+            self._kept = given, corpus
+        if self._sized and self._sized[0]() is given:
+            corpus.known_size = self._sized[1]
+        try:
+            yield corpus
+        finally:
+            if not (self._kept and self._kept[1] is corpus):
+                corpus.close()
+
+    def forget(self) -> None:
+        """Drop a corpus that can be read again, since it may lack the words of a new vocabulary."""
+        if self._kept and self._kept[1].repeatable:
+            self._kept = None
+
+
+def _outlives_call(corpus: Corpus) -> bool:
+    """A file or a list may have changed by the next call, so it is read again."""
+    return not corpus.repeatable or (corpus.options.cache and corpus.source.varies)
+
+
+def _is_same(given: Any, kept: Any) -> bool:
+    return given == kept if is_path(given) and is_path(kept) else given is kept

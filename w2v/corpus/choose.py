@@ -1,0 +1,57 @@
+"""The one place that asks what kind of corpus the user gave."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from w2v._io.opening import is_path
+from w2v.corpus.base import Corpus, ReadOptions
+from w2v.corpus.encoded import EncodedCorpus
+from w2v.corpus.sources.base import Reader, Source
+from w2v.corpus.sources.matrix import MatrixSource, is_integer_matrix
+from w2v.corpus.sources.objects import IterableSource, IteratorSource, SequenceSource
+from w2v.corpus.sources.text import TextSource, existing_files
+from w2v.corpus.streamed import BatchedCorpus, StreamedCorpus
+from w2v.corpus.text_files import TextRules, text_files
+
+
+def open_corpus(iterable: Any, corpus_file: Any, options: ReadOptions) -> Corpus:
+    """Return this rank's share of the corpus, not yet read."""
+    source, cluster = open_source(iterable, corpus_file, options), options.cluster
+    if cluster.size > 1:
+        source = source.share(cluster.rank, cluster.size)
+    if options.count_words and iterable is not None:
+        if cluster.size > 1:
+            raise ValueError("A model that overrides _do_train_job cannot train on several ranks.")
+        return BatchedCorpus(source, options)
+    may_change = source.varies or (source.editable and options.has_callbacks)
+    if may_change and not options.cache and cluster.size == 1:
+        return StreamedCorpus(source, options)
+    return EncodedCorpus(source, options)
+
+
+def open_source(iterable: Any, corpus_file: Any, options: ReadOptions) -> Source:
+    """Describe the texts that are given as exactly one of `iterable` and `corpus_file`."""
+    tagged = options.tagged
+    if (iterable is None) == (corpus_file is None):
+        both = "" if iterable is None else ", not both"
+        raise TypeError(f"Pass the corpus as an iterable of texts or as corpus_file{both}.")
+    if corpus_file is not None:
+        rules = TextRules(keep_blank=tagged, lower=options.lower, tokenize=options.tokenize)
+        files = text_files(existing_files(corpus_file), rules, options.encoding, options.errors)
+        return TextSource(files, tagged)
+    iterate = getattr(type(iterable), "__iter__", None)  # A subclass may have replaced it.
+    if is_path(iterable) or (iterate is None and not hasattr(iterable, "__getitem__")):
+        remedy = " To read a file, pass its path as corpus_file." if is_path(iterable) else ""
+        raise TypeError(
+            f"The corpus must be an iterable of token lists, not {iterable!r:.60}.{remedy}"
+        )
+    if iterate is Reader.__iter__:
+        return iterable._source(tagged)
+    if iterate in (list.__iter__, tuple.__iter__, np.ndarray.__iter__):
+        native = not tagged and is_integer_matrix(iterable)
+        return (MatrixSource if native else SequenceSource)(iterable, tagged)
+    if isinstance(iterable, Iterator):
+        return IteratorSource(lambda: iterable, tagged)
+    return IterableSource(lambda: iterable, tagged, varies=True)

@@ -1,0 +1,122 @@
+"""Corpora that are read anew for each epoch, on the calling thread and in bounded memory."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from w2v.corpus import blocks
+from w2v.corpus._objects import TextEncoder
+from w2v.corpus.base import Corpus, Length, Piece
+from w2v.corpus.blocks import Block, BlockTally, cut_job
+from w2v.corpus.encoded import EncodedCorpus
+from w2v.corpus.job import Job
+from w2v.corpus.sources.base import Source
+from w2v.corpus.tags import TagRows
+
+_USUAL_TEXT_LENGTH = 20
+
+
+class StreamedCorpus(Corpus):
+    """Texts that may differ from one epoch to the next: an iterable may shuffle or sample."""
+
+    read_ahead = True
+
+    def bind(
+        self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
+    ) -> None:
+        self._key_to_index, self._tag_rows = key_to_index, tag_rows
+        known = self.known_size or self.source.size()
+        if known and known[0] == length.texts:
+            self.set_length(known[1])
+        elif length.texts:
+            guess = length.words or length.texts * (length.mean_text or _USUAL_TEXT_LENGTH)
+            self.words, self.pacing_texts = int(guess), int(length.texts)
+        else:  # Without any length, as after build_vocab_from_freq, the rate would drop at once.
+            self.set_length(int(length.words or self.count(keep=False).total_words))
+
+    def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+        for job in stream_jobs(self.source, self._key_to_index, self._tag_rows, size, margin):
+            start, stop = (self._fraction(job, token) for token in (job.start, job.stop))
+            yield Piece(job.stop - job.start, start, stop, partial(Job, *job))
+
+    def _fraction(self, job: Job, token: int) -> float:
+        if self.pacing_texts is None:
+            return (job.position + token) / max(1, self.words)
+        within = np.interp(token, job.offsets, np.arange(len(job.offsets)))
+        return (job.first_text + float(within)) / self.pacing_texts
+
+    def fingerprint(self) -> str | None:
+        if self.source.varies:
+            return None
+        with closing(EncodedCorpus(self.source, self.options)) as encoded:
+            encoded.bind(self._key_to_index, self._tag_rows, Length())
+            return encoded.fingerprint()
+
+
+class BatchedCorpus(StreamedCorpus):
+    """Whole texts as the user's own objects, for a subclass that alters them before training."""
+
+    def count(self, keep: bool, *arguments: Any, **options: Any) -> Any:
+        self.source = self.source.replayable()
+        return super().count(keep, *arguments, **options)
+
+    def bind(
+        self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
+    ) -> None:
+        if length.epochs > 1 or not (length.texts or length.words):
+            self.source = self.source.replayable()
+        super().bind(key_to_index, tag_rows, length)
+
+    def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+        texts = words = 0
+        for batch, batch_words in self._batches(size):
+            done = texts / self.pacing_texts if self.pacing_texts else words / max(1, self.words)
+            yield Piece(batch_words, done, done, batch.copy, first_text=texts)
+            texts, words = texts + len(batch), words + batch_words
+
+    def _batches(self, size: int) -> Iterator[tuple[list[Any], int]]:
+        assert self.options.count_words is not None
+        batch: list[Any] = []
+        words = 0
+        for text in self.source.texts():
+            length = self.options.count_words([text])
+            if batch and words + length > size:
+                yield batch, words
+                batch, words = [], 0
+            batch.append(text)
+            words += length
+        if batch:
+            yield batch, words
+
+    def fingerprint(self) -> None:
+        return None
+
+
+def stream_jobs(
+    source: Source,
+    key_to_index: Mapping[Any, int],
+    tag_row: TagRows | None,
+    size: int,
+    margin: int,
+) -> Iterator[Job]:
+    """Make one pass, yielding the jobs that an `EncodedCorpus` has at each multiple of `size`."""
+    encoder = TextEncoder(source.texts(), key_to_index, tagged=source.tagged)
+    tag_row = tag_row or TagRows({}, 0)
+    tally = BlockTally()
+    window: list[Block] = []
+    start = 0
+    while batch := encoder.read(min(size, blocks.BLOCK_TOKENS)):
+        block = tally.place(Block(*batch))
+        if source.tagged:
+            block.tags = tag_row.rows(block.tags, tag_row.rows_of_names(encoder.tag_ids))
+            encoder.tag_ids = {}
+        window.append(block)
+        while start + size + margin <= tally.total_words:
+            yield cut_job(window, start, start + size, margin)
+            start += size
+        window = [held for held in window if held.position + held.size > start - margin]
+    for rest in range(start, tally.total_words, size):
+        yield cut_job(window, rest, min(rest + size, tally.total_words), margin)

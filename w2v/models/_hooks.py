@@ -1,0 +1,118 @@
+"""Connects a run to a model: its callbacks, its visible state and its checkpoint file."""
+
+import logging
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from w2v._io.opening import name_of
+from w2v._system.cluster import Cluster
+from w2v.models.callbacks import CallbackAny2Vec
+from w2v.storage.native.encode import encode
+from w2v.storage.saveload import SaveLoad
+from w2v.training.checkpoint import Position, RunIdentity
+from w2v.training.config import Config
+from w2v.training.driver import BatchTrainer
+from w2v.training.network import Network
+from w2v.training.run import Hooks
+
+if TYPE_CHECKING:
+    from w2v.models.word2vec import Word2Vec
+
+logger = logging.getLogger("w2v.models.word2vec")
+
+
+def as_callbacks(callbacks: Iterable[Any] | None) -> list[Any]:
+    """Return them as a list, refusing now what would otherwise fail after an epoch or more."""
+    if callbacks is not None and not isinstance(callbacks, Iterable):
+        raise TypeError(f"callbacks must be a list, not {callbacks!r}. Put it in brackets.")
+    listed = list(callbacks or ())
+    events = [name for name in vars(CallbackAny2Vec) if name.startswith("on_")]
+    for callback in listed:
+        if isinstance(callback, type) or not all(hasattr(callback, event) for event in events):
+            raise TypeError(
+                f"callbacks must be instances of a subclass of CallbackAny2Vec, not {callback!r}."
+            )
+    return listed
+
+
+class ModelHooks(Hooks):
+    """`call` holds the settings that this call has in place of the model's."""
+
+    checkpoint: "Checkpoint | None" = None
+
+    def __init__(
+        self, model: "Word2Vec", callbacks: list[Any], call: dict[str, Any], report_delay: float
+    ) -> None:
+        self._model, self._callbacks, self._call = model, callbacks, call
+        self.report_delay = report_delay
+
+    def notify(self, event: str) -> tuple[Network, Config] | None:
+        if not self._callbacks:
+            return None
+        for callback in self._callbacks:
+            getattr(callback, event)(self._model)
+        # They may have replaced arrays or changed the rate.
+        return self._model._network(), self._model._config(**self._call)
+
+    def should_stop(self) -> bool:
+        return self._model._stop_requested
+
+    def weights_changed(self, rate: float | None) -> None:
+        for vectors in self._model._vector_sets():
+            vectors.norms = None
+        if rate is not None:
+            self._model.min_alpha_yet_reached = rate
+
+    def loss_changed(self, total: float, by_epoch: list[float]) -> None:
+        self._model.running_training_loss, self._model.loss_history = total, by_epoch
+
+    def save(self, position: Position) -> None:
+        assert self.checkpoint is not None
+        self.checkpoint.save(position)
+
+    def train_batch(self, texts: list[Any], rate: float, trainer: BatchTrainer) -> None:
+        self._model._do_train_job(texts, rate, trainer)
+
+
+class Checkpoint:
+    """An ordinary saved model that also records where its run stands."""
+
+    def __init__(self, model: "Word2Vec", path: Any, identity: RunIdentity) -> None:
+        self._model, self._path, self._identity = model, path, identity
+        encode(model, frozenset())  # an attribute that cannot be saved fails now, not hours in
+
+    def save(self, position: Position) -> None:
+        """Write the model and every rank's position, replacing the file only once it is whole."""
+        if state := self._identity.state(position):
+            snapshot = object.__new__(type(self._model))
+            events = getattr(self._model, "lifecycle_events", None)
+            vars(snapshot).update(
+                vars(self._model), checkpoint_state=state, lifecycle_events=events and list(events)
+            )
+            SaveLoad.save(snapshot, self._path)
+
+    def resume(self, cluster: Cluster) -> Position | None:
+        """Put the saved weights into the model and return their position; None without a file."""
+        places, name = self._model._matrices(), name_of(self._path)
+        mapped = any(isinstance(place.get(), np.memmap) for place in places.values())
+        try:
+            saved = SaveLoad.load(self._path, mmap="r" if mapped else None)
+        except FileNotFoundError:
+            saved = None
+        if len(set(cluster.everyone(saved is None))) > 1:
+            raise ValueError(f"Only some ranks can see {name}. Put it on a shared disk.")
+        if saved is None:
+            logger.info("there is no checkpoint at %s yet, so training starts afresh", name)
+            return None
+        position = self._identity.position(getattr(saved, "checkpoint_state", None), name)
+        for matrix, place in places.items():
+            np.copyto(place.for_training(), saved._matrices()[matrix].get())
+        for rate in ("alpha", "min_alpha", "min_alpha_yet_reached"):  # callbacks may steer it
+            setattr(self._model, rate, getattr(saved, rate))
+        if position.epoch < self._model.epochs:
+            logger.info("resuming from %s after %d whole epochs", name, position.epoch)
+        else:
+            logger.warning("%s holds a finished run, so nothing is left to train", name)
+        return position

@@ -1,0 +1,116 @@
+"""A model's weight matrices, which live in attributes that users may replace at any time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from w2v._io.mapped import mapped_matrix
+from w2v._system.cluster import Cluster
+from w2v._system.memory import check_fits
+from w2v._system.messages import warn
+from w2v.corpus.tags import TagSummary
+from w2v.models.keyedvectors import KeyedVectors
+from w2v.training.config import Config
+from w2v.training.team import running_workers
+from w2v.training.weights import Weights, check_finite, initial_vectors, trainable
+from w2v.vocab.documents import set_tags
+
+_DOCUMENT_SEED = 7919  # gensim's offset, so that documents do not start as copies of words
+
+
+class Place(NamedTuple):
+    """The attribute that holds a matrix."""
+
+    owner: Any
+    attribute: str
+
+    def get(self) -> Weights:
+        """Return the matrix as it is."""
+        return getattr(*self)
+
+    def for_training(self) -> Weights:
+        """Return the matrix, after replacing it by a copy if the kernels cannot write to it."""
+        if (weights := trainable(self.get())) is not self.get():
+            setattr(*self, weights)
+        return weights
+
+    def for_reading(self) -> Weights:
+        """Return the matrix, or a copy if the kernels cannot read it."""
+        return np.require(self.get(), np.float32, ("C_CONTIGUOUS", "ALIGNED"))
+
+    def locks(self) -> Weights | None:
+        """Return the factors of the rows' updates, unless all are 1."""
+        locks = getattr(self.owner, f"{self.attribute}_lockf", 1)
+        locks = np.ascontiguousarray(locks, np.float32).ravel()
+        return locks if (locks != 1).any() else None
+
+
+def check_weights(places: dict[str, Place], epoch_words: int, threads: int) -> None:
+    """Refuse weights that are not finite, unless a pass over them would dwarf the training."""
+    for place in places.values():
+        if len(place.get()) <= 100 * epoch_words:
+            check_finite(place.attribute, place.get(), threads)
+
+
+def new_vectors(size: int, mapfile_path: str | None = None) -> KeyedVectors:
+    """Make empty vectors that training may change freely."""
+    vectors = KeyedVectors(size, mapfile_path=mapfile_path)
+    vectors.vectors_lockf = np.ones(1, np.float32)
+    return vectors
+
+
+def resize_words(wv: KeyedVectors, kept_rows: int, config: Config) -> None:
+    """Give every word after the first `kept_rows` an initial vector."""
+    vectors = np.empty((len(wv), config.vector_size), np.float32)
+    if kept_rows:
+        vectors[:kept_rows] = wv.vectors
+        _move_locks(wv, np.arange(kept_rows))
+    wv.vectors = _randomised(vectors, config.seed, kept_rows, config)
+
+
+def resize_documents(
+    dv: KeyedVectors, tags: TagSummary | None, update: bool, config: Config
+) -> np.ndarray:
+    """Give `dv` these tags and their initial vectors, and return whether each row is new."""
+    row_bytes = 0 if dv.mapfile_path else 4 * dv.vector_size
+    moves = np.arange(0) if tags is None else set_tags(dv, tags, update, row_bytes)
+    shape = len(dv), dv.vector_size
+    check_fits(len(dv) * row_bytes, f"The vectors of {len(dv):,} documents", "Set {dv_mapfile}.")
+    if dv.mapfile_path and len(dv):  # Several ranks cannot train in one file.
+        vectors = mapped_matrix(dv.mapfile_path, shape, named=Cluster(config.comm).rank == 0)
+    else:
+        vectors = np.empty(shape, np.float32)
+    _randomised(vectors, None if config.seed is None else config.seed + _DOCUMENT_SEED, 0, config)
+    if len(moves):
+        vectors[moves] = dv.vectors
+        _move_locks(dv, moves)
+    dv.vectors, is_new = vectors, np.ones(len(dv), bool)
+    is_new[moves] = False
+    return is_new
+
+
+def warn_of_untrained(dv: KeyedVectors, is_new: np.ndarray, before: np.ndarray) -> None:
+    """Warn of new documents whose first number is what it was `before` training."""
+    if len(is_new) != len(dv.vectors) or not np.all(getattr(dv, "vectors_lockf", 1)):
+        return
+    if untrained := int((before == dv.vectors[is_new, 0]).sum()):
+        warn(
+            f"{untrained:,} of {len(before):,} new document vectors are still random, because no "
+            f"word of their documents was trained. Blank lines, rare words and too few epochs "
+            f"cause that."
+        )
+
+
+def _randomised(out: Weights, seed: int | None, first_row: int, config: Config) -> Weights:
+    if seed is None:  # Ranks must start alike.
+        seed = Cluster(config.comm).broadcast(np.random.SeedSequence().entropy)  # type: ignore[assignment]
+    rows, size = out.shape
+    return initial_vectors(rows, size, seed, running_workers(config.threads), out, first_row)
+
+
+def _move_locks(vectors: KeyedVectors, moves: np.ndarray) -> None:
+    """Where each row has a lock, leave new rows unlocked, instead of repeating the old ones'."""
+    locks = getattr(vectors, "vectors_lockf", ())
+    if len(locks) == len(moves) > 1:
+        vectors.vectors_lockf = np.ones(len(vectors), np.float32)
+        vectors.vectors_lockf[moves] = locks

@@ -1,0 +1,103 @@
+"""Where a run stands, and whether another call, or another rank, makes the same run."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from w2v._system.cluster import Cluster
+from w2v._system.cpu_budget import cpu_budget
+from w2v._system.messages import Advice
+from w2v.corpus.base import Corpus
+from w2v.training.config import SETTINGS, Config
+from w2v.training.network import Network
+from w2v.training.team import Totals
+
+
+@dataclass
+class Position:
+    """How far a run has come. With the weights, that is all it takes to go on."""
+
+    seed: int
+    epoch: int = 0
+    jobs: int = 0
+    """Jobs of this epoch that are done."""
+    job_words: int | None = None
+    finished: Totals = field(default_factory=Totals)
+    """The work of whole epochs, on all ranks."""
+    current: Totals = field(default_factory=Totals)
+    """This rank's work in this epoch."""
+    losses: list[float] = field(default_factory=list)
+    pass_words: int | None = None
+    """The length of an iterable, once an epoch has measured it."""
+
+
+def vocabulary_digest(counts: np.ndarray, keys: Iterable[Any]) -> str:
+    """Digest the words' counts, and the words and tags."""
+    digest = hashlib.sha256(np.asarray(counts, np.int64).tobytes())
+    digest.update("\n".join(map(str, keys)).encode(errors="surrogatepass"))
+    return digest.hexdigest()
+
+
+class RunIdentity:
+    """All that must be the same for a run to be resumed. Every rank makes its calls together."""
+
+    def __init__(self, model: str, config: Config, corpus: Corpus, vocabulary: str) -> None:
+        self._cluster = cluster = corpus.options.cluster
+        self._settings = {"model": model, **config.run_shape(), "ranks": cluster.size}
+        if config.deterministic or cluster.size > 1:
+            self._settings["workers"] = sum(
+                cluster.everyone(config.asked_workers or cpu_budget().count)
+            )
+        self._vocabulary, self._shares = vocabulary, cluster.everyone(corpus.fingerprint())
+
+    def state(self, position: Position) -> dict[str, Any] | None:
+        """Return what a checkpoint holds beside the model on rank 0, and None on the others."""
+        positions = self._cluster.gather(asdict(position))
+        corpus = [self._vocabulary, self._shares]
+        state = {"settings": self._settings, "corpus": corpus, "positions": positions}
+        return None if positions is None else state
+
+    def position(self, state: Mapping[str, Any] | None, name: str) -> Position:
+        """Return this rank's position in the named checkpoint, which must be of this run."""
+        if state is None or (difference := self._difference(state)):
+            cause = "it is a saved model, not a checkpoint" if state is None else difference
+            remedy = "Repeat the original call, or change {checkpoint}, or leave out {resume}."
+            raise ValueError(Advice(f"Cannot resume from {name}: {cause}.", remedy))
+        fields = state["positions"][self._cluster.rank]
+        return Position(**fields | {n: Totals(**fields[n]) for n in ("finished", "current")})
+
+    def _difference(self, state: Mapping[str, Any]) -> str:
+        # A setting that is newer than the checkpoint had its default.
+        then = {name: setting.default for name, setting in SETTINGS.items()} | state["settings"]
+        if changes := [
+            f"{name} was {then.get(name)!r} and is now {value!r}"
+            for name, value in self._settings.items()
+            if then.get(name) != value
+        ]:
+            return ", ".join(changes)
+        vocabulary, shares = state["corpus"]
+        comparable = None not in (*shares, *self._shares)
+        if vocabulary != self._vocabulary or (comparable and shares != self._shares):
+            return "the corpus has changed since it was written"
+        return ""
+
+
+def check_ranks_agree(network: Network, config: Config, vocabulary: str, cluster: Cluster) -> None:
+    """Refuse ranks that hold different models: merging them would give nonsense, or never end."""
+    samples = [weights[:16].tobytes() for weights in network.weights.values()]
+    own = {
+        **config.run_shape(),
+        "checkpoint": config.checkpoint is None,
+        "resume": bool(config.resume),
+        "vocabulary": vocabulary,
+        "weights": hashlib.sha256(b"".join(samples)).digest(),
+    }
+    first = cluster.broadcast(own)
+    if names := [name for name in own if own[name] != first.get(name)]:
+        raise ValueError(
+            f"This rank differs from rank 0 in: {', '.join(names)}. Every rank must make the same "
+            f"call on the same model."
+        )

@@ -1,0 +1,92 @@
+"""Giving words rows, and each row its count, its subsampling threshold and its Huffman path."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from w2v.vocab import huffman
+from w2v.vocab.sampling import ALWAYS
+from w2v.vocab.selection import Selection
+
+NULL_WORD = "\0"
+"""Pads a concatenated window past the ends of its text."""
+
+
+class Keys(Protocol):
+    """Keys in the order of their rows, and a column for each of their attributes."""
+
+    index_to_key: list[Any]
+    key_to_index: dict[Any, int]
+    expandos: dict[str, np.ndarray]
+
+
+def set_words(keys: Keys, selection: Selection, by_frequency: bool, null_word: bool) -> None:
+    """Replace the vocabulary. Among equal counts, the word first seen later comes first."""
+    counts = selection.counts
+    order = np.argsort(counts, kind="stable")[::-1] if by_frequency else np.arange(len(counts))
+    keys.index_to_key = words = selection.counted.words(selection.kept[order])
+    keys.key_to_index = dict(zip(words, range(len(words)), strict=True))
+    keys.expandos = {"count": counts[order], "sample_int": selection.thresholds[order]}
+    if null_word and words:
+        # gensim sorts the null word too: it comes before the other words seen once.
+        insert_null_word(keys, int((counts > 1).sum()) if by_frequency else len(words))
+
+
+def add_words(keys: Keys, selection: Selection) -> None:
+    """Append the new words, and add to the counts of the old ones."""
+    words, rows_of, old_size = selection.counted.words(), keys.key_to_index, len(keys.index_to_key)
+    new = [words[i] for i in selection.kept.tolist() if words[i] not in rows_of]
+    keys.index_to_key = [*keys.index_to_key, *new]
+    rows_of.update((word, row) for row, word in enumerate(new, old_size))
+    keys.expandos = {
+        name: lengthened(column, old_size + len(new)) for name, column in keys.expandos.items()
+    }
+    rows = np.fromiter((rows_of.get(word, -1) for word in words), np.int64, len(words))
+    keys.expandos["count"][rows[rows >= 0]] += selection.counted.counts[rows >= 0]
+    keys.expandos["sample_int"][rows[selection.kept]] = selection.thresholds
+
+
+def insert_null_word(keys: Keys, row: int) -> None:
+    """Put the padding word at this row, unless it has one."""
+    if NULL_WORD not in keys.key_to_index:
+        keys.index_to_key.insert(row, NULL_WORD)
+        keys.key_to_index.update((w, i) for i, w in enumerate(keys.index_to_key[row:], row))
+        keys.expandos = {
+            name: np.insert(column, row, name == "count") for name, column in keys.expandos.items()
+        }
+
+
+def counts_of(keys: Keys) -> np.ndarray:
+    """Return each word's count."""
+    return keys.expandos.get("count", np.zeros(0, np.int64))
+
+
+def build_tree(keys: Keys) -> None:
+    """Give each word its Huffman `code`, and its path of inner nodes, `point`."""
+    keys.expandos["point"], keys.expandos["code"] = huffman.huffman_paths(counts_of(keys)).split()
+
+
+def complete_words(keys: Keys, hs: bool) -> None:
+    """Make keys that were appended with zeros for their attributes fit for training."""
+    columns = keys.expandos
+    if not counts_of(keys).all():
+        added = (columns["count"] == 0) & (columns["sample_int"] == 0)
+        if added.any():  # or subsampling would always drop them
+            columns["sample_int"] = np.where(added, ALWAYS, columns["sample_int"])
+    if hs and len(columns["point"]) and np.isscalar(columns["point"][-1]):
+        known = sum(not np.isscalar(path) for path in columns["point"])
+        old = columns["point"][:known], columns["code"][:known]
+        columns["point"], columns["code"] = huffman.graft(*old, columns["count"])
+
+
+def copy_keys(source: Keys, target: Keys) -> None:
+    """Give `target` its own copy of the keys and their attributes."""
+    target.index_to_key, target.key_to_index = list(source.index_to_key), dict(source.key_to_index)
+    target.expandos = {name: column.copy() for name, column in source.expandos.items()}
+
+
+def lengthened(array: np.ndarray, rows: int) -> np.ndarray:
+    """Return a copy with zeros after the old rows. They take no memory until they are written."""
+    longer = np.zeros((rows, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer

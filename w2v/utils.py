@@ -6,7 +6,7 @@ import numbers
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
@@ -15,6 +15,7 @@ import numpy as np
 from w2v._io.atomic import Target, atomic_write
 from w2v._io.opening import is_path
 from w2v._system.cpu_budget import cpu_budget
+from w2v.corpus.counts import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, TrimRule
 from w2v.storage.saveload import SaveLoad
 
 __all__ = [
@@ -50,10 +51,6 @@ __all__ = [
     "trim_vocab_by_freq",
 ]
 
-#: What a `trim_rule` returns: leave the word to `min_count`, drop it, or keep it.
-RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
-
-TrimRule = Callable[[Any, int, int], int | None]
 Counts = MutableMapping[Any, int]
 
 _WORD = re.compile(r"[^\W\d]+")

@@ -17,12 +17,5 @@ class TextEncoder:
         documents: bool = False,
         after_text: Callable[[tuple], object] | None = None,
     ) -> None: ...
-    def read(
-        self, size: int
-    ) -> (
-        tuple[
-            NDArray[np.int32], NDArray[np.int64], NDArray[np.int64] | None, NDArray[np.int64] | None
-        ]
-        | None
-    ): ...
+    def read(self, size: int) -> tuple[NDArray, NDArray, NDArray | None, NDArray | None] | None: ...
     def vocabulary(self) -> tuple[list, NDArray[np.int64]]: ...

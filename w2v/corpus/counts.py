@@ -14,7 +14,7 @@ from w2v.corpus.tags import TagSummary, no_counts
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 TrimRule = Callable[[Any, int, int], Any]
-"""Given a word, its count and `min_count`, returns one of the three rules."""
+"""Given a word, its count and `min_count`, says to leave it to that, drop it or keep it."""
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from w2v._io.decoding import text_lines
@@ -14,13 +15,15 @@ from w2v.corpus.tags import TaggedDocument
 from w2v.corpus.text_files import MAX_WORDS_IN_BATCH, TextRules, files_in, text_files
 
 
+@dataclass(eq=False, repr=False)
 class LineReader(Reader):
     """What the readers of plain text have in common."""
 
-    encoding = "utf-8"
-    errors = "strict"
-    lower = False
-    tokenize = False
+    _: KW_ONLY
+    encoding: str = "utf-8"
+    errors: str = "strict"
+    lower: bool = False
+    tokenize: bool = False
 
     def _read(self, files: Any, tagged: bool, limit: int | None = None, **rules: Any) -> Source:
         if limit is not None and operator.index(limit) < 0:
@@ -37,6 +40,7 @@ def _cutting(max_sentence_length: int) -> dict[str, int]:
     return {"cut_at": length, "count_at": length}
 
 
+@dataclass(eq=False, repr=False)
 class LineSentence(LineReader):
     """One sentence a line, with white space between words. Blank lines are skipped.
 
@@ -51,99 +55,64 @@ class LineSentence(LineReader):
             underscores, which may have apostrophes inside it.
     """
 
-    def __init__(
-        self,
-        source: Any,
-        max_sentence_length: int = MAX_WORDS_IN_BATCH,
-        limit: int | None = None,
-        *,
-        encoding: str = "utf-8",
-        errors: str = "strict",
-        lower: bool = False,
-        tokenize: bool = False,
-    ) -> None:
-        self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
-        self.encoding, self.errors, self.lower, self.tokenize = encoding, errors, lower, tokenize
+    source: Any
+    max_sentence_length: int = MAX_WORDS_IN_BATCH
+    limit: int | None = None
 
     def _source(self, tagged: bool) -> Source:
         return self._read(self.source, tagged, self.limit, **_cutting(self.max_sentence_length))
 
 
+@dataclass(eq=False, repr=False)
 class PathLineSentences(LineReader):
-    """`LineSentence` over every file in a folder and its subfolders, in order of name.
+    """`LineSentence` over every file in the folder `source` and its subfolders, in order of name.
 
     The arguments are `LineSentence`'s, and `limit` applies to each file. Hidden files are skipped.
     `input_files` lists the files, as found when the reader was made.
+
+    Raises:
+        ValueError: There is no such file or folder.
     """
 
-    def __init__(
-        self,
-        source: Any,
-        max_sentence_length: int = MAX_WORDS_IN_BATCH,
-        limit: int | None = None,
-        *,
-        encoding: str = "utf-8",
-        errors: str = "strict",
-        lower: bool = False,
-        tokenize: bool = False,
-    ) -> None:
-        path = local_path(source)
-        if not os.path.exists(path):
+    source: Any
+    max_sentence_length: int = MAX_WORDS_IN_BATCH
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        if not os.path.exists(path := local_path(self.source)):
             raise ValueError(f"{path} is neither a file nor a folder.")
-        self.source = os.path.join(path, "") if os.path.isdir(path) else source
+        self.source = os.path.join(path, "") if os.path.isdir(path) else self.source
         self.input_files = files_in(path)
-        self.max_sentence_length, self.limit = max_sentence_length, limit
-        self.encoding, self.errors, self.lower, self.tokenize = encoding, errors, lower, tokenize
 
     def _source(self, tagged: bool) -> Source:
-        return self._read(
-            self.input_files, tagged, self.limit, **_cutting(self.max_sentence_length)
-        )
+        cutting = _cutting(self.max_sentence_length)
+        return self._read(self.input_files, tagged, self.limit, **cutting)
 
 
+@dataclass(eq=False, repr=False)
 class Text8Corpus(LineReader):
-    """A file as sentences of `max_sentence_length` words each, whatever its line ends.
+    """The file `fname` as sentences of `max_sentence_length` words each, whatever its line ends.
 
-    `fname` is a `source`, and the other arguments are `LineSentence`'s.
+    The other arguments are `LineSentence`'s.
     """
 
-    def __init__(
-        self,
-        fname: Any,
-        max_sentence_length: int = MAX_WORDS_IN_BATCH,
-        *,
-        encoding: str = "utf-8",
-        errors: str = "strict",
-        lower: bool = False,
-        tokenize: bool = False,
-    ) -> None:
-        self.fname, self.max_sentence_length = fname, max_sentence_length
-        self.encoding, self.errors, self.lower, self.tokenize = encoding, errors, lower, tokenize
+    fname: Any
+    max_sentence_length: int = MAX_WORDS_IN_BATCH
 
     def _source(self, tagged: bool) -> Source:
         cutting = _cutting(self.max_sentence_length)
         return self._read(self.fname, tagged, ignore_lines=True, **cutting)
 
 
+@dataclass(eq=False, repr=False)
 class TaggedLineDocument(LineReader):
     """One `TaggedDocument` a line, tagged with the line's number from 0, blank lines included.
 
     The arguments are `LineSentence`'s.
     """
 
+    source: Any
     _tagged = True
-
-    def __init__(
-        self,
-        source: Any,
-        *,
-        encoding: str = "utf-8",
-        errors: str = "strict",
-        lower: bool = False,
-        tokenize: bool = False,
-    ) -> None:
-        self.source = source
-        self.encoding, self.errors, self.lower, self.tokenize = encoding, errors, lower, tokenize
 
     def _source(self, tagged: bool) -> Source:
         return self._read(self.source, tagged, keep_blank=True)

@@ -180,16 +180,9 @@ class Doc2Vec(Word2Vec):
         progress_per: int = 100000,
         trim_rule: TrimRule | None = None,
     ) -> tuple[int, int]:
-        """Count words into `raw_vocab` and note the tags: the first step of `build_vocab`.
+        """Count words into `raw_vocab`, note the tags, and return how many tokens and documents.
 
-        Args:
-            corpus_iterable: Documents, as for the constructor.
-            corpus_file: Instead, a file of them.
-            progress_per: Has no effect.
-            trim_rule: Consulted when `max_vocab_size` prunes.
-
-        Returns:
-            The number of tokens, and of documents.
+        `corpus_iterable`, `corpus_file`, `progress_per` and `trim_rule` are `build_vocab`'s.
         """
         return super().scan_vocab(corpus_iterable, corpus_file, trim_rule=trim_rule)
 
@@ -216,11 +209,7 @@ class Doc2Vec(Word2Vec):
         self._new_documents = resize_documents(self.dv, tags, update, self._config())
 
     def reset_from(self, other_model: Any) -> None:
-        """Take a copy of another model's vocabulary and tags, and start from fresh weights.
-
-        Args:
-            other_model: A `Doc2Vec` whose vocabulary is built.
-        """
+        """Take a copy of the vocabulary and tags of `other_model`, and start from fresh weights."""
         vectors = new_vectors(self.vector_size, self.dv.mapfile_path)
         copy_keys(other_model.dv, vectors)
         self.dv = vectors
@@ -308,21 +297,14 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> np.ndarray:
-        """Do as `infer_vector` for many documents, on all workers.
+        """Return a matrix of what `infer_vector` would give each document, using all workers.
 
         Args:
             documents: Token lists or `TaggedDocument`s, or a path.
             corpus_file: Instead, text with a document a line, which is prepared as in training.
-            alpha: As for `infer_vector`.
-            min_alpha: As for `infer_vector`.
-            epochs: As for `infer_vector`.
-
-        Returns:
-            A matrix with a row for each document.
-
-        Raises:
-            TypeError: A document is a string.
-            RuntimeError: The model has no vocabulary or no output weights.
+            alpha: As for `infer_vector`, whose errors are the same too.
+            min_alpha: Likewise.
+            epochs: Likewise.
         """
         if is_path(documents) and corpus_file is None:
             documents, corpus_file = None, documents
@@ -378,17 +360,9 @@ class Doc2Vec(Word2Vec):
         min_alpha: float | None = None,
         epochs: int | None = None,
     ) -> float:
-        """Compare two new documents.
+        """Return the cosine of the vectors inferred for the tokens `doc_words1` and `doc_words2`.
 
-        Args:
-            doc_words1: The tokens of one.
-            doc_words2: Those of the other.
-            alpha: As for `infer_vector`.
-            min_alpha: As for `infer_vector`.
-            epochs: As for `infer_vector`.
-
-        Returns:
-            The cosine between their inferred vectors.
+        `alpha`, `min_alpha`, `epochs` and the errors are those of `infer_vector`.
         """
         texts = doc_words1, doc_words2
         inferred = np.array([self.infer_vector(text, alpha, min_alpha, epochs) for text in texts])

@@ -325,14 +325,9 @@ class Word2Vec(SaveLoad):
         trim_rule: TrimRule | None = None,
         update: bool = False,
     ) -> None:
-        """Do as `build_vocab`, from counts that are already known.
+        """Do as `build_vocab`, from the counts in `word_freq`, of `corpus_count` texts.
 
-        Args:
-            word_freq: Each word's count.
-            keep_raw_vocab: As for `build_vocab`.
-            corpus_count: The number of texts that were counted.
-            trim_rule: As for `build_vocab`.
-            update: As for `build_vocab`.
+        `keep_raw_vocab`, `trim_rule` and `update` are the same.
 
         Raises:
             ValueError: A count is negative.
@@ -352,17 +347,10 @@ class Word2Vec(SaveLoad):
         workers: int | None = None,
         trim_rule: TrimRule | None = None,
     ) -> tuple[int, int]:
-        """Count a corpus into `raw_vocab`: the first step of `build_vocab`.
+        """Count a corpus into `raw_vocab`, and return how many tokens and texts it has.
 
-        Args:
-            corpus_iterable: Texts, as for the constructor.
-            corpus_file: Instead, a file of them.
-            progress_per: Has no effect.
-            workers: Has no effect.
-            trim_rule: Consulted when `max_vocab_size` prunes.
-
-        Returns:
-            The number of tokens, and of texts.
+        This is the first step of `build_vocab`, with its `corpus_iterable`, `corpus_file` and
+        `trim_rule`. `progress_per` and `workers` have no effect.
         """
         counts = self._count(corpus_iterable, corpus_file, trim_rule)
         self.raw_vocab = counts.as_mapping()
@@ -378,21 +366,10 @@ class Word2Vec(SaveLoad):
         sample: float | None = None,
         dry_run: bool = False,
     ) -> dict[str, int]:
-        """Choose the vocabulary from `raw_vocab`: the second step of `build_vocab`.
+        """Choose the vocabulary from `raw_vocab`, and return how many words and tokens stay.
 
-        Args:
-            update: As for `build_vocab`.
-            keep_raw_vocab: As for `build_vocab`.
-            trim_rule: As for `build_vocab`.
-            min_count: Replaces the model's.
-            sample: Replaces the model's.
-            dry_run: Only report.
-
-        Returns:
-            How many words and tokens stay, before and after subsampling.
-
-        Raises:
-            RuntimeError: There is no vocabulary to update.
+        This is the second step of `build_vocab`, with its `update`, `keep_raw_vocab`, `trim_rule`
+        and errors. `min_count` and `sample` replace the model's. A `dry_run` only reports.
         """
         self._check_update(update)
         counts = Counts.of(self.raw_vocab or {})
@@ -467,10 +444,7 @@ class Word2Vec(SaveLoad):
         words.insert_null_word(self.wv, len(self.wv))
 
     def make_cum_table(self, domain: int = 2**31 - 1) -> None:
-        """Make `cum_table`, the running sum of the weights by which negatives are drawn.
-
-        Args:
-            domain: Its last value.
+        """Make `cum_table`: the running sum, up to `domain`, of the words' weights as negatives.
 
         Raises:
             ValueError: The counts and `ns_exponent` give no distribution.
@@ -484,11 +458,7 @@ class Word2Vec(SaveLoad):
     # The weights
 
     def prepare_weights(self, update: bool = False) -> None:
-        """Make the initial weights: the last step of `build_vocab`.
-
-        Args:
-            update: Make only those of the new words.
-        """
+        """Call `init_weights`, or with `update`, `update_weights`: `build_vocab`'s last step."""
         self.update_weights() if update else self.init_weights()
 
     def init_weights(self) -> None:
@@ -527,11 +497,7 @@ class Word2Vec(SaveLoad):
                 setattr(self, name, words.lengthened(old[:kept_rows], len(self.wv)))
 
     def reset_from(self, other_model: "Word2Vec") -> None:
-        """Take a copy of another model's vocabulary, and start from fresh weights.
-
-        Args:
-            other_model: A model whose vocabulary is built.
-        """
+        """Take a copy of the vocabulary of `other_model`, and start from fresh weights."""
         self._corpora.forget()
         vectors = new_vectors(self.vector_size)
         words.copy_keys(other_model.wv, vectors)
@@ -547,14 +513,9 @@ class Word2Vec(SaveLoad):
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
-        """Estimate the memory that the model takes.
+        """Return an estimate of the bytes of each part of the model, and their "total".
 
-        Args:
-            vocab_size: A number of words, in place of the vocabulary's.
-            report: A dictionary to add to.
-
-        Returns:
-            The bytes of each part, and their "total".
+        `vocab_size` stands in for the number of words, and `report` is a dictionary to add to.
         """
         rows, report = vocab_size or len(self.wv), report or {}
         report["vocab"] = rows * (700 if self.hs else 500)
@@ -724,17 +685,9 @@ class Word2Vec(SaveLoad):
         queue_factor: int = 2,
         report_delay: float = 1,
     ) -> np.ndarray:
-        """Score texts by how well the model predicts each of their words.
+        """Return the log-likelihood of each token list in `sentences`, up to `total_sentences`.
 
-        Args:
-            sentences: Lists of tokens.
-            total_sentences: Only this many are scored.
-            chunksize: Has no effect.
-            queue_factor: Has no effect.
-            report_delay: Has no effect.
-
-        Returns:
-            Each text's log-likelihood.
+        `chunksize`, `queue_factor` and `report_delay` have no effect.
 
         Raises:
             RuntimeError: The model was not trained with `hs=1`, or needs tags to predict.
@@ -750,14 +703,9 @@ class Word2Vec(SaveLoad):
     def predict_output_word(
         self, context_words_list: Iterable[Any], topn: int = 10
     ) -> list[tuple[Any, float]] | None:
-        """Guess the word that stands amid others.
+        """Return the `topn` likeliest words amid `context_words_list`, with their probabilities.
 
-        Args:
-            context_words_list: Its neighbours. Unknown ones are left out.
-            topn: How many guesses to give.
-
-        Returns:
-            The likeliest words with their probabilities, or None if no neighbour is known.
+        Unknown neighbours are left out, and if none is known the result is None.
 
         Raises:
             RuntimeError: The model has no negative sampling, or needs tags to predict.
@@ -776,39 +724,21 @@ class Word2Vec(SaveLoad):
         """Raise an error if the model's predictions need more than neighbouring words."""
 
     def init_sims(self, replace: bool = False) -> None:
-        """Deprecated: queries need no preparation.
-
-        Args:
-            replace: Scale the vectors to length 1.
-        """
+        """Deprecated: queries need no preparation. `replace` scales the vectors to length 1."""
         warn("init_sims is no longer needed", DeprecationWarning)
         for vectors in self._vector_sets():
             vectors.unit_normalize_all() if replace else vectors.fill_norms()
 
     def seeded_vector(self, seed_string: str, vector_size: int) -> np.ndarray:
-        """Deprecated: use `keyedvectors.pseudorandom_weak_vector`.
-
-        Args:
-            seed_string: Its hash by `hashfxn` is the seed.
-            vector_size: The vector's length.
-
-        Returns:
-            A small random vector.
-        """
+        """Deprecated: returns `pseudorandom_weak_vector(vector_size, seed_string, hashfxn)`."""
         warn("use pseudorandom_weak_vector instead", DeprecationWarning)
         return pseudorandom_weak_vector(vector_size, seed_string, self.hashfxn)
 
     @classmethod
     def load(cls, *args: Any, rethrow: bool = False, **kwargs: Any) -> Any:
-        """Open a model that w2v or gensim saved.
+        """Return the model that w2v or gensim saved, with the arguments of `SaveLoad.load`.
 
-        Args:
-            *args: The file and `mmap`, as for `SaveLoad.load`.
-            rethrow: Has no effect.
-            **kwargs: As for `SaveLoad.load`.
-
-        Returns:
-            The model, of the class that it was saved as.
+        `rethrow` has no effect.
 
         Raises:
             ValueError: The file is cut, damaged, too new, or a pickle that holds code.

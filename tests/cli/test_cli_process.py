@@ -1,6 +1,7 @@
 """What only a process of its own can show: imports, BLAS threads, pipes and MPI ranks."""
 
 import json
+import pkgutil
 import shutil
 import sys
 from importlib.util import find_spec
@@ -9,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from w2v.cli.classic import translate
-from w2v.cli.main import build_parser, main
+from w2v.cli.commands import PROGRAM
+from w2v.cli.main import main
 
 COMMANDS = "train similar analogy evaluate infer phrases convert info plot run"
 
@@ -26,7 +28,7 @@ def test_help_fits_the_screen_and_has_examples_that_parse(capsys, monkeypatch, c
     assert examples
     for example in examples.splitlines():
         words = example.partition("w2v ")[2].partition("(")[0].partition("|")[0].split()
-        assert build_parser().parse_command(translate(words)).handler
+        assert callable(pkgutil.resolve_name(PROGRAM.parse_command(translate(words)).handler))
 
 
 def test_help_imports_nothing_heavy(spawn):

@@ -30,15 +30,10 @@ def test_every_setting_is_a_flag_whose_help_gives_the_true_default():
         **inspect.signature(Word2Vec).parameters,
     }
     objects = {"sentences", "documents", "hashfxn", "trim_rule", "callbacks", "dv", "kwargs"}
-    otherwise = {"corpus_file", "encoding", "errors", "comm", "progress", "cache_corpus"}
-    assert {setting.name for setting in SETTINGS} == arguments.keys() - objects - otherwise - {
-        "lower",
-        "tokenize",
-        "settings",
-    }
-    for name, kind, default, *_ in SETTINGS:
-        if default is not None:
-            assert kind(default) == arguments[name].default, name
+    otherwise = {"corpus_file", "settings", "comm", "progress", "cache_corpus"}
+    assert SETTINGS.keys() == arguments.keys() - objects - otherwise
+    for name, setting in SETTINGS.items():
+        assert setting.default == arguments[name].default, name
 
 
 def test_flags_give_the_model_that_python_gives(cli):

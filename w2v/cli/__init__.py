@@ -1,5 +1,5 @@
-"""Private: the `w2v` command. Each subcommand's module has `add_commands`, which declares it.
+"""Private: the `w2v` command. `commands.py` declares each subcommand, and another module runs it.
 
-These modules import numpy and the models only inside functions: `--help` must answer at once, and
-BLAS reads its thread limit when numpy is first imported.
+That module, and with it numpy, is imported only after the command line has been parsed: `--help`
+must answer at once, and BLAS reads its thread limit when numpy is first imported.
 """

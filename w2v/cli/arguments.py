@@ -1,12 +1,10 @@
-"""argparse with one-line errors, and the options that several commands share."""
+"""argparse with one-line errors and forgiving spelling, and the types of values."""
 
 import argparse
 import codecs
 import difflib
 import re
-import textwrap
 from collections.abc import Callable, Iterable
-from enum import Enum, auto
 from typing import Any, NoReturn
 
 from w2v.cli.console import UserError
@@ -26,20 +24,17 @@ _OTHER_NAMES = {
 }
 
 
-class Blas(Enum):
-    """How many threads a command lets BLAS start."""
-
-    ONE = auto()
-    BUDGET = auto()
-
-
 class Parser(argparse.ArgumentParser):
-    """A parser that raises UserError, and holds the subcommands."""
+    """A parser that raises UserError."""
 
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would break when a flag is added.
         super().__init__(formatter_class=_Formatter, allow_abbrev=False, **settings)
-        self._commands: Any = None
+
+    def add_subparsers(self, **settings: Any) -> Any:
+        """Keep hold of the subcommands, for `parse_command`."""
+        self._commands: Any = super().add_subparsers(**settings)
+        return self._commands
 
     def error(self, message: str) -> NoReturn:
         """Raise one line instead of printing the whole usage."""
@@ -47,30 +42,6 @@ class Parser(argparse.ArgumentParser):
             usage = (self.usage or "").removesuffix(" [options]")
             message = f"missing {message.partition(': ')[2]}, as in `{usage}`"
         raise UserError(f"{message}. See `{self.prog} --help`")
-
-    def add_command(
-        self,
-        name: str,
-        handler: Callable[[argparse.Namespace], int | None],
-        summary: str,
-        usage: str,
-        examples: str,
-        blas: Blas = Blas.BUDGET,
-    ) -> "Parser":
-        """Declare a subcommand. Its description is its handler's docstring."""
-        if self._commands is None:
-            self._commands = self.add_subparsers(title="commands", metavar="COMMAND", prog="w2v")
-        command = self._commands.add_parser(
-            name,
-            help=summary,
-            usage=f"w2v {name} {usage}",
-            description=textwrap.fill(" ".join((handler.__doc__ or summary).split()), 79),
-            epilog=f"examples:\n{examples}",
-        )
-        command.set_defaults(
-            command=name, handler=handler, blas=blas, comm=None, stopped_together=False
-        )
-        return command
 
     def parse_command(self, words: list[str]) -> argparse.Namespace:
         """Parse a whole command line. Flags and other arguments may come in any order."""
@@ -124,6 +95,10 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
     def __init__(self, prog: str) -> None:
         super().__init__(prog, max_help_position=30)
 
+    def _get_default_metavar_for_optional(self, action: argparse.Action) -> str:
+        names: dict[Any, str] = {int: "N", positive: "N", float: "X"}
+        return names.get(action.type, "FILE")
+
 
 def _switched(flag: str, value: str) -> str:
     return flag if _TRUTH[value.lower()] else f"--no-{flag[2:]}"
@@ -162,68 +137,5 @@ def _known_to(lookup: Callable[[str], object], examples: str) -> Callable[[str],
     return check
 
 
-def add_decoding(group: Any) -> None:
-    """Add the options that say how text files are decoded."""
-    group.add_argument(
-        "--encoding",
-        default="utf-8",
-        type=_known_to(codecs.lookup, "utf-8, latin-1 or utf-16"),
-        metavar="NAME",
-        help="of the text that is read (default: utf-8)",
-    )
-    group.add_argument(
-        "--errors",
-        default="strict",
-        type=_known_to(codecs.lookup_error, "strict, replace or ignore"),
-        metavar="HOW",
-        help="for invalid bytes: strict (default), replace or ignore",
-    )
-
-
-def add_text_options(parser: Parser, default: str = "off") -> Any:
-    """Add the options that prepare raw text, and return their group."""
-    group = parser.add_argument_group("reading text")
-    for flag, effect in (("--lower", "lower the case"), ("--tokenize", "drop punctuation")):
-        group.add_argument(
-            flag, action=argparse.BooleanOptionalAction, help=f"{effect} (default: {default})"
-        )
-    add_decoding(group)
-    return group
-
-
-def add_model(parser: Parser, decoding: bool = True, **settings: Any) -> None:
-    """Add the argument that names a model or a file of vectors, and the options to read it."""
-    parser.add_argument(
-        "model",
-        metavar="MODEL",
-        help="a file of w2v, gensim, word2vec or GloVe, or a fastText .vec",
-        **settings,
-    )
-    group = parser.add_argument_group("reading the model")
-    group.add_argument(
-        "--allow-pickle",
-        action="store_true",
-        help="let a gensim file run the code that it names; only for files you trust",
-    )
-    if decoding:
-        group.add_argument(
-            "--limit", type=positive, metavar="N", help="use only the first N vectors"
-        )
-        add_decoding(group)
-
-
-def add_vector_choice(parser: Any, default: str) -> None:
-    """Add the option that picks one of a Doc2Vec model's two sets of vectors."""
-    parser.add_argument(
-        "--vectors",
-        choices=["words", "documents"],
-        help=f"which vectors of a Doc2Vec model to use (default: {default})",
-    )
-
-
-def add_reporting(parser: Parser) -> None:
-    """Add --json, --quiet and --verbose."""
-    group = parser.add_argument_group("reporting")
-    group.add_argument("--json", action="store_true", help="print the result as JSON")
-    group.add_argument("-q", "--quiet", action="store_true", help="show no progress or notes")
-    group.add_argument("-v", "--verbose", action="store_true", help="show the log and tracebacks")
+encoding_name = _known_to(codecs.lookup, "utf-8, latin-1 or utf-16")
+error_handler = _known_to(codecs.lookup_error, "strict, replace or ignore")

@@ -4,32 +4,19 @@ import io
 import json
 import logging
 import math
-import re
 import sys
 import unicodedata
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
+
+from w2v._system.messages import Advice, as_argument
 
 # What the library raises for bad input. Anything else is a fault of w2v's.
 _MISTAKES = (OSError, EOFError, ValueError, RuntimeError, ArithmeticError, MemoryError, ImportError)
-# A Python argument in a message, with its value if it has one; not part of a path or a quotation.
-_ARGUMENT = re.compile(r"(?<![\w/\\'\".-])([a-z_]+)(=True\b|=)?(?!\.\w)(?(2)|(?![\w/\\'\"-]))")
-_ADVICE = {
-    "unicode_errors": "errors",
-    "Pass binary=False, or call save()": "Write it as .txt or .w2v",
-    "call save()": "write it as .w2v",
-    "Call save()": "Write it as .w2v",
-    ". For word2vec's binary format, pass binary=True": "",
-    " If it is an iterator, an earlier pass may have used it up.": "",
-    ", or pass lists of tokens": "",
-    "LineSentence and TaggedLineDocument read it as it is": "--tokenize reads it as prose",
-    "its values, separated by spaces or tabs": "its values. For a corpus, use `w2v train`",
-    "separated by None": "separated by white space",
-    "No such corpus_file": "No such file or directory",
-}
 
 
 class UserError(Exception):
@@ -51,31 +38,32 @@ def note(options: Namespace, line: str) -> None:
 
 def describe(error: Exception, options: Namespace) -> str:
     """Put an error in one line."""
-    if isinstance(error, UserError):
-        return str(error)
+    text = _for_shell(error, options)
     if isinstance(error, OSError) and error.strerror:
         place = "" if error.filename is None else f"{error.filename}: "
-        return place + _reworded(error.strerror, options)
-    if isinstance(error, _MISTAKES):
-        return _reworded(str(error) or type(error).__name__, options)
-    text = _reworded(f"{type(error).__name__}: {error}", options)
-    return f"unexpected {text} (--verbose shows where)"
+        return place + _for_shell(error.strerror, options)
+    if isinstance(error, (UserError, *_MISTAKES)):
+        return text or type(error).__name__
+    return f"unexpected {type(error).__name__}: {text} (--verbose shows where)"
 
 
-def _reworded(message: str, options: Namespace) -> str:
-    """Turn the library's advice into the shell's: `min_count=1` becomes `--min-count 1`."""
+def _for_shell(message: object, options: Namespace) -> str:
+    """Return a message, an error or a warning as a line, with any Advice in it spelled in flags."""
+    text = str(message)
+    for part in (message, getattr(message, "reason", None), *getattr(message, "args", ())):
+        if isinstance(part, Advice):
+            text = text.replace(part, part.for_shell(partial(_as_flag, options.flags)))
+    return text.replace("\n", " ")
 
-    def as_flag(match: re.Match[str]) -> str:
-        flag = "--" + match[1].replace("_", "-")
-        is_name = match[2] or "_" in match[1] or match.string.startswith(" must", match.end())
-        if flag not in options.flags or not is_name:
-            return match[0]
-        return flag + " " * (match[2] == "=")
 
-    for python, shell in _ADVICE.items():
-        message = message.replace(python, shell)
-    message = " ".join(_ARGUMENT.sub(as_flag, message).split())
-    return re.sub(r"(--[a-z-]+) (?=[,.](?!\d))", r"\1", message)
+def _as_flag(flags: frozenset[str], name: str, value: str | None) -> str:
+    """Spell `min_count=1` as `--min-count 1`, if the command has that flag."""
+    flag = "--errors" if name == "unicode_errors" else "--" + name.replace("_", "-")
+    if flag not in flags:
+        return as_argument(name, value)
+    if value == "False":
+        return f"--no-{flag[2:]}"
+    return flag if value in (None, "", "True") else f"{flag} " + str(value).strip("'\"")
 
 
 class _Log(logging.Handler):
@@ -84,13 +72,12 @@ class _Log(logging.Handler):
         self._options = options
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            self.warn(record.getMessage())
-        else:
-            say(record.getMessage())
+        text = _for_shell(record.msg, self._options)
+        kind = "w2v: warning: " if record.levelno >= logging.WARNING else ""
+        say(kind + (text % record.args if record.args else text))
 
-    def warn(self, message: object, *_: object) -> None:
-        say(f"w2v: warning: {_reworded(str(message), self._options)}")
+    def warn(self, warning: object, *_: object) -> None:
+        say(f"w2v: warning: {_for_shell(warning, self._options)}")
 
 
 @contextmanager

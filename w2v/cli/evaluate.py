@@ -3,52 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
-from w2v.cli.arguments import Parser, add_model, add_reporting, positive
+from w2v._io.decoding import text_lines
 from w2v.cli.console import UserError, print_json, print_table
 from w2v.cli.inputs import NamedBytes, load_model, sources, vectors_of
 
-_EXAMPLES = """\
-  w2v evaluate model.w2v questions-words.txt
-  w2v evaluate vectors.bin wordsim353.tsv simlex999.tsv --json"""
-
-
-def add_commands(program: Parser) -> None:
-    """Declare the command."""
-    parser = program.add_command(
-        "evaluate",
-        evaluate,
-        "score vectors on analogies or rated word pairs",
-        "MODEL TEST... [options]",
-        _EXAMPLES,
-    )
-    add_model(parser)
-    parser.add_argument("tests", nargs="+", metavar="TEST", help="files of either kind")
-    parser.add_argument("--sections", action="store_true", help="score each section of analogies")
-    parser.add_argument(
-        "--restrict-vocab",
-        type=positive,
-        default=300000,
-        metavar="N",
-        help="use the N most frequent words (default: 300000)",
-    )
-    parser.add_argument("--case-sensitive", action="store_true", help="tell Paris from paris")
-    parser.add_argument(
-        "--dummy4unknown",
-        action="store_true",
-        help="count an item with an unknown word as wrong, instead of leaving it out",
-    )
-    parser.add_argument(
-        "--delimiter", metavar="TEXT", help="between a pair's fields (default: found from the file)"
-    )
-    add_reporting(parser)
-
 
 def evaluate(options: Namespace) -> None:
-    """Score vectors on test files. Analogies are lines of four words, under headings such as
-    ": capitals". Rated pairs are lines of two words and a number.
-    """
-    from w2v._io.decoding import text_lines
-
+    """Score vectors on each test file."""
     # Read first: a missing test should not wait for a large model.
     tests = [
         list(text_lines(source, encoding=options.encoding, errors=options.errors))

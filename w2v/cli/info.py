@@ -4,34 +4,23 @@ import platform
 from argparse import Namespace
 from typing import Any
 
-from w2v import __version__
-from w2v._system.cpu_budget import cpu_budget
-from w2v.cli.arguments import Blas, Parser, add_model, add_reporting
+import numpy
+
+from w2v import __version__, cpu_budget
+from w2v._inner import kernel_name
 from w2v.cli.console import print_json, print_table
 from w2v.cli.inputs import kind_of, load_model
-from w2v.cli.settings import DOCUMENTS, MODEL, VOCABULARY
+from w2v.cli.settings import SETTINGS
 
-_EXAMPLES = """\
-  w2v info
-  w2v info model.w2v --json"""
 _ATTRIBUTES = [
-    *(setting.name for setting in (*MODEL, *VOCABULARY, *DOCUMENTS)),
-    *("deterministic", "threshold", "delimiter", "corpus_word_count"),
+    *(name for name in SETTINGS if SETTINGS[name].group in ("model", "vocabulary", "documents")),
+    *("lower", "tokenize", "deterministic", "threshold", "delimiter", "corpus_word_count"),
     *("corpus_count", "corpus_total_words", "total_train_time", "loss_history"),
 ]
 
 
-def add_commands(program: Parser) -> None:
-    """Declare the command."""
-    parser = program.add_command(
-        "info", info, "describe a model, or this machine", "[MODEL] [options]", _EXAMPLES, Blas.ONE
-    )
-    add_model(parser, nargs="?")
-    add_reporting(parser)
-
-
 def info(options: Namespace) -> None:
-    """Show a model's size and settings. Without one, show the kernel in use and the CPU budget."""
+    """Describe a model, or without one this machine."""
     facts = _machine() if options.model is None else _model(load_model(options.model, options))
     if options.json:
         print_json(facts)
@@ -40,10 +29,6 @@ def info(options: Namespace) -> None:
 
 
 def _machine() -> dict[str, Any]:
-    import numpy
-
-    from w2v._inner import kernel_name
-
     budget = cpu_budget()
     return {
         "w2v": __version__,

@@ -10,8 +10,12 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from w2v import KeyedVectors
 from w2v._io.opening import is_url, local_path, name_of, open_binary
 from w2v.cli.console import UserError, say
+from w2v.storage.native.container import is_native
+from w2v.utils import SaveLoad
+from w2v.vectors.word2vec.lines import count_values, parse_header
 
 _HEAD_BYTES = 1 << 16
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
@@ -41,22 +45,8 @@ def sources(names: Iterable[str]) -> list[Any]:
     return found
 
 
-def text_settings(options: Namespace) -> dict[str, Any]:
-    """Return the arguments of a corpus reader."""
-    return {
-        "encoding": options.encoding,
-        "errors": options.errors,
-        "lower": bool(options.lower),
-        "tokenize": bool(options.tokenize),
-    }
-
-
 def load_model(name: str, options: Namespace) -> Any:
     """Return the model, vectors or phrases in a file, whose contents tell its format."""
-    from w2v.models.keyedvectors import KeyedVectors
-    from w2v.storage.native.container import is_native
-    from w2v.utils import SaveLoad
-
     (source,) = sources([name])
     is_file = name != "-" and os.path.isfile(local_path(name))
     with open_binary(source) as file:
@@ -75,13 +65,11 @@ def load_model(name: str, options: Namespace) -> Any:
         binary=_is_word2vec_binary(head),
         encoding=options.encoding,
         unicode_errors=options.errors,
-        limit=getattr(options, "limit", None),
+        limit=options.limit,
     )
 
 
 def _is_word2vec_binary(head: bytes) -> bool:
-    from w2v.vectors.word2vec.lines import count_values, parse_header
-
     first_line, _, rest = head.partition(b"\n")
     header = parse_header(first_line)
     if header is None or count_values(rest.lstrip().partition(b"\n")[0]) >= min(header[1], 2):
@@ -97,9 +85,7 @@ def kind_of(model: Any) -> str:
 
 def vectors_of(model: Any, options: Namespace, default: str = "words") -> Any:
     """Return the KeyedVectors that --vectors and --limit choose."""
-    from w2v.models.keyedvectors import KeyedVectors
-
-    choice = getattr(options, "vectors", None)
+    choice, limit = options.vectors, options.limit
     if hasattr(model, "dv"):
         if not choice and default == "words" and not model.dm and not model.dbow_words:
             raise UserError(
@@ -113,7 +99,6 @@ def vectors_of(model: Any, options: Namespace, default: str = "words") -> Any:
             raise UserError(f"{options.model} holds {kind_of(model)}, which has no vectors")
         if choice == "documents":
             raise UserError("--vectors documents needs a Doc2Vec model")
-    limit = getattr(options, "limit", None)
     if limit and limit < len(vectors):
         return vectors.vectors_for_all(vectors.index_to_key[:limit], copy_vecattrs=True)
     return vectors

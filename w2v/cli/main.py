@@ -1,16 +1,16 @@
 """Parse the command line, prepare the process, run the command, and choose the exit code."""
 
 import os
+import pkgutil
 import signal
 import sys
 import traceback
 from argparse import Namespace
 from collections.abc import Sequence
 
-from w2v import __version__
 from w2v._system.cpu_budget import cpu_budget
-from w2v.cli import classic, convert, evaluate, infer, info, phrases, plot, query, run, train
-from w2v.cli.arguments import Blas, Parser
+from w2v.cli import classic
+from w2v.cli.commands import PROGRAM
 from w2v.cli.console import UserError, describe, open_console, say
 
 _BLAS_LIMITS = (
@@ -19,55 +19,34 @@ _BLAS_LIMITS = (
     "BLIS_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+_COMMANDS_WITHOUT_BLAS = ("train", "infer", "phrases", "info")
 _EXIT_BROKEN_PIPE = 141  # As if killed by SIGPIPE, which Windows lacks.
-
-_EXAMPLES = """\
-examples:
-  w2v train corpus.txt -o model.w2v
-  w2v similar model.w2v king
-  w2v analogy model.w2v man king woman
-  w2v convert model.w2v vectors.bin
-  w2v -train text8 -output vectors.bin -binary 1    (word2vec.c's flags)
-
-`w2v COMMAND --help` tells more."""
-
-
-def build_parser() -> Parser:
-    """Return the parser of the whole program."""
-    parser = Parser(
-        prog="w2v", description="Train and query word and document vectors.", epilog=_EXAMPLES
-    )
-    parser.add_argument("--version", action="version", version=f"w2v {__version__}")
-    for module in (train, query, evaluate, infer, phrases, convert, info, plot, run):
-        module.add_commands(parser)
-    return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return the exit code."""
     words = list(sys.argv[1:] if arguments is None else arguments)
-    parser = build_parser()
     if not words:
-        parser.print_help()
+        PROGRAM.print_help()
         return 0
     try:
-        options = parser.parse_command(classic.translate(words))
+        options = PROGRAM.parse_command(classic.translate(words))
     except UserError as error:
         say(f"w2v: {error}")
         return 2
     if options.command == "run":  # The script owns the process, and its errors are its own.
-        return options.handler(options)
-    _limit_blas(options.blas)
+        return pkgutil.resolve_name(options.handler)(options)
+    _limit_blas(is_used=options.command not in _COMMANDS_WITHOUT_BLAS)
     with open_console(options):
         code = _run(options)
-    if code and options.comm is not None and not options.stopped_together:
-        options.comm.Abort(code)  # The other ranks would wait for this one for ever.
+    if code and getattr(options, "abort_job", None):
+        options.abort_job(code)  # The other ranks would wait for this one for ever.
     return code
 
 
 def _run(options: Namespace) -> int:
     try:
-        code = options.handler(options)
+        code = pkgutil.resolve_name(options.handler)(options)
         sys.stdout.flush()
         return code or 0
     except BrokenPipeError:  # `w2v ... | head`
@@ -92,12 +71,12 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _limit_blas(blas: Blas) -> None:
+def _limit_blas(is_used: bool) -> None:
     if "numpy" in sys.modules:  # Too late, and the process is someone else's.
         return
     # Training must leave OMP_NUM_THREADS alone, because its own budget follows that.
-    names = (*_BLAS_LIMITS, "OMP_NUM_THREADS") if blas is Blas.BUDGET else _BLAS_LIMITS
-    limit = cpu_budget().count if blas is Blas.BUDGET else 1
+    names = (*_BLAS_LIMITS, "OMP_NUM_THREADS") if is_used else _BLAS_LIMITS
+    limit = cpu_budget().count if is_used else 1
     for name in names:
         inherited = os.environ.get(name, "")
         if not (inherited.isdecimal() and 0 < int(inherited) < limit):

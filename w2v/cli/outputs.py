@@ -8,41 +8,16 @@ from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
+from w2v._io.atomic import atomic_write, check_writable
 from w2v._io.opening import has_archive_name, is_url, local_path, name_of
+from w2v.cli.commands import FORMATS
 from w2v.cli.console import UserError
 from w2v.cli.inputs import kind_of, vectors_of
+from w2v.corpus.text_files import files_in
 
-FORMATS = {
-    ".w2v": "native",
-    ".model": "native",
-    ".kv": "vectors",
-    ".bin": "binary",
-    ".txt": "text",
-    ".vec": "text",
-    ".glove": "glove",
-    ".tsv": "projector",
-    ".gensim": "gensim",
-}
-FORMATS_HELP = """\
-formats, by the output's name or --format (.gz, .bz2, .xz or .zst compresses):
-  native     .w2v .model  the whole model, which can be trained further
-  vectors    .kv          only the vectors, in the same format
-  binary     .bin         word2vec's binary format
-  text       .txt .vec -  word2vec's text format; - is standard output
-  glove      .glove       the same without the header line
-  projector  .tsv         for the Embedding Projector, with NAME.metadata.tsv
-  gensim     .gensim      for gensim's load(); needs gensim"""
-_ROWS_AT_ONCE = 1024
-
-
-def add_format(parser: Any) -> None:
-    """Add the option that overrules the output's name."""
-    parser.add_argument(
-        "--format",
-        choices=list(dict.fromkeys(FORMATS.values())),
-        metavar="NAME",
-        help="the output's format, if its name does not tell (see below)",
-    )
+_FORMAT_OF = {ending: name for name, (endings, _) in FORMATS.items() for ending in endings.split()}
 
 
 def target(name: str) -> Any:
@@ -54,10 +29,10 @@ class ModelOutput:
     """Where a model is to go, and in what form. Making one checks that the form is possible."""
 
     def __init__(self, name: str, options: Namespace) -> None:
-        self.name = name
+        self.name, self._options = name, options
         stem, archive = os.path.splitext(name) if has_archive_name(name) else (name, "")
         stem, suffix = os.path.splitext(name_of(stem))
-        self.format = options.format or ("text" if name == "-" else FORMATS.get(suffix.lower()))
+        self.format = options.format or _FORMAT_OF.get(suffix.lower() or name)
         self.paths = [name]
         if self.format is None:
             raise UserError(
@@ -73,13 +48,15 @@ class ModelOutput:
         if name == "-" and self.format not in ("text", "glove") and sys.stdout.isatty():
             raise UserError(f"the {self.format} format is not text; redirect it to a file")
 
-    def write(self, model: Any, options: Namespace) -> None:
-        """Write a model, or as much of it as the format holds."""
-        from w2v._io.atomic import atomic_write
-
-        is_whole = self.format in ("native", "gensim")
-        if not is_whole or getattr(options, "vectors", None) or getattr(options, "limit", None):
-            model = vectors_of(model, options, default="documents")
+    def write(self, model: Any) -> str:
+        """Write a model, or as much of it as the format holds, and say what was written."""
+        options, what = self._options, kind_of(model)
+        is_whole = self.format in ("native", "gensim") and not (options.vectors or options.limit)
+        if hasattr(model, "vector_size") or not is_whole:
+            vectors = vectors_of(model, options, default="documents")
+            kind = "document " if vectors is getattr(model, "dv", None) else ""
+            what = f"{len(vectors):,} {kind}vectors of {model.vector_size} dimensions"
+            model = model if is_whole else vectors
         if self.format in ("native", "vectors"):
             model.save(target(self.name))
         elif self.format == "gensim":
@@ -93,37 +70,22 @@ class ModelOutput:
                 binary=self.format == "binary",
                 write_header=self.format != "glove",
             )
-
-    def summary(self, model: Any, options: Namespace) -> str:
-        """Say what `write` wrote."""
         place = "standard output" if self.name == "-" else " and ".join(map(name_of, self.paths))
-        if not hasattr(model, "vector_size"):
-            return f"Wrote {kind_of(model)} to {place}"
-        vectors = vectors_of(model, options, default="documents")
-        kind = "document " if vectors is getattr(model, "dv", None) else ""
-        return f"Wrote {len(vectors):,} {kind}vectors of {model.vector_size} dimensions to {place}"
+        return f"Wrote {what} to {place}"
 
 
 def _write_projector(vectors: Any, values_name: str, labels_name: str) -> None:
-    from w2v._io.atomic import atomic_write
-
     with atomic_write(labels_name) as labels, atomic_write(values_name) as values:
         # The Projector skips blank lines and takes a tab as a new column, shifting every label.
         for key in vectors.index_to_key:
             labels.write(f"{' '.join(str(key).split()) or repr(key)}\n".encode())
-        row_format = "\t".join(["%.9g"] * vectors.vector_size) + "\n"
-        for start in range(0, len(vectors), _ROWS_AT_ONCE):
-            rows = vectors.vectors[start : start + _ROWS_AT_ONCE].tolist()
-            values.write("".join(row_format % tuple(row) for row in rows).encode())
+        np.savetxt(values, vectors.vectors, "%.9g", delimiter="\t")
 
 
 def check_outputs(
     outputs: Sequence[str | None], inputs: Iterable[str | None], options: Namespace
 ) -> None:
     """Refuse, before any work, an output that is an input, is named twice or cannot be written."""
-    from w2v._io.atomic import check_writable
-    from w2v.corpus.text_files import files_in
-
     read = {_identity(path, 0) for name in inputs if name for path in files_in(name)} - {None}
     written = set()
     for name in (name for name in outputs if name is not None):

@@ -6,49 +6,18 @@ from argparse import Namespace
 from contextlib import redirect_stdout
 from typing import Any
 
-from w2v.cli.arguments import Parser, add_model, add_reporting, add_vector_choice, positive
+import numpy as np
+
+from w2v._io.atomic import atomic_write
 from w2v.cli.console import UserError, note, print_json
 from w2v.cli.inputs import find_key, load_model, vectors_of
 from w2v.cli.outputs import check_outputs
 
-_EXAMPLES = """\
-  w2v plot model.w2v -o loss.png
-  w2v plot model.w2v king queen man woman -o map.png
-  w2v plot model.w2v france dog violin --neighbours 8 --no-loss -o map.svg"""
 _PICTURES = (".png", ".svg", ".pdf")
 
 
-def add_commands(program: Parser) -> None:
-    """Declare the command."""
-    parser = program.add_command(
-        "plot",
-        plot,
-        "draw the loss curve and a map of words",
-        "MODEL [WORD...] -o PICTURE [options]",
-        _EXAMPLES,
-    )
-    add_model(parser)
-    parser.add_argument("words", nargs="*", default=[], metavar="WORD", help="the words to map")
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help=".png, .svg or .pdf")
-    parser.add_argument(
-        "-n",
-        "--neighbours",
-        "--neighbors",
-        type=positive,
-        metavar="N",
-        help="add each word's N nearest, in its colour",
-    )
-    parser.add_argument("--no-loss", action="store_true", help="draw only the map")
-    add_vector_choice(parser, "words")
-    add_reporting(parser)
-
-
 def plot(options: Namespace) -> None:
-    """Draw each epoch's loss, if the model has recorded it, and a map of the chosen words: their
-    directions, projected on the plane in which they differ most (PCA).
-    """
-    from w2v._io.atomic import atomic_write
-
+    """Draw each epoch's loss, and a map of the chosen words."""
     suffix = os.path.splitext(options.output)[1].lower()
     if suffix not in _PICTURES:
         raise UserError(f"the picture's name must end in one of {', '.join(_PICTURES)}")
@@ -136,8 +105,6 @@ def _widened(low: float, high: float) -> tuple[float, float]:
 
 def _project(rows: list[Any]) -> tuple[Any, Any]:
     """Return the rows' first two principal components, and each one's share of the variance."""
-    import numpy as np
-
     centred = np.array(rows, np.float64)
     centred = np.pad(centred - centred.mean(axis=0), [(0, 0), (0, 1)])  # Even if vector_size is 1.
     left, spreads, _ = np.linalg.svd(centred, full_matrices=False)

@@ -6,43 +6,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from w2v.cli.arguments import Parser, add_model, add_reporting, add_vector_choice, positive
 from w2v.cli.console import UserError, print_json, print_table, say
 from w2v.cli.inputs import find_key, load_model, vectors_of
-
-_SIMILAR_EXAMPLES = """\
-  w2v similar model.w2v king
-  w2v similar vectors.bin paris tuesday -n 5 --json
-  w2v similar model.w2v                           (asks for word after word)
-  w2v similar reviews.w2v 17 --vectors documents  (lines like line 17, from 0)"""
-_ANALOGY_EXAMPLES = """\
-  w2v analogy model.w2v man king woman
-  w2v analogy model.w2v france paris italy -n 1"""
-
-
-def add_commands(program: Parser) -> None:
-    """Declare the commands."""
-    parser = program.add_command(
-        "similar", similar, "list the nearest words", "MODEL [WORD...] [options]", _SIMILAR_EXAMPLES
-    )
-    _add_search(parser, nargs="*", default=[], help="without any, they are read a line at a time")
-    parser = program.add_command(
-        "analogy", analogy, "A is to B as C is to what?", "MODEL A B C [options]", _ANALOGY_EXAMPLES
-    )
-    _add_search(parser, nargs=3, help="A, B and C")
-    parser.add_argument(
-        "--cosmul", action="store_true", help="multiply similarities (3CosMul) instead of adding"
-    )
-
-
-def _add_search(parser: Parser, **words: Any) -> None:
-    add_model(parser)
-    parser.add_argument("words", metavar="WORD", **words)
-    parser.add_argument(
-        "-n", "--topn", type=positive, default=10, metavar="N", help="answers (default: 10)"
-    )
-    add_vector_choice(parser, "words")
-    add_reporting(parser)
 
 
 def similar(options: Namespace) -> int:

@@ -9,95 +9,33 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
+from w2v import Doc2Vec, Word2Vec
 from w2v.cli import word_lists
-from w2v.cli.arguments import (
-    Blas,
-    Parser,
-    add_reporting,
-    add_text_options,
-    add_vector_choice,
-    positive,
-)
 from w2v.cli.console import UserError, note, print_json, say
-from w2v.cli.inputs import sources, text_settings, vectors_of
-from w2v.cli.outputs import FORMATS_HELP, ModelOutput, add_format, check_outputs
-from w2v.cli.settings import add_model_settings, given_settings
-
-#: The lifecycle event in which a model remembers --lower and --tokenize, for `w2v infer`.
-PREPARATION_EVENT = "prepared_text"
-
-_Corpus = tuple[Any, Any]  # The models' first two arguments: an iterable, or files.
-
-_EXAMPLES = f"""\
-  w2v train corpus.txt -o model.w2v
-  w2v train books/ --lower --tokenize --sg --vector-size 300 -o vectors.bin
-  zcat dump.gz | w2v train - -o model.w2v
-  w2v train reviews.txt --doc2vec -o reviews.w2v
-  w2v train big.txt -o model.w2v --checkpoint run.ckpt --resume
-  mpirun -n 4 w2v train --mpi big.txt -o model.w2v
-
-{FORMATS_HELP}
-
-word2vec.c's flags work too, with its defaults:
-  -train -output -size -window -sample -hs -negative -threads -iter -min-count
-  -alpha -classes -debug -binary -save-vocab -read-vocab -cbow"""
-
-
-def add_commands(program: Parser) -> None:
-    """Declare the command."""
-    parser = program.add_command(
-        "train",
-        train,
-        "learn word or document vectors from text",
-        "CORPUS... -o OUTPUT [options]",
-        _EXAMPLES,
-        Blas.ONE,
-    )
-    parser.add_argument(
-        "corpus",
-        nargs="+",
-        metavar="CORPUS",
-        help="text files, folders or URLs, compressed or not; - is standard input",
-    )
-    parser.add_argument("-o", "--output", metavar="FILE", help="where to write, such as model.w2v")
-    add_format(parser)
-    parser.add_argument(
-        "--classes", type=positive, metavar="N", help="write N word clusters instead of vectors"
-    )
-    add_text_options(parser)
-    groups = add_model_settings(parser)
-    vocabulary = groups["vocabulary"]
-    vocabulary.add_argument("--save-vocab", metavar="FILE", help="write each word and its count")
-    vocabulary.add_argument("--read-vocab", metavar="FILE", help="take them from such a file")
-    add_vector_choice(groups["documents"], "the whole model, or else documents")
-    groups["running"].add_argument(
-        "--mpi", action="store_true", help="train one model on all ranks of an MPI job"
-    )
-    add_reporting(parser)
+from w2v.cli.inputs import sources, vectors_of
+from w2v.cli.outputs import ModelOutput, check_outputs
+from w2v.cli.settings import given_settings
+from w2v.models.callbacks import CallbackAny2Vec
 
 
 def train(options: Namespace) -> int:
-    """Learn vectors from text that has one sentence or document on each line, with white space
-    between its words.
-    """
+    """Learn vectors and write them. Return the exit code."""
     started = monotonic()
-    is_doc2vec, settings = given_settings(options)
-    if options.mpi:
-        options.comm = _world()
-    writes = options.comm is None or options.comm.Get_rank() == 0
+    options.doc2vec = options.doc2vec or bool(given_settings(options, "documents"))
+    _check_flags(options)
+    comm = _world() if options.mpi else None
+    options.abort_job = comm.Abort if comm else None
+    writes = comm is None or comm.Get_rank() == 0
     options.quiet = options.quiet or not writes
-    if options.output is None and not options.save_vocab:  # First: `w2v train corpus model.w2v`.
-        raise UserError("say where to write the model, as in -o model.w2v")
-    corpus = _corpus(options, is_doc2vec)
-    output = _plan_output(options, is_doc2vec, writes)
+    files = sources(options.corpus)
+    output = _plan_output(options, writes)
 
-    settings = {"compute_loss": True, "progress": not options.quiet, **settings}
-    settings |= {"encoding": options.encoding, "errors": options.errors, "comm": options.comm}
+    settings = {"compute_loss": True, "progress": not options.quiet, "comm": comm}
     stop = _Stop(saves=options.checkpoint is not None)
     with stop.on_signals():
-        model = _fit(is_doc2vec, corpus, settings, stop, options)
+        model = _fit(files, settings | given_settings(options), stop, options)
         if model.stopped_early:
-            options.stopped_together = True
+            options.abort_job = None  # All ranks stop together.
             if writes:
                 say(stop.explain(options.checkpoint))
             return 128 + stop.number
@@ -106,24 +44,37 @@ def train(options: Namespace) -> int:
     return 0
 
 
-def _fit(
-    is_doc2vec: bool, corpus: _Corpus, settings: dict[str, Any], stop: "_Stop", options: Namespace
-) -> Any:
-    from w2v.models import doc2vec, word2vec
+def _check_flags(options: Namespace) -> None:
+    if options.doc2vec and options.sg is not None:
+        raise UserError("--sg is for words; for documents, its counterpart is --dbow --dbow-words")
+    if options.dbow_words and options.dm is not False:
+        raise UserError("--dbow-words has no effect without --dbow")
+    if options.output is None and not options.save_vocab:
+        raise UserError("say where to write the model, as in -o model.w2v")
+    if options.vectors == "documents" and not options.doc2vec:
+        raise UserError("--vectors documents needs --doc2vec")
+    if options.read_vocab and options.doc2vec:
+        raise UserError("--read-vocab cannot be used with --doc2vec, which must count the lines")
+    if options.resume and not options.checkpoint:
+        raise UserError("--resume needs --checkpoint FILE, to say what to resume from")
+    if options.checkpoint == "-":
+        raise UserError("--checkpoint needs a file, since it is replaced again and again")
 
-    kind = doc2vec.Doc2Vec if is_doc2vec else word2vec.Word2Vec
+
+def _fit(files: list[Any], settings: dict[str, Any], stop: "_Stop", options: Namespace) -> Any:
+    kind = Doc2Vec if options.doc2vec else Word2Vec
     if options.output is not None and not options.read_vocab:
-        return kind(*corpus, **settings, callbacks=[stop])  # This way, the corpus is read once.
+        return kind(corpus_file=files, **settings, callbacks=[stop])  # It reads the corpus once.
     model = kind(**settings)
     if options.read_vocab:
         counts = word_lists.read_counts(options.read_vocab, options)
         model.build_vocab_from_freq(counts)
         model.corpus_total_words = sum(counts.values())
     else:
-        model.build_vocab(*corpus)
+        model.build_vocab(corpus_file=files)
     if options.output is not None:
         words = model.corpus_total_words
-        model.train(*corpus, total_words=words, epochs=model.epochs, callbacks=[stop])
+        model.train(corpus_file=files, total_words=words, epochs=model.epochs, callbacks=[stop])
     return model
 
 
@@ -136,26 +87,8 @@ def _world() -> Any:
     return MPI.COMM_WORLD
 
 
-def _corpus(options: Namespace, is_doc2vec: bool) -> _Corpus:
-    from w2v.corpus.readers import LineSentence, TaggedLineDocument
-
-    files = sources(options.corpus)
-    if not options.lower and not options.tokenize:
-        return None, files
-    reader = TaggedLineDocument if is_doc2vec else LineSentence
-    return reader(files, **text_settings(options)), None
-
-
-def _plan_output(options: Namespace, is_doc2vec: bool, writes: bool) -> ModelOutput | None:
+def _plan_output(options: Namespace, writes: bool) -> ModelOutput | None:
     """Find now whatever would stop the result from being written."""
-    if options.vectors == "documents" and not is_doc2vec:
-        raise UserError("--vectors documents needs --doc2vec")
-    if options.read_vocab and is_doc2vec:
-        raise UserError("--read-vocab cannot be used with --doc2vec, which must count the lines")
-    if options.resume and not options.checkpoint:
-        raise UserError("--resume needs --checkpoint FILE, to say what to resume from")
-    if options.checkpoint == "-":
-        raise UserError("--checkpoint needs a file, since it is replaced again and again")
     output = None
     if options.output is not None and not options.classes:
         output = ModelOutput(options.output, options)
@@ -174,9 +107,7 @@ def _write(model: Any, output: ModelOutput | None, options: Namespace, started: 
     if options.save_vocab:
         word_lists.write_counts(options.save_vocab, model.wv)
     if output:
-        model.add_lifecycle_event(PREPARATION_EVENT, **text_settings(options))
-        output.write(model, options)
-        summary = output.summary(model, options)
+        summary = output.write(model)
     elif options.output is not None:
         vectors = vectors_of(model, options, default="documents")
         word_lists.write_classes(options.output, vectors, options.classes)
@@ -200,7 +131,7 @@ def _write(model: Any, output: ModelOutput | None, options: Namespace, started: 
         )
 
 
-class _Stop:
+class _Stop(CallbackAny2Vec):
     """Turns SIGTERM, and Ctrl-C when there is a checkpoint to write, into an orderly stop.
 
     It is a callback so as to get hold of the model while its constructor is still training.
@@ -214,11 +145,6 @@ class _Stop:
 
     def on_train_begin(self, model: Any) -> None:
         self._model = model
-
-    def _ignore(self, model: Any) -> None:
-        pass
-
-    on_epoch_begin = on_epoch_end = on_train_end = _ignore
 
     @contextmanager
     def on_signals(self) -> Iterator[None]:

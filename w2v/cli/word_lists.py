@@ -5,6 +5,10 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from w2v._io.atomic import atomic_write
+from w2v._io.decoding import text_lines
 from w2v.cli.console import UserError
 from w2v.cli.inputs import sources
 from w2v.cli.outputs import target
@@ -14,8 +18,6 @@ _END_OF_LINE = "</s>"  # word2vec.c counts line ends as this word.
 
 def read_counts(name: str, options: Namespace) -> dict[str, int]:
     """Read a vocabulary file."""
-    from w2v._io.decoding import text_lines
-
     counts: dict[str, int] = {}
     lines = text_lines(sources([name])[0], encoding=options.encoding, errors=options.errors)
     for number, line in enumerate(lines, 1):
@@ -36,7 +38,6 @@ def write_counts(name: str, vectors: Any) -> None:
 
 def write_classes(name: str, vectors: Any, classes: int) -> None:
     """Group the keys by k-means on their directions, and write each one's class."""
-    import numpy as np
     from scipy.cluster.vq import kmeans2
 
     units = vectors.get_normed_vectors()
@@ -48,8 +49,6 @@ def write_classes(name: str, vectors: Any, classes: int) -> None:
 
 
 def _write(name: str, keys: Iterable[Any], numbers: Iterable[int]) -> None:
-    from w2v._io.atomic import atomic_write
-
     with atomic_write(target(name)) as file:
         for key, number in zip(keys, numbers, strict=True):
             file.write(f"{key} {number}\n".encode())

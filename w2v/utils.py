@@ -196,7 +196,7 @@ def file_or_filename(input: Any) -> Any:
 
 @contextmanager
 def open_file(input: Any) -> Iterator[Any]:
-    """Give `file_or_filename(input)` to a `with` block, and close it only if it was a name."""
+    """Yield `file_or_filename(input)` to a `with` block, and close it only if it was a name."""
     file = file_or_filename(input)
     try:
         yield file

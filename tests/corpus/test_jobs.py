@@ -24,9 +24,8 @@ from hypothesis import strategies as st
 
 from w2v.corpus._objects import encode_tokens
 from w2v.corpus.base import Length
-from w2v.corpus.documents import document_batches
 from w2v.corpus.readers import LineSentence, TaggedDocument, TaggedLineDocument, Text8Corpus
-from w2v.corpus.streamed import stream_jobs
+from w2v.corpus.streamed import document_batches, stream_jobs
 from w2v.corpus.tags import TagRows
 
 WORDS = ["a", "b", "é", "語", "😀", "eightlet", "eightlets", "a-rather-long-word-indeed"]

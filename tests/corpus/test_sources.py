@@ -5,9 +5,8 @@ import pytest
 from corpus_tools import index_of, open_source, scanned, sentences_of, texts_in, tiny_pieces
 
 from w2v.corpus._objects import encode_tokens
-from w2v.corpus.documents import document_batches
 from w2v.corpus.readers import BrownCorpus, LineSentence, TaggedDocument, TaggedLineDocument
-from w2v.corpus.streamed import stream_jobs
+from w2v.corpus.streamed import document_batches, stream_jobs
 
 
 class OwnReader(LineSentence):

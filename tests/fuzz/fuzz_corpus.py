@@ -6,7 +6,6 @@ Build the extensions with sanitizers first, so that a stray read fails too.
 """
 
 import argparse
-import codecs
 import gzip
 import io
 import random
@@ -66,7 +65,6 @@ def check_tokeniser(rng, _path):
     other.encode_text(kept)
     assert other.absorb(table).tolist() == other.look_up(table).tolist()
     assert _unicode.is_utf8(data) == (data.decode("utf-8", "ignore").encode() == data)
-    assert _unicode.holds_mark(data) == (codecs.BOM_UTF8 in data)
     assert len(line_ends) == data.count(b"\n")
     try:
         text = decoding.to_text(data)

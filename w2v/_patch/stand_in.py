@@ -12,17 +12,9 @@ from w2v.storage.saveload import GENSIM_VERSION
 
 #: The modules that gensim and w2v both have, by what follows the package's name.
 _PACKAGES = ("", ".models", ".parsing")
-_MODULES = (
-    *_PACKAGES,
-    ".matutils",
-    ".models.callbacks",
-    ".models.doc2vec",
-    ".models.keyedvectors",
-    ".models.phrases",
-    ".models.word2vec",
-    ".parsing.preprocessing",
-    ".utils",
-)
+_MODELS = ("callbacks", "doc2vec", "keyedvectors", "phrases", "word2vec")
+_HELPERS = (".matutils", ".parsing.preprocessing", ".utils")
+_MODULES = (*_PACKAGES, *_HELPERS, *(f".models.{name}" for name in _MODELS))
 _BASE_MODEL = "gensim.models.basemodel"
 
 

@@ -2,8 +2,7 @@
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.stdlib cimport free, malloc
-from libc.string cimport memchr, memcmp, memcpy, memset
+from libc.string cimport memcpy, memset
 
 import unicodedata
 
@@ -106,19 +105,6 @@ def is_utf8(bytes data not None):
     return at == size
 
 
-def holds_mark(bytes data not None):
-    """Tell whether a byte-order mark occurs anywhere in `data`."""
-    cdef const uint8_t *at = data
-    cdef const uint8_t *end = at + len(data)
-    with nogil:
-        while True:
-            at = <const uint8_t *>memchr(at, 0xEF, end - at)
-            if at == NULL or (end - at >= 3 and memcmp(at, b"\xef\xbb\xbf", 3) == 0):
-                break
-            at += 1
-    return at != NULL
-
-
 cdef int is_cased_next(const uint8_t *text, int64_t at, int64_t size, int step) except -1 nogil:
     """Tell whether the nearest character with a say in case, from `at` on or back, is cased."""
     cdef uint32_t code, traits
@@ -139,32 +125,28 @@ def lower(bytes data not None):
     cdef uint32_t code, lowered
     cdef int width
     # The most that can grow is one malformed byte, into the three of a replacement character.
-    cdef uint8_t *target = <uint8_t *>malloc(3 * size + 1)
-    if target == NULL:
-        raise MemoryError
-    try:
-        with nogil:
-            while at < size:
-                if text[at] < 0x80:
-                    target[written] = <uint8_t>TRAITS[text[at]]
-                    written += 1
-                    at += 1
-                    continue
-                width = next_character(text + at, size - at, &code)
-                lowered = traits_of(code) & LOWER_CASE
-                if (
-                    code == SIGMA
-                    and is_cased_next(text, at - 1, size, -1)
-                    and not is_cased_next(text, at + width, size, 1)
-                ):
-                    lowered = FINAL_SIGMA
-                written += encode(lowered, target + written)
-                if code == DOTTED_I:
-                    written += encode(COMBINING_DOT, target + written)
-                at += width
-        return PyBytes_FromStringAndSize(<char *>target, written)
-    finally:
-        free(target)
+    cdef bytes result = PyBytes_FromStringAndSize(NULL, 3 * size)
+    cdef uint8_t *target = result
+    with nogil:
+        while at < size:
+            if text[at] < 0x80:
+                target[written] = <uint8_t>TRAITS[text[at]]
+                written += 1
+                at += 1
+                continue
+            width = next_character(text + at, size - at, &code)
+            lowered = traits_of(code) & LOWER_CASE
+            if (
+                code == SIGMA
+                and is_cased_next(text, at - 1, size, -1)
+                and not is_cased_next(text, at + width, size, 1)
+            ):
+                lowered = FINAL_SIGMA
+            written += encode(lowered, target + written)
+            if code == DOTTED_I:
+                written += encode(COMBINING_DOT, target + written)
+            at += width
+    return result[:written]
 
 
 cdef uint8_t[128] KEPT  # What each ASCII character becomes, unless it joins two words.

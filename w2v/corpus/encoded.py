@@ -55,11 +55,8 @@ class EncodedCorpus(Corpus):
         except BaseException:
             self.close()  # A traceback that someone keeps must not keep a disk full.
             raise
-        self.words, self._text_count, self._seen = (
-            counts.total_words,
-            counts.text_count,
-            counts.seen,
-        )
+        self._seen, self._text_count = counts.seen, counts.text_count
+        self.words = counts.total_words
         self._tag_names = counts.tags.names if counts.tags else None
         return counts
 

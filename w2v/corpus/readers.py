@@ -121,10 +121,7 @@ class TaggedLineDocument(LineReader):
 class BrownCorpus(Reader):
     """The Brown corpus as NLTK ships it. Tokens are like "jury/nn", and punctuation is dropped.
 
-    Args:
-        dirname: The folder of its files.
-        encoding: As for `open`.
-        errors: As for `open`.
+    `dirname` is the folder of its files, and `encoding` and `errors` are as for `open`.
     """
 
     def __init__(self, dirname: Any, *, encoding: str = "utf-8", errors: str = "strict") -> None:

@@ -1,4 +1,4 @@
-"""Corpora that are read anew for each epoch, on the calling thread and in bounded memory."""
+"""Jobs made as a source is read, on the calling thread and in bounded memory."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -11,6 +11,7 @@ from w2v.corpus import blocks
 from w2v.corpus._objects import TextEncoder
 from w2v.corpus.base import Corpus, Length, Piece
 from w2v.corpus.blocks import Block, BlockTally, cut_job
+from w2v.corpus.counts import Counts
 from w2v.corpus.encoded import EncodedCorpus
 from w2v.corpus.job import Job
 from w2v.corpus.sources.base import Source
@@ -59,9 +60,9 @@ class StreamedCorpus(Corpus):
 class BatchedCorpus(StreamedCorpus):
     """Whole texts as the user's own objects, for a subclass that alters them before training."""
 
-    def count(self, keep: bool, *arguments: Any, **options: Any) -> Any:
+    def count(self, *arguments: Any, **options: Any) -> Counts:
         self.source = self.source.replayable()
-        return super().count(keep, *arguments, **options)
+        return super().count(*arguments, **options)
 
     def bind(
         self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
@@ -96,11 +97,7 @@ class BatchedCorpus(StreamedCorpus):
 
 
 def stream_jobs(
-    source: Source,
-    key_to_index: Mapping[Any, int],
-    tag_row: TagRows | None,
-    size: int,
-    margin: int,
+    source: Source, key_to_index: Mapping[Any, int], tag_row: TagRows | None, size: int, margin: int
 ) -> Iterator[Job]:
     """Make one pass, yielding the jobs that an `EncodedCorpus` has at each multiple of `size`."""
     encoder = TextEncoder(source.texts(), key_to_index, tagged=source.tagged)
@@ -120,3 +117,17 @@ def stream_jobs(
         window = [held for held in window if held.position + held.size > start - margin]
     for rest in range(start, tally.total_words, size):
         yield cut_job(window, rest, min(rest + size, tally.total_words), margin)
+
+
+def document_batches(source: Source, key_to_index: Mapping[Any, int], size: int) -> Iterator[Job]:
+    """Yield every text whole, empty ones too, in jobs of about `size` tokens or texts."""
+    position = first_text = 0
+    for ids, starts in source.whole_texts(key_to_index, size):
+        offsets = np.append(starts, len(ids))
+        first = 0
+        while first < len(starts):
+            last = min(int(offsets.searchsorted(offsets[first] + size)), first + size, len(starts))
+            part = ids[offsets[first] : offsets[last]].copy()
+            edges = offsets[first : last + 1] - offsets[first]
+            yield Job(part, edges, 0, len(part), position, first_text)
+            position, first_text, first = position + len(part), first_text + last - first, last

@@ -16,12 +16,7 @@ _DENSE_TAGS = 1 << 28  # Integer tags below this are noted at a byte each, the r
 
 
 class TaggedDocument(NamedTuple):
-    """A document for Doc2Vec.
-
-    Attributes:
-        words: A list of tokens.
-        tags: A list of strings or integers.
-    """
+    """A document for Doc2Vec: a list of `words`, and a list of `tags` (strings or integers)."""
 
     words: Any
     tags: Any
@@ -88,14 +83,10 @@ class TagSummary:
             words.update(dict(zip(part.names, part.word_counts.tolist(), strict=True)))
         max_int = max(part.max_int for part in parts)
         extremes = [n for part in parts if any(part.tags_per_text) for n in part.tags_per_text]
-        return cls(
-            max_int,
-            min(max_int + 1, sum(part.distinct_ints for part in parts)),
-            (min(extremes, default=0), max(extremes, default=0)),
-            list(documents),
-            np.array(list(documents.values()), np.int64),
-            np.array(list(words.values()), np.int64),
-        )
+        distinct = min(max_int + 1, sum(part.distinct_ints for part in parts))
+        per_text = min(extremes, default=0), max(extremes, default=0)
+        counts = (np.array(list(column.values()), np.int64) for column in (documents, words))
+        return cls(max_int, distinct, per_text, list(documents), *counts)
 
 
 class TagCounter:
@@ -126,14 +117,10 @@ class TagCounter:
 
     def summary(self, names: list[Any]) -> TagSummary:
         """Return what was counted, given the names that the codes stand for."""
-        return TagSummary(
-            self._max_int,
-            int(np.count_nonzero(self._dense)) + len(self._sparse),
-            (min(self._extremes, default=0), max(self._extremes, default=0)),
-            names,
-            self._doc_counts[: len(names)].copy(),
-            self._word_counts[: len(names)].copy(),
-        )
+        distinct = int(np.count_nonzero(self._dense)) + len(self._sparse)
+        per_text = min(self._extremes, default=0), max(self._extremes, default=0)
+        counts = (column[: len(names)].copy() for column in (self._doc_counts, self._word_counts))
+        return TagSummary(self._max_int, distinct, per_text, names, *counts)
 
 
 def _with_room(array: NDArray, indices: NDArray) -> NDArray:

@@ -35,7 +35,7 @@ class TextRules:
     def prepare(self, chunk: Chunk) -> bytes:
         """Return the bytes to be split at white space."""
         data = chunk.data
-        if _unicode.holds_mark(data):  # Files that were joined keep their marks at line starts.
+        if b"\xef" in data:  # Files that were joined keep their byte-order marks at line starts.
             data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n")
             data = data.removeprefix(codecs.BOM_UTF8) if chunk.opens_line else data
         data = _unicode.lower(data) if self.lower else data

@@ -12,7 +12,7 @@ from w2v.corpus.tags import TagSummary
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.training.config import Config
 from w2v.training.team import running_workers
-from w2v.training.weights import Weights, check_finite, initial_vectors, trainable
+from w2v.training.weights import Weights, check_finite, initial_vectors
 from w2v.vocab.documents import set_tags
 
 _DOCUMENT_SEED = 7919  # gensim's offset, so that documents do not start as copies of words
@@ -30,7 +30,8 @@ class Place(NamedTuple):
 
     def for_training(self) -> Weights:
         """Return the matrix, after replacing it by a copy if the kernels cannot write to it."""
-        if (weights := trainable(self.get())) is not self.get():
+        weights = np.require(self.get(), np.float32, ("C_CONTIGUOUS", "WRITEABLE", "ALIGNED"))
+        if weights is not self.get():
             setattr(*self, weights)
         return weights
 

@@ -16,15 +16,14 @@ from w2v.corpus._objects import encode_tokens
 from w2v.corpus.base import ReadOptions
 from w2v.corpus.choose import open_source
 from w2v.corpus.counts import Counts, TrimRule
-from w2v.corpus.documents import document_batches
 from w2v.corpus.readers import TaggedBrownCorpus, TaggedLineDocument
+from w2v.corpus.streamed import document_batches
 from w2v.corpus.tags import TaggedDocument, TagRows, TagSummary
 from w2v.models._overrides import overridable
 from w2v.models._weights import Place, new_vectors, resize_documents, warn_of_untrained
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import FAST_VERSION, Word2Vec
 from w2v.training.architecture import Architecture
-from w2v.training.checkpoint import vocabulary_digest
 from w2v.training.config import SETTINGS, Schedule, setting_names
 from w2v.training.inference import Inference
 from w2v.training.network import DOCUMENTS, Network
@@ -47,13 +46,7 @@ _run_settings = attrgetter(*(name for name in setting_names(True) if SETTINGS[na
 
 @dataclass
 class Doctag:
-    """How much text a tag has. Models keep these counts as attributes of `dv` instead.
-
-    Attributes:
-        doc_count: The documents that carry it.
-        index: Its row.
-        word_count: Their tokens.
-    """
+    """A tag's row, `index`, with its `doc_count` and `word_count`. Models keep them in `dv`."""
 
     doc_count: int
     index: int
@@ -136,20 +129,10 @@ class Doc2Vec(Word2Vec):
         vars(self.dv).setdefault("vectors_lockf", np.ones(1, np.float32))
         if dm_mean is not None:
             kwargs["cbow_mean"] = dm_mean
-        super().__init__(
-            documents,
-            corpus_file,
-            vector_size,
-            sg=int(not dm),
-            null_word=self.dm_concat,
-            comment=comment,
-            trim_rule=trim_rule,
-            callbacks=callbacks,
-            window=window,
-            epochs=epochs,
-            shrink_windows=shrink_windows,
-            **kwargs,
-        )
+        kwargs |= {"comment": comment, "trim_rule": trim_rule, "callbacks": callbacks}
+        kwargs |= {"window": window, "epochs": epochs, "shrink_windows": shrink_windows}
+        sg, null_word = int(not dm), self.dm_concat
+        super().__init__(documents, corpus_file, vector_size, sg=sg, null_word=null_word, **kwargs)
 
     @property
     def dm(self) -> bool:
@@ -399,13 +382,8 @@ class Doc2Vec(Word2Vec):
             if word_vec:
                 self.wv.save_word2vec_format(file, fvocab, binary, total)
             if doctag_vec:
-                self.dv.save_word2vec_format(
-                    file,
-                    binary=binary,
-                    write_header=not word_vec,
-                    prefix=prefix,
-                    sort_attr="doc_count",
-                )
+                rows: dict[str, Any] = {"prefix": prefix, "sort_attr": "doc_count"}
+                self.dv.save_word2vec_format(file, None, binary, write_header=not word_vec, **rows)
 
     def estimated_lookup_memory(self) -> int:
         """Return an estimate of the bytes that finding a row by its tag takes."""
@@ -445,9 +423,6 @@ class Doc2Vec(Word2Vec):
 
     # The model as the layers below see it
 
-    def _kind(self) -> str:
-        return "Doc2Vec"
-
     def _vector_sets(self) -> list[KeyedVectors]:
         return [self.wv, self.dv]
 
@@ -465,10 +440,6 @@ class Doc2Vec(Word2Vec):
 
     def _tag_rows(self) -> TagRows:
         return tag_rows(self.dv)
-
-    def _digest(self) -> str:
-        keys = [*self.wv.index_to_key, len(self.dv), *self.dv.key_to_index]
-        return vocabulary_digest(self.wv.expandos["count"], keys)
 
     def _check_predicts_from_words(self, method: str) -> None:
         if self.dm_concat if self.dm else not self.dbow_words:

@@ -30,6 +30,7 @@ from w2v.models._hooks import Checkpoint, ModelHooks, as_callbacks
 from w2v.models._overrides import overridable, overridden
 from w2v.models._weights import Place, check_weights, new_vectors, resize_words
 from w2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
+from w2v.storage.names import own_base
 from w2v.storage.saveload import SaveLoad
 from w2v.training.architecture import Architecture
 from w2v.training.checkpoint import Position, RunIdentity, check_ranks_agree, vocabulary_digest
@@ -126,13 +127,8 @@ class Word2Vec(SaveLoad):
     """
 
     _tagged: ClassVar[bool] = False
-    _transient: tuple[str, ...] = (
-        "_call",
-        "_corpora",
-        "_has_callbacks",
-        "_stop_requested",
-        "_tables",
-    )
+    _transient: tuple[str, ...] = ("_call", "_corpora", "_tables")
+    _transient += ("_has_callbacks", "_stop_requested")
     _call: Mapping[str, Any] = {}  # the settings that belong to this process
     _has_callbacks = _stop_requested = False
 
@@ -208,18 +204,10 @@ class Word2Vec(SaveLoad):
             setattr(self, name, value)
         self.vector_size = whole_number("vector_size", vector_size, 1)
         self.compute_loss = bool(compute_loss or progress)
-        self._set_up(hashfxn)
-        if sentences is not None or corpus_file is not None:
-            self._build_and_train(sentences, corpus_file, trim_rule, as_callbacks(callbacks))
-        elif trim_rule is not None or callbacks:
-            logger.warning("without a corpus, pass trim_rule to build_vocab and callbacks to train")
-        self.add_lifecycle_event("created", params=str(self))
-
-    def _set_up(self, hashfxn: Callable[[Any], int]) -> None:
         config = self._config()
-        Cluster(config.comm)  # refuses what is not a communicator
         self.layer1_size = Architecture.of(config).parts * config.vector_size
         self.hashfxn, self.random = hashfxn, np.random.RandomState(config.seed)
+        Cluster(comm)  # refuses what is not a communicator
         self.corpus_count = self.corpus_total_words = self.train_count = 0
         self.total_train_time = self.running_training_loss = 0.0
         self.min_alpha_yet_reached = float(config.alpha)
@@ -228,6 +216,11 @@ class Word2Vec(SaveLoad):
         if not hasattr(self, "wv"):
             self.wv = new_vectors(config.vector_size)
         self.load = call_on_class_only  # type: ignore[method-assign]
+        if sentences is not None or corpus_file is not None:
+            self._build_and_train(sentences, corpus_file, trim_rule, as_callbacks(callbacks))
+        elif trim_rule is not None or callbacks:
+            logger.warning("without a corpus, pass trim_rule to build_vocab and callbacks to train")
+        self.add_lifecycle_event("created", params=str(self))
 
     def _build_and_train(
         self, iterable: Any, corpus_file: Any, trim_rule: TrimRule | None, callbacks: list[Any]
@@ -621,7 +614,7 @@ class Word2Vec(SaveLoad):
         if cluster.size > 1:
             check_ranks_agree(self._network(), config, self._digest(), cluster)
         if config.checkpoint is not None:
-            identity = RunIdentity(self._kind(), config, corpus, self._digest())
+            identity = RunIdentity(own_base(type(self)), config, corpus, self._digest())
             hooks.checkpoint = Checkpoint(self, config.checkpoint, identity)
             position = (config.resume and hooks.checkpoint.resume(cluster)) or position
         run = Run(self._network(), corpus, self._config(**call), hooks)
@@ -779,9 +772,6 @@ class Word2Vec(SaveLoad):
     def _tables(self) -> TablesCache:
         return TablesCache()
 
-    def _kind(self) -> str:
-        return "Word2Vec"
-
     def _config(self, **call: Any) -> Config:
         stored = {name: getattr(self, name) for name in setting_names(self._tagged)}
         stored["workers"] = vars(self)["workers"]  # as it was asked for
@@ -827,7 +817,8 @@ class Word2Vec(SaveLoad):
         return None
 
     def _digest(self) -> str:
-        return vocabulary_digest(self.wv.expandos["count"], self.wv.index_to_key)
+        tags = [key for dv in self._vector_sets()[1:] for key in (len(dv), *dv.key_to_index)]
+        return vocabulary_digest(self.wv.expandos["count"], [*self.wv.index_to_key, *tags])
 
 
 # A file may be older than a setting.

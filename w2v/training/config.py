@@ -70,12 +70,8 @@ class Config:
     hs: int = _setting(0, bool, "model", "hierarchical softmax")
     alpha: float = _setting(0.025, float, "model", "the first learning rate", _not_negative)
     min_alpha: float = _setting(0.0001, float, "model", "the last learning rate", _not_negative)
-    sample: float = _setting(
-        0.001, float, "model", "thin out words more frequent than this; 0 for none", _optional
-    )
-    ns_exponent: float = _setting(
-        0.75, float, "model", "negatives are drawn by count to this power", real_number
-    )
+    sample: float = _setting(0.001, float, "model", "thin out words above this share", _optional)
+    ns_exponent: float = _setting(0.75, float, "model", "noise is count to this power", real_number)
     cbow_mean: int = _setting(1, bool, "model", "average the context, rather than sum it")
     shrink_windows: bool = _setting(True, bool, "model", "favour near words, by random windows")
     shared_negatives: bool = _setting(True, bool, "model", "one draw of negatives for a window")
@@ -83,12 +79,8 @@ class Config:
     comment: str | None = _setting(None, str, "model", "a note to keep in it", shapes_run=False)
 
     min_count: int = _setting(5, int, "vocabulary", "ignore rarer words", real_number)
-    max_final_vocab: int | None = _setting(
-        None, int, "vocabulary", "keep at most this many words", _optional
-    )
-    max_vocab_size: int | None = _setting(
-        None, int, "vocabulary", "forget rare words while counting, past this many", _optional
-    )
+    max_final_vocab: Any = _setting(None, int, "vocabulary", "keep at most this many", _optional)
+    max_vocab_size: Any = _setting(None, int, "vocabulary", "prune counts past this", _optional)
     sorted_vocab: int = _setting(1, bool, "vocabulary", "put frequent words first")
     null_word: int = _setting(0, bool, "vocabulary", "add a padding word")
 

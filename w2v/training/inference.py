@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from w2v._inner import Combine, Worker
 from w2v._system.messages import Advice, warn
 from w2v._system.threads import run_threads
-from w2v.corpus.documents import document_batches
 from w2v.corpus.job import Job
 from w2v.corpus.sources.base import Source
 from w2v.corpus.sources.objects import IterableSource
+from w2v.corpus.streamed import document_batches
 from w2v.training.config import Schedule
 from w2v.training.feeds import QueuedFeed
 from w2v.training.network import DOCUMENTS, NODES, WORDS, Network, VocabTables

@@ -63,7 +63,8 @@ class Run:
     def execute(self, position: Position) -> Totals:
         """Move `position` on to the end, or until asked to stop, and return all that is done."""
         self._position, epochs = position, self.config.schedule.epochs
-        self._corpus.check_not_spent(self._corpus.read_ahead or self._epoch_words())
+        if not self._corpus.read_ahead:  # whose length is known only after a pass
+            self._corpus.check_not_spent(sum(self._cluster.everyone(self._corpus.words)))
         self._report_loss(position.finished)
         self._notify("on_train_begin")
         with open_display(self.config.progress and self._cluster.rank == 0) as self._display:
@@ -82,9 +83,6 @@ class Run:
         self._report_loss(totals)
         return totals
 
-    def _epoch_words(self) -> int:
-        return sum(self._cluster.everyone(self._corpus.words))
-
     def _notify(self, event: str) -> None:
         if changed := self._hooks.notify(event):
             self._network, self._driver = changed[0], None
@@ -101,13 +99,8 @@ class Run:
         # Ranks make their drivers together, even if only one of them has callbacks.
         if self._cluster.any(self._driver is None)[0] or self._driver is None:
             self._driver = None  # so that two teams' copies of the weights are never held at once
-            self._driver = Driver(
-                self._network,
-                self._corpus,
-                self.config,
-                self._hooks.train_batch,
-                position.job_words,
-            )
+            parts = self._network, self._corpus, self.config, self._hooks.train_batch
+            self._driver = Driver(*parts, position.job_words)
             self._counted = Totals()
         driver = self._driver
         feed = driver.begin_epoch(position.seed, position.epoch, position.jobs)

@@ -1,4 +1,4 @@
-"""Making weight matrices, and making users' own fit for training."""
+"""Making weight matrices, and checking users' own."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,11 +42,6 @@ def initial_vectors(
 
     run_threads(threads, fill)
     return vectors
-
-
-def trainable(weights: NDArray[np.floating]) -> Weights:
-    """Return the array itself if the kernels can write to it, and otherwise a copy they can."""
-    return np.require(weights, np.float32, ("C_CONTIGUOUS", "WRITEABLE", "ALIGNED"))
 
 
 def check_finite(name: str, weights: Weights, workers: int) -> None:

@@ -122,10 +122,10 @@ def test_a_column_of_notes_is_ignored(ours, pairs, write):
     [
         ("analogies", "", "no questions"),
         ("analogies", ": s\nw1,w2,w3,w4\n", "no questions"),
-        ("analogies", "w1 w2 w3 w4\n", "line 1.*heading"),
         ("pairs", "w1,w2,3\n", "delimiter="),
-        ("pairs", "w1\tw2\t1\t3\n", "line 1.*three columns"),
-        ("pairs", "w1\tw2\tnoun\t3\n", "line 1.*three columns"),
+        ("pairs", "w1\tw2\t1\t3\n", "column=2"),
+        ("pairs", "a\tb\tsimilarity\trelatedness\nw1\tw2\t1\t3\n", "2 ..similarity.*column="),
+        ("pairs", "0\tw1\tw2\tnoun\n1\tw1\tw3\tnoun\n", "no line of two words"),
         ("pairs", "w1\tw2\t3\nw1\tw3\t3,5\n", "line 2.*decimal point"),
         ("pairs", "w1\tw2\t3\nw1\tabsent\t4\n", "1 among its 2"),
     ],
@@ -133,3 +133,60 @@ def test_a_column_of_notes_is_ignored(ours, pairs, write):
 def test_useless_files_are_refused(ours, write, kind, text, message):
     with pytest.raises(ValueError, match=message):
         getattr(ours, f"evaluate_word_{kind}")(write(text))
+
+
+def test_analogies_without_a_heading_are_one_section(ours, questions, write):
+    bare = "".join(line for line in questions.splitlines(True) if line[0] != ":")
+    score, (only, total) = ours.evaluate_word_analogies(write(bare))
+    expected, sections = ours.evaluate_word_analogies(write(questions))
+    assert (score, total, only["correct"]) == (expected, sections[-1], total["correct"])
+
+
+def laid_out(pairs, heading, row):
+    rows = [line.split("\t") for line in pairs.splitlines()[1:]]
+    lines = [row.format(a=a, b=b, r=r, i=i, x=i * 5 % 7) for i, (a, b, r) in enumerate(rows)]
+    return "\n".join([heading, *lines]).replace("|", "\t")
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "column"),
+    [
+        (
+            "word1|word2|POS|SimLex999|conc(w1)|SimAssoc333|SD(SimLex)",
+            "{a}|{b}|N|{r}|{x}|1|2",
+            None,
+        ),
+        ("word1|word2|SimLex999", "{a}|{b}|{r}", None),
+        ("", "{a}|{b}|V|{r}|SYNONYMS", None),
+        ("Word 1|Word 2|Human (mean)|1|2", "{a}|{b}|{r}|{x}|3", None),
+        ("# Word 1|Word 2|Human (mean)|1|2", "{a}|{b}|{r}|{x}|3", None),
+        ("A title\n\na|b|score|mean score", "{a}|{b}|{x}|{r}", None),
+        ("|one|two|value", "{i}|{a}|{b}|{r}", None),
+        ("|Unnamed: 0|one|two|value", "{i}|{i}|{a}|{b}|{r}", None),
+        ("|0|1|2", "{i}|{a}|{b}|{r}", None),
+        ("", "{i}|{a}|{b}|{r}", None),
+        ("", "{r}|{a}|{b}", None),
+        ("sd|conc|score|word1|word2", "1|{x}|{r}|{a}|{b}", None),
+        ("pos|word1|word2|note|rating", "N|{a}|{b}||{r}", None),
+        ("", "{a}|{b}|{r}|{x}|3", 2),
+        ("a|b|similarity|relatedness", "{a}|{b}|{x}|{r}", "Relatedness"),
+        ("a|b|mean|1|2", "{a}|{b}|{x}|3|{r}", "2"),
+    ],
+)
+def test_published_layouts_score_alike(ours, pairs, write, caplog, heading, row, column):
+    found = ours.evaluate_word_pairs(write(laid_out(pairs, heading, row)), column=column)
+    assert found == ours.evaluate_word_pairs(write(pairs))
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("column", [0, 9, -1, "absent"])
+def test_a_column_without_ratings_is_refused(ours, pairs, write, column):
+    with pytest.raises(ValueError, match=r"2 \('rating'\).*column=2"):
+        ours.evaluate_word_pairs(write(pairs), column=column)
+
+
+@pytest.mark.parametrize("rating", ["", "#DIV/0!"])
+def test_a_missing_rating_is_not_taken_from_the_next_column(ours, pairs, write, caplog, rating):
+    text = laid_out(pairs, f"a|b|mean|sd\nw1|w2|{rating}|9", "{a}|{b}|{r}|{x}")
+    assert ours.evaluate_word_pairs(write(text)) == ours.evaluate_word_pairs(write(pairs))
+    assert "line 2:" in caplog.text

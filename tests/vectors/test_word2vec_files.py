@@ -303,3 +303,22 @@ def test_a_warm_start_trains_only_the_other_words(write):
     model.train(sentences, total_examples=50, epochs=2)
     assert_array_equal(model.wv[["a", "é"]], VALUES[:2])
     assert (model.wv["mine"] != before).all()
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("header", ["", "3 2\n", "3 50000\n"])
+def test_sparse_rows_are_named(write, header, binary):
+    with pytest.raises(ValueError, match="sparse") as raised:
+        load(write(header + "a 0:0.5 7:1\né 3:2e-3\nc 1:1\n"), binary=binary)
+    assert "binary=" not in str(raised.value)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_word2vec_c_splits_only_at_space_tab_and_line_feed(write, binary):
+    keys = ["</s>", "\x0c\u00a0", "a\u2028\x0b\x85\x1c"]
+    rows = [f"{key} {a:f} {b:f} \n" for key, (a, b) in zip(keys, VALUES, strict=True)]
+    packed = records([key.encode() for key in keys], end=b"\n")
+    counts = write("".join(f"{key} 5\n" for key in keys), "counts")
+    loaded = load(write(packed if binary else "3 2\n" + "".join(rows)), counts, binary)
+    assert (loaded.index_to_key, loaded.expandos["count"].tolist()) == (keys, [5] * 3)
+    assert saved(loaded, binary=True, newlines=True).read() == packed

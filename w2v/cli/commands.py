@@ -159,7 +159,7 @@ def _analogy(parser: Parser) -> None:
 
 @_command("score vectors on analogies or rated word pairs", "MODEL TEST... [options]")
 def _evaluate(parser: Parser) -> None:
-    """Score vectors on test files. Analogies are lines of four words, under headings
+    """Score vectors on test files. Analogies are lines of four words, under any headings
     such as ": capitals". Rated pairs are lines of two words and a number.
 
     examples:
@@ -175,6 +175,8 @@ def _evaluate(parser: Parser) -> None:
     add("--case-sensitive", action="store_true", help="tell Paris from paris")
     add("--dummy4unknown", action="store_true", help="count an item with an unknown word as wrong")
     add("--delimiter", metavar="TEXT", help="between a pair's fields (default: as the file shows)")
+    about = "the ratings' heading, or their place counting from 0 (default: as the file shows)"
+    add("--column", type=lambda text: int(text) if text.isdecimal() else text, help=about)
 
 
 @_command("compute vectors for new documents", "MODEL TEXT... [-o OUTPUT] [options]")

@@ -1,11 +1,14 @@
 """`w2v evaluate`."""
 
+import re
 from argparse import Namespace
 from typing import Any
 
 from w2v._io.decoding import text_lines
 from w2v.cli.console import UserError, print_json, print_table
 from w2v.cli.inputs import NamedBytes, load_model, sources, vectors_of
+
+_NUMBER_FIELD = re.compile(r"(^|[\s;,|])\W{0,2}\d+([.,]\d+)?\W?($|[\s;,|])")
 
 
 def evaluate(options: Namespace) -> None:
@@ -44,7 +47,8 @@ def _score(vectors: Any, name: str, lines: list[str], options: Namespace) -> dic
     if not items:
         raise UserError(f"{name} is empty")
     questions = sum(len(item.split()) == 4 and item.split()[0] != ":" for item in items)
-    if questions and any(item.startswith(":") for item in items[:5]):
+    unrated = sum(len(item.split()) == 4 and not _NUMBER_FIELD.search(item) for item in items)
+    if (questions and any(item.startswith(":") for item in items[:5])) or 2 * unrated > len(items):
         _, (*sections, total) = vectors.evaluate_word_analogies(file, **settings)
         tally = _tally(total)
         return {
@@ -53,7 +57,9 @@ def _score(vectors: Any, name: str, lines: list[str], options: Namespace) -> dic
             "sections": [{"section": part["section"], **_tally(part)} for part in sections],
         }
     delimiter = options.delimiter.replace("\\t", "\t") if options.delimiter else _delimiter(items)
-    pearson, spearman, unknown = vectors.evaluate_word_pairs(file, delimiter, **settings)
+    pearson, spearman, unknown = vectors.evaluate_word_pairs(
+        file, delimiter, column=options.column, **settings
+    )
     return {"spearman": spearman[0], "pearson": pearson[0], "coverage": 1 - unknown / 100}
 
 

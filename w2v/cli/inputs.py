@@ -110,8 +110,8 @@ def find_key(vectors: Any, word: str) -> Any:
         return word
     if re.fullmatch(r"-?\d{1,18}", word):
         # A bare integer also stands for a row number, which is not what a user means here.
-        row = vectors.get_index(int(word), -1)
-        if row >= 0 and vectors.index_to_key[row] == int(word):
+        row = vectors.key_to_index.get(int(word), int(word))
+        if 0 <= row < len(vectors) and vectors.index_to_key[row] == int(word):
             return int(word)
     near = _near_spellings(vectors, word)
     hint = f"; did you mean {', '.join(near)}?" if near else ""

@@ -30,7 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         PROGRAM.print_help()
         return 0
     try:
-        options = PROGRAM.parse_command(classic.translate(words))
+        options = PROGRAM.parse_command(translated := classic.translate(words))
+        options.classic = translated is not words
     except UserError as error:
         say(f"w2v: {error}")
         return 2

@@ -69,6 +69,7 @@ class ModelOutput:
                 target(self.name),
                 binary=self.format == "binary",
                 write_header=self.format != "glove",
+                newlines=options.classic,
             )
         place = "standard output" if self.name == "-" else " and ".join(map(name_of, self.paths))
         return f"Wrote {what} to {place}"

@@ -6,13 +6,13 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from w2v._io.opening import name_of
-from w2v._system.messages import warn
+from w2v._system.messages import renamed_arguments, warn
 from w2v.storage.saveload import SaveLoad
 from w2v.training.weights import initial_vectors
 from w2v.vectors import evaluation, queries, search, table
@@ -20,7 +20,7 @@ from w2v.vectors.cosine import cosine, row_cosines, row_norms, unit_rows, unit_v
 from w2v.vectors.evaluation_files import read_analogies, read_pairs
 from w2v.vectors.queries import checked_vector, is_vector
 from w2v.vectors.search import Neighbours
-from w2v.vectors.table import KEY_TYPES, Key
+from w2v.vectors.table import INTEGERS, KEY_TYPES, Key
 from w2v.vectors.transport import movers_distance
 from w2v.vectors.word2vec.table import read_counts, read_shared, read_table
 from w2v.vectors.word2vec.writer import write_vectors
@@ -42,14 +42,36 @@ logger = logging.getLogger(__name__)
 
 REAL = np.float32
 _ANALOGY_METHODS = {"3cosadd": "most_similar", "3cosmul": "most_similar_cosmul"}
+_GENSIM_3_NAMES = {
+    "accuracy": "evaluate_word_analogies",
+    "add": "add_vectors",
+    "count": "len()",
+    "doctag_syn0": "vectors",
+    "doctag_syn0norm": "get_normed_vectors()",
+    "doctags": "key_to_index",
+    "entities": "index_to_key",
+    "get_keras_embedding": "vectors as the weights of an Embedding layer",
+    "index2entity": "index_to_key",
+    "index2word": "index_to_key",
+    "index_to_doctag": "index_to_key",
+    "offset2doctag": "index_to_key",
+    "syn0": "vectors",
+    "syn0norm": "get_normed_vectors()",
+    "vectors_docs": "vectors",
+    "vectors_docs_norm": "get_normed_vectors()",
+    "vectors_norm": "get_normed_vectors()",
+    "vocab": "key_to_index, index_to_key and get_vecattr(key, 'count')",
+    "wv": "this object itself, which already holds the vectors",
+}
 
 
 def _deprecated(old: str, new: str) -> None:
     warn(f"{old} is deprecated: use {new}", DeprecationWarning)
 
 
-def _removed(old: str, new: str, setter: Callable[[Any, Any], None] | None = None) -> property:
+def _removed(old: str, setter: Callable[[Any, Any], None] | None = None) -> property:
     """Make a gensim 3 attribute that names its replacement. Old pickles still assign to some."""
+    new = _GENSIM_3_NAMES[old]
 
     def refuse(*_: Any) -> NoReturn:
         raise AttributeError(f"{old} was removed in gensim 4: use {new}")
@@ -89,6 +111,8 @@ class KeyedVectors(SaveLoad):
         [('dog', 0.96), ('car', -0.6)]
     """
 
+    __slots__ = ("_key_kinds",)  # A cache, kept out of `__dict__`, which other libraries dump.
+
     def __init__(
         self,
         vector_size: int,
@@ -106,9 +130,17 @@ class KeyedVectors(SaveLoad):
         self.mapfile_path = mapfile_path
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name == "index_to_key" and not table.is_indexed_by_row(value):
+            value = table.as_list(value)
         super().__setattr__(name, value)
         if name == "vectors":
             self.norms = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if not isinstance(state.get("index_to_key"), list | np.ndarray | None):
+            state["index_to_key"] = table.as_list(self.index_to_key)
+        return state
 
     def _restore(self) -> None:
         self.norms = None  # Saved lengths may already have been stale.
@@ -135,8 +167,19 @@ class KeyedVectors(SaveLoad):
             raise ValueError("no keys were given to look up")
         return np.array(vectors)
 
+    def _kinds(self) -> table.KeyKinds:
+        kinds = getattr(self, "_key_kinds", None) or table.KeyKinds(self.key_to_index)
+        self._key_kinds = kinds.refreshed(self.key_to_index)
+        return self._key_kinds
+
     def _is_one_key(self, value: Any) -> bool:
-        return table.is_one_key(value, self.key_to_index)
+        """Tell one key, known or not, from a collection of them."""
+        if isinstance(value, KEY_TYPES) or not isinstance(value, Iterable):
+            return True
+        if table.is_known(value, self.key_to_index):
+            return True
+        may_be_key = isinstance(value, tuple | frozenset) and self._kinds().has_tuples
+        return may_be_key and not table.lists_terms(value, self.key_to_index)
 
     def has_index_for(self, key: Key) -> bool:
         """Tell whether `key` has a row."""
@@ -145,13 +188,23 @@ class KeyedVectors(SaveLoad):
     def get_index(self, key: Key, default: int | None = None) -> int:
         """Return the row of `key`, or `default`. An integer is tried as a key, then as a row.
 
+        Taking one as a row gives a warning if the table has integer keys that are not their rows.
+
         Raises:
             KeyError: The key is unknown, and `default` is None.
         """
         row = self.key_to_index.get(key)
         if row is not None:
             return row
-        if isinstance(key, (int, np.integer)) and 0 <= key < len(self.index_to_key):
+        if isinstance(key, INTEGERS) and 0 <= key < len(self.index_to_key):
+            held = self.index_to_key[key]
+            is_own_row = isinstance(held, INTEGERS) and held == key
+            if not is_own_row and (stray := self._kinds().stray_integer) is not None:
+                warn(
+                    "an integer that is not a key was taken as a row number, but this table's "
+                    f"integer keys, such as {stray}, are not their rows. Test for a key with "
+                    "`key in wv.key_to_index`, and read a row with `wv.vectors[row]`"
+                )
             return int(key)
         if default is None:
             raise KeyError(f"{key!r} is not present in the vocabulary")
@@ -249,6 +302,7 @@ class KeyedVectors(SaveLoad):
         if row < len(self) and self.index_to_key[row] is None:
             self.vectors = table.writable(self.vectors)
             self.vectors[row] = vector
+            self.index_to_key = table.as_list(self.index_to_key)
             self.index_to_key[row], self.key_to_index[key], self.next_index = key, row, row + 1
             return row
         warn(
@@ -259,6 +313,7 @@ class KeyedVectors(SaveLoad):
         self.next_index = len(self)
         return self.get_index(key)
 
+    @renamed_arguments(entities="keys")
     def add_vectors(
         self,
         keys: Sequence[Key],
@@ -286,8 +341,8 @@ class KeyedVectors(SaveLoad):
         added = table.as_attributes(extras or {}, len(keys))
         types = [str if values.dtype.kind == "U" else values.dtype for values in added.values()]
         self.allocate_vecattrs(added, types)
-        present = (self.get_index(key, -1) for key in keys)
-        new_rows, sources = table.plan_rows(keys, present, self.index_to_key, replace)
+        self.index_to_key = table.as_list(self.index_to_key)
+        new_rows, sources = table.plan_rows(keys, self.key_to_index, self.index_to_key, replace)
         if new_rows:
             grown = np.empty((len(self) + len(new_rows), self.vector_size), self.vectors.dtype)
             grown[: len(self)] = self.vectors
@@ -336,8 +391,9 @@ class KeyedVectors(SaveLoad):
             return
         order = np.argsort(self.expandos["count"], kind="stable")[::-1]
         self.allocate_vecattrs()
-        self.index_to_key = [self.index_to_key[row] for row in order.tolist()]
-        self.key_to_index = {key: row for row, key in enumerate(self.index_to_key)}
+        keys, filled = table.as_list(self.index_to_key), np.flatnonzero(~self._reserved()[order])
+        self.index_to_key = [keys[row] for row in order.tolist()]
+        self.key_to_index = {self.index_to_key[row]: row for row in filled.tolist()}
         self.expandos |= table.select(self.expandos, order)
         if len(self.vectors):
             self.vectors = self.vectors[order]
@@ -354,13 +410,15 @@ class KeyedVectors(SaveLoad):
 
     def _query(self, positive: Any, negative: Any = None) -> search.Query:
         if negative is None and isinstance(positive, KEY_TYPES):
-            return self.get_vector(positive, norm=True), {self.get_index(positive)}
-        terms, weights = queries.weighted_terms(positive, negative, self._is_one_key)
+            return self.get_vector(positive, norm=True), {self.get_index(positive, -1)}
+        terms, weights = queries.weighted_terms(
+            positive, negative, self._is_one_key, self.key_to_index
+        )
         vector = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
         return vector, self._rows_named(terms)
 
     def _rows_named(self, terms: list[Any]) -> set[int]:
-        return {self.get_index(term) for term in terms if not isinstance(term, np.ndarray)}
+        return {self.get_index(term, -1) for term in terms if not isinstance(term, np.ndarray)}
 
     def _cosines(self, query: np.ndarray, rows: slice) -> np.ndarray:
         scores, norms = row_cosines(self.vectors[rows], query)
@@ -368,15 +426,17 @@ class KeyedVectors(SaveLoad):
             self.norms = norms
         return scores
 
-    def _rows_in_use(self) -> int:
-        """Count the rows, leaving out those reserved by `count` and not yet filled."""
-        if self.index_to_key and self.index_to_key[-1] is None and None not in self.key_to_index:
-            return self.next_index
-        return len(self)
+    def _reserved(self) -> np.ndarray:
+        return table.reserved_rows(self.index_to_key, self.key_to_index)
 
     def _ranked(self, scores: np.ndarray, first_row: int, topn: int, own: set[int]) -> Neighbours:
-        best = search.best_rows(scores[: max(0, self._rows_in_use() - first_row)], topn + len(own))
-        return search.neighbours(self.index_to_key, best + first_row, scores[best], own)[:topn]
+        found = search.ranked(self.index_to_key, scores, first_row, topn, own)
+        if any(
+            key is None for key, _ in found
+        ):  # Finding reserved rows costs a pass over the keys.
+            scores[np.flatnonzero(self._reserved()[first_row:][: len(scores)])] = np.nan
+            found = search.ranked(self.index_to_key, scores, first_row, topn, own)
+        return found
 
     def most_similar(
         self,
@@ -436,16 +496,16 @@ class KeyedVectors(SaveLoad):
         Raises:
             TypeError: `queries` is a single query, or `topn` is not an integer.
         """
-        if isinstance(queries, str) or (
-            is_vector(queries) and np.asarray(queries).dtype.kind == "f"
-        ):
+        is_key = isinstance(queries, str | bytes | tuple) and self._is_one_key(queries)
+        if is_key or (is_vector(queries) and np.asarray(queries).dtype.kind == "f"):
             raise TypeError("expected several queries: for a single one, call most_similar")
         if not isinstance(topn, (int, np.integer)):
             raise TypeError(f"topn must be an integer, not {topn!r}")
         if topn < 1:
             return [[] for _ in queries]
-        vectors = self.vectors[: self._rows_in_use()][: restrict_vocab or None]
-        return search.batch_neighbours(self.index_to_key, vectors, map(self._query, queries), topn)
+        vectors = self.vectors[: len(self)][: restrict_vocab or None]
+        asked = map(self._query, queries)
+        return search.batch_neighbours(self.index_to_key, vectors, self._reserved(), asked, topn)
 
     def similar_by_key(
         self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None
@@ -504,9 +564,10 @@ class KeyedVectors(SaveLoad):
     def closer_than(self, key1: Key, key2: Key) -> list[Any]:
         """Return the keys that are closer to `key1` than `key2` is, in row order."""
         distances = self.distances(key1)
-        closer = distances < distances[self.get_index(key2)]
-        closer[self.get_index(key1)] = False
-        return [self.index_to_key[row] for row in np.flatnonzero(closer[: self._rows_in_use()])]
+        own, other = self.get_index(key1, -1), self.get_index(key2, -1)
+        limit = distances[other] if other >= 0 else self.distances(key1, [key2])[0]
+        rows = np.flatnonzero((distances[: len(self)] < limit) & ~self._reserved())
+        return [self.index_to_key[row] for row in rows.tolist() if row != own]
 
     def rank(self, key1: Key, key2: Key) -> int:
         """Return the place of `key2` among the neighbours of `key1`, counting from 1."""
@@ -547,8 +608,13 @@ class KeyedVectors(SaveLoad):
             vector = self.get_vector(word_or_vector)
         else:
             vector = checked_vector(word_or_vector, self.vectors)
-        rows = list(map(self.get_index, () if other_words is None else other_words))
-        return 1 - self.cosine_similarities(vector, self.vectors[rows] if rows else self.vectors)
+        words = [] if other_words is None else list(other_words)
+        if not words:
+            return 1 - self.cosine_similarities(vector, self.vectors)
+        rows = [self.get_index(word, -1) for word in words]
+        return 1 - self.cosine_similarities(
+            vector, self[words] if -1 in rows else self.vectors[rows]
+        )
 
     def distance(self, w1: Key, w2: Key) -> Any:
         """Return 1 less the cosine similarity of the keys `w1` and `w2`."""
@@ -599,7 +665,7 @@ class KeyedVectors(SaveLoad):
     # Evaluating
 
     def _spellings(self, restrict_vocab: int | None, fold: bool) -> evaluation.Spellings:
-        return evaluation.Spellings(self.index_to_key[:restrict_vocab][: self._rows_in_use()], fold)
+        return evaluation.Spellings(self.index_to_key[:restrict_vocab], fold)
 
     def _solver(self, choice: str | Callable[..., Any], searched: int) -> evaluation.Solver:
         method: Any = choice
@@ -636,7 +702,7 @@ class KeyedVectors(SaveLoad):
         """Score the vectors on questions of the form "a is to b as c is to d".
 
         Args:
-            analogies: A path, URL or open file of headings (": name") and lines of four words.
+            analogies: A path, URL or open file with four words a line, under any ": headings".
             restrict_vocab: Only this many first keys take part.
             case_insensitive: Take all the spellings of a word for its earliest.
             dummy4unknown: Count a question with an unknown word as wrong, not leave it out.
@@ -670,6 +736,7 @@ class KeyedVectors(SaveLoad):
         dummy4unknown: bool = False,
         *,
         errors: str = "strict",
+        column: int | str | None = None,
     ) -> tuple[Any, Any, float]:
         """Correlate the cosines of pairs of words with people's ratings of them.
 
@@ -681,16 +748,18 @@ class KeyedVectors(SaveLoad):
             case_insensitive: Take all the spellings of a word for its earliest.
             dummy4unknown: Give a pair with an unknown word the cosine 0, not leave it out.
             errors: What to do with bytes that are not valid, as in `bytes.decode`.
+            column: The ratings' heading, or their place counting from 0. By default they are the
+                only column of numbers, or the one whose heading names a rating.
 
         Returns:
             Pearson's and Spearman's results, each a coefficient and a p-value, and the percentage
             of pairs with an unknown word.
 
         Raises:
-            ValueError: The file has fewer than two rated pairs of known words.
+            ValueError: The file has fewer than two rated pairs of known words, or needs `column`.
         """
         known = self._spellings(restrict_vocab, case_insensitive)
-        rated = read_pairs(pairs, delimiter, encoding, errors)
+        rated = read_pairs(pairs, delimiter, encoding, errors, column)
         result = evaluation.score_pairs(name_of(pairs), rated, known, self.vectors, dummy4unknown)
         self.log_evaluate_word_pairs(*result, name_of(pairs))
         return result
@@ -804,6 +873,8 @@ class KeyedVectors(SaveLoad):
         prefix: str = "",
         append: bool = False,
         sort_attr: str = "count",
+        *,
+        newlines: bool = False,
     ) -> None:
         """Write the vectors in word2vec's text or `binary` format, with keys in UTF-8.
 
@@ -816,6 +887,7 @@ class KeyedVectors(SaveLoad):
             prefix: Written before each key.
             append: Add to the files instead of replacing them.
             sort_attr: The attribute by which rows fall, if there is one, and that `fvocab` gets.
+            newlines: End each binary row with a line feed, as word2vec.c does and gensim does not.
 
         Raises:
             ValueError: A key or a value could not be read back. Nothing is written.
@@ -842,12 +914,14 @@ class KeyedVectors(SaveLoad):
             binary=binary,
             header_rows=header_rows if write_header else None,
             append=append,
+            newlines=newlines,
             counts_target=fvocab,
             counts=None if fvocab is None else self.expandos[sort_attr],
         )
 
     # gensim 3's names
 
+    @renamed_arguments(use_norm="norm", word="key")
     def word_vec(self, *args: Any, **kwargs: Any) -> np.ndarray:
         """Deprecated: use `get_vector`."""
         _deprecated("word_vec", "get_vector")
@@ -870,10 +944,17 @@ class KeyedVectors(SaveLoad):
         """Removed: call `Doc2Vec.similarity_unseen_docs`."""
         raise NotImplementedError("similarity_unseen_docs is a method of the Doc2Vec model")
 
-    index2word = _removed("index2word", "index_to_key", _set_keys)
-    index2entity = _removed("index2entity", "index_to_key", _set_keys)
-    vectors_norm = _removed("vectors_norm", "get_normed_vectors()", lambda *_: None)
-    vocab = _removed("vocab", "key_to_index, index_to_key and get_vecattr(key, 'count')")
+    index2word = _removed("index2word", _set_keys)
+    index2entity = _removed("index2entity", _set_keys)
+    vectors_norm = _removed("vectors_norm", lambda *_: None)
+    vocab = _removed("vocab")
+
+    if not TYPE_CHECKING:  # A type checker would take any misspelt attribute for one of these.
+
+        def __getattr__(self, name: str) -> Any:
+            if name in _GENSIM_3_NAMES and not hasattr(type(self), name):
+                _removed(name).fget()
+            return super().__getattribute__(name)
 
 
 Word2VecKeyedVectors = Doc2VecKeyedVectors = EuclideanKeyedVectors = KeyedVectors

@@ -21,7 +21,7 @@ class Spellings:
 
     def __init__(self, keys: Sequence[Any], case_insensitive: bool) -> None:
         self.fold: Callable[[str], str] = str.upper if case_insensitive else str
-        self.words = list(map(self.fold, map(str, keys)))
+        self.words = [None if key is None else self.fold(str(key)) for key in keys]
         self.rows = dict(zip(reversed(self.words), range(len(keys) - 1, -1, -1), strict=True))
 
 
@@ -57,7 +57,7 @@ def _answers(questions: list[Question], known: Spellings, solve: Solver) -> dict
         rows = np.array([[known.rows[word] for word in question[:3]] for question in questions])
         for question, found in zip(questions, solve(rows, count), strict=True):
             words = (known.words[row] for row in found if 0 <= row < len(known.words))
-            answers[question] = next((w for w in words if w not in question[:3]), None)
+            answers[question] = next((w for w in words if w not in (None, *question[:3])), None)
         if count >= len(known.words):
             break
         questions = [question for question in questions if answers[question] is None]

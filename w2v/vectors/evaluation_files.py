@@ -2,13 +2,13 @@
 
 import csv
 import logging
-import math
 import re
 from typing import Any
 
 from w2v._io.decoding import text_lines
 from w2v._io.opening import name_of
 from w2v._system.messages import Advice
+from w2v.vectors.rating_columns import as_rating, find_columns, is_data, is_value, plain_fields
 
 logger = logging.getLogger(__name__)
 
@@ -17,8 +17,6 @@ Section = tuple[str, list[Question]]
 RatedPair = tuple[str, str, float]
 
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+")
-# What stands in a rating's place on a line of data, as a column's name would not.
-_BAD_RATING = re.compile(r".*\d.*|[+-]?inf(inity)?|nan|#?n/?a|null|none|[-?]", re.IGNORECASE)
 
 
 def read_analogies(source: Any, encoding: str, errors: str) -> list[Section]:
@@ -32,12 +30,8 @@ def read_analogies(source: Any, encoding: str, errors: str) -> list[Section]:
             continue
         if words[0] == ":" or (words[0][0] == ":" and len(words) != 4):
             sections.append((line.strip().lstrip(":").strip(), []))
-        elif not sections:
-            raise ValueError(
-                f"{name}, line {number}: a section's heading, such as ': capitals', "
-                f"must come before {line[:60]!r}"
-            )
         elif len(words) == 4:
+            sections = sections or [("questions", [])]
             sections[-1][1].append(tuple(words))
         else:
             skipped.append((number, line))
@@ -47,59 +41,50 @@ def read_analogies(source: Any, encoding: str, errors: str) -> list[Section]:
     return sections
 
 
-def read_pairs(source: Any, delimiter: str | None, encoding: str, errors: str) -> list[RatedPair]:
+def read_pairs(
+    source: Any, delimiter: str | None, encoding: str, errors: str, column: int | str | None = None
+) -> list[RatedPair]:
     """Return two words and their rating for each line, passing over comments and a heading."""
     name = name_of(source)
+    lines = list(text_lines(source, encoding=encoding, errors=errors))
+    rows = [_split(line, delimiter) for line in lines]
+    columns = find_columns(name, rows, column)
     pairs: list[RatedPair] = []
-    heading = ""
+    has_heading = columns is not None
     skipped: list[tuple[int, str]] = []
-    for number, line in enumerate(text_lines(source, encoding=encoding, errors=errors), 1):
-        fields = _split(line, delimiter)
-        if not fields or fields[0].startswith("#"):
+    for number, (line, row) in enumerate(zip(lines, rows, strict=True), 1):
+        if not is_data(row) or (columns and number <= columns.first_line):
             continue
-        if not any(map(_is_number, fields[3:])):
-            del fields[3:]  # Notes. Among further numbers, any could be the rating.
-        if len(fields) == 3 and (rating := _rating(fields[2])) is not None:
+        fields = plain_fields(row) if columns is None else columns.fields(row)
+        if len(fields) == 3 and (rating := as_rating(fields[2])) is not None:
             pairs.append((fields[0], fields[1], rating))
         elif len(fields) == 3 and _DECIMAL_COMMA.fullmatch(fields[2]):
             raise ValueError(
                 f"{name}, line {number}: write the rating {fields[2]!r} with a decimal point"
             )
-        elif pairs or skipped or heading or len(fields) == 2 or _BAD_RATING.fullmatch(fields[-1]):
+        elif pairs or skipped or has_heading or len(fields) in (0, 2) or is_value(fields[-1]):
             skipped.append((number, line))
         else:
-            heading = line
+            has_heading = True
     separator = "white space" if delimiter is None else repr(delimiter)
-    expected = f"two words and then a rating, separated by {separator}"
+    expected = f"two words and a rating, separated by {separator}"
     if not pairs:
         last = f" (line {skipped[-1][0]} is {skipped[-1][1]!r:.60})" if skipped else ""
-        remedy = "Keep only those three columns, and pass any other separator as {delimiter=}"
+        remedy = "Pass any other separator as {delimiter=}"
         raise ValueError(Advice(f"{name} has no line of {expected}{last}.", remedy))
     _report_skipped(name, skipped, expected)
     return pairs
 
 
 def _split(line: str, delimiter: str | None) -> list[str]:
-    """Return the fields that are not empty, without a spreadsheet's quotes."""
+    """Return the fields, without padding or a spreadsheet's quotes."""
     fields = line.split(delimiter)
     if '"' in line and delimiter and len(delimiter) == 1 and '"' not in fields:
         try:
             fields = next(csv.reader([line], delimiter=delimiter, strict=True))
         except csv.Error:
             logger.debug("the quotes in %r are part of its words", line)
-    return [field for field in map(str.strip, fields) if field]
-
-
-def _rating(text: str) -> float | None:
-    try:
-        rating = float(text.replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
-    return rating if math.isfinite(rating) else None
-
-
-def _is_number(text: str) -> bool:
-    return _rating(text.replace(",", ".")) is not None
+    return list(map(str.strip, fields))
 
 
 def _report_skipped(name: str, skipped: list[tuple[int, str]], expected: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from w2v.vectors.cosine import unit_rows, working_type
-from w2v.vectors.table import Key
+from w2v.vectors.table import Key, is_weighted
 
 logger = logging.getLogger("w2v.models.keyedvectors")
 
@@ -38,13 +38,16 @@ def terms_of(side: Any, is_key: IsKey) -> list[Any]:
     return [side] if is_vector(side) or is_key(side) else list(side)
 
 
-def weighted_terms(positive: Any, negative: Any, is_key: IsKey) -> tuple[list[Any], list[float]]:
+def weighted_terms(
+    positive: Any, negative: Any, is_key: IsKey, key_to_index: dict[Key, int]
+) -> tuple[list[Any], list[float]]:
     """Return the keys and vectors of both sides, and the weight of each."""
     terms, weights = [], []
     for sign, side in ((1.0, positive), (-1.0, negative)):
         for item in terms_of(side, is_key):
             term, weight = item, sign
-            if isinstance(item, (tuple, list)) and not is_key(item):
+            is_pair = isinstance(item, (tuple, list)) and not is_key(item)
+            if is_pair or is_weighted(item, key_to_index):
                 if len(item) != 2 or not isinstance(item[1], Real):
                     raise ValueError(
                         "a query is made of keys, NumPy vectors and (key, weight) pairs, "

@@ -31,7 +31,7 @@ def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
     return rows[np.argsort(-scores[rows], kind="stable")[:count]]
 
 
-def neighbours(
+def _neighbours(
     keys: Sequence[Any], rows: np.ndarray, scores: np.ndarray, own: set[int]
 ) -> Neighbours:
     """Return the key and the score of each of `rows` that is not one of the query's `own`."""
@@ -39,18 +39,28 @@ def neighbours(
     return [(keys[row], score) for row, score in found if row not in own and row != NO_ROW]
 
 
+def ranked(
+    keys: Sequence[Any], scores: np.ndarray, first_row: int, topn: int, own: set[int]
+) -> Neighbours:
+    """Return the `topn` best keys, given the scores of the rows from `first_row`."""
+    best = best_rows(scores[: max(0, len(keys) - first_row)], topn + len(own))
+    return _neighbours(keys, best + first_row, scores[best], own)[:topn]
+
+
 def batch_neighbours(
-    keys: Sequence[Any], vectors: np.ndarray, queries: Iterator[Query], topn: int
+    keys: Sequence[Any], vectors: np.ndarray, skip: np.ndarray, queries: Iterator[Query], topn: int
 ) -> list[Neighbours]:
-    """Return the `topn` nearest keys of each query. Memory grows with neither keys nor queries."""
+    """Return the `topn` nearest keys of each query, among the rows that `skip` does not mask."""
     answers = []
     while batch := list(islice(queries, QUERIES_AT_ONCE)):
         units, owns = zip(*batch, strict=True)
         best, rows = _empty_heaps(len(batch), min(topn + max(map(len, owns)), len(vectors)))
         for first_row, cosines in _cosine_blocks(vectors, np.array(units)):
+            if (masked := skip[first_row : first_row + cosines.shape[1]]).any():
+                cosines[:, masked] = np.nan
             _scan.keep_best(cosines, first_row, best, rows)
         for scores, found, own in zip(*_in_order(best, rows), owns, strict=True):
-            answers.append(neighbours(keys, found, scores, own)[:topn])
+            answers.append(_neighbours(keys, found, scores, own)[:topn])
     return answers
 
 

@@ -1,38 +1,99 @@
 """The bookkeeping of a table of vectors: which row a key has, and the keys' attributes."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 Key = Hashable
-KEY_TYPES = (str, int, np.integer)
+INTEGERS = (int, np.integer)
+KEY_TYPES = (str, bytes, *INTEGERS)
 Attributes = dict[str, np.ndarray]
 
 
-def is_one_key(value: Any, key_to_index: Mapping[Key, int]) -> bool:
-    """Tell one key from a collection of them."""
-    if isinstance(value, KEY_TYPES) or not isinstance(value, Iterable):
-        return True
+class KeyKinds:
+    """What kinds of key a table has, which decides what an unknown integer or tuple means."""
+
+    def __init__(self, key_to_index: dict[Any, int]) -> None:
+        self.key_to_index = key_to_index
+        self.seen = 0
+        self.has_tuples = False
+        self.stray_integer: Any = None  # An integer key that is not its own row.
+
+    def refreshed(self, key_to_index: dict[Any, int]) -> "KeyKinds":
+        """Return the kinds of these keys, looking only at those added since the last call."""
+        added = len(key_to_index) - self.seen
+        if key_to_index is not self.key_to_index or added < 0:
+            return KeyKinds(key_to_index).refreshed(key_to_index)
+        for key, row in islice(reversed(key_to_index.items()), added):
+            if isinstance(key, INTEGERS) and key != row:
+                self.stray_integer = key
+            elif isinstance(key, tuple | frozenset):
+                self.has_tuples = True
+        self.seen = len(key_to_index)
+        return self
+
+
+def is_known(value: Any, key_to_index: Mapping[Key, int]) -> bool:
+    """Tell whether `value`, which may not be hashable, is a key and not merely a row number."""
     try:
         return value in key_to_index
     except TypeError:
         return False
 
 
-def plan_rows(
-    keys: Sequence[Key], rows: Iterable[int], index_to_key: Sequence[Key], replace: bool
-) -> tuple[dict[Key, int], dict[int, int]]:
-    """Return the rows of the new keys, and for each row to write, its position in `keys`.
+def is_weighted(value: Any, key_to_index: Mapping[Key, int]) -> bool:
+    """Tell whether `value` is a known key or a vector, paired with a weight."""
+    if not isinstance(value, tuple) or len(value) != 2 or is_known(value, key_to_index):
+        return False
+    term, weight = value
+    return isinstance(weight, Real) and (
+        isinstance(term, np.ndarray) or is_known(term, key_to_index)
+    )
 
-    `rows` has the present row of each of `keys`, or -1.
-    """
+
+def lists_terms(items: Iterable[Any], key_to_index: Mapping[Key, int]) -> bool:
+    """Tell whether each item is a known key, a vector, or one of those with a weight."""
+    return all(
+        isinstance(item, np.ndarray | list)
+        or is_known(item, key_to_index)
+        or is_weighted(item, key_to_index)
+        for item in items
+    )
+
+
+def is_indexed_by_row(keys: Any) -> bool:
+    """Tell a sequence from a set, an iterator, or what looks up labels, as a pandas Series does."""
+    return keys is None or (hasattr(keys, "__getitem__") and not hasattr(keys, "keys"))
+
+
+def as_list(keys: Any) -> list[Any]:
+    """Return any sequence of keys as a list of Python's own values. A list is not copied."""
+    if isinstance(keys, list):
+        return keys
+    return keys.tolist() if hasattr(keys, "tolist") else list(keys)
+
+
+def reserved_rows(index_to_key: Sequence[Key], key_to_index: Mapping[Key, int]) -> np.ndarray:
+    """Return a mask of the rows that have no key yet."""
+    if None in key_to_index or len(key_to_index) == len(index_to_key):
+        return np.zeros(len(index_to_key), bool)
+    return np.array([key is None for key in index_to_key], bool)
+
+
+def plan_rows(
+    keys: Sequence[Key], key_to_index: Mapping[Key, int], index_to_key: list[Key], replace: bool
+) -> tuple[dict[Key, int], dict[int, int]]:
+    """Return the rows of the new keys, and for each row to write, its position in `keys`."""
     new_rows: dict[Key, int] = {}
     sources: dict[int, int] = {}
     size = len(index_to_key)
-    for position, (key, row) in enumerate(zip(keys, rows, strict=True)):
-        row = new_rows.get(key, row)
+    for position, key in enumerate(keys):
+        own_row = int(key) if isinstance(key, INTEGERS) and key < size else -1
+        row = new_rows.get(key, key_to_index.get(key, own_row))
         # An integer that is only a row number, and not that row's key, is a new key.
         if row < 0 or (row < size and index_to_key[row] != key):
             row = new_rows[key] = size + len(new_rows)

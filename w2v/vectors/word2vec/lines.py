@@ -10,6 +10,7 @@ _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})\s*")
 _FIELD = re.compile(rb"[^ \t]+")
 _INTEGER = re.compile(rb"[+-]?\d+")
 _NUMBER = re.compile(rb"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_SPARSE_ROW = re.compile(rb"\S+([ \t]+\d+:[-+.\deE]+)+\s*")
 
 
 class BadRowError(ValueError):
@@ -25,6 +26,16 @@ def parse_header(line: bytes) -> tuple[int, int] | None:
     """Return the rows and dimensions that a header gives, or None if the line is not one."""
     match = _HEADER.fullmatch(line)
     return (int(match[1]), int(match[2])) if match else None
+
+
+def refuse_sparse(name: str, data: bytes) -> None:
+    """Raise ValueError if any of the first lines of `data` is a key and `index:value` fields."""
+    for line in data.split(b"\n", 5)[:5]:
+        if _SPARSE_ROW.fullmatch(line):
+            raise ValueError(
+                f"{name} holds sparse vectors, as index:value in {shown(line)}. "
+                "Only dense vectors can be loaded: write out every value of each row"
+            )
 
 
 def is_fraction(field: bytes) -> bool:

@@ -25,6 +25,7 @@ from w2v.vectors.word2vec.lines import (
     count_values,
     is_fraction,
     parse_header,
+    refuse_sparse,
     shown,
     split_row,
 )
@@ -165,10 +166,12 @@ class TextVectorReader(VectorReader):
         header = None if no_header else parse_header(line)
         if header:
             self._at += len(line) + 1
+            refuse_sparse(self.name, self._data[self._at :])  # Its size would seem too small.
             self._accept(*header, value_bytes=2)
         elif (size := count_values(line)) and (no_header or not is_fraction(line.split()[0])):
             self._accept(None, size, value_bytes=2)
         else:
+            refuse_sparse(self.name, self._data[self._at :])
             cause = f"{shown(line)} is neither a header ('rows dimensions') nor a key and"
             remedy = "its values, separated by spaces or tabs"
             shell = "its values. For a corpus, use `w2v train`"
@@ -186,6 +189,7 @@ class TextVectorReader(VectorReader):
             try:
                 key, values = split_row(line, self.size)
             except BadRowError as error:
+                refuse_sparse(self.name, self._data[self._at :])
                 basis = ". With no header, row 1 sets the number" if self.claimed is None else ""
                 raise ValueError(self._advice(f"{self._place()}: {error}{basis}.")) from None
             keys, out[0] = [key], list(map(float, values))
@@ -194,8 +198,7 @@ class TextVectorReader(VectorReader):
 
     def _advice(self, message: str, row: str = "") -> Advice:
         """Restate a message in this reader's arguments. The command finds the format itself."""
-        renamed = message.replace(" errors=", " unicode_errors=")
-        old = message if isinstance(message, Advice) else Advice(renamed)
+        old = message if isinstance(message, Advice) else Advice(message)
         hint = "" if self.done else " For word2vec's binary format, pass binary=True"
         remedy = old.remedy.replace("{errors", "{unicode_errors") + row + hint
         return Advice(old.cause, remedy.strip(), old.setting, old.shell + row)
@@ -254,6 +257,7 @@ class BinaryVectorReader(VectorReader):
         self._stream, self._encoding, self._errors = stream, encoding, errors
         line, _, self._data = stream.read(BLOCK_BYTES).partition(b"\n")
         self._at = 0
+        refuse_sparse(self.name, self._data)
         header = parse_header(line)
         if header is None:
             raise ValueError(

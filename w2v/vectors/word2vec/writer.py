@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -26,6 +26,7 @@ def write_vectors(
     binary: bool,
     header_rows: int | None,
     append: bool,
+    newlines: bool = False,
     counts_target: Any = None,
     counts: np.ndarray | None = None,
 ) -> None:
@@ -49,7 +50,8 @@ def write_vectors(
         if header_rows is not None:
             file.write(b"%d %d\n" % (header_rows, size))
         for part in parts:
-            file.write(_format(labels[part], _stored(vectors[rows[part]], binary), binary))
+            block = _stored(vectors[rows[part]], binary)
+            file.write(_format(labels[part], block, binary, newlines))
             if counts_file is not None and counts is not None:
                 pairs = zip(keys[part], counts[rows[part]].tolist(), strict=True)
                 counts_file.write("".join(f"{key} {count}\n" for key, count in pairs).encode())
@@ -87,10 +89,11 @@ def _check_finite(keys: list[str], block: np.ndarray) -> None:
         raise ValueError(Advice(cause, remedy + "call save()", shell=remedy + "write it as .w2v"))
 
 
-def _format(labels: list[bytes], block: np.ndarray, binary: bool) -> bytes:
+def _format(labels: list[bytes], block: np.ndarray, binary: bool, newlines: bool) -> bytes:
     if binary:
         records = block.view(f"V{block[0].nbytes}").ravel().tolist()
-        return b"".join(chain.from_iterable(zip(labels, records, strict=True)))
+        ends = repeat(b"\n" if newlines else b"")
+        return b"".join(chain.from_iterable(zip(labels, records, ends, strict=False)))
     if block.dtype == np.float32:
         return _rows.format_text(labels, block)
     # Python's float prints a float64 fastest, but would give a float16 more digits than it has.

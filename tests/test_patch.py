@@ -120,3 +120,21 @@ def test_a_script_runs_as_python_would_run_it(tmp_path):
         arguments=[tmp_path / "script.py"],
     )
     assert done.stdout == "__main__ ['-x'] w2v.models.word2vec\n"
+
+
+@needs_gensim
+def test_gensims_indexes_open_with_the_vectors_inside_them(tmp_path):
+    script = """
+        from gensim.models import Word2Vec
+        from gensim.similarities import WmdSimilarity
+
+        texts = [["a", "b", "c"], ["c", "d"]]
+        if "w2v" not in sys.modules:
+            index = WmdSimilarity(texts, Word2Vec(texts, min_count=1).wv)
+            for path, limit in zip(sys.argv[1:], [10**6, 1, 1]):
+                index.save(path, sep_limit=limit)
+        print([WmdSimilarity.load(path)[["a"]].round(4).tolist() for path in sys.argv[1:]])
+    """
+    paths = [tmp_path / name for name in ("whole", "parts", "parts.gz")]
+    expected = run("import sys", script, arguments=paths).stdout
+    assert run("import sys, w2v; w2v.patch_gensim()", script, arguments=paths).stdout == expected

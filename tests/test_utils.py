@@ -18,6 +18,7 @@ COUNTS = st.dictionaries(st.sampled_from("abcdefg"), st.integers(1, 4))
 RULES = st.sampled_from([None, lambda word, count, least: {"a": 2, "b": 1, "c": 0}.get(word)])
 
 
+@pytest.mark.filterwarnings("ignore:this text has combining marks")
 @quick
 @given(TEXT, st.booleans(), st.booleans(), st.booleans())
 def test_tokens(text, deacc, lower, as_bytes):
@@ -114,3 +115,18 @@ def test_seeds_and_jobs():
     for function, bad in ((ours.get_random_state, "a"), (ours.effective_n_jobs, 0)):
         with pytest.raises(ValueError):
             function(bad)
+
+
+@pytest.mark.parametrize("deacc", [False, True])
+@pytest.mark.parametrize("text", ["हिन्दी एक भाषा है", "ภาษาไทย ที่นี่", "தமிழ் மொழி"])
+def test_words_cut_at_combining_marks_get_one_warning(text, deacc):
+    with pytest.warns(UserWarning, match="tokenize=True") as caught:
+        assert ours.simple_preprocess(text, deacc) == theirs.simple_preprocess(text, deacc)
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_other_scripts_and_emoji_get_no_warning():
+    text = "café’s привет 中文 ok\u2764\ufe0f \u2139\ufe0f 1\ufe0f\u20e3"
+    assert ours.simple_preprocess(text) == theirs.simple_preprocess(text)
+    assert ours.simple_preprocess("re\u0301sume\u0301", deacc=True) == ["resume"]

@@ -15,6 +15,7 @@ import numpy as np
 from w2v._io.atomic import Target, atomic_write
 from w2v._io.opening import is_path
 from w2v._system.cpu_budget import cpu_budget
+from w2v._system.messages import warn
 from w2v.corpus.counts import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, TrimRule
 from w2v.storage.saveload import SaveLoad
 
@@ -54,6 +55,9 @@ __all__ = [
 Counts = MutableMapping[Any, int]
 
 _WORD = re.compile(r"[^\W\d]+")
+# What follows a letter and may be a combining mark. Variation selectors only style a character.
+_AFTER_LETTER = re.compile(r"[^\w\x00-\u02ff\ufe00-\ufe0f\U000e0100-\U000e01ef](?<=[^\W\d].)")
+_BRAHMIC = range(0x900, 0x1AB0)  # From Devanagari to Tai Tham, marks are vowels, not accents.
 _ENTITY = re.compile(r"&(?:#[xX]([0-9a-fA-F]{1,8})|#([0-9]{1,8})|(\w{1,8}));")
 
 
@@ -94,8 +98,20 @@ def decode_htmlentities(text: str) -> str:
     return _ENTITY.sub(character, text)
 
 
+def _warn_of_marks(text: str, deacc: bool = False) -> None:
+    """Warn if runs of letters are not this text's words, because the words hold combining marks."""
+    found = () if text.isascii() else set(_AFTER_LETTER.findall(text))
+    marks = [char for char in found if unicodedata.category(char).startswith("M")]
+    if any(not deacc or ord(mark) in _BRAHMIC for mark in marks):
+        warn(
+            "this text has combining marks, as Hindi and Thai do, at which its words are cut or "
+            "dropped. A reader such as LineSentence(path, tokenize=True) keeps them whole"
+        )
+
+
 def simple_tokenize(text: str) -> Iterator[str]:
     """Yield each run of letters and underscores in `text`."""
+    _warn_of_marks(text)
     yield from _WORD.findall(text)
 
 
@@ -122,13 +138,16 @@ def tokenize(
     text = to_unicode(text, encoding, errors)
     if lowercase or to_lower or lower:
         text = text.lower()
-    return simple_tokenize(deaccent(text) if deacc else text)
+    _warn_of_marks(text, deacc)
+    return (word for word in _WORD.findall(deaccent(text) if deacc else text))
 
 
 def simple_preprocess(
     doc: str | bytes, deacc: bool = False, min_len: int = 2, max_len: int = 15
 ) -> list[str]:
     """Return the lower-case words of a text, without digits, punctuation or any starting with _.
+
+    Combining marks, as in Hindi or Thai, cut words as they do in gensim, with a warning.
 
     Args:
         doc: A string, or UTF-8 bytes, of which invalid ones are dropped.

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import gensim.models
@@ -141,3 +142,25 @@ def test_plot(cli, topics):
     sides = {(point["key"] in topics[0], point["x"] > 0) for point in drawn["points"]}
     assert (len(drawn["points"]), len(sides)) == (6, 2)
     assert "paris" in Path("map.svg").read_text(encoding="utf-8")
+
+
+def test_evaluate_takes_bare_analogies_and_a_column(cli):
+    Path("bare.txt").write_text("cat dog horse goat\nparis london berlin vienna\n")
+    assert cli("evaluate words.w2v bare.txt --json").json[0]["asked"] == 2
+    Path("raters.txt").write_text("cat dog 9 1\ncat paris 1 9\ndog berlin 1 9\n")
+    assert "--column 2" in cli("evaluate words.w2v raters.txt", ok=False).err
+    for column, sign in (("2", 1), ("3", -1)):
+        (result,) = cli("evaluate words.w2v raters.txt --json --column", column).json
+        assert result["pearson"] * sign > 0.9
+
+
+def test_phrases_of_words_that_hold_the_delimiter(cli):
+    Path("joined.txt").write_text("new_york times\n" * 9)
+    joined = cli("phrases joined.txt --min-count 1 --threshold 0.1 -o -").out
+    assert joined == "new_york_times\n" * 9
+
+
+def test_word2vec_cs_flags_end_each_binary_row_with_a_line_feed(cli):
+    cli("-train corpus.txt -output c.bin -size 2 -binary 1 -iter 1")
+    rows = Path("c.bin").read_bytes().partition(b"\n")[2]
+    assert re.fullmatch(rb"(\S+ .{8}\n){12}", rows, re.DOTALL)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from w2v.models import phrases as ours
 from w2v.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
-from w2v.models.word2vec import LineSentence
+from w2v.models.word2vec import LineSentence, Word2Vec
 
 TEXT = [
     line.split()
@@ -48,9 +48,16 @@ def assert_same_as_gensim(first, second, **options):
     assert list(model.vocab.items()) == list(reference.vocab.items())
     assert model.min_reduce == reference.min_reduce
     assert model.corpus_word_count == reference.corpus_word_count
-    assert list(model.export_phrases().items()) == list(reference.export_phrases().items())
     assert_same_answers(model, reference, first + second)
-    assert_same_answers(model.freeze(), reference.freeze(), first + second)
+    frozen = model.freeze()
+    if any(model.delimiter[0] in word for sentence in first + second for word in sentence):
+        if options["max_vocab_size"] > 100:  # No word was forgotten.
+            assert frozen.find_phrases(first + second) == model.find_phrases(first + second)
+            assert list(frozen[first + second]) == list(model[first + second])
+    else:
+        assert list(model.export_phrases().items()) == list(reference.export_phrases().items())
+        assert_same_answers(frozen, reference.freeze(), first + second)
+        assert vars(frozen).keys() == vars(reference.freeze()).keys()
 
 
 # Some words hold the delimiter, so that they collide with pairs.
@@ -213,6 +220,9 @@ def test_round_trips(tmp_path, scoring, frozen):
         ({"scoring": "npmi"}, ValueError, "-1 to 1"),
         ({"scoring": "pmi"}, ValueError, "'npmi'"),
         ({"scoring": lambda worda_count: 1}, ValueError, "wordb_count"),
+        ({"common_terms": ["of"]}, TypeError, "connector_words="),
+        ({"sentences": [["a"], float("nan")]}, TypeError, "sentence 1 .* is nan.*dropna"),
+        ({"sentences": [["a", None]]}, TypeError, "missing values"),
         ({"delimiter": b"_"}, TypeError, "delimiter"),
         ({"connector_words": "of"}, TypeError, "connector_words"),
         ({"sentences": "corpus.txt"}, TypeError, "LineSentence"),
@@ -236,3 +246,59 @@ def test_a_failed_update_changes_nothing():
     with pytest.raises(TypeError):
         model.add_vocab([["new", "york"], None])
     assert (model.vocab, model.corpus_word_count) == (learn().vocab, learn().corpus_word_count)
+
+
+@pytest.mark.parametrize("missing", [None, float("nan")])
+def test_a_missing_text_is_named(model, missing):
+    for corpus in ([missing, TEXT[0]], [TEXT[0], missing], missing):
+        with pytest.raises(TypeError, match="missing values"):
+            list(model[corpus])
+    with pytest.raises(TypeError, match="missing values"):
+        model.find_phrases([missing])
+
+
+class OneShot:
+    def __init__(self, texts):
+        self.texts, self.unread = texts, iter(texts)
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        return next(self.unread)
+
+
+class Rewinding(OneShot):
+    def __iter__(self):
+        self.unread = iter(self.texts)
+        return self
+
+
+@pytest.mark.parametrize("texts", [TEXT, TEXT[:1], TEXT[:1] * 3])
+def test_an_iterator_is_read_as_often_as_it_can_be(model, texts):
+    expected = list(model[texts])
+    once = model[OneShot(texts)]
+    assert (list(once), list(once)) == (expected, [])
+    source = Rewinding(texts)
+    first, second, nested = model[source], model[source], model[model[Rewinding(texts)]]
+    for corpus in (first, second, first, nested, nested):
+        assert list(corpus) == expected
+
+
+@pytest.mark.parametrize("kind", [OneShot, Rewinding])
+def test_training_on_a_phrased_iterator(model, kind):
+    found, expected = (
+        Word2Vec(model[texts], min_count=1, sample=0, workers=1) for texts in (kind(TEXT), TEXT)
+    )
+    assert np.array_equal(found.wv.vectors, expected.wv.vectors)
+
+
+def test_freezing_keeps_the_phrases_of_words_that_hold_the_delimiter(tmp_path):
+    texts = [["new_york", "times"]] * 9 + [["new", "york_times"]] + [["new"], ["york_times"]] * 40
+    model = Phrases(texts, min_count=1, threshold=0.1)
+    model.freeze().save(tmp_path / "frozen")
+    frozen = FrozenPhrases.load(tmp_path / "frozen")
+    assert model.export_phrases() == frozen.find_phrases(texts) == model.find_phrases(texts)
+    assert list(frozen[texts[8:10]]) == [["new_york_times"], ["new", "york_times"]]
+    frozen.phrasegrams["new_york_times"] = float("inf")
+    assert frozen[texts[9]] == ["new_york_times"]

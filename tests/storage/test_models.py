@@ -239,3 +239,27 @@ def test_to_gensim(tmp_path, kind):
     elif kind == "Phrases":
         theirs.add_vocab(SENTENCES)
     assert answers(ours) == before
+
+
+@pytest.mark.parametrize(
+    "name",
+    [f"old_w2v_models/w2v_{version}.mdl" for version in ("0.13.4", "1.0.1", "2.3.0", "3.2.0")]
+    + ["word2vec_old_sep"],
+)
+def test_older_gensims_models_load_and_train(name):
+    path = import_module("gensim.test.utils").datapath(name)
+    theirs, ours = gensim.models.Word2Vec.load(path), from_bytes(to_bytes(Word2Vec.load(path)))
+    assert (ours.wv.index_to_key, ours.epochs) == (theirs.wv.index_to_key, theirs.epochs)
+    assert np.array_equal(ours.wv.vectors, theirs.wv.vectors)
+    assert np.array_equal(ours.syn1neg, theirs.syn1neg)
+    texts = [[*ours.wv.index_to_key, "unseen"]] * 200
+    ours.sample = 0
+    ours.build_vocab(texts, update=True)
+    ours.train(texts, total_examples=len(texts), epochs=1)
+    assert "unseen" in ours.wv and not np.array_equal(ours.wv.vectors[0], theirs.wv.vectors[0])
+
+
+@pytest.mark.parametrize("name", ["phrases-no-scoring.pkl", "phrases-scoring-str.pkl"])
+def test_older_gensims_phrases_score(name):
+    path = import_module("gensim.test.utils").datapath(name)
+    assert SaveLoad.load(path).export_phrases() == gensim.models.Phrases.load(path).export_phrases()

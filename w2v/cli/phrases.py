@@ -104,7 +104,7 @@ def _learn(text: _Text, passes: int, settings: dict[str, Any]) -> dict[str, floa
     text.models.append(frozen)
     found = dict(frozen.phrasegrams)
     for _ in range(1, passes):
-        # Not frozen, since that would take new_york + times for new + york_times, and lose it.
+        # Listed from the text, as the counts cannot tell the last pass's phrases from new ones.
         model = Phrases(text.read("counting"), **settings)
         found |= model.find_phrases(text.read("scoring"))
         text.models.append(model)

@@ -4,15 +4,17 @@ import inspect
 import math
 import os
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
+from types import MappingProxyType
 from typing import Any
 
-from w2v._system.messages import Advice, warn
+from w2v._system.messages import Advice, renamed_arguments, warn
 from w2v.corpus.sources.base import Reader
 from w2v.phrases import counting
-from w2v.phrases._joiner import join, keys_from
-from w2v.phrases.table import PhraseTable, phrase_scores, phrase_sieve
+from w2v.phrases._joiner import Sieve, join, keys_from
+from w2v.phrases.sentences import UNSPLIT, PhrasedIterator, check_sentence
+from w2v.phrases.table import PhraseTable, lower_scores, phrase_scores, phrase_sieve
 from w2v.storage.saveload import SaveLoad
 
 __all__ = [
@@ -116,18 +118,27 @@ class _PhraseModel(SaveLoad):
         if isinstance(sentence, list) and sentence and isinstance(sentence[0], str):
             return self._transform(sentence)
         if isinstance(sentence, str):
-            warn(counting.UNSPLIT)
+            warn(UNSPLIT)
         if isinstance(sentence, _PhrasedCorpus | Reader):  # Peeking would drain a pipe.
             return _PhrasedCorpus(self, sentence)
-        items = iter(sentence)
+        try:
+            items = iter(sentence)
+        except TypeError:
+            check_sentence(sentence)
+            raise
         head = list(islice(items, 1))
         if not head or isinstance(head[0], str):
             return self._transform(chain(head, items))
         if isinstance(head[0], bytes) or not hasattr(head[0], "__iter__"):
-            raise TypeError(f"expected string tokens, or sentences of them, but got {head[0]!r}")
-        if items is sentence:  # Stay an iterator, so that training knows it has a single pass.
-            return map(self._transform, chain(head, items))
-        return _PhrasedCorpus(self, sentence)
+            raise TypeError(
+                f"expected string tokens, or sentences of them, but got {head[0]!r}: "
+                "drop missing values, and decode or convert anything else"
+            )
+        if items is not sentence:
+            return _PhrasedCorpus(self, sentence)
+        if inspect.ismethod(items.__iter__):  # A user's `__iter__` may rewind.
+            return PhrasedIterator(self._transform, head[0], items)
+        return map(self._transform, chain(head, items))
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -146,18 +157,19 @@ class _PhraseModel(SaveLoad):
         return [token for token, _ in self.analyze_sentence(sentence)]
 
     def _join(self, sentence: Iterable[str], scores: list[float | None] | None = None) -> list[str]:
+        if not isinstance(sentence, list):
+            check_sentence(sentence)
         table, settings = getattr(self, self._table_name), self._sieve_settings()
         if settings is None or type(table) is not PhraseTable:
             return join(sentence, self.connector_words, self.score_candidate, None, scores)
-
-        def make_sieve() -> Any:
-            words = self.connector_words
-            return phrase_sieve(self._candidates(), self.delimiter, words, self.score_candidate)
-
-        sieve = table.sieve_for(settings, make_sieve)
+        sieve = table.sieve_for(settings, self._make_sieve)
         tokens = join(sentence, self.connector_words, self.score_candidate, sieve, scores)
         table.tokens_joined += len(tokens)
         return tokens
+
+    def _make_sieve(self) -> Sieve:
+        keys = self._candidates()
+        return phrase_sieve(keys, self.delimiter, self.connector_words, self.score_candidate)
 
     def _sieve_settings(self) -> tuple[Any, ...] | None:
         """Return all that scores depend on beside the table, or None if a user's code decides."""
@@ -216,6 +228,7 @@ class Phrases(_PhraseModel):
 
     _table_name = "vocab"
 
+    @renamed_arguments(common_terms="connector_words")
     def __init__(
         self,
         sentences: _Sentences | None = None,
@@ -258,7 +271,7 @@ class Phrases(_PhraseModel):
         """Add the counts of more `sentences`. If reading them fails, the model is unchanged.
 
         Raises:
-            TypeError: `sentences` is a path, or a token is not a string.
+            TypeError: `sentences` is a path, a text is missing, or a token is not a string.
         """
         if isinstance(sentences, str | bytes | os.PathLike):
             raise TypeError(
@@ -302,7 +315,9 @@ class Phrases(_PhraseModel):
         """
         if not self.delimiter:
             raise ValueError("phrases cannot be listed or frozen when the delimiter is empty")
-        return phrase_scores(self._candidates(), self.delimiter, self.score_candidate)
+        return phrase_scores(
+            self._candidates(), self.delimiter, self.connector_words, self.score_candidate
+        )
 
     def freeze(self) -> "FrozenPhrases":
         """Return a small, fast model that keeps only the phrases and cannot learn more."""
@@ -340,6 +355,8 @@ class FrozenPhrases(_PhraseModel):
     """
 
     _table_name = "phrasegrams"
+    #: Where words hold the delimiter, two pairs can spell one phrase and score differently.
+    _lower_scores: Mapping[tuple[str, str, str], float] = MappingProxyType({})
 
     def __init__(self, phrases_model: Phrases) -> None:
         self.threshold = phrases_model.threshold
@@ -348,6 +365,10 @@ class FrozenPhrases(_PhraseModel):
         self.scoring = phrases_model.scoring
         self.connector_words = phrases_model.connector_words
         self.phrasegrams: dict[str, float] = PhraseTable(phrases_model.export_phrases())
+        spelling = self.delimiter, self.connector_words
+        words, score = phrases_model.vocab, phrases_model.score_candidate
+        if lower := lower_scores(self.phrasegrams, words, *spelling, score):
+            self._lower_scores = lower
         self.add_lifecycle_event("created", msg=f"froze {phrases_model} into {self}")
 
     def __str__(self) -> str:
@@ -360,6 +381,8 @@ class FrozenPhrases(_PhraseModel):
         """Return the phrase `word_a`, `in_between`, `word_b` and its score, or `(None, None)`."""
         phrase = self.delimiter.join([word_a, *in_between, word_b])
         score = self.phrasegrams.get(phrase, NEGATIVE_INFINITY)
+        if self._lower_scores and math.isfinite(score):  # Neither forbidden nor forced.
+            score = self._lower_scores.get((phrase, word_a, word_b), score)
         return (phrase, score) if score > self.threshold else (None, None)
 
     def _sieve_settings(self) -> tuple[Any, ...] | None:

@@ -13,7 +13,7 @@ from typing import Any
 from w2v._io.opening import open_binary
 from w2v.parsing._stopwords import STOPWORDS
 from w2v.parsing.porter import PorterStemmer
-from w2v.utils import to_unicode
+from w2v.utils import _warn_of_marks, to_unicode
 
 RE_PUNCT = re.compile(f"[{re.escape(string.punctuation)}]+")
 RE_TAGS = re.compile(r"<[^>]+>")
@@ -67,7 +67,8 @@ def strip_numeric(s: str | bytes) -> str:
 
 def strip_non_alphanum(s: str | bytes) -> str:
     """Return `s` with a space for each character that is no letter, digit or underscore."""
-    return RE_NONALPHA.sub(" ", to_unicode(s))
+    _warn_of_marks(text := to_unicode(s))
+    return RE_NONALPHA.sub(" ", text)
 
 
 def strip_multiple_whitespaces(s: str | bytes) -> str:

@@ -179,7 +179,8 @@ cdef class PairCounter:
         if known is None:
             if not isinstance(token, str):
                 raise TypeError(
-                    f"phrases are made of strings, but a token is {token!r}: decode or convert it"
+                    f"phrases are made of strings, but a token is {token!r}: "
+                    "drop missing values, and decode or convert anything else"
                 )
             entry = self.append(NONE, NONE)
             if token in self.connector_words:

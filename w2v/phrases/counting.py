@@ -5,14 +5,10 @@ from collections.abc import Collection, Iterable
 
 from w2v._system.messages import warn
 from w2v.phrases._counter import PairCounter
+from w2v.phrases.sentences import UNSPLIT, check_sentence
 from w2v.phrases.table import PhraseTable
 
 logger = logging.getLogger("w2v.models.phrases")
-
-UNSPLIT = (
-    "a string was given where a list of tokens belongs, so its characters are the tokens; "
-    "split it first"
-)
 
 
 def count(
@@ -30,7 +26,11 @@ def count(
         if not warned and isinstance(sentence, str):
             warn(UNSPLIT)
             warned = True
-        words += counter.add(sentence)
+        try:
+            words += counter.add(sentence)
+        except TypeError:
+            check_sentence(sentence, f"sentence {number - 1} (counting from 0)")
+            raise
         if len(counter) > room:
             counter.move_to(counts)
             floor = prune(counts, max_size, floor)

@@ -1,6 +1,7 @@
 """The dictionary behind a phrase model, which notices when it is edited."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+import math
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from typing import Any
 
 from w2v.phrases._joiner import Sieve
@@ -62,11 +63,38 @@ def phrase_sieve(
     )
 
 
-def phrase_scores(keys: Iterable[str], delimiter: str, score: ScoreCandidate) -> dict[str, float]:
-    """Return the score of each key that is a phrase."""
-    split = (key.split(delimiter) for key in keys if delimiter in key)
-    scored = (score(words[0], words[-1], words[1:-1]) for words in split)
-    return {phrase: value for phrase, value in scored if phrase is not None and value is not None}
+def phrase_scores(
+    keys: Iterable[str], delimiter: str, connector_words: Collection[str], score: ScoreCandidate
+) -> dict[str, float]:
+    """Return the score of each key that is a phrase: the best, if it can be read several ways."""
+    best: dict[str, float] = {}
+    for key in (key for key in keys if delimiter in key):
+        for reading in readings(key, delimiter, connector_words):
+            phrase, value = score(*reading)
+            if phrase is not None and value is not None:
+                best[phrase] = max(value, best.get(phrase, value))
+    return best
+
+
+def lower_scores(
+    best: dict[str, float],
+    words: Container[str],
+    delimiter: str,
+    connector_words: Collection[str],
+    score: ScoreCandidate,
+) -> dict[tuple[str, str, str], float]:
+    """Return the score of each (phrase, first word, last word) that is not the phrase's best.
+
+    "new_york" + "times" may be a phrase where "new" + "york_times" is not.
+    """
+    lower = {}
+    for phrase in (phrase for phrase in best if phrase.find(delimiter) != phrase.rfind(delimiter)):
+        for first, last, between in readings(phrase, delimiter, connector_words):
+            if first in words and last in words:
+                value = score(first, last, between)[1]
+                if value != best[phrase]:
+                    lower[phrase, first, last] = -math.inf if value is None else value
+    return lower
 
 
 def readings(
@@ -81,7 +109,8 @@ def readings(
         pending: list[tuple[str, list[str]]] = [(phrase[cut + len(delimiter) :], [])]
         while pending:
             rest, between = pending.pop()
-            yield phrase[:cut], rest, between
+            if phrase[:cut] not in connector_words and rest not in connector_words:
+                yield phrase[:cut], rest, between
             if delimiter in rest:
                 pending += [
                     (rest[len(word + delimiter) :], [*between, word])

@@ -121,6 +121,19 @@ class SaveLoad(Stateful):
         builder.finish()
         return loaded
 
+    def _load_specials(self, fname: str, mmap: Any, compress: bool, subname: Any) -> None:
+        """Read side files for gensim, which asks each part of an object that it is loading.
+
+        After `patch_gensim()`, the vectors inside its WmdSimilarity, for one, are w2v's.
+        """
+        from w2v.storage.gensim.files import read_side_file
+
+        for name, part in vars(self).items():
+            if isinstance(part, SaveLoad):
+                part._load_specials(f"{fname}.{name}", mmap, compress, subname)
+        for name in vars(self).pop("_side_files", ()):
+            setattr(self, name, read_side_file(subname(fname, name), compress, mmap))
+
     def to_gensim(self) -> Any:
         """Return an independent copy as an object of gensim's.
 

@@ -20,4 +20,6 @@ class Stateful:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(item for item in state.items() if item[0] not in GENSIM_BOOKKEEPING)
+        if state.get("__numpys"):  # gensim is unpickling this, and will call `_load_specials`.
+            vars(self)["_side_files"] = state["__numpys"]
         self._restore()

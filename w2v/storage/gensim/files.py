@@ -32,6 +32,7 @@ _FUNCTIONS = {f"gensim{module[3:]}:{name}": name for name, module in OWN_FUNCTIO
 _PARTS = {
     "gensim.models.keyedvectors:Vocab",
     "gensim.models.keyedvectors:CompatVocab",
+    "gensim.models.word2vec:Vocab",
     "gensim.models.word2vec:Word2VecVocab",
     "gensim.models.word2vec:Word2VecTrainables",
 }
@@ -123,7 +124,12 @@ class _Converter:
     def attributes(self, record: Record, path: str) -> dict[str, Any]:
         stored = record.state or {}
         # gensim 3 kept its training callbacks, users' objects that a loaded model has no use for.
-        unwanted = {*GENSIM_BOOKKEEPING, "load", *(["callbacks"] if "trainables" in stored else [])}
+        unwanted = {
+            *GENSIM_BOOKKEEPING,
+            "load",
+            "load_word2vec_format",
+            *(["callbacks"] if "trainables" in stored else []),
+        }
         state = {
             name: self.value(value, f"{path}.{name}")
             for name, value in stored.items()
@@ -146,7 +152,7 @@ class _Converter:
         zipped = self.name.endswith((".gz", ".bz2"))
         name = f"{self.name}{path}.{'npz' if zipped else 'npy'}"
         try:
-            return _read_side_file(name, zipped, self.mmap)
+            return read_side_file(name, zipped, self.mmap)
         except FileNotFoundError as error:
             reason = "gensim saved part of this model in another file, which must stay beside it"
             raise FileNotFoundError(error.errno, reason, name) from None
@@ -216,14 +222,15 @@ def _refusal(name: str) -> ModelFileError:
     if name.startswith("gensim."):
         return ModelFileError(
             f"it holds {name}, which w2v does not read: it opens gensim 4's Word2Vec, Doc2Vec, "
-            "KeyedVectors and Phrases, and gensim 3.8's Word2Vec. Export its vectors from gensim "
+            "KeyedVectors and Phrases, and Word2Vec from 0.13.4 on. Export its vectors from gensim "
             "with save_word2vec_format"
         )
     cause = f"it is a pickle that would run code ({name}), so it was refused."
     return ModelFileError(Advice(cause, "If you trust the file, pass {allow_pickle=True}"))
 
 
-def _read_side_file(name: str, zipped: bool, mmap: Any) -> np.ndarray:
+def read_side_file(name: str, zipped: bool, mmap: Any) -> np.ndarray:
+    """Return the array that gensim saved beside a pickle, as .npy or, if `zipped`, .npz."""
     if zipped:
         import zipfile
 

@@ -1,10 +1,11 @@
-"""Rearranging the attributes of gensim 3's objects as gensim 4 and w2v have them."""
+"""Rearranging the attributes of older gensims' objects as gensim 4 and w2v have them."""
 
 from typing import Any
 
 import numpy as np
 
 from w2v.storage.errors import ModelFileError
+from w2v.storage.names import own
 from w2v.storage.native.decode import object_array
 
 State = dict[str, Any]
@@ -51,14 +52,21 @@ def _upgrade_vectors(state: State) -> None:
 
 
 def _upgrade_model(state: State) -> None:
-    if "trainables" not in state:
-        if "wv" not in state or "iter" in state:
-            raise ModelFileError(
-                "it is from gensim 3.2 or earlier. Load and save it with gensim 3.8 first"
-            )
+    if "wv" not in state:
+        raise ModelFileError(
+            "it is from gensim 0.13.3 or earlier. Load and save it with gensim 3.8 first"
+        )
+    if "trainables" in state:  # From 3.3 to 3.8.
+        for part in ("vocabulary", "trainables"):
+            state.update(state.pop(part))
+    elif "epochs" not in state:
+        state["epochs"] = state.pop("iter")
+        state["vectors_lockf"] = state.pop("syn0_lockf", None)
+        state.pop("syn0norm", None)
+        state.setdefault("compute_loss", False)
+        state.setdefault("running_training_loss", 0.0)
+    else:
         return
-    for part in ("vocabulary", "trainables"):
-        state.update(state.pop(part))
     state.pop("model_trimmed_post_training", None)
     locks = state.pop("vectors_lockf", None)
     state["wv"].vectors_lockf = np.ones(1, np.float32) if locks is None else locks
@@ -68,7 +76,10 @@ def _upgrade_model(state: State) -> None:
 def _upgrade_phrases(state: State) -> None:
     delimiter = state["delimiter"] = _text(state["delimiter"])
     state["connector_words"] = frozenset(map(_text, state.pop("common_terms", ())))
+    if isinstance(scoring := state.get("scoring", "default"), str):  # Before 3.1.
+        state["scoring"] = own("npmi_scorer" if scoring == "npmi" else "original_scorer")
     if "vocab" in state:
+        state.setdefault("corpus_word_count", 0)
         state["vocab"] = {_text(key): count for key, count in state["vocab"].items()}
     else:
         state["phrasegrams"] = {

@@ -4,10 +4,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+def as_list(items: Iterable) -> list: ...
 def encode_tokens(tokens: Iterable, key_to_index: Mapping[Any, int]) -> NDArray[np.int32]: ...
 
 class TextEncoder:
     tag_ids: dict[Any, int]
+    longest: int
+    first: tuple | None
     def __init__(
         self,
         texts: Iterable,
@@ -15,6 +18,7 @@ class TextEncoder:
         *,
         tagged: bool = False,
         documents: bool = False,
+        numbering: bool = False,
         after_text: Callable[[tuple], object] | None = None,
     ) -> None: ...
     def read(self, size: int) -> tuple[NDArray, NDArray, NDArray | None, NDArray | None] | None: ...

@@ -10,9 +10,11 @@ from libc.stdlib cimport calloc, free, realloc
 
 from w2v.corpus._intrinsics cimport prefetch, scramble
 
-import warnings
+from collections.abc import Mapping
 
 import numpy as np
+
+from w2v._system.messages import warn
 
 cdef object ARRAY = np.ndarray, INTEGERS = (int, np.integer), STRINGS = (str, bytes)
 cdef object empty = np.empty, INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
@@ -52,8 +54,16 @@ cdef inline int32_t row_of(dict rows, token) except? -1:
     return -1 if found == NULL else <int32_t>PyLong_AsLong(<object>found)
 
 
-cdef list as_list(items):
-    return items.tolist() if isinstance(items, ARRAY) and items.ndim else list(items)
+cpdef list as_list(items):
+    """Return the items as a list of plain Python objects, less any that an array masks."""
+    if not isinstance(items, ARRAY) or not items.ndim:
+        return list(items)
+    return (items.compressed() if hasattr(items, "mask") else items).tolist()
+
+
+cdef bint is_record(items) except -1:
+    """A mapping of words to their counts is a bag of words, and no mistake."""
+    return isinstance(items, Mapping) and not all([isinstance(n, INTEGERS) for n in items.values()])
 
 
 cdef dict as_dict(mapping):
@@ -88,17 +98,19 @@ cdef struct Slot:
 cdef class WordIds:
     """Does a dict's job for many tokens at once, so that their cache misses overlap.
 
-    Given a vocabulary, it remembers the words that it finds there. Given None, it numbers and
-    counts every word.
+    Given a vocabulary, it remembers the words that it finds there, and gives their rows or, if
+    it is `numbering`, their places in `words`. Given None, it numbers and counts every word.
     """
 
     cdef dict vocabulary
     cdef list words  # Owns what the slots point to.
     cdef Slot *slots
     cdef int bits
+    cdef bint numbering
     cdef Buffer counts
 
-    def __cinit__(self, vocabulary):
+    def __cinit__(self, vocabulary, numbering):
+        self.numbering = numbering
         self.vocabulary = None if vocabulary is None else as_dict(vocabulary)
         self.words = []
         self.rehash(8)
@@ -146,10 +158,10 @@ cdef class WordIds:
         cdef int32_t id = <int32_t>len(self.words)
         if self.vocabulary is None:
             push(&self.counts, 0)
-        else:
+        elif row_of(self.vocabulary, token) < 0:
+            return -1
+        elif not self.numbering:
             id = row_of(self.vocabulary, token)
-            if id < 0:
-                return -1
         self.words.append(token)
         slot[0] = Slot(hash, <PyObject *>token, id)
         if len(self.words) > (<int64_t>5) << (self.bits - 3):
@@ -175,8 +187,10 @@ cdef class WordIds:
 cdef class TextEncoder:
     """Reads an iterable of texts a batch at a time, keeping no reference to any of them.
 
-    A word outside `word_ids` is -1; given None, it numbers and counts every word. A tag is encoded
+    A word outside `word_ids` is -1; given None, it numbers and counts every word. With
+    `numbering`, known words too get their places in `vocabulary()` for ids. A tag is encoded
     as itself if it is a non-negative integer, and otherwise as ~i, where `tag_ids[tag]` is i.
+    `first` is the first text that has tokens, and `longest` the most that one has.
     With `documents`, a text is a token list or has `.words`, and a string is refused.
     `after_text` is called with the tokens of each text.
     """
@@ -187,11 +201,15 @@ cdef class TextEncoder:
     cdef bint tagged, documents
     cdef set warned
     cdef int64_t number
+    cdef readonly Py_ssize_t longest
+    cdef readonly tuple first
     cdef Buffer ids, starts, tags, tag_offsets
 
-    def __init__(self, texts, word_ids, *, tagged=False, documents=False, after_text=None):
+    def __init__(
+        self, texts, word_ids, *, tagged=False, documents=False, numbering=False, after_text=None
+    ):
         self.texts, self.after_text = iter(texts), after_text
-        self.word_ids, self.tag_ids = WordIds(word_ids), {}
+        self.word_ids, self.tag_ids = WordIds(word_ids, numbering), {}
         self.tagged, self.documents = tagged, documents
         self.warned = set()
 
@@ -248,6 +266,8 @@ cdef class TextEncoder:
                 f"Text {self.number} holds a token that cannot be a word ({error}). "
                 "Each text must be a flat list of strings or other hashable values."
             ) from error
+        if len(tokens) > self.longest:
+            self.longest, self.first = len(tokens), self.first or tokens
         if self.after_text is not None:
             self.after_text(tokens)
         return 0
@@ -274,7 +294,14 @@ cdef class TextEncoder:
                 raise TypeError(f"{problem}. {remedy}")
             if what not in self.warned:
                 self.warned.add(what)
-                warnings.warn(f"{problem}, so each character counts as one. {remedy}", stacklevel=2)
+                warn(f"{problem}, so each character counts as one. {remedy}")
+        elif type(items) is not tuple and what == "tokens" and is_record(items):
+            if "record" not in self.warned:
+                self.warned.add("record")
+                warn(
+                    f"Text {self.number} is a mapping, so its keys count as its tokens: "
+                    f"{items!r:.100}. Pass the tokens of the field that holds the text."
+                )
         elif not hasattr(items, "__iter__") and not hasattr(items, "__getitem__"):
             raise TypeError(
                 f"Text {self.number} has {items!r:.40} where a list of {what} belongs. "

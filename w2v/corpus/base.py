@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from w2v._system.cluster import Cluster
 from w2v._system.messages import Advice
 from w2v.corpus.counts import Counts, PruningCounter, TrimRule
+from w2v.corpus.mistakes import check_texts
 from w2v.corpus.reading import Progress, read_objects
 from w2v.corpus.sources.base import Source
 from w2v.corpus.tags import TagRows
@@ -32,6 +33,8 @@ class ReadOptions:
     count_words: Callable[[list[Any]], int] | None = None
     """Given if training wants batches of the user's own objects, to tell the size of one."""
     cluster: Cluster = field(default_factory=Cluster)
+    outputs: Mapping[str, Any] = field(default_factory=dict)
+    """The files that training will write, by the settings that name them."""
 
 
 class Length(NamedTuple):
@@ -66,6 +69,8 @@ class Corpus:
     """If given, `words` is only a guess, and progress is measured against this many texts."""
     known_size: tuple[int, int] | None = None
     """Its texts and tokens, when they were last counted."""
+    has_known_word = False
+    """Whether training has met a word of the vocabulary in it."""
     read_ahead = False
     """Whether listing the pieces runs the user's code, which only the calling thread may do."""
 
@@ -96,6 +101,7 @@ class Corpus:
         read = read_objects(source.counted_texts(), source.tagged, {}, None, counter.add, progress)
         counts = Counts.of(counter.counts, read.counts.total_words, read.counts.text_count)
         counts.tags = read.counts.tags
+        check_texts(None, 0, counts.words(), counts.counts)
         return counts
 
     def bind(
@@ -128,7 +134,7 @@ class Corpus:
     def check_not_spent(self, words: int) -> None:
         """Raise an error if a pass gave no `words` because an earlier one used them up."""
         if not words and (self.source.varies or not self.repeatable):
-            cause = "The corpus gave no words, so it was probably used up by an earlier pass."
+            cause = "The corpus gave no words, so it or its texts are iterators that are used up."
             remedy = "Pass a list, a file, or an object whose __iter__ starts again; or set "
             raise ValueError(Advice(cause, remedy + "{cache_corpus=True}.", shell=""))
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from w2v._io.opening import is_path
-from w2v.corpus.base import Corpus, ReadOptions
-from w2v.corpus.choose import open_corpus
+from w2v.corpus.base import Corpus, Length, ReadOptions
+from w2v.corpus.choose import corpus_of, open_corpus
 
 
 class CorpusCache:
@@ -44,15 +44,19 @@ class CorpusCache:
             self._sized = weakref.ref(iterable), corpus.known_size
 
     @contextmanager
-    def training(self, iterable: Any, corpus_file: Any, options: ReadOptions) -> Iterator[Corpus]:
+    def training(
+        self, iterable: Any, corpus_file: Any, options: ReadOptions, length: Length
+    ) -> Iterator[Corpus]:
         """Open a corpus for training, unless it is the one that was kept."""
         given = corpus_file if iterable is None else iterable
-        corpus = open_corpus(iterable, corpus_file, options)  # This also checks the arguments.
+        corpus = open_corpus(iterable, corpus_file, options)
         if self._kept and _is_same(given, self._kept[0]):
             corpus = self._kept[1]
             corpus.options = options
         elif _outlives_call(corpus):
             self._kept = given, corpus
+        if not (corpus.repeatable or options.cache):
+            corpus = self._restarted(corpus, length.epochs)
         if self._sized and self._sized[0]() is given:
             corpus.known_size = self._sized[1]
         try:
@@ -60,6 +64,17 @@ class CorpusCache:
         finally:
             if not (self._kept and self._kept[1] is corpus):
                 corpus.close()
+
+    def _restarted(self, corpus: Corpus, epochs: int) -> Corpus:
+        """Only a second pass can tell an iterator that rewinds, and so is read for every epoch."""
+        if epochs > 1 and corpus.source.may_rewind:
+            corpus.count(keep=True)
+        if (source := corpus.source.restarted()) is None:
+            return corpus
+        corpus.close()
+        self._kept, restarted = None, corpus_of(source, corpus.options)
+        restarted.known_size = corpus.known_size
+        return restarted
 
     def forget(self) -> None:
         """Drop a corpus that can be read again, since it may lack the words of a new vocabulary."""

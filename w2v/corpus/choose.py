@@ -1,6 +1,8 @@
 """The one place that asks what kind of corpus the user gave."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from w2v._io.opening import is_path
 from w2v.corpus.base import Corpus, ReadOptions
 from w2v.corpus.encoded import EncodedCorpus
+from w2v.corpus.overwriting import check_not_overwritten
 from w2v.corpus.sources.base import Reader, Source
 from w2v.corpus.sources.matrix import MatrixSource, is_integer_matrix
 from w2v.corpus.sources.objects import IterableSource, IteratorSource, SequenceSource
@@ -19,9 +22,16 @@ from w2v.corpus.text_files import TextRules, text_files
 def open_corpus(iterable: Any, corpus_file: Any, options: ReadOptions) -> Corpus:
     """Return this rank's share of the corpus, not yet read."""
     source, cluster = open_source(iterable, corpus_file, options), options.cluster
+    check_not_overwritten(corpus_file if iterable is None else iterable, options.outputs)
     if cluster.size > 1:
         source = source.share(cluster.rank, cluster.size)
-    if options.count_words and iterable is not None:
+    return corpus_of(source, options if corpus_file is None else replace(options, count_words=None))
+
+
+def corpus_of(source: Source, options: ReadOptions) -> Corpus:
+    """Decide when a source is read."""
+    cluster = options.cluster
+    if options.count_words:
         if cluster.size > 1:
             raise ValueError("A model that overrides _do_train_job cannot train on several ranks.")
         return BatchedCorpus(source, options)
@@ -53,5 +63,7 @@ def open_source(iterable: Any, corpus_file: Any, options: ReadOptions) -> Source
         native = not tagged and is_integer_matrix(iterable)
         return (MatrixSource if native else SequenceSource)(iterable, tagged)
     if isinstance(iterable, Iterator):
-        return IteratorSource(lambda: iterable, tagged)
+        source = IteratorSource(lambda: iterable, tagged)
+        source.may_rewind = isinstance(iterate, FunctionType)  # No built-in iterator does.
+        return source
     return IterableSource(lambda: iterable, tagged, varies=True)

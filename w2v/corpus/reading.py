@@ -15,6 +15,7 @@ from w2v.corpus._objects import TextEncoder
 from w2v.corpus._words import WordTable
 from w2v.corpus.blocks import Block, BlockTally
 from w2v.corpus.counts import Counts
+from w2v.corpus.mistakes import check_texts
 from w2v.corpus.seen_words import SeenWords, frozen_table, merge_tables
 from w2v.corpus.tags import TagCounter
 from w2v.corpus.tasks import map_tasks
@@ -40,8 +41,7 @@ def read_objects(
     progress: Progress | None = None,
 ) -> Reading:
     """Do as `Source.read`, on this thread, for texts that are Python objects."""
-    ids = None if key_to_index is None else {key: i for i, key in enumerate(key_to_index)}
-    encoder = TextEncoder(texts, ids, tagged=tagged, after_text=after_text)
+    encoder = TextEncoder(texts, key_to_index, tagged=tagged, numbering=True, after_text=after_text)
     found, tally, tags = [], BlockTally(), TagCounter()
     while batch := encoder.read(blocks.BLOCK_TOKENS):
         block = tally.place(Block(*batch))
@@ -51,9 +51,9 @@ def read_objects(
         found.append(block)
         if progress:
             progress(tally.total_words)
-    counts = Counts(SeenWords(list(ids or ())), tally.total_words, tally.text_count)
-    if ids is None:
-        counts.seen.words, counts.counts = encoder.vocabulary()
+    words, frequencies = encoder.vocabulary()
+    check_texts(encoder.first, encoder.longest, words, frequencies)
+    counts = Counts(SeenWords(words), tally.total_words, tally.text_count, frequencies)
     counts.tags = tags.summary(list(encoder.tag_ids)) if tagged else None
     return Reading(found, counts)
 

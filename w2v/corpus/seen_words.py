@@ -48,8 +48,10 @@ class SeenWords:
 
     def rows(self, key_to_index: Mapping[Any, int]) -> list[NDArray[np.int32]]:
         """Return, for each thread's table, the vocabulary row of each id, or -1."""
-        if isinstance(self.words, list):
-            rows = encode_tokens(self.words, key_to_index)
+        if isinstance(self.words, list) or 2 * len(self.words) < len(key_to_index):
+            rows = encode_tokens(
+                self.pick(np.arange(len(self.words), dtype=np.int64)), key_to_index
+            )
         else:
             table, row_of_id = frozen_table(key_to_index, self.words.integers)
             rows = translate(table.look_up(self.words), row_of_id)

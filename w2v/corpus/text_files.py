@@ -59,6 +59,12 @@ class TextFiles:
         """Whether a second pass would download something again."""
         return any(isinstance(file, TextFile) and is_url(file.source) for file in self.files)
 
+    def is_within(self, size: int) -> bool:
+        """Whether these are local files of at most `size` bytes in all."""
+        paths = [file.source for file in self.files if isinstance(file, TextFile) and file.on_disk]
+        sizes = (os.path.getsize(local_path(path)) for path in paths)
+        return len(paths) == len(self.files) and sum(sizes) <= size
+
     def tasks(self) -> Generator[Iterable[Chunk], None, None]:
         """Divide the text into tasks, in order, which any thread may then read.
 

@@ -41,6 +41,8 @@ class ModelHooks(Hooks):
     """`call` holds the settings that this call has in place of the model's."""
 
     checkpoint: "Checkpoint | None" = None
+    _shown_loss: float | None = None
+    _forgotten_loss = 0.0
 
     def __init__(
         self, model: "Word2Vec", callbacks: list[Any], call: dict[str, Any], report_delay: float
@@ -66,7 +68,11 @@ class ModelHooks(Hooks):
             self._model.min_alpha_yet_reached = rate
 
     def loss_changed(self, total: float, by_epoch: list[float]) -> None:
-        self._model.running_training_loss, self._model.loss_history = total, by_epoch
+        model = self._model
+        if self._shown_loss is not None and model.running_training_loss != self._shown_loss:
+            self._forgotten_loss += self._shown_loss - model.running_training_loss  # by a callback
+        self._shown_loss = model.running_training_loss = total - self._forgotten_loss
+        model.loss_history = by_epoch
 
     def save(self, position: Position) -> None:
         assert self.checkpoint is not None

@@ -11,7 +11,7 @@ from w2v._io.atomic import atomic_write
 from w2v._io.opening import is_path
 from w2v._system.checks import whole_number
 from w2v._system.cluster import Cluster
-from w2v._system.messages import Advice, warn
+from w2v._system.messages import Advice, renamed_arguments, warn
 from w2v.corpus._objects import encode_tokens
 from w2v.corpus.base import ReadOptions
 from w2v.corpus.choose import open_source
@@ -100,6 +100,7 @@ class Doc2Vec(Word2Vec):
 
     dv: KeyedVectors
 
+    @renamed_arguments(docvecs="dv", docvecs_mapfile="dv_mapfile")
     def __init__(
         self,
         documents: Iterable[Any] | None = None,
@@ -243,6 +244,7 @@ class Doc2Vec(Word2Vec):
     def _raw_word_count(self, job: Iterable[Any]) -> int:
         return sum(len(document.words) for document in job)
 
+    @renamed_arguments(steps="epochs")
     def infer_vector(
         self,
         doc_words: Iterable[Any],

@@ -16,7 +16,7 @@ from w2v._system.checks import real_number, whole_number
 from w2v._system.cluster import Cluster
 from w2v._system.cpu_budget import cpu_budget
 from w2v._system.memory import check_fits
-from w2v._system.messages import Advice, warn
+from w2v._system.messages import Advice, renamed_arguments, warn
 from w2v._system.progress import open_display
 from w2v.corpus.base import Corpus, Length, ReadOptions
 from w2v.corpus.cache import CorpusCache
@@ -26,6 +26,7 @@ from w2v.corpus.readers import BrownCorpus, LineSentence, PathLineSentences, Tex
 from w2v.corpus.streamed import stream_jobs
 from w2v.corpus.tags import TagRows
 from w2v.corpus.text_files import MAX_WORDS_IN_BATCH
+from w2v.models._guards import Moved, exclusive
 from w2v.models._hooks import Checkpoint, ModelHooks, as_callbacks
 from w2v.models._overrides import overridable, overridden
 from w2v.models._weights import Place, check_weights, new_vectors, resize_words
@@ -128,7 +129,7 @@ class Word2Vec(SaveLoad):
 
     _tagged: ClassVar[bool] = False
     _transient: tuple[str, ...] = ("_call", "_corpora", "_tables")
-    _transient += ("_has_callbacks", "_stop_requested")
+    _transient += ("_has_callbacks", "_lock", "_stop_requested")
     _call: Mapping[str, Any] = {}  # the settings that belong to this process
     _has_callbacks = _stop_requested = False
 
@@ -150,6 +151,7 @@ class Word2Vec(SaveLoad):
         def __getattr__(self, name: str) -> Any: ...
         def __setattr__(self, name: str, value: Any) -> None: ...
 
+    @renamed_arguments(size="vector_size", iter="epochs")
     def __init__(
         self,
         sentences: Iterable[Any] | None = None,
@@ -258,6 +260,8 @@ class Word2Vec(SaveLoad):
 
     # The vocabulary
 
+    @exclusive
+    @renamed_arguments(sentences="corpus_iterable", documents="corpus_iterable")
     def build_vocab(
         self,
         corpus_iterable: Iterable[Any] | None = None,
@@ -310,6 +314,7 @@ class Word2Vec(SaveLoad):
         if not self._tagged:  # as in gensim
             self.add_lifecycle_event("build_vocab", update=update, trim_rule=str(trim_rule))
 
+    @exclusive
     def build_vocab_from_freq(
         self,
         word_freq: Mapping[Any, int],
@@ -373,6 +378,10 @@ class Word2Vec(SaveLoad):
 
     def _check_update(self, update: bool) -> None:
         self._config()
+        if update and not len(self.wv) and hasattr(self, "effective_min_count"):
+            cause = f"No word came {self.effective_min_count} times, so there is no vocabulary"
+            remedy = "Call build_vocab without update=True, on more text or a lower {min_count}."
+            raise RuntimeError(Advice(f"{cause} to update.", remedy))
         if update and not len(self.wv):
             raise RuntimeError(
                 "There is no vocabulary to update yet. Call build_vocab without update=True first."
@@ -519,6 +528,7 @@ class Word2Vec(SaveLoad):
 
     # Training
 
+    @exclusive
     def train(
         self,
         corpus_iterable: Iterable[Any] | None = None,
@@ -570,16 +580,16 @@ class Word2Vec(SaveLoad):
         """
         callbacks = as_callbacks(callbacks)
         if unknown := sorted(kwargs.keys() - CALL_SETTINGS):
+            if corpus_iterable is corpus_file is None and {"sentences", "documents"} & {*unknown}:
+                raise TypeError("gensim 4 renamed sentences= and documents= to corpus_iterable=")
             logger.warning("train() ignores these keywords: %s", ", ".join(unknown))
         call = {name: kwargs[name] for name in kwargs.keys() & CALL_SETTINGS}
         call["queue_factor"] = max(self.queue_factor, whole_number("queue_factor", queue_factor, 1))
         # A request made during the constructor's vocabulary pass counts; a stale one does not.
         self._stop_requested &= self._corpora.holding
         options = self._read_options(config := self._config(**call), bool(callbacks))
-        with (
-            options.cluster.failing_together(),
-            self._corpora.training(corpus_iterable, corpus_file, options) as corpus,
-        ):
+        with options.cluster.failing_together():
+            open_source(corpus_iterable, corpus_file, options)  # what is no corpus is named first
             self._check_vocabulary()
             _check_length(total_examples, total_words, epochs)
             end_alpha = self.min_alpha if end_alpha is None else end_alpha
@@ -592,8 +602,9 @@ class Word2Vec(SaveLoad):
             started = perf_counter()
             mean_text = self.corpus_total_words / self.corpus_count if self.corpus_count else 0
             length = Length(total_examples, total_words, mean_text, self.epochs)
-            corpus.bind(self.wv.key_to_index, self._tag_rows(), length)
-            totals = self._run(corpus, ModelHooks(self, callbacks, call, report_delay), call)
+            with self._corpora.training(corpus_iterable, corpus_file, options, length) as corpus:
+                corpus.bind(self.wv.key_to_index, self._tag_rows(), length)
+                totals = self._run(corpus, ModelHooks(self, callbacks, call, report_delay), call)
         seconds, counts = perf_counter() - started, (totals.trained_words, totals.raw_words)
         self.train_count += 1
         self.total_train_time += seconds
@@ -601,7 +612,10 @@ class Word2Vec(SaveLoad):
         self.add_lifecycle_event("train", msg=summary)
         if not self.stopped_early:
             self._call = {**self._call, "resume": False}  # the next call is another run
-            if not totals.trained_words:
+            if not totals.trained_words and corpus.has_known_word:
+                cause = "nothing was trained: subsampling dropped every token of so small a corpus."
+                logger.warning(Advice(cause, "Pass {sample=0}."))
+            elif not totals.trained_words:
                 logger.warning("nothing was trained: the corpus has no word of the vocabulary")
         for callback in callbacks:
             callback.on_train_end(self)
@@ -618,7 +632,7 @@ class Word2Vec(SaveLoad):
             hooks.checkpoint = Checkpoint(self, config.checkpoint, identity)
             position = (config.resume and hooks.checkpoint.resume(cluster)) or position
         run = Run(self._network(), corpus, self._config(**call), hooks)
-        check_weights(self._matrices(), corpus.words, config.threads)
+        check_weights(self._matrices(), corpus.words, corpus.options.threads)
         self.add_lifecycle_event("train", msg=f"training {self} on {run.config.workers} workers")
         totals = run.execute(position)
         self.stopped_early = position.epoch < epochs
@@ -762,6 +776,22 @@ class Word2Vec(SaveLoad):
         details = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{details}>"
 
+    # gensim 3's names
+
+    def __getitem__(self, word: Any) -> np.ndarray:
+        raise TypeError("model[word] was removed in gensim 4: use model.wv[word]")
+
+    def __contains__(self, word: Any) -> bool:
+        raise TypeError("`word in model` was removed in gensim 4: use `word in model.wv`")
+
+    load_word2vec_format = Moved("KeyedVectors.{}")
+    vocab, index2word = Moved("model.wv.key_to_index"), Moved("model.wv.index_to_key")
+    iter, syn0 = Moved("model.epochs"), Moved("model.wv.vectors")
+    most_similar, most_similar_cosmul, similarity, n_similarity = (Moved() for _ in range(4))
+    similar_by_word, similar_by_vector, doesnt_match, wmdistance = (Moved() for _ in range(4))
+    evaluate_word_pairs, intersect_word2vec_format = Moved(), Moved()
+    save_word2vec_format: Any = Moved()
+
     # The model as the layers below see it. A new kind of model overrides some of these.
 
     @cached_property
@@ -783,6 +813,7 @@ class Word2Vec(SaveLoad):
             *(config.threads, config.memory_budget, config.cache_corpus, has_callbacks),
             self._raw_word_count if overridden(self._do_train_job) else None,
             Cluster(config.comm),
+            {"checkpoint": config.checkpoint, "dv_mapfile": self._vector_sets()[-1].mapfile_path},
         )
 
     def _vector_sets(self) -> list[KeyedVectors]:

@@ -113,11 +113,15 @@ class Driver:
 
     def _task(self, epoch: int, key: int, piece: Piece) -> Task:
         first, last = (self._schedule.rate(epoch, at) for at in (piece.start, piece.stop))
-        architecture, train_batch = self._architecture, self._train_batch  # no cycle through self
+        # Rounds keep their tasks, so these must not lead back to the driver.
+        architecture, corpus, train_batch = self._architecture, self._corpus, self._train_batch
 
         def load(worker: _inner.Worker, now: int) -> None:
             if piece.first_text is None:
-                worker.load(_checked(piece.fetch(), architecture), key, first, last, now)
+                job = _checked(piece.fetch(), architecture)
+                if not corpus.has_known_word and job.ids.max(initial=-1) >= 0:
+                    corpus.has_known_word = True
+                worker.load(job, key, first, last, now)
             else:
                 trainer = BatchTrainer(worker, architecture, key ^ piece.first_text, now)
                 train_batch(piece.fetch(), first, trainer)

@@ -17,6 +17,8 @@ class Source:
     """Whether a second pass gives the texts again."""
     varies = False
     """Whether each pass may give other texts, as a user's iterable may."""
+    may_rewind = False
+    """Whether it is yet unread, and might prove `restarted` once it has been."""
     editable = False
     """Whether a callback could change the texts between epochs."""
     numbered = False
@@ -63,6 +65,10 @@ class Source:
         """Return a rereadable source of the same texts, copying them to disk if need be."""
         return self
 
+    def restarted(self) -> "Source | None":
+        """After a pass over what seemed a one-shot source, return its texts if it has more."""
+        return None
+
     def size(self) -> tuple[int, int] | None:
         """Return the number of texts and of tokens, if that takes no reading."""
         return None
@@ -70,10 +76,10 @@ class Source:
     def _begin_pass(self) -> None:
         if self._read and not self.rereadable:
             raise ValueError(
-                "The corpus is a pipe or a one-shot iterator, and has already been read. "
+                "The corpus is a pipe, or is or holds one-shot iterators, and has been read. "
                 "Pass a file, a list, or an object whose __iter__ starts again."
             )
-        self._read = True
+        self._read, self.may_rewind = True, False
 
 
 class Reader:

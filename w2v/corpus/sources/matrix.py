@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from w2v._io.spill import ArrayStore
 from w2v.corpus import blocks
 from w2v.corpus._words import WordTable
+from w2v.corpus.mistakes import warn_of_padding
 from w2v.corpus.reading import Progress, Reading, read_natively
 from w2v.corpus.sources.objects import SequenceSource
 
@@ -16,6 +17,8 @@ from w2v.corpus.sources.objects import SequenceSource
 def is_integer_matrix(items: Any) -> bool:
     """Whether `MatrixSource` can read this."""
     if not isinstance(items, np.ndarray) or items.ndim != 2 or not items.size:
+        return False
+    if hasattr(items, "mask"):  # Its texts differ in length.
         return False
     return items.dtype.kind in "iu" and (items.dtype != np.uint64 or items.max() < 1 << 63)
 
@@ -31,6 +34,10 @@ class MatrixSource(SequenceSource):
         progress: Progress | None = None,
     ) -> Reading:
         matrix = np.asarray(self._items)
+        if matrix.dtype.kind == "i" and matrix.min(initial=0) == -1:
+            warn_of_padding(-1)
+        if key_to_index is not None and matrix.size < len(key_to_index):
+            key_to_index = None  # A table of the whole vocabulary would take longer than the text.
         step = max(4 * blocks.BLOCK_TOKENS // matrix.shape[1], 1)
         tasks = (matrix[row : row + step] for row in range(0, len(matrix), step))
         return read_natively(tasks, _encode_rows, None, key_to_index, workers, store, progress)

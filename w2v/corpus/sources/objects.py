@@ -1,8 +1,9 @@
 """Texts that are Python objects already: lists, iterators and users' own iterables."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from w2v._io.opening import is_path
 from w2v._io.spill import SpillFile
+from w2v.corpus._objects import as_list
 from w2v.corpus.sources.base import Source
 from w2v.corpus.tags import TaggedDocument
 
@@ -25,7 +27,7 @@ class IterableSource(Source):
 
     def texts(self) -> Iterator[Any]:
         self._begin_pass()
-        return iter(self._start())
+        return islice(self._start(), None)  # whose own __iter__, unlike a user's, never rewinds
 
     def share(self, rank: int, ranks: int) -> Source:
         start = self._start
@@ -34,26 +36,37 @@ class IterableSource(Source):
 
 
 class IteratorSource(IterableSource):
-    """Texts that can be read only once."""
+    """An iterator. Most can be read only once, but a user's class may rewind itself."""
 
     rereadable = False
 
     def replayable(self) -> Source:
         return IterableSource(_Recording(self.texts(), self.tagged).__iter__, self.tagged)
 
+    def restarted(self) -> Source | None:
+        if not self._read:
+            return None
+        start = self._start
+        try:
+            texts = islice(start(), None)
+            passes = [chain([next(texts)], texts)]  # The text that was looked at is not lost.
+        except (StopIteration, OSError, ValueError):  # or it closed its file at the end
+            return None
+        return IterableSource(lambda: passes.pop() if passes else start(), self.tagged, varies=True)
+
 
 class SequenceSource(Source):
     """A list, a tuple or an array of texts."""
 
-    editable = True
-
     def __init__(self, items: Any, tagged: bool) -> None:
         super().__init__(tagged)
         self._items = items
+        self.rereadable = self.editable = not _holds_iterators(items, tagged)
 
     def texts(self) -> Iterator[Any]:
+        self._begin_pass()
         if isinstance(self._items, np.ndarray) and self._items.ndim == 2:
-            return (row.tolist() for row in self._items)
+            return map(as_list, self._items)
         return iter(self._items)
 
     def share(self, rank: int, ranks: int) -> Source:
@@ -67,6 +80,19 @@ class SequenceSource(Source):
             return len(self._items), sum(map(len, texts))
         except (TypeError, AttributeError):  # Reading will say what is wrong, if anything is.
             return None
+
+    def replayable(self) -> Source:
+        return self if self.rereadable else IteratorSource(self.texts, self.tagged).replayable()
+
+
+def _holds_iterators(items: Any, tagged: bool) -> bool:
+    """Whether reading the texts uses them up, as in `[map(str, walk) for walk in walks]`."""
+    if isinstance(items, np.ndarray) and items.dtype != object:
+        return False
+    parts = [map(attrgetter(name), items) for name in ("words", "tags")] if tagged else [items]
+    with suppress(AttributeError, TypeError):  # Reading will say what is wrong.
+        return any(issubclass(kind, Iterator) for kind in set(map(type, chain(*parts))))
+    return False
 
 
 class _Recording:
@@ -94,9 +120,8 @@ class _Recording:
 
 def _copy(items: Any) -> Any:
     """Copy what the iterator may reuse. Anything amiss is left for the encoder to report."""
-    if isinstance(items, np.ndarray):
-        return items.tolist()
-    return list(items) if isinstance(items, Iterable) and not is_path(items) else items
+    is_list = isinstance(items, Iterable) and not (is_path(items) or isinstance(items, Mapping))
+    return as_list(items) if is_list else items
 
 
 def _copy_document(text: Any) -> Any:

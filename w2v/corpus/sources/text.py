@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from w2v._io.opening import is_path, is_url, local_path
 from w2v._io.spill import ArrayStore
+from w2v._system.messages import Advice
 from w2v.corpus._words import WordTable, translate
 from w2v.corpus.blocks import Block, BlockTally, block_of_lines
 from w2v.corpus.chunks import Chunk
@@ -20,6 +21,8 @@ from w2v.corpus.seen_words import frozen_table
 from w2v.corpus.sources.base import Source
 from w2v.corpus.tags import TaggedDocument, TagSummary
 from w2v.corpus.text_files import TextFiles, TextRules
+
+_NO_READER = "Lists of tokens need no reader: pass them to the model as its first argument."
 
 
 class MissingCorpusError(FileNotFoundError, TypeError):
@@ -59,6 +62,8 @@ class TextSource(Source):
     ) -> Reading:
         files = self._open_for_training()
         encode = partial(encode_chunks, files.rules)
+        if key_to_index is not None and files.is_within(8 * len(key_to_index)):
+            key_to_index = None  # A table of the whole vocabulary would take longer than the text.
         reading = read_natively(
             files.tasks(), encode, files.rules, key_to_index, workers, store, progress
         )
@@ -99,20 +104,26 @@ class TextSource(Source):
 
 def as_list(files: Any) -> list[Any]:
     """Return one file, or a list or tuple of them, as a list."""
-    return list(files) if isinstance(files, list | tuple) else [files]
+    listed = list(files) if isinstance(files, list | tuple) else [files]
+    for file in listed:
+        if not is_path(file) and not hasattr(file, "read"):
+            raise TypeError(f"Expected paths, URLs or open files, not {file!r:.60}. {_NO_READER}")
+        if isinstance(file, str) and len(file.split()) > 2 and not _exists(file):
+            cause = f"No such file. If this is a text rather than a path, split it. {_NO_READER}"
+            raise MissingCorpusError(errno.ENOENT, Advice("", cause, shell="No such file"), file)
+    return listed
 
 
 def existing_files(corpus_file: Any) -> list[Any]:
     """List what was given as `corpus_file`, refusing at once what cannot be read."""
     for file in as_list(corpus_file):
-        if not is_path(file) and not hasattr(file, "read"):
-            raise TypeError(
-                f"corpus_file takes paths, URLs and open files, not {file!r:.60}. "
-                "Pass lists of tokens as the first argument instead."
-            )
-        if is_path(file) and not is_url(file) and not os.path.exists(local_path(file)):
+        if is_path(file) and not _exists(file):
             raise MissingCorpusError(errno.ENOENT, os.strerror(errno.ENOENT), local_path(file))
     return as_list(corpus_file)
+
+
+def _exists(path: Any) -> bool:
+    return is_url(path) or os.path.exists(local_path(path))
 
 
 def encode_chunks(

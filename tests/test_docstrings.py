@@ -34,7 +34,7 @@ def public_functions():
             if inspect.isclass(thing):
                 yield thing.__init__, inspect.getdoc(thing)
                 for name, method in inspect.getmembers(thing, inspect.isroutine):
-                    if not name.startswith("_"):
+                    if not name.startswith("_") and callable(method):
                         yield method, inspect.getdoc(method)
             elif callable(thing):
                 yield thing, inspect.getdoc(thing)

@@ -63,6 +63,7 @@ def folder(tmp_path_factory):
 
 
 @seeded(150)
+@pytest.mark.filterwarnings("ignore:Every text is a single token")
 @given(raw_texts, st.booleans(), pieces, workers, budgets, sizes, margins)
 def test_every_input_gives_the_same_jobs(folder, text, tagged, piece, count, budget, size, margin):
     (folder / "plain").write_bytes(text.encode())

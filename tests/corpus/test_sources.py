@@ -83,6 +83,7 @@ def test_a_string_is_its_characters_with_one_warning():
     assert len(caught) == 1
 
 
+@pytest.mark.filterwarnings("ignore:The texts hold the token None")
 def test_any_hashable_is_a_token_and_any_iterable_a_text():
     odd = [(1, 2), None, -1, -2, 2.5, b"a", "a", "", "a b", frozenset()]  # hash(-1) == hash(-2)
     result = scanned([odd, tuple(odd), iter(odd), np.array(["a"]), range(-2, 0), [-1.0]])

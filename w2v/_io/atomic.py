@@ -16,11 +16,13 @@ from pathlib import Path
 from typing import IO, Any, BinaryIO, TypeAlias
 
 from w2v._io.opening import COMPRESSORS, is_path, is_url, local_path, name_of
+from w2v._io.urls import check_upload
 
 Target: TypeAlias = str | bytes | os.PathLike | IO[Any]
 
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)|/dev/std(out|err)")
 _FULL = {errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC)}
+_IN_USE = {5, 32, 1224}  # Windows: access denied, a sharing violation, a mapped file.
 _BUFFER_BYTES = 1 << 20
 
 
@@ -36,6 +38,10 @@ def atomic_write(target: Target) -> Iterator[BinaryIO]:
         with _open(name) if name else _binary_side(target) as raw, _compressed(raw, name) as file:
             yield file
     except OSError as error:
+        if getattr(error, "winerror", None) in _IN_USE and error.filename2:
+            cause = "Windows cannot replace a file that is open or mapped, so it is unchanged"
+            remedy = "Close it, delete models that were loaded from it with mmap, or use a new name"
+            raise PermissionError(errno.EACCES, f"{cause}. {remedy}", name) from error
         if error.errno not in _FULL:
             raise
         replaced = os.path.isfile(name) and not _DESCRIPTOR.fullmatch(name)
@@ -60,10 +66,7 @@ def _checked_name(target: Any) -> str:
     if not name:
         raise FileNotFoundError(errno.ENOENT, "cannot write a file whose name is empty")
     if is_url(name):
-        scheme = name.partition(":")[0].lower()
-        if scheme in ("http", "https"):
-            raise ValueError(f"cannot write to {name_of(name)} over HTTP: save to a path instead")
-        import_module("smart_open.transport").get_transport(scheme)
+        check_upload(name)
     elif os.path.isdir(name) or name.endswith(("/", os.sep)):
         raise IsADirectoryError(errno.EISDIR, "expected a file's name, not a folder's", name)
     elif not _DESCRIPTOR.fullmatch(name):

@@ -28,7 +28,7 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B)])
-_DOCUMENT = re.compile(rb"PK\x03\x04|%PDF-\d\.\d\s*%|PAR1\x15|(?s:.{257})ustar[\x00 ][0 ][0\x00]")
+_DOCUMENT = re.compile(rb"%PDF-\d\.\d\s*%|PAR1\x15")  # PDF and Parquet may start like text.
 
 
 class UndecodableError(UnicodeDecodeError):

@@ -1,4 +1,4 @@
-"""Open a path, URL, pipe or file object for reading, unpacking it if it is compressed."""
+"""Open a path, URL, pipe or file object for reading, unpacking it if need be."""
 
 import io
 import os
@@ -9,21 +9,21 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any, BinaryIO
 
+from w2v._io import urls
+from w2v._io.archives import ARCHIVE, BrokenInputError, broken, only_file
+
 #: The module that packs and unpacks each kind of compressed file.
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
 if sys.version_info < (3, 14):
     COMPRESSORS[".zst"] = "backports.zstd"
-_SIGNATURE_BYTES = 10
+_HEAD_BYTES = 265  # As far as a tar archive's signature.
+_MOST_LAYERS = 4  # An archive can be made to hold itself.
 _BUFFER_BYTES = 1 << 16
 _SIGNATURE = re.compile(
     rb"(?P<gz>\x1f\x8b\x08)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\x00)"
     rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
 )
 _URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
-
-
-class BrokenInputError(OSError, EOFError):
-    """An archive is cut or damaged, or a stream broke off."""
 
 
 def is_path(source: object) -> bool:
@@ -44,14 +44,26 @@ def local_path(source: Any) -> str:
 def name_of(source: Any) -> str:
     """Name a source for messages, leaving out a URL's password and query."""
     if is_url(source):
-        return re.sub(r"(?<=://)[^/]*@|\?.*", "", source)
+        return urls.without_secrets(source)
     name = source if is_path(source) else getattr(source, "name", None)
     return os.fsdecode(name) if name is not None and is_path(name) else "the stream"
 
 
-def compression_of(head: bytes) -> str | None:
-    """Name the compression that a file's first bytes show. Names lie, and pipes have none."""
-    return f".{match.lastgroup}" if (match := _SIGNATURE.match(head)) else None
+def exists(path_or_url: Any) -> bool:
+    """Tell whether a file is there. A store that cannot say, as in an outage, raises its error."""
+    if not is_url(path_or_url):
+        return os.path.exists(local_path(path_or_url))
+    try:
+        with urls.download(path_or_url) as file:
+            file.read(1)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def is_packed(head: bytes) -> bool:
+    """Tell a compressed file or an archive by its first bytes. Names lie, and pipes have none."""
+    return bool(_SIGNATURE.match(head) or ARCHIVE.match(head))
 
 
 def has_archive_name(name: str) -> bool:
@@ -63,39 +75,49 @@ def has_archive_name(name: str) -> bool:
 def open_binary(source: Any) -> Iterator[BinaryIO]:
     """Yield a buffered stream of the unpacked bytes of `source`.
 
-    An uncompressed local file comes back as `open(path, "rb")` gives it; anything else may not be
-    seekable. A file object is read from where it stands, and is left open.
+    A zip or tar archive stands for the one file in it. A plain local file comes back as
+    `open(path, "rb")` gives it; anything else may not be seekable. A file object is read from
+    where it stands, and is left open.
+
+    Raises:
+        FileNotFoundError: There is no such file, on whichever store.
+        OSError: It is cut short or damaged.
+        ValueError: It is an archive of several files.
     """
     name = name_of(source)
     with ExitStack() as stack:
-        stream = stack.enter_context(_open_named(source)) if is_path(source) else source
-        if not hasattr(stream, "read"):
+        if is_url(source):
+            stream: Any = _GuardedReader(stack.enter_context(urls.download(source)), name)
+        elif is_path(source):
+            stream = stack.enter_context(open(local_path(source), "rb"))
+        elif not hasattr(stream := source, "read"):
             raise TypeError(f"Expected a path, a URL or an open file, not {type(source).__name__}.")
-        head = io.BufferedReader(_GuardedReader(stream, name), 1).read(_SIGNATURE_BYTES)
-        compression = compression_of(head)
+        head, file = _peek(stream, name)
         if is_path(source) and has_archive_name(name) and _is_cut_signature(head):
             raise BrokenInputError(f"{name} is cut short: it holds only {len(head)} bytes.")
-        buffered = isinstance(stream, io.BufferedReader | io.BytesIO) and not is_url(source)
-        if buffered and not compression and stream.seekable():
-            stream.seek(-len(head), os.SEEK_CUR)
-            yield stream
-            return
-        stream = _GuardedReader(stream, name, head)
-        if compression:
-            unpacked = stack.enter_context(_unpack(io.BufferedReader(stream), compression))
-            stream = _GuardedReader(unpacked, name)
-        yield io.BufferedReader(stream, _BUFFER_BYTES)
+        for _ in range(_MOST_LAYERS):
+            if match := _SIGNATURE.match(head):
+                inner = _unpack(file, f".{match.lastgroup}")
+            elif match := ARCHIVE.match(head):
+                inner = only_file(file, str(match.lastgroup), name)
+            else:
+                break
+            head, file = _peek(_GuardedReader(stack.enter_context(inner), name), name)
+        yield file
 
 
-def _open_named(source: Any) -> Any:
-    if is_url(source):
-        return import_module("smart_open").open(source, "rb", compression="disable")
-    return open(local_path(source), "rb")
+def _peek(stream: Any, name: str) -> tuple[bytes, BinaryIO]:
+    """Return the first bytes of a stream, and a buffered stream that still starts with them."""
+    head = io.BufferedReader(_GuardedReader(stream, name), 1).read(_HEAD_BYTES)
+    if isinstance(stream, io.BufferedReader | io.BytesIO) and stream.seekable():
+        stream.seek(-len(head), os.SEEK_CUR)
+        return head, stream
+    return head, io.BufferedReader(_GuardedReader(stream, name, head), _BUFFER_BYTES)
 
 
 def _is_cut_signature(head: bytes) -> bool:
     starts = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f")
-    return len(head) < _SIGNATURE_BYTES and any(head[: len(s)] == s[: len(head)] for s in starts)
+    return len(head) < 10 and any(head[: len(s)] == s[: len(head)] for s in starts)
 
 
 def _unpack(stream: BinaryIO, compression: str) -> Any:
@@ -158,9 +180,7 @@ class _GuardedReader(io.RawIOBase):
         except Exception as error:  # Each decompressor and transport has types of its own.
             if getattr(self._stream, "closed", False) and isinstance(error, ValueError):
                 raise
-            raise BrokenInputError(
-                f"{self.name} is cut short or damaged ({error}). Fetch or copy it again."
-            ) from error
+            raise broken(self.name, error) from error
         if isinstance(data, str):
             raise TypeError(f"{self.name} is open as text. Open it with mode 'rb'.")
         if data is None:

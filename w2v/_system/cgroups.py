@@ -1,4 +1,4 @@
-"""Read the CPU limits that Linux control groups (v1 and v2) put on this process."""
+"""Read the limits that Linux control groups (v1 and v2) put on this process."""
 
 import re
 from functools import lru_cache
@@ -34,6 +34,13 @@ def cpuset_size() -> int | None:
             size = sum(int(span[-1]) - int(span[0]) + 1 for span in spans)
             return size if size > 0 else None
     return None
+
+
+def memory_limits() -> list[int]:
+    """Return the limits, in bytes, of this cgroup and its visible ancestors."""
+    names = ("memory.max", "memory.limit_in_bytes")
+    texts = (_read(folder / name) for folder in _folders("memory") for name in names)
+    return [int(text) for text in texts if text.isdecimal()]
 
 
 def _read(path: Path) -> str:

@@ -156,9 +156,22 @@ def _pool() -> CpuBudget:
     return CpuBudget(count, f"{count} CPU(s) online")
 
 
+def _slots() -> CpuBudget | None:
+    """Return what Torque, Grid Engine or LSF gave the job here. The last two count all hosts."""
+    if slots := _variable("NSLOTS"):
+        hosts = getattr(_variable("NHOSTS"), "count", 1)
+    elif slots := _variable("LSB_DJOB_NUMPROC"):
+        hosts = len(set(os.environ.get("LSB_MCPU_HOSTS", "").split()[::2]))  # As in "a 8 b 8".
+    else:
+        return _variable("PBS_NUM_PPN")
+    if hosts > 1:
+        return CpuBudget(max(1, slots.count // hosts), f"{slots.reason} on {hosts} hosts")
+    return slots
+
+
 def _share() -> CpuBudget:
     """Return this rank's part of the pool; never of the affinity mask, which may be a part."""
-    share = _tightest(_pool(), _quota())
+    share = _tightest(_pool(), _slots(), _quota())
     if (ranks := _local_ranks()) and ranks.count > 1:
         share = CpuBudget(
             max(1, share.count // ranks.count),
@@ -179,6 +192,9 @@ def _local_ranks() -> CpuBudget | None:
 
 def _slurm_step_tasks() -> CpuBudget | None:
     """Find this node in a list such as `2(x3),1`: three nodes of two tasks, then one of one."""
+    # Under `srun --pty` only task 0 lives. Any other task has just inherited the variable.
+    if _variable("SLURM_PTY_PORT") and not _variable("SLURM_PROCID"):
+        return None
     text = os.environ.get("SLURM_STEP_TASKS_PER_NODE", "")
     node = getattr(_variable("SLURM_NODEID"), "count", 0)
     for item in text.split(","):

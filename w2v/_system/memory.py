@@ -2,21 +2,16 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
 
+from w2v._system import cgroups
 from w2v._system.messages import Advice
-
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def memory_limit() -> float:
-    """The bytes of memory that this machine or container has, or infinity if that is unknown."""
-    limits = [float("inf")]
+    """The bytes of memory that this machine, container or job has, or infinity if that is unknown."""
+    limits = [float("inf"), *cgroups.memory_limits()]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for path in _CGROUP_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_bytes()))
     return min(limit for limit in limits if limit > 0)
 
 

@@ -163,7 +163,7 @@ class TextFile:
         path = local_path(self.source)
         size = os.path.getsize(path)
         head = _read_path(path, 0, decoding.SAMPLE_BYTES)
-        if not size or opening.compression_of(head) or opening.has_archive_name(path):
+        if not size or opening.is_packed(head) or opening.has_archive_name(path):
             return None
         codec, mark = decoding.choose_codec(head, self.name, self.encoding)
         if codec != "utf-8":

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from w2v._io.archives import is_hidden
 from w2v._io.decoding import check_codec, split_lines, to_text
 from w2v._io.opening import is_path, is_url, local_path
 from w2v._io.spill import SpillFile
@@ -140,12 +141,8 @@ def files_in(source: Any, above: frozenset[str] = frozenset()) -> list[Any]:
         return [source]
     if (real := os.path.realpath(folder)) in above:  # A link back up would never end.
         return []
-    names = sorted(name for name in os.listdir(folder) if not _is_hidden(name))
+    names = sorted(name for name in os.listdir(folder) if not is_hidden(name))
     return [path for name in names for path in files_in(os.path.join(folder, name), above | {real})]
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in ("Thumbs.db", "desktop.ini", "__MACOSX")
 
 
 def _as_plain(file: TextFile | PlainFile) -> PlainFile | None:

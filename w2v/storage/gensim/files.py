@@ -1,6 +1,5 @@
 """Opening the pickles that gensim saves, through an allow-list and without gensim."""
 
-import io
 import math
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable
@@ -231,15 +230,8 @@ def _refusal(name: str) -> ModelFileError:
 
 def read_side_file(name: str, zipped: bool, mmap: Any) -> np.ndarray:
     """Return the array that gensim saved beside a pickle, as .npy or, if `zipped`, .npz."""
-    if zipped:
-        import zipfile
-
-        if mmap:
-            raise OSError(f"cannot map {name}, which is compressed: load it with mmap=None")
-        with open_binary(name) as outer:
-            source = outer if outer.seekable() else io.BytesIO(outer.read())
-            with zipfile.ZipFile(source) as archive, archive.open("val.npy") as file:
-                return _read_npy(file, name, None)
+    if zipped and mmap:
+        raise OSError(f"cannot map {name}, which is compressed: load it with mmap=None")
     with open_binary(name) as file:
         return _read_npy(file, name, mmap)
 

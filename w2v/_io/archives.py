@@ -1,0 +1,71 @@
+"""Open the one file that a zip or tar archive holds."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import PurePosixPath
+from typing import IO, Any
+
+#: Matches the start of an archive, and names its kind.
+ARCHIVE = re.compile(rb"(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>(?s:.{257})ustar(?:\x0000|  \x00))")
+
+
+class BrokenInputError(OSError, EOFError):
+    """An archive is cut or damaged, or a stream broke off."""
+
+
+def broken(name: str, error: object) -> BrokenInputError:
+    """Restate the failure of a decompressor or a transport."""
+    return BrokenInputError(f"{name} is cut short or damaged ({error}). Fetch or copy it again.")
+
+
+def is_hidden(name: str) -> bool:
+    """Tell whether a file or folder is one that systems leave beside the user's own."""
+    return name.startswith(".") or name in ("Thumbs.db", "desktop.ini", "__MACOSX")
+
+
+@contextmanager
+def only_file(stream: IO[bytes], kind: str, name: str) -> Iterator[IO[bytes]]:
+    """Give the file in an archive of this kind. Raises ValueError unless there is exactly one."""
+    import shutil
+    import tarfile
+    import tempfile
+    import zipfile
+
+    with ExitStack() as stack:
+        if not stream.seekable():  # Only its end shows what an archive holds.
+            copy = stack.enter_context(tempfile.TemporaryFile(prefix="w2v-"))
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            stream = copy
+        try:
+            if kind == "zip":
+                zipped = stack.enter_context(zipfile.ZipFile(stream))
+                files = [(item.filename, item) for item in zipped.infolist() if not item.is_dir()]
+                file: Any = zipped.open(_only(files, kind, name))
+            else:
+                tar = stack.enter_context(tarfile.open(fileobj=stream, mode="r:"))
+                members = [(item.name, item) for item in tar if item.isfile()]
+                stream.seek(tar.offset)  # tarfile takes a cut or damaged header for the end.
+                if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                    raise tarfile.ReadError("the archive has no end")
+                file = tar.extractfile(_only(members, kind, name))
+        except (zipfile.BadZipFile, tarfile.TarError, OSError, UnicodeError) as error:
+            raise broken(f"{name}, a {kind} archive,", error) from error
+        except RuntimeError as error:
+            cause = "needs a password, or is packed in a way that Python cannot read"
+            raise ValueError(f"{name} is a zip archive that {cause}. Unpack it first.") from error
+        yield stack.enter_context(file)
+
+
+def _only(files: list[tuple[str, Any]], kind: str, name: str) -> Any:
+    files = [(path, item) for path, item in files if not is_hidden(PurePosixPath(path).name)]
+    if len(files) == 1:
+        return files[0][1]
+    if not files:
+        raise ValueError(f"{name} is a {kind} archive that holds no file.")
+    shown = ", ".join(repr(path) for path, _ in files[:3]) + (", ..." if len(files) > 3 else "")
+    raise ValueError(
+        f"{name} is a {kind} archive of {len(files):,} files ({shown}). "
+        "Unpack it, and name the one that you want."
+    )

@@ -7,9 +7,7 @@ import json
 import lzma
 import os
 import sys
-import tarfile
 import threading
-import zipfile
 
 import numpy as np
 import pytest
@@ -115,22 +113,10 @@ def test_an_unknown_codec_is_refused_at_once(option):
         open_source(None, io.BytesIO(), tagged=False, **option)
 
 
-def zipped():
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr("a.txt", TEXT)
-    return buffer.getvalue()
-
-
-def tarred():
-    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
-        archive.addfile(tarfile.TarInfo("a.txt"))
-    return buffer.getvalue()
-
-
 @pytest.mark.parametrize(
     "data",
-    [np.random.default_rng(0).bytes(5000), bytes(100), zipped(), tarred()],
-    ids=["random", "zeros", "zip", "tar"],
+    [np.random.default_rng(0).bytes(5000), bytes(100), b"%PDF-1.7\n%\xe2\xe3\n1 0 obj"],
+    ids=["random", "zeros", "pdf"],
 )
 def test_a_binary_file_is_refused(saved, data):
     with pytest.raises(ValueError, match=r"corpus\.txt.* binary"):

@@ -1,14 +1,19 @@
-"""Corpora behind URLs, served on the loopback interface by the tests themselves."""
+"""Files behind URLs, served on the loopback interface by the tests themselves."""
 
 import gzip
 import os
+import socket
+import socketserver
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from corpus_tools import read
 
-from w2v._io.opening import BrokenInputError
+from w2v import Word2Vec
+from w2v._io.atomic import atomic_write, check_writable
+from w2v._io.opening import BrokenInputError, exists
 
 LINES = [[f"w{n}", "é"] for n in range(3000)]
 BODY = "".join(" ".join(line) + "\n" for line in LINES).encode()
@@ -21,6 +26,8 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requested.append(self.path)
         if "missing" in self.path:
             return self.send_error(404)
+        if "outage" in self.path:
+            return self.send_error(503)
         body = gzip.compress(BODY) if "gz" in self.path else BODY
         self.send_response(200)
         self.send_header("Connection", "close")
@@ -67,8 +74,100 @@ def test_a_download_that_breaks_off_is_an_error(server, path):
 
 
 def test_an_error_page_is_not_a_corpus(server):
-    with pytest.raises(OSError, match="404"):
-        read(server.url + "/missing")
+    with pytest.raises(FileNotFoundError, match="404") as caught:
+        read(server.url + "/missing?token=secret")
+    assert "secret" not in str(caught.value)
+
+
+def test_an_outage_is_not_a_missing_file(server):
+    assert exists(server.url + "/corpus") and not exists(server.url + "/missing")
+    with pytest.raises(OSError, match="503"):
+        exists(server.url + "/outage")
+
+
+def test_local_files_exist_under_either_name(tmp_path):
+    assert exists(__file__) and exists(f"file://{__file__}")
+    assert not exists(tmp_path / "no") and not exists(f"file://{tmp_path}/no")
+
+
+class Ftp(socketserver.StreamRequestHandler):
+    def reply(self, line):
+        self.wfile.write(line.encode() + b"\r\n")
+
+    def handle(self):
+        self.reply("220 ready")
+        with socket.create_server(("127.0.0.1", 0)) as data:
+            for line in self.rfile:
+                if line.startswith(b"PASV"):
+                    self.reply("227 (127,0,0,1,{},{})".format(*divmod(data.getsockname()[1], 256)))
+                elif b"missing" in line:
+                    self.reply("550 no such file")
+                elif line.startswith(b"RETR"):
+                    self.reply("150 sending")
+                    with data.accept()[0] as client:
+                        client.sendall(BODY[:6] if b"broken" in line else BODY)
+                    self.reply("426 aborted" if b"broken" in line else "226 done")
+                else:
+                    self.reply("200 fine")
+
+
+def test_ftp():
+    with socketserver.TCPServer(("127.0.0.1", 0), Ftp) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        url = f"ftp://dummy:dummy@127.0.0.1:{server.server_address[1]}"
+        try:
+            assert read(url + "/corpus") == LINES
+            assert not exists(url + "/missing")
+            with pytest.raises(BrokenInputError, match=r"broken is cut short.*426"):
+                read(url + "/broken")
+        finally:
+            server.shutdown()
+
+
+HDFS = """#!/bin/sh
+case "$3" in
+*missing) echo "$3: No such file or directory" >&2; exit 1;;
+*outage) echo "Connection refused" >&2; exit 1;;
+*broken) echo "a b"; test "$2" = -ls;;
+*) echo "a b";;
+esac
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a shell")
+def test_hdfs_with_a_simulated_command(tmp_path, monkeypatch):
+    (tmp_path / "hdfs").write_text(HDFS)
+    (tmp_path / "hdfs").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert read("hdfs:///corpus") == [["a", "b"]]
+    assert not exists("hdfs:///missing")
+    with pytest.raises(FileNotFoundError):
+        Word2Vec.load("hdfs:///missing")
+    with pytest.raises(BrokenInputError):
+        read("hdfs:///broken")
+    with pytest.raises(OSError, match="exit status"):
+        exists("hdfs:///outage")
+
+
+@pytest.mark.parametrize("attribute", ["code", "status_code"], ids=["gcs", "webhdfs"])
+def test_a_clients_own_error_for_a_missing_file(monkeypatch, attribute):
+    def refuse(*_, **__):
+        raise type("NotFound", (Exception,), {attribute: 404})
+
+    monkeypatch.setattr("smart_open.open", refuse)
+    with pytest.raises(FileNotFoundError, match="store://bucket/model"):
+        Word2Vec.load("store://bucket/model")
+
+
+@pytest.mark.parametrize(
+    ("scheme", "version", "remedy"),
+    [("ftp", "", "new name"), ("sftp", "", "new name"), ("gs", "2.19", "3.0"), ("gs", "3.0", None)],
+)
+def test_a_store_that_writes_in_place_warns(monkeypatch, recwarn, scheme, version, remedy):
+    monkeypatch.setattr("smart_open.transport.get_transport", lambda scheme: None)
+    monkeypatch.setattr("importlib.metadata.version", lambda package: version)
+    check_writable(f"{scheme}://127.0.0.1/model")  # This contacts nothing.
+    assert [remedy in str(warning.message) for warning in recwarn] == [True] * bool(remedy)
 
 
 @pytest.fixture
@@ -104,5 +203,19 @@ def test_s3(s3):
     assert read(["s3://corpora/a.txt", "s3://corpora/b.gz"]) == LINES * 2
     with pytest.raises(BrokenInputError, match="cut short"):
         read("s3://corpora/cut.gz")
-    with pytest.raises(OSError, match=r"missing\.txt"):
+    with pytest.raises(FileNotFoundError, match=r"missing\.txt"):
         read("s3://corpora/missing.txt")
+
+
+def test_a_checkpoint_on_s3_starts_afresh_and_outlives_a_failed_save(s3):
+    s3.create_bucket(Bucket="runs")
+    url = "s3://runs/checkpoint"
+    assert not exists(url)
+    model = Word2Vec(LINES, min_count=1, vector_size=4, checkpoint=url, resume=True)
+    with atomic_write(url) as file:
+        model.save(file)
+    with pytest.raises(KeyboardInterrupt), atomic_write(url) as file:
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert exists(url)
+    assert Word2Vec.load(url).wv.index_to_key == model.wv.index_to_key

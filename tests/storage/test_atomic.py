@@ -10,6 +10,7 @@ import threading
 
 import pytest
 
+from w2v import KeyedVectors
 from w2v._io.atomic import atomic_write, check_writable
 from w2v._io.opening import open_binary
 
@@ -198,3 +199,25 @@ def test_checking_changes_nothing(tmp_path, drafts):
     check_writable(tmp_path / "old")
     check_writable(tmp_path / "new.gz")
     assert contents(tmp_path) == {"old": b"old"}
+
+
+def test_a_file_that_windows_holds_is_a_clear_error(tmp_path, monkeypatch):
+    def refuse(draft, final):
+        error = PermissionError(errno.EACCES, "Access is denied", draft, None, final)
+        error.winerror = 5
+        raise error
+
+    write(tmp_path / "file", b"old")
+    monkeypatch.setattr(os, "replace", refuse)
+    with pytest.raises(PermissionError, match=r"open or mapped.*mmap"):
+        write(tmp_path / "file")
+    assert contents(tmp_path) == {"file": b"old"}
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zst"])
+def test_vectors_can_be_appended_to_a_compressed_file(tmp_path, suffix):
+    vectors, path = KeyedVectors(2), tmp_path / f"vectors{suffix}"
+    vectors.add_vectors(["a"], [[1.0, 2.0]])
+    vectors.save_word2vec_format(path, total_vec=2)
+    vectors.save_word2vec_format(path, prefix="more_", append=True, write_header=False)
+    assert KeyedVectors.load_word2vec_format(path).index_to_key == ["a", "more_a"]

@@ -9,11 +9,13 @@ import w2v
 from w2v._system import cgroups
 from w2v._system import cpu_budget as module
 from w2v._system.cpu_budget import cpu_ceiling, resolve_workers
+from w2v._system.memory import check_fits
 
 V1_MOUNTS = (
     "30 25 0:26 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n"
     "31 25 0:27 {root} /sys/fs/cgroup/cpu,cpuacct rw shared:9 - cgroup cgroup rw,cpu,cpuacct\n"
     "32 25 0:28 {root} /sys/fs/cgroup/cpuset rw shared:10 - cgroup cgroup rw,cpuset\n"
+    "33 25 0:29 {root} /sys/fs/cgroup/memory rw shared:11 - cgroup cgroup rw,memory\n"
 )
 V2_MOUNTS = "30 25 0:26 {root} /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw\n"
 
@@ -40,7 +42,11 @@ class Host:
         self.monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(cpus), raising=False)
 
     def join(self, group, root="/"):
-        v1 = f"4:cpuset:{group}\n3:cpu,cpuacct:{group}\n" if self.version == 1 else ""
+        v1 = (
+            f"5:memory:{group}\n4:cpuset:{group}\n3:cpu,cpuacct:{group}\n"
+            if self.version == 1
+            else ""
+        )
         self.write("proc/self/cgroup", f"{v1}0::{group}\n")
         mounts = V1_MOUNTS if self.version == 1 else V2_MOUNTS
         self.write("proc/self/mountinfo", mounts.format(root=root))
@@ -94,6 +100,13 @@ SITUATIONS = {
     "copied size": (64, None, f"{OMPI}=4 LOCAL_WORLD_SIZE=4", 16, OMPI),
     "fallback size": (64, None, "LOCAL_WORLD_SIZE=4", 16, "LOCAL_WORLD_SIZE"),
     "more ranks than CPUs": (64, 2, "PALS_LOCAL_SIZE=4", 1, "PALS"),
+    "Grid Engine": (64, None, "NSLOTS=4", 4, "NSLOTS"),
+    "Grid Engine ranks": (64, None, f"NSLOTS=32 NHOSTS=4 {OMPI}=2", 4, "NSLOTS=32 on 4 hosts"),
+    "LSF": (64, None, "LSB_DJOB_NUMPROC=6", 6, "LSB_DJOB_NUMPROC"),
+    "Torque": (64, None, "PBS_NUM_PPN=8 MPI_LOCALNRANKS=2", 4, "PBS_NUM_PPN"),
+    "more slots than CPUs": (8, None, "NSLOTS=100", 8, "available"),
+    "srun --pty": (8, None, f"SLURM_CPUS_ON_NODE=8 {STEP}=8 SLURM_PTY_PORT=4000", 8, "8"),
+    "srun within --pty": (64, None, f"{STEP}=8 SLURM_PTY_PORT=4000 SLURM_PROCID=3", 8, STEP),
     "junk": (64, None, f"W2V_NUM_THREADS=x OMP_NUM_THREADS=0 {OMPI}=-2 {STEP}=(x", 64, "available"),
 }
 
@@ -125,6 +138,23 @@ def test_a_container_sees_its_group_as_the_top(host, group, root):
     host.join(group, root)
     host.quota(2, ".")
     assert cpu_ceiling() == 2
+
+
+def test_lsf_slots_are_shared_among_hosts(host):
+    os.environ.update(LSB_DJOB_NUMPROC="16", LSB_MCPU_HOSTS="a 8 b 8 ")
+    assert w2v.cpu_budget().count == 8
+
+
+@pytest.mark.parametrize("limited", ["pod/job", "pod", "."])
+def test_the_memory_limit_of_the_job_or_an_ancestor_counts(host, limited):
+    host.monkeypatch.setattr(os, "sysconf", lambda name: 1 << 20)
+    name = {1: "memory/{}/memory.limit_in_bytes", 2: "{}/memory.max"}[host.version]
+    unlimited = {1: 9223372036854771712, 2: "max"}[host.version]
+    for group, limit in {"pod/job": unlimited, "other": 1, limited: 2 * 10**9}.items():
+        host.write("sys/fs/cgroup/" + name.format(group), f"{limit}\n")
+    check_fits(2 * 10**9, "The model", "")
+    with pytest.raises(MemoryError, match=r"only 2\.0 GB of memory\. Lower vector_size"):
+        check_fits(3 * 10**9, "The model", "Lower {vector_size}.")
 
 
 def test_ranks_share_the_cpuset(host):

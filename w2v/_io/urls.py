@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
+from w2v._io.archives import broken
 from w2v._system.messages import warn
 
 _WRITTEN_IN_PLACE = ("ftp", "ftps", "scp", "sftp", "ssh", "webhdfs")
@@ -84,4 +85,4 @@ def _check_transfer(connection: Any, url: str) -> None:
     try:
         connection.voidresp()
     except import_module("ftplib").all_errors as error:
-        raise OSError(f"{without_secrets(url)} is cut short ({error}). Fetch it again.") from error
+        raise broken(without_secrets(url), error) from error

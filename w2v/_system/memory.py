@@ -8,7 +8,7 @@ from w2v._system.messages import Advice
 
 
 def memory_limit() -> float:
-    """The bytes of memory that this machine, container or job has, or infinity if that is unknown."""
+    """Return the bytes of memory that this machine, container or job has; infinity if unknown."""
     limits = [float("inf"), *cgroups.memory_limits()]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))

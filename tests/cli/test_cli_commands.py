@@ -7,6 +7,7 @@ import pytest
 
 import w2v
 from w2v import Doc2Vec, Word2Vec
+from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.phrases import FrozenPhrases
 
 
@@ -30,8 +31,26 @@ def test_similar_reads_words_and_goes_on_after_a_typo(cli):
     assert "did you mean horse" in outcome.err
 
 
-def test_similar_documents(cli):
-    answers = cli("similar docs.w2v 3 --vectors documents --json").json[0]["answers"]
+def test_similar_answers_for_the_words_that_it_knows(cli):
+    outcome = cli("similar words.w2v cat zzzq paris --json", ok=False)
+    assert (outcome.code, outcome.json) == (1, cli("similar words.w2v cat paris --json").json)
+    assert "'zzzq'" in outcome.err
+    rows = cli("similar words.w2v zzzq cat -n 1", ok=False).rows
+    assert [row[0] for row in rows] == ["cat"]
+
+
+def test_plot_and_evaluate_go_on_too(cli):
+    outcome = cli("plot words.w2v cat zzzq dog --no-loss -o map.png --json", ok=False)
+    assert [point["key"] for point in outcome.json["points"]] == ["cat", "dog"]
+    Path("pairs").write_text("cat dog 9\ncat paris 1\n")
+    outcome = cli("evaluate words.w2v corpus.txt pairs --json", ok=False)
+    assert [result["test"] for result in outcome.json] == ["pairs"]
+    assert "corpus.txt" in outcome.err
+
+
+@pytest.mark.parametrize("flag", ["--vectors documents", ""])  # PV-DBOW trains nothing else.
+def test_similar_documents(cli, flag):
+    answers = cli(f"similar docs.w2v 3 {flag} --json").json[0]["answers"]
     assert [answer["key"] % 2 for answer in answers] == [1] * 10
 
 
@@ -133,8 +152,23 @@ def test_info(cli):
     assert machine["kernel"] == w2v._inner.kernel_name()
 
 
+def test_info_says_how_far_a_stopped_run_got(cli):
+    class Stop(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            if len(model.loss_history) == 11:
+                model.save("midway.w2v")
+                model.stop_training()
+
+    settings = {"epochs": 40, "vector_size": 4, "compute_loss": True, "checkpoint": "run.ckpt"}
+    Word2Vec(corpus_file="corpus.txt", callbacks=[Stop()], **settings).save("stopped.w2v")
+    for name in ("stopped.w2v", "midway.w2v", "run.ckpt"):
+        facts = dict(cli(f"info {name}").rows)
+        assert (facts["epochs"], facts["epochs_done"]) == ("40", "11")
+    Word2Vec(corpus_file="corpus.txt", resume=True, **settings).save("resumed.w2v")
+    assert cli("info resumed.w2v --json").json["epochs_done"] == 40
+
+
 def test_plot(cli, topics):
-    pytest.importorskip("adjustText")
     cli("plot words.w2v -o loss.png")
     assert Path("loss.png").read_bytes().startswith(b"\x89PNG")
     drawn = cli("plot words.w2v cat paris --neighbours 2 -o map.svg --json").json

@@ -82,10 +82,28 @@ def test_word2vec_c_flags_and_defaults(cli, flags, sg, alpha):
 def test_word2vec_c_vocabulary_files(cli):
     assert cli("-train corpus.txt -save-vocab vocab -debug 0").err == ""
     lines = Path("vocab").read_text(encoding="utf-8").splitlines()
-    assert sum(int(line.split()[1]) for line in lines) == 8000
+    assert lines[0] == "</s> 400"
+    assert sum(int(line.split()[1]) for line in lines[1:]) == 8000
+    assert cli("train corpus.txt --save-vocab -").out.splitlines() == lines[1:]
     Path("vocab").write_text("</s> 400\ncat 700\ndog 600\nrare 1\n")
     cli("train -train corpus.txt -read-vocab vocab -output v.bin")  # Text, whatever its name.
     assert KeyedVectors.load_word2vec_format("v.bin").index_to_key == ["cat", "dog"]
+
+
+@pytest.mark.parametrize("more", ["", "--max-vocab-size 999"])  # The second splits in Python.
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_word2vec_c_splits_only_at_space_tab_and_line_feed(cli, monkeypatch, pack, more):
+    monkeypatch.setattr("w2v._io.decoding.CHUNK_BYTES", 64)
+    words = ["10\xa0km", "東\u3000京", "a\vb\fc\x1cd", "e\x85f\u2028", "\xa0", "plain"]
+    line = " ".join(words[:3]) + "\t" + " ".join(words[3:]) + " pla\rin\r\n"
+    Path("odd").write_bytes(pack(line.encode() * 200))
+    cli(f"-train odd -save-vocab vocab {more}")
+    counted = Path("vocab").read_bytes().decode().split("\n")[1:-1]
+    assert set(counted) == {"plain 400", *(f"{word} 200" for word in words[:-1])}
+    for binary in (0, 1):
+        cli(f"-train odd -read-vocab vocab -output v -binary {binary} -size 4 -iter 1 {more}")
+        assert set(KeyedVectors.load_word2vec_format("v", binary=binary).index_to_key) == set(words)
+    assert "km 200" in cli("train odd --save-vocab -").out.splitlines()
 
 
 def test_word2vec_c_classes(cli, topics):

@@ -14,6 +14,7 @@ from corpus_tools import read
 from w2v import Word2Vec
 from w2v._io.atomic import atomic_write, check_writable
 from w2v._io.opening import BrokenInputError, exists
+from w2v.cli.main import main
 
 LINES = [[f"w{n}", "é"] for n in range(3000)]
 BODY = "".join(" ".join(line) + "\n" for line in LINES).encode()
@@ -193,6 +194,17 @@ def s3(monkeypatch):
     assert client.meta.endpoint_url == endpoint
     yield client
     server.stop()
+
+
+def test_the_command_does_not_overwrite_a_checkpoint_on_s3(s3, tmp_path, capsys):
+    s3.create_bucket(Bucket="command")
+    (tmp_path / "corpus.txt").write_text("a b c d\n" * 50)
+    train = ["train", str(tmp_path / "corpus.txt"), "-o", str(tmp_path / "m.w2v"), "-q"]
+    train += ["--epochs=1", "--checkpoint=s3://command/run.ckpt"]
+    assert main(train) == 0
+    assert main(train) == 1
+    assert "s3://command/run.ckpt exists: add --resume" in capsys.readouterr().err
+    assert main([*train, "--resume"]) == 0
 
 
 def test_s3(s3):

@@ -27,14 +27,11 @@ _OTHER_NAMES = {
 class Parser(argparse.ArgumentParser):
     """A parser that raises UserError."""
 
+    commands: Any  # The program's subparsers.
+
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would break when a flag is added.
         super().__init__(formatter_class=_Formatter, allow_abbrev=False, **settings)
-
-    def add_subparsers(self, **settings: Any) -> Any:
-        """Keep hold of the subcommands, for `parse_command`."""
-        self._commands: Any = super().add_subparsers(**settings)
-        return self._commands
 
     def error(self, message: str) -> NoReturn:
         """Raise one line instead of printing the whole usage."""
@@ -45,7 +42,7 @@ class Parser(argparse.ArgumentParser):
 
     def parse_command(self, words: list[str]) -> argparse.Namespace:
         """Parse a whole command line. Flags and other arguments may come in any order."""
-        commands = self._commands.choices
+        commands = self.commands.choices
         if words[0] == "help":
             words = [*words[1:2], "--help"]
         if words[0] not in commands:

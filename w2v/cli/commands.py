@@ -33,7 +33,7 @@ PROGRAM = Parser(
     prog="w2v", description="Train and query word and document vectors.", epilog=_EXAMPLES
 )
 PROGRAM.add_argument("--version", action="version", version=f"w2v {__version__}")
-_COMMANDS = PROGRAM.add_subparsers(title="commands", metavar="COMMAND", prog="w2v")
+PROGRAM.commands = PROGRAM.add_subparsers(title="commands", metavar="COMMAND", prog="w2v")
 
 
 def _command(summary: str, usage: str, module: str | None = None) -> Callable[[Any], None]:
@@ -42,7 +42,7 @@ def _command(summary: str, usage: str, module: str | None = None) -> Callable[[A
     def declare(add_arguments: Any) -> None:
         name = add_arguments.__name__.removeprefix("_")
         about, heading, examples = (inspect.getdoc(add_arguments) or "").partition("examples:")
-        parser = _COMMANDS.add_parser(
+        parser = PROGRAM.commands.add_parser(
             name, help=summary, usage=f"w2v {name} {usage}", description=about
         )
         parser.epilog = heading + examples
@@ -159,8 +159,8 @@ def _analogy(parser: Parser) -> None:
 
 @_command("score vectors on analogies or rated word pairs", "MODEL TEST... [options]")
 def _evaluate(parser: Parser) -> None:
-    """Score vectors on test files. Analogies are lines of four words, under any headings
-    such as ": capitals". Rated pairs are lines of two words and a number.
+    """Score vectors on test files. Analogies are lines of four words, under any
+    headings such as ": capitals". Rated pairs are lines of two words and a number.
 
     examples:
       w2v evaluate model.w2v questions-words.txt

@@ -1,9 +1,11 @@
 """What the user reads: results on standard output, and everything else on standard error."""
 
+import codecs
 import io
 import json
 import logging
 import math
+import re
 import sys
 import unicodedata
 import warnings
@@ -13,20 +15,48 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from w2v._io.spreadsheets import escape_formula
 from w2v._system.messages import Advice, as_argument
 
 # What the library raises for bad input. Anything else is a fault of w2v's.
 _MISTAKES = (OSError, EOFError, ValueError, RuntimeError, ArithmeticError, MemoryError, ImportError)
+# What can command a terminal, end a line or a field, reverse the text, or spoil an SVG file.
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# Words such as -ing, @user and == compute nothing, and programs need them as they are.
+_PLAIN_WORD = re.compile(r"[-+@]*\w*\W*")
 
 
 class UserError(Exception):
     """A mistake in the command line or its files, described in words that fit the shell."""
 
 
+def printable(value: object) -> str:
+    r"""Return a value as text, with control characters spelled out, as in \t or \x1b."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def as_field(value: object) -> str:
+    """Return one field of a tab-separated table, which may well be opened in a spreadsheet."""
+    text = printable(value)
+    return text if _PLAIN_WORD.fullmatch(text) else escape_formula(text)
+
+
+class Terminal:
+    """Stands in for a binary file, and shows the UTF-8 written to it with controls spelled out."""
+
+    def __init__(self) -> None:
+        self._decode = codecs.getincrementaldecoder("utf-8")("backslashreplace").decode
+
+    def write(self, data: bytes) -> int:
+        """Show these bytes, which may end within a character."""
+        sys.stdout.write("\n".join(map(printable, self._decode(bytes(data)).split("\n"))))
+        return len(data)
+
+
 def say(line: str) -> None:
     """Write a line to standard error, over the progress bar if there is one."""
     with suppress(OSError):
-        sys.stderr.write(("\r\x1b[K" if sys.stderr.isatty() else "") + line + "\n")
+        sys.stderr.write(("\r\x1b[K" if sys.stderr.isatty() else "") + printable(line) + "\n")
         sys.stderr.flush()
 
 
@@ -101,7 +131,8 @@ def open_console(options: Namespace) -> Iterator[None]:
 
 def print_json(result: Any) -> None:
     """Print one JSON value. JSON has no NaN, so that becomes null."""
-    print(json.dumps(_plain(result), ensure_ascii=False))
+    text = json.dumps(_plain(result), ensure_ascii=False)
+    print(_CONTROL.sub(lambda found: json.dumps(found[0])[1:-1], text))
 
 
 def _plain(value: Any) -> Any:
@@ -118,10 +149,10 @@ def _plain(value: Any) -> Any:
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:
     """Print columns: lined up on a terminal, and separated by tabs for a program."""
-    cells = [[str(cell) for cell in row] for row in rows]
     if not sys.stdout.isatty():
-        sys.stdout.writelines("\t".join(row) + "\n" for row in cells)
+        sys.stdout.writelines("\t".join(map(as_field, row)) + "\n" for row in rows)
         return
+    cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         padded = (

@@ -5,27 +5,34 @@ from argparse import Namespace
 from typing import Any
 
 from w2v._io.decoding import text_lines
-from w2v.cli.console import UserError, print_json, print_table
+from w2v.cli.console import UserError, describe, print_json, print_table, say
 from w2v.cli.inputs import NamedBytes, load_model, sources, vectors_of
 
 _NUMBER_FIELD = re.compile(r"(^|[\s;,|])\W{0,2}\d+([.,]\d+)?\W?($|[\s;,|])")
 
 
-def evaluate(options: Namespace) -> None:
-    """Score vectors on each test file."""
+def evaluate(options: Namespace) -> int:
+    """Score vectors on each test file. One that cannot be scored does not stop the others."""
     # Read first: a missing test should not wait for a large model.
     tests = [
         list(text_lines(source, encoding=options.encoding, errors=options.errors))
         for source in sources(options.tests)
     ]
     vectors = vectors_of(load_model(options.model, options), options)
-    results = [
-        {"test": name, **_score(vectors, name, lines, options)}
-        for name, lines in zip(options.tests, tests, strict=True)
-    ]
+    results = []
+    for name, lines in zip(options.tests, tests, strict=True):
+        try:
+            results.append({"test": name, **_score(vectors, name, lines, options)})
+        except (UserError, ValueError) as error:
+            say(f"w2v: {describe(error, options)}")
     if options.json:
         print_json(results)
-        return
+    elif results:
+        _print_scores(results, options)
+    return 1 if len(results) < len(tests) else 0
+
+
+def _print_scores(results: list[dict[str, Any]], options: Namespace) -> None:
     rows = [["test", "measure", "score", "coverage"]]
     for result in results:
         measure = "accuracy" if "accuracy" in result else "spearman"

@@ -1,7 +1,6 @@
 """`w2v infer`."""
 
 from argparse import Namespace
-from typing import Any
 
 from w2v import KeyedVectors
 from w2v.cli.console import UserError, note, print_json, print_table
@@ -41,14 +40,10 @@ def infer(options: Namespace) -> None:
         if output.name != "-":
             note(options, summary)
     if options.similar:
-        _print_similar(model.dv.most_similar_batch(rows, options.similar), options)
+        found = enumerate(model.dv.most_similar_batch(rows, options.similar))
+        if options.json:
+            print_json([as_json(line, answers) for line, answers in found])
+        else:
+            print_table([[n, tag, f"{score:.4f}"] for n, near in found for tag, score in near])
     elif options.json:
         print_json({"output": output.name, "documents": len(rows)} if output else rows)
-
-
-def _print_similar(neighbours: list[list[tuple[Any, float]]], options: Namespace) -> None:
-    if options.json:
-        print_json([as_json(line, answers) for line, answers in enumerate(neighbours)])
-    else:
-        numbered = enumerate(neighbours)
-        print_table([[n, tag, f"{score:.4f}"] for n, answers in numbered for tag, score in answers])

@@ -52,11 +52,12 @@ def _model(model: Any) -> dict[str, Any]:
         facts["phrases"] = len(frozen.phrasegrams)
         facts["scoring"] = getattr(model.scoring, "__name__", None)
         facts["connector_words"] = sorted(model.connector_words)
+    facts |= {"epochs": None, "epochs_done": getattr(model, "_epochs_done", None)}  # Side by side.
     facts |= {name: getattr(model, name, None) for name in _ATTRIBUTES}
     if hasattr(model, "dv"):
         del facts["sg"]
     if state := getattr(model, "checkpoint_state", None):
-        facts["checkpoint_epochs_done"] = state["positions"][0]["epoch"]
+        facts["epochs_done"] = facts["checkpoint_epochs_done"] = state["positions"][0]["epoch"]
     return {name: value for name, value in facts.items() if value is not None}
 
 

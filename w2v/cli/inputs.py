@@ -6,13 +6,14 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from w2v import KeyedVectors
 from w2v._io.opening import is_url, local_path, name_of, open_binary
-from w2v.cli.console import UserError, say
+from w2v._io.spreadsheets import unescape_formula
+from w2v.cli.console import UserError, note, say
 from w2v.storage.native.container import is_native
 from w2v.utils import SaveLoad
 from w2v.vectors.word2vec.lines import count_values, parse_header
@@ -87,11 +88,11 @@ def vectors_of(model: Any, options: Namespace, default: str = "words") -> Any:
     """Return the KeyedVectors that --vectors and --limit choose."""
     choice, limit = options.vectors, options.limit
     if hasattr(model, "dv"):
-        if not choice and default == "words" and not model.dm and not model.dbow_words:
-            raise UserError(
-                "this Doc2Vec model has learned no word vectors (it was trained with --dbow but "
-                "not --dbow-words); pass --vectors documents"
-            )
+        if not choice and default == "words" and not (model.dm or model.dbow_words):
+            if "--vectors" not in options.flags:
+                raise UserError(f"{options.model} has no trained words; train with --dbow-words")
+            note(options, "Using the documents, since --dbow without --dbow-words trains no words")
+            choice = options.vectors = "documents"
         vectors = model.dv if (choice or default) == "documents" else model.wv
     else:
         vectors = getattr(model, "wv", model)
@@ -104,10 +105,21 @@ def vectors_of(model: Any, options: Namespace, default: str = "words") -> Any:
     return vectors
 
 
+def known_keys(vectors: Any, words: Iterable[str], unknown: list[str]) -> Iterator[Any]:
+    """Yield the words' keys. One that is unknown is reported and listed, and the rest go on."""
+    for word in words:
+        try:
+            yield find_key(vectors, word)
+        except UserError as error:
+            unknown.append(word)
+            say(f"w2v: {error}")
+
+
 def find_key(vectors: Any, word: str) -> Any:
     """Return the key that the user means, or raise an error that suggests near spellings."""
-    if word in vectors.key_to_index:
-        return word
+    for spelling in (word, unescape_formula(word)):  # It may come from another command's table.
+        if spelling in vectors.key_to_index:
+            return spelling
     if re.fullmatch(r"-?\d{1,18}", word):
         # A bare integer also stands for a row number, which is not what a user means here.
         row = vectors.key_to_index.get(int(word), int(word))

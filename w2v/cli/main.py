@@ -58,7 +58,8 @@ def _run(options: Namespace) -> int:
         return 128 + signal.SIGINT
     except Exception as error:
         if options.verbose:
-            traceback.print_exc()
+            for line in traceback.format_exc().splitlines():
+                say(line)
         say(f"w2v: {describe(error, options)}")
         try:
             sys.stdout.flush()

@@ -13,7 +13,7 @@ import numpy as np
 from w2v._io.atomic import atomic_write, check_writable
 from w2v._io.opening import has_archive_name, is_url, local_path, name_of
 from w2v.cli.commands import FORMATS
-from w2v.cli.console import UserError
+from w2v.cli.console import Terminal, UserError, as_field
 from w2v.cli.inputs import kind_of, vectors_of
 from w2v.corpus.text_files import files_in
 
@@ -22,6 +22,8 @@ _FORMAT_OF = {ending: name for name, (endings, _) in FORMATS.items() for ending 
 
 def target(name: str) -> Any:
     """Return what the writers take for this argument, `-` being standard output."""
+    if name in ("-", "/dev/stdout") and sys.stdout.isatty():
+        return Terminal()
     return sys.stdout.buffer if name == "-" else name
 
 
@@ -77,9 +79,8 @@ class ModelOutput:
 
 def _write_projector(vectors: Any, values_name: str, labels_name: str) -> None:
     with atomic_write(labels_name) as labels, atomic_write(values_name) as values:
-        # The Projector skips blank lines and takes a tab as a new column, shifting every label.
-        for key in vectors.index_to_key:
-            labels.write(f"{' '.join(str(key).split()) or repr(key)}\n".encode())
+        for key in vectors.index_to_key:  # The Projector skips a blank line, shifting the labels.
+            labels.write(f"{as_field(key).strip() or repr(key)}\n".encode())
         np.savetxt(values, vectors.vectors, "%.9g", delimiter="\t")
 
 

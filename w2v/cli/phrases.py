@@ -14,7 +14,6 @@ from w2v.corpus.readers import TaggedLineDocument
 from w2v.models.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
 
 _LEARNING = ("min_count", "threshold", "scoring", "delimiter", "max_vocab_size", "connector_words")
-_WORDS_BETWEEN_UPDATES = 100_000
 
 
 def phrases(options: Namespace) -> None:
@@ -50,10 +49,10 @@ def phrases(options: Namespace) -> None:
 def _settings(options: Namespace) -> dict[str, Any]:
     given = {name: value for name in _LEARNING if (value := getattr(options, name)) is not None}
     connectors = set(given.pop("connector_words", "").replace(",", " ").split())
-    if connectors or options.english:
-        given["connector_words"] = connectors.union(
-            ENGLISH_CONNECTOR_WORDS if options.english else ()
-        )
+    if options.english:
+        connectors |= ENGLISH_CONNECTOR_WORDS
+    if connectors:
+        given["connector_words"] = connectors
     if options.scoring == "npmi":
         given.setdefault("threshold", 0.5)
     if options.delimiter == "":
@@ -76,16 +75,14 @@ class _Text:
 
     def read(self, phase: str) -> Iterator[list[str]]:
         self._display.phase(phase, self._words)
-        done = shown = 0
+        done = 0
         for document in self._source.texts():
             tokens = document.words
             done += len(tokens)
             for model in self.models:
                 tokens = model[tokens]
             yield tokens
-            if done - shown >= _WORDS_BETWEEN_UPDATES:
-                self._display.update(shown := done)
-        self._display.update(done)
+            self._display.update(done)
         self._words = done
 
 

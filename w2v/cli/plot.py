@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from w2v._io.atomic import atomic_write
-from w2v.cli.console import UserError, note, print_json
-from w2v.cli.inputs import find_key, load_model, vectors_of
+from w2v.cli.console import UserError, note, print_json, printable
+from w2v.cli.inputs import known_keys, load_model, vectors_of
 from w2v.cli.outputs import check_outputs
 
 _PICTURES = (".png", ".svg", ".pdf")
 
 
-def plot(options: Namespace) -> None:
+def plot(options: Namespace) -> int:
     """Draw each epoch's loss, and a map of the chosen words."""
     suffix = os.path.splitext(options.output)[1].lower()
     if suffix not in _PICTURES:
@@ -32,15 +32,19 @@ def plot(options: Namespace) -> None:
     figure.set_size_inches(sum(widths) + 0.5, 6 if options.words else 4)
     panels = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
     points = []
+    unknown: list[str] = []
     if losses:
         _draw_loss(panels[0], losses)
     if options.words:
-        points = _draw_map(panels[-1], vectors_of(model, options), options)
+        vectors = vectors_of(model, options)
+        chosen = list(dict.fromkeys(known_keys(vectors, options.words, unknown)))
+        points = _draw_map(panels[-1], vectors, chosen, options)
     with atomic_write(options.output) as file:
         figure.savefig(file, format=suffix[1:])
     note(options, f"Wrote {options.output}")
     if options.json:
         print_json({"output": options.output, "loss": losses, "points": points})
+    return 1 if unknown else 0
 
 
 def _new_figure() -> Any:
@@ -63,16 +67,15 @@ def _draw_loss(axes: Any, losses: list[float]) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_map(axes: Any, vectors: Any, options: Namespace) -> list[dict[str, Any]]:
+def _draw_map(axes: Any, vectors: Any, chosen: list[Any], options: Namespace) -> list[Any]:
     from adjustText import adjust_text
 
-    chosen = list(dict.fromkeys(find_key(vectors, word) for word in options.words))
     groups = {key: number if options.neighbours else 0 for number, key in enumerate(chosen)}
     for number, key in enumerate(chosen):
         for near, _ in vectors.most_similar([key], topn=options.neighbours or 0):
             groups.setdefault(near, number)
     if len(groups) < 2:
-        raise UserError("a map needs two words or more; add some, or pass --neighbours 10")
+        raise UserError("a map needs two known words; add some, or pass --neighbours 10")
 
     places, shares = _project([vectors.get_vector(key, norm=True) for key in groups])
     colours = [f"C{group}" for group in groups.values()]
@@ -92,7 +95,7 @@ def _draw_map(axes: Any, vectors: Any, options: Namespace) -> list[dict[str, Any
     for key, place, colour in zip(groups, places, colours, strict=True):
         weight = "bold" if options.neighbours and key in chosen else "normal"
         style = {"color": colour, "weight": weight, "ha": "center", "va": "center"}
-        labels.append(axes.text(*place, str(key), parse_math=False, **style))
+        labels.append(axes.text(*place, printable(key), parse_math=False, **style))
     with redirect_stdout(io.StringIO()):  # It prints advice for programmers.
         leader = {"arrowstyle": "-", "color": "0.6", "lw": 0.6}
         adjust_text(labels, ax=axes, expand=(1.25, 1.7), min_arrow_len=0, arrowprops=leader)

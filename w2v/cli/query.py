@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from w2v.cli.console import UserError, print_json, print_table, say
-from w2v.cli.inputs import find_key, load_model, vectors_of
+from w2v.cli.inputs import find_key, known_keys, load_model, vectors_of
 
 
 def similar(options: Namespace) -> int:
@@ -21,38 +21,31 @@ def similar(options: Namespace) -> int:
         )
     vectors = vectors_of(load_model(options.model, options), options)
     unknown: list[str] = []
-    keys = [find_key(vectors, word) for word in options.words] or _typed_keys(vectors, unknown)
+    is_typed = not options.words and sys.stdin.isatty()
     results = []
-    for key in keys:
+    for key in known_keys(vectors, options.words or _words_of_lines(is_typed), unknown):
         answers = vectors.most_similar([key], topn=options.topn)
         if options.json:
             results.append(as_json(key, answers))
         else:
-            is_alone = len(options.words) == 1 or (not options.words and sys.stdin.isatty())
-            query = [] if is_alone else [key]
+            query = [] if len(options.words) == 1 or is_typed else [key]
             print_table([[*query, word, f"{score:.4f}"] for word, score in answers])
             sys.stdout.flush()
     if options.json:
         print_json(results)
-    return 1 if unknown and not sys.stdin.isatty() else 0
+    return 1 if unknown and not is_typed else 0
 
 
-def _typed_keys(vectors: Any, unknown: list[str]) -> Iterator[Any]:
-    """Yield the keys on standard input. A typo should not cost the user a model's loading time."""
+def _words_of_lines(is_typed: bool) -> Iterator[str]:
     while True:
-        if sys.stdin.isatty():
+        if is_typed:
             print("word (Ctrl-D to end)> ", end="", file=sys.stderr, flush=True)
-        line = sys.stdin.readline()
-        if not line:
-            if sys.stdin.isatty():
-                say("")
-            return
+        if not (line := sys.stdin.readline()):
+            break
         if word := line.strip().removeprefix("\ufeff"):
-            try:
-                yield find_key(vectors, word)
-            except UserError as error:
-                unknown.append(word)
-                say(f"w2v: {error}")
+            yield word
+    if is_typed:
+        say("")
 
 
 def analogy(options: Namespace) -> None:

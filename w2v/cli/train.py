@@ -1,6 +1,5 @@
 """`w2v train`."""
 
-import os
 import signal
 import threading
 from argparse import Namespace
@@ -10,11 +9,13 @@ from time import monotonic
 from typing import Any
 
 from w2v import Doc2Vec, Word2Vec
+from w2v._io.opening import exists, name_of
 from w2v.cli import word_lists
 from w2v.cli.console import UserError, note, print_json, say
 from w2v.cli.inputs import sources, vectors_of
 from w2v.cli.outputs import ModelOutput, check_outputs
 from w2v.cli.settings import given_settings
+from w2v.corpus.readers import Word2VecCText
 from w2v.models.callbacks import CallbackAny2Vec
 
 
@@ -63,18 +64,21 @@ def _check_flags(options: Namespace) -> None:
 
 def _fit(files: list[Any], settings: dict[str, Any], stop: "_Stop", options: Namespace) -> Any:
     kind = Doc2Vec if options.doc2vec else Word2Vec
+    corpus: tuple[Any, Any] = None, files  # The first two arguments: an iterable, or files.
+    if options.classic:
+        corpus = Word2VecCText(files, **given_settings(options, "input")), None
     if options.output is not None and not options.read_vocab:
-        return kind(corpus_file=files, **settings, callbacks=[stop])  # It reads the corpus once.
+        return kind(*corpus, **settings, callbacks=[stop])  # It reads the corpus once.
     model = kind(**settings)
     if options.read_vocab:
         counts = word_lists.read_counts(options.read_vocab, options)
         model.build_vocab_from_freq(counts)
         model.corpus_total_words = sum(counts.values())
     else:
-        model.build_vocab(corpus_file=files)
+        model.build_vocab(*corpus)
     if options.output is not None:
         words = model.corpus_total_words
-        model.train(corpus_file=files, total_words=words, epochs=model.epochs, callbacks=[stop])
+        model.train(*corpus, total_words=words, epochs=model.epochs, callbacks=[stop])
     return model
 
 
@@ -96,16 +100,15 @@ def _plan_output(options: Namespace, writes: bool) -> ModelOutput | None:
         paths = output.paths if output else [options.output]
         others = [options.save_vocab, options.checkpoint, options.dv_mapfile]
         check_outputs([*paths, *others], [*options.corpus, options.read_vocab], options)
-        if options.checkpoint and not options.resume and os.path.exists(options.checkpoint):
-            raise UserError(
-                f"{options.checkpoint} exists: add --resume to go on from it, or delete it"
-            )
+        if options.checkpoint and not options.resume and exists(options.checkpoint):
+            name = name_of(options.checkpoint)
+            raise UserError(f"{name} exists: add --resume to go on from it, or delete it")
     return output
 
 
 def _write(model: Any, output: ModelOutput | None, options: Namespace, started: float) -> None:
     if options.save_vocab:
-        word_lists.write_counts(options.save_vocab, model.wv)
+        word_lists.write_counts(options.save_vocab, model, options.classic)
     if output:
         summary = output.write(model)
     elif options.output is not None:
@@ -172,5 +175,5 @@ class _Stop(CallbackAny2Vec):
     def explain(self, checkpoint: str | None) -> str:
         stopped = f"w2v: stopped by {signal.Signals(self.number).name}"
         if checkpoint:
-            return f"{stopped}; saved {checkpoint}. Run the same command with --resume to go on"
+            return f"{stopped}; saved {name_of(checkpoint)}. Run it again with --resume to go on"
         return f"{stopped}; nothing was saved, since there is no --checkpoint"

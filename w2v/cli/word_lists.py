@@ -1,7 +1,9 @@
 """word2vec.c's other files, which hold a word and a number on each line: counts and classes."""
 
+import re
 import warnings
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,7 +23,7 @@ def read_counts(name: str, options: Namespace) -> dict[str, int]:
     counts: dict[str, int] = {}
     lines = text_lines(sources([name])[0], encoding=options.encoding, errors=options.errors)
     for number, line in enumerate(lines, 1):
-        if fields := line.split():
+        if fields := re.findall(r"[^ \t\r]+", line):  # A word may hold a no-break space.
             if len(fields) != 2 or not fields[1].isdecimal():
                 raise UserError(f"{name}, line {number}: {line[:60]!r} is not a word and its count")
             counts[fields[0]] = counts.get(fields[0], 0) + int(fields[1])
@@ -31,9 +33,11 @@ def read_counts(name: str, options: Namespace) -> dict[str, int]:
     return counts
 
 
-def write_counts(name: str, vectors: Any) -> None:
-    """Write a vocabulary file."""
-    _write(name, vectors.index_to_key, vectors.expandos["count"].tolist())
+def write_counts(name: str, model: Any, for_word2vec_c: bool) -> None:
+    """Write a vocabulary file. word2vec.c takes its first word for the line end, whatever it is."""
+    counts = Counter({_END_OF_LINE: model.corpus_count} if for_word2vec_c else {})
+    counts.update(dict(zip(model.wv.index_to_key, model.wv.expandos["count"], strict=True)))
+    _write(name, counts, counts.values())
 
 
 def write_classes(name: str, vectors: Any, classes: int) -> None:

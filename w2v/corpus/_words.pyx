@@ -202,16 +202,18 @@ cdef inline int64_t next_feed(const uint8_t *text, int64_t at, int64_t size) noe
 
 
 cdef inline int64_t add_edges(
-    const uint8_t *text, int64_t start, uint32_t *edges, int64_t found
+    const uint8_t *text, int64_t start, bint few_spaces, uint32_t *edges, int64_t found
 ) noexcept nogil:
     """Append where words start and stop within one window, and return the new count of edges."""
     cdef uint8_t in_word[WINDOW]
     cdef uint8_t byte
     cdef uint64_t bits, changes, before = found & 1
     cdef int64_t at, group
+    # White space is two runs of bytes: from tab up, and from space down.
+    cdef uint8_t above_tab = 1 if few_spaces else 4, below_space = 0 if few_spaces else 4
     for at in range(WINDOW):  # No table and no branch, so that compilers vectorise it.
         byte = text[start + at]
-        in_word[at] = (<uint8_t>(byte - 9) > 4) & (<uint8_t>(byte - 28) > 4)
+        in_word[at] = (<uint8_t>(byte - 9) > above_tab) & (<uint8_t>(32 - byte) > below_space)
     for at in range(0, <int64_t>WINDOW, 64):
         bits = 0
         for group in range(0, 64, 8):
@@ -225,7 +227,7 @@ cdef inline int64_t add_edges(
 
 
 cdef int64_t split(
-    Table *table, const uint8_t *text, int64_t size, int64_t task,
+    Table *table, const uint8_t *text, int64_t size, int64_t task, bint few_spaces,
     int32_t *ids, int32_t *line_ends, int64_t *lines
 ) except -1 nogil:
     """Encode a text that has PADDING spaces after it, and return the number of its words."""
@@ -234,7 +236,7 @@ cdef int64_t split(
     cdef uint64_t hashes[WINDOW]
     cdef int64_t start = 0, at, i, found = 0, count = 0, feed = next_feed(text, 0, size)
     while start <= size:
-        found = add_edges(text, start, edges, found)
+        found = add_edges(text, start, few_spaces, edges, found)
         for i in range(found >> 1):
             keys[i] = key_of(text + edges[2 * i], edges[2 * i + 1] - edges[2 * i])
             hashes[i] = hash_of(&keys[i])
@@ -317,10 +319,11 @@ cdef class WordTable:
         """Free all but the words themselves, for `words` and for another table's `look_up`."""
         self.drop_index()
 
-    def encode_text(self, bytes data not None, int64_t task=0):
+    def encode_text(self, bytes data not None, int64_t task=0, bint few_spaces=False):
         """Split UTF-8 as `str.split` does. Return the ids, and the count of words before each LF.
 
         Calls must come in rising order of `task`, which places the text within its corpus.
+        With `few_spaces`, only space, tab and LF end a word.
         """
         cdef Table *table = self.indexed()
         cdef const uint8_t *source = data
@@ -336,8 +339,9 @@ cdef class WordTable:
             with nogil:
                 memcpy(text, source, size)
                 memset(text + size, 32, PADDING)
-                blank_wide_spaces(text, size)
-                count = split(table, text, size, task, ids, line_ends, &lines)
+                if not few_spaces:
+                    blank_wide_spaces(text, size)
+                count = split(table, text, size, task, few_spaces, ids, line_ends, &lines)
             return copied(ids, count, np.int32), copied(line_ends, lines, np.int32)
         finally:
             free(text)

@@ -15,11 +15,11 @@ from w2v._system.messages import warn
 from w2v.corpus._unicode import is_utf8
 
 MAX_WORD_BYTES = 16 << 20
-_SPACE = re.compile(
+SPACE = re.compile(
     rb"[\t-\r\x1c- ]|\xc2[\x85\xa0]|\xe1\x9a\x80|\xe2\x80[\x80-\x8a\xa8\xa9\xaf]|\xe2\x81\x9f"
     rb"|\xe3\x80\x80"
 )
-_LAST_SPACE = re.compile(rb"(?s:.*)(?:%s)" % _SPACE.pattern)
+FEW_SPACES = re.compile(rb"[\t\n ]")
 _FEED, _RETURN = re.compile(rb"\n"), re.compile(rb"\r")
 # A JSON object or list of strings, or a heading such as `id,text`.
 _RECORDS = re.compile(
@@ -52,6 +52,7 @@ class PlainFile:
     """The offsets of the whole text, without its byte-order mark."""
     span: range
     """The part of it to be read."""
+    space: re.Pattern[bytes] = SPACE
 
     def ranges(self) -> Iterator[range]:
         """Divide the span evenly, for `chunks`."""
@@ -88,7 +89,7 @@ class PlainFile:
         if offset in (self.span.start, self.span.stop):
             return offset
         reach = offset + MAX_WORD_BYTES + 8
-        edge = self._search(_SPACE, offset, min(reach, self.span.stop))
+        edge = self._search(self.space, offset, min(reach, self.span.stop))
         if edge is None and reach < self.span.stop:
             raise _overlong_word(self.name)
         return self.span.stop if edge is None else edge
@@ -136,6 +137,8 @@ class TextFile:
     encoding: str
     errors: str
     line_limit: int | None
+    space: re.Pattern[bytes] = SPACE
+    """What ends a word, and so may end a chunk."""
 
     @property
     def name(self) -> str:
@@ -170,7 +173,7 @@ class TextFile:
             return None
         _warn_of_records(head[mark:], self.name)
         text = range(mark, size)
-        return PlainFile(self.name, partial(_read_path, path), self.errors, text, text)
+        return PlainFile(self.name, partial(_read_path, path), self.errors, text, text, self.space)
 
     def copy(self, spill: SpillFile) -> PlainFile:
         """Read the text into a temporary file, and return that copy."""
@@ -178,7 +181,7 @@ class TextFile:
         for chunk in self.chunks():
             spill.append(chunk.data)
         text = range(start, spill.size)
-        return PlainFile(self.name, spill.read, "surrogatepass", text, text)
+        return PlainFile(self.name, spill.read, "surrogatepass", text, text, self.space)
 
     def chunks(self) -> Generator[Chunk, None, None]:
         """Read the file from its start."""
@@ -188,7 +191,7 @@ class TextFile:
         with closing(text):
             limited = text if self.line_limit is None else _first_lines(text, self.line_limit)
             opens_line = True
-            for index, data in enumerate(_whole_words(limited, self.name)):
+            for index, data in enumerate(_whole_words(limited, self.space, self.name)):
                 if index == 0:
                     _warn_of_records(data[: decoding.SAMPLE_BYTES], self.name)
                 yield Chunk(data, opens_line)
@@ -221,10 +224,11 @@ def _first_lines(text: Iterator[bytes], count: int) -> Iterator[bytes]:
         yield data
 
 
-def _whole_words(text: Iterator[bytes], name: str) -> Iterator[bytes]:
+def _whole_words(text: Iterator[bytes], space: re.Pattern[bytes], name: str) -> Iterator[bytes]:
+    last_space = re.compile(rb"(?s:.*)(?:%s)" % space.pattern)
     word = b""
     for data in text:
-        if match := _LAST_SPACE.match(data):
+        if match := last_space.match(data):
             yield word + data[: match.end()]
             word = data[match.end() :]
         else:

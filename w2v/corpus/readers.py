@@ -64,6 +64,16 @@ class LineSentence(LineReader):
 
 
 @dataclass(eq=False, repr=False)
+class Word2VecCText(LineReader):
+    """Lines split into words as word2vec.c splits them, for the command under its flags."""
+
+    source: Any
+
+    def _source(self, tagged: bool) -> Source:
+        return self._read(self.source, tagged, keep_blank=tagged, few_spaces=True)
+
+
+@dataclass(eq=False, repr=False)
 class PathLineSentences(LineReader):
     """`LineSentence` over every file in the folder `source` and its subfolders, in order of name.
 

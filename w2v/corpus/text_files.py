@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import sys
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from w2v._io.decoding import check_codec, split_lines, to_text
 from w2v._io.opening import is_path, is_url, local_path
 from w2v._io.spill import SpillFile
 from w2v.corpus import _unicode
-from w2v.corpus.chunks import Chunk, PlainFile, TextFile
+from w2v.corpus.chunks import FEW_SPACES, SPACE, Chunk, PlainFile, TextFile
 
 MAX_WORDS_IN_BATCH = 10_000
 UNCUT = sys.maxsize
@@ -32,6 +33,8 @@ class TextRules:
     """A longer line is counted as several texts, as gensim's corpus_count does."""
     lower: bool = False
     tokenize: bool = False
+    few_spaces: bool = False
+    """Only space, tab and LF end a word, and CR is dropped, as in word2vec.c."""
 
     def prepare(self, chunk: Chunk) -> bytes:
         """Return the bytes to be split at white space."""
@@ -39,8 +42,13 @@ class TextRules:
         if b"\xef" in data:  # Files that were joined keep their byte-order marks at line starts.
             data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n")
             data = data.removeprefix(codecs.BOM_UTF8) if chunk.opens_line else data
+        data = data.replace(b"\r", b"") if self.few_spaces else data
         data = _unicode.lower(data) if self.lower else data
         return _unicode.keep_words(data) if self.tokenize else data
+
+    def split(self, line: str) -> list[str]:
+        """Return the words of a prepared line."""
+        return re.findall(r"[^\t\n ]+", line) if self.few_spaces else line.split()
 
 
 @dataclass(frozen=True)
@@ -87,7 +95,7 @@ class TextFiles:
             chunks = file.chunks(file.ranges()) if isinstance(file, PlainFile) else file.chunks()
             prepared = map(self.rules.prepare, chunks)
             if self.rules.keep_blank:
-                yield from map(str.split, split_lines(prepared))
+                yield from map(self.rules.split, split_lines(prepared))
             else:
                 yield from _sentences(prepared, self.rules)
 
@@ -132,7 +140,8 @@ def text_files(
     """Describe files and folders, reading none."""
     check_codec(encoding, errors)
     paths = [path for source in sources for path in files_in(source)]
-    return TextFiles([TextFile(p, encoding, errors, line_limit) for p in paths], rules)
+    space = FEW_SPACES if rules.few_spaces else SPACE
+    return TextFiles([TextFile(p, encoding, errors, line_limit, space) for p in paths], rules)
 
 
 def files_in(source: Any, above: frozenset[str] = frozenset()) -> list[Any]:
@@ -158,7 +167,7 @@ def _sentences(chunks: Iterable[bytes], rules: TextRules) -> Iterator[list[str]]
             if index and words:
                 yield words
                 words = []
-            words += line.split()
+            words += rules.split(line)
             if len(words) >= longest:
                 whole = len(words) - len(words) % longest
                 yield from (words[at : at + longest] for at in range(0, whole, longest))

@@ -51,6 +51,8 @@ class ModelHooks(Hooks):
         self.report_delay = report_delay
 
     def notify(self, event: str) -> tuple[Network, Config] | None:
+        if event == "on_epoch_end":
+            self._model._epochs_done += 1
         if not self._callbacks:
             return None
         for callback in self._callbacks:

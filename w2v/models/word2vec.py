@@ -634,6 +634,7 @@ class Word2Vec(SaveLoad):
         run = Run(self._network(), corpus, self._config(**call), hooks)
         check_weights(self._matrices(), corpus.words, corpus.options.threads)
         self.add_lifecycle_event("train", msg=f"training {self} on {run.config.workers} workers")
+        self._epochs_done = position.epoch  # for `w2v info`; the hooks count on
         totals = run.execute(position)
         self.stopped_early = position.epoch < epochs
         return totals

@@ -71,7 +71,7 @@ def log_accuracy(section: dict[str, Any]) -> float:
     asked = right + len(section["incorrect"])
     if not asked:
         return 0.0
-    logger.info("%s: %.1f%% (%d/%d)", section["section"], 100 * right / asked, right, asked)
+    logger.info("%r: %.1f%% (%d/%d)", section["section"], 100 * right / asked, right, asked)
     return right / asked
 
 

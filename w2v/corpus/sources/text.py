@@ -132,7 +132,7 @@ def encode_chunks(
     """Yield a block for each chunk of text."""
     for chunk in chunks:
         if data := rules.prepare(chunk):
-            ids, line_ends = table.encode_text(data, task)
+            ids, line_ends = table.encode_text(data, task, rules.few_spaces)
             yield block_of_lines(ids, line_ends, chunk.opens_line, data.endswith(b"\n"), rules)
 
 

@@ -76,8 +76,8 @@ class Source:
     def _begin_pass(self) -> None:
         if self._read and not self.rereadable:
             raise ValueError(
-                "The corpus is a pipe, or is or holds one-shot iterators, and has been read. "
-                "Pass a file, a list, or an object whose __iter__ starts again."
+                "The corpus is a pipe, or is or holds one-shot iterators, and has already been "
+                "read. Pass a file, a list, or an object whose __iter__ starts again."
             )
         self._read, self.may_rewind = True, False
 

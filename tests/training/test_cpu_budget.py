@@ -124,6 +124,16 @@ def test_budget(host, situation):
     assert os.environ == before
 
 
+def test_a_quota_is_read_once_a_second(host):
+    host.monkeypatch.setattr(cgroups.time, "monotonic", lambda: 7.0)
+    host.quota(4)
+    assert w2v.cpu_budget().count == 4
+    host.quota(2)
+    assert w2v.cpu_budget().count == 4
+    host.monkeypatch.setattr(cgroups.time, "monotonic", lambda: 8.0)
+    assert w2v.cpu_budget().count == 2
+
+
 def test_an_ancestors_quota_counts(host):
     host.quota(16)
     host.quota(4, "pod")

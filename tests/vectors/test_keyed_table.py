@@ -23,7 +23,8 @@ def test_names_and_signatures_are_gensims(theirs):
     ]
     public = {name for name in dir(type(theirs)) if not name.startswith("_")}
     added = {"most_similar_batch", "to_gensim"}
-    assert {name for name in dir(KeyedVectors) if not name.startswith("_")} == public | added
+    present = {name for name in dir(KeyedVectors) if hasattr(KeyedVectors, name)}
+    assert {name for name in present if not name.startswith("_")} == public | added
     pairs += [(getattr(type(theirs), name), getattr(KeyedVectors, name)) for name in public]
     for expected, found in pairs:
         if callable(expected):

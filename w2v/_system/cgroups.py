@@ -1,13 +1,25 @@
 """Read the limits that Linux control groups (v1 and v2) put on this process."""
 
 import re
-from functools import lru_cache
+import time
+from collections.abc import Callable
+from functools import lru_cache, wraps
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 # Tests point this at a made-up tree.
 ROOT = Path("/")
 
+_Limit = TypeVar("_Limit")
 
+
+def _once_a_second(read: Callable[[], _Limit]) -> Callable[[], _Limit]:
+    """Reuse a reading, which opens dozens of files. A running container can still be resized."""
+    cached = lru_cache(maxsize=1)(lambda root, second: read())
+    return wraps(read)(lambda: cached(ROOT, int(time.monotonic())))
+
+
+@_once_a_second
 def cpu_quota() -> int | None:
     """Return the tightest CPU quota of this cgroup and its visible ancestors, rounded up."""
     quotas = []
@@ -25,6 +37,7 @@ def cpu_quota() -> int | None:
     return min(quotas, default=None)
 
 
+@_once_a_second
 def cpuset_size() -> int | None:
     """Return the number of CPUs in the effective cpuset."""
     for folder in _folders("cpuset"):
@@ -36,6 +49,7 @@ def cpuset_size() -> int | None:
     return None
 
 
+@_once_a_second
 def memory_limits() -> list[int]:
     """Return the limits, in bytes, of this cgroup and its visible ancestors."""
     names = ("memory.max", "memory.limit_in_bytes")

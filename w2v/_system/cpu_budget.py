@@ -40,7 +40,7 @@ def cpu_budget() -> CpuBudget:
     nothing: a limit that cannot be read is ignored.
 
     Returns:
-        A named tuple of `count` and `reason`, worked out afresh at each call.
+        A named tuple of `count` and `reason`. A change to a cgroup's limits shows within a second.
 
     Examples:
         >>> import os, unittest.mock, w2v

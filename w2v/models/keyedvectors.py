@@ -6,13 +6,14 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from w2v._io.opening import name_of
 from w2v._system.messages import renamed_arguments, warn
+from w2v.models._guards import Moved
 from w2v.storage.saveload import SaveLoad
 from w2v.training.weights import initial_vectors
 from w2v.vectors import evaluation, queries, search, table
@@ -42,36 +43,14 @@ logger = logging.getLogger(__name__)
 
 REAL = np.float32
 _ANALOGY_METHODS = {"3cosadd": "most_similar", "3cosmul": "most_similar_cosmul"}
-_GENSIM_3_NAMES = {
-    "accuracy": "evaluate_word_analogies",
-    "add": "add_vectors",
-    "count": "len()",
-    "doctag_syn0": "vectors",
-    "doctag_syn0norm": "get_normed_vectors()",
-    "doctags": "key_to_index",
-    "entities": "index_to_key",
-    "get_keras_embedding": "vectors as the weights of an Embedding layer",
-    "index2entity": "index_to_key",
-    "index2word": "index_to_key",
-    "index_to_doctag": "index_to_key",
-    "offset2doctag": "index_to_key",
-    "syn0": "vectors",
-    "syn0norm": "get_normed_vectors()",
-    "vectors_docs": "vectors",
-    "vectors_docs_norm": "get_normed_vectors()",
-    "vectors_norm": "get_normed_vectors()",
-    "vocab": "key_to_index, index_to_key and get_vecattr(key, 'count')",
-    "wv": "this object itself, which already holds the vectors",
-}
 
 
 def _deprecated(old: str, new: str) -> None:
     warn(f"{old} is deprecated: use {new}", DeprecationWarning)
 
 
-def _removed(old: str, setter: Callable[[Any, Any], None] | None = None) -> property:
+def _removed(old: str, new: str, setter: Callable[[Any, Any], None] | None = None) -> property:
     """Make a gensim 3 attribute that names its replacement. Old pickles still assign to some."""
-    new = _GENSIM_3_NAMES[old]
 
     def refuse(*_: Any) -> NoReturn:
         raise AttributeError(f"{old} was removed in gensim 4: use {new}")
@@ -944,17 +923,18 @@ class KeyedVectors(SaveLoad):
         """Removed: call `Doc2Vec.similarity_unseen_docs`."""
         raise NotImplementedError("similarity_unseen_docs is a method of the Doc2Vec model")
 
-    index2word = _removed("index2word", _set_keys)
-    index2entity = _removed("index2entity", _set_keys)
-    vectors_norm = _removed("vectors_norm", lambda *_: None)
-    vocab = _removed("vocab")
-
-    if not TYPE_CHECKING:  # A type checker would take any misspelt attribute for one of these.
-
-        def __getattr__(self, name: str) -> Any:
-            if name in _GENSIM_3_NAMES and not hasattr(type(self), name):
-                _removed(name).fget()
-            return super().__getattribute__(name)
+    # Descriptors, since a `__getattr__` would slow every other attribute down.
+    index2word = _removed("index2word", "index_to_key", _set_keys)
+    index2entity = _removed("index2entity", "index_to_key", _set_keys)
+    vectors_norm = _removed("vectors_norm", "get_normed_vectors()", lambda *_: None)
+    vocab = _removed("vocab", "key_to_index, index_to_key and get_vecattr(key, 'count')")
+    accuracy, add = Moved("evaluate_word_analogies"), Moved("add_vectors")
+    count, doctags = Moved("len()"), Moved("key_to_index")
+    entities, index_to_doctag, offset2doctag = (Moved("index_to_key") for _ in range(3))
+    syn0, doctag_syn0, vectors_docs = (Moved("vectors") for _ in range(3))
+    syn0norm, doctag_syn0norm, vectors_docs_norm = (Moved("get_normed_vectors()") for _ in range(3))
+    get_keras_embedding = Moved("vectors as the weights of an Embedding layer")
+    wv = Moved("this object itself, which already holds the vectors")
 
 
 Word2VecKeyedVectors = Doc2VecKeyedVectors = EuclideanKeyedVectors = KeyedVectors

@@ -35,6 +35,7 @@ cdef extern from "kernel.h" nogil:
         void (*add_change)(float*, const float*, const float*, float, int64_t) noexcept nogil
         void (*merge)(float*, float*, float*, float, int64_t) noexcept nogil
         double (*spin)(int64_t, float*) noexcept nogil
+        void* scan
 
     const Kernel* usable_kernel "w2v_usable_kernel"(int index)
     void prefetch "w2v_prefetch"(const void* address)
@@ -55,6 +56,11 @@ def kernel_names():
 def kernel_name():
     """The kernel in use."""
     return kernel.name.decode()
+
+
+def scan_address():
+    """Where the search function of the kernel in use is, for `vectors/_scan.pyx`."""
+    return <size_t>kernel.scan
 
 
 def use_kernel(name):

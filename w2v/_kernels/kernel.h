@@ -54,6 +54,9 @@ typedef struct {
     void (*merge)(float *shared, float *local, float *base, float weight, int64_t size);
     /* Multiply-adds in registers, for measuring the peak. Returns the operations done. */
     double (*spin)(int64_t rounds, float *sink);
+    /* The cosines with a unit query, and the lengths, of `count` rows: the first, or `chosen`. */
+    void (*scan)(const float *matrix, int64_t size, const int64_t *chosen, int64_t count,
+                 const float *query, float *cosines, float *norms);
 } w2v_kernel;
 
 /* The kernels that this processor and operating system can run, fastest first; then NULL. */

@@ -273,4 +273,6 @@ static double spin(int64_t rounds, float *sink) {
     return 2.0 * LANES * BLOCK_SUMS * (double)rounds;
 }
 
-const w2v_kernel KERNEL = {KERNEL_NAME, update, mix, add_change, merge, spin};
+#include "scan.h"
+
+const w2v_kernel KERNEL = {KERNEL_NAME, update, mix, add_change, merge, spin, scan};

@@ -6,20 +6,22 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from w2v._io.opening import name_of
-from w2v._system.messages import renamed_arguments, warn
+from w2v._system.messages import Advice, renamed_arguments, warn
 from w2v.models._guards import Moved
 from w2v.storage.saveload import SaveLoad
 from w2v.training.weights import initial_vectors
 from w2v.vectors import evaluation, queries, search, table
-from w2v.vectors.cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector
+from w2v.vectors.cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector, working_type
 from w2v.vectors.evaluation_files import read_analogies, read_pairs
 from w2v.vectors.queries import checked_vector, is_vector
+from w2v.vectors.scope import Rows, Scope, scope_of
 from w2v.vectors.search import Neighbours
 from w2v.vectors.table import INTEGERS, KEY_TYPES, Key
 from w2v.vectors.transport import movers_distance
@@ -399,23 +401,45 @@ class KeyedVectors(SaveLoad):
     def _rows_named(self, terms: list[Any]) -> set[int]:
         return {self.get_index(term, -1) for term in terms if not isinstance(term, np.ndarray)}
 
-    def _cosines(self, query: np.ndarray, rows: slice) -> np.ndarray:
-        scores, norms = row_cosines(self.vectors[rows], query)
-        if len(norms) == len(self.vectors):
-            self.norms = norms
-        return scores
+    def _scope(
+        self, among: Any = None, exclude: Any = None, start: int = 0, stop: int | None = None
+    ) -> Scope:
+        """Return the rows from `start` to `stop` that are `among` and not in `exclude`."""
+        count = len(self.index_to_key)
+        span = range(min(count, len(self.vectors)))[start : stop or None]
+        if among is None and exclude is None:
+            return Scope(span)
+        return scope_of(span, among, exclude, count, self.get_index, self._is_one_key)
 
     def _reserved(self) -> np.ndarray:
         return table.reserved_rows(self.index_to_key, self.key_to_index)
 
-    def _ranked(self, scores: np.ndarray, first_row: int, topn: int, own: set[int]) -> Neighbours:
-        found = search.ranked(self.index_to_key, scores, first_row, topn, own)
-        if any(
-            key is None for key, _ in found
-        ):  # Finding reserved rows costs a pass over the keys.
-            scores[np.flatnonzero(self._reserved()[first_row:][: len(scores)])] = np.nan
-            found = search.ranked(self.index_to_key, scores, first_row, topn, own)
+    def _without_reserved(
+        self, find: Callable[[Scope], list[Neighbours]], scope: Scope
+    ) -> list[Neighbours]:
+        """Search again if a reserved row turns up. Looking first would cost a pass over keys."""
+        answers = find(scope)
+        if any(key is None for answer in answers for key, _ in answer):
+            reserved = np.flatnonzero(self._reserved())
+            return find(Scope(scope.rows, np.union1d(scope.excluded, reserved)))
+        return answers
+
+    def _neighbours(self, scope: Scope, query: search.Query, topn: int) -> Neighbours:
+        # Programs written for gensim read `norms` after a query, and a whole pass has them free.
+        vectors, norms = self.vectors, None
+        if self.norms is None and len(scope.rows) == len(vectors) and not len(scope.excluded):
+            norms = np.empty(len(vectors), working_type(vectors))
+        found = search.neighbours(self.index_to_key, vectors, scope, query, topn, norms)
+        if norms is not None:
+            self.norms = norms
         return found
+
+    def _cosines(self, query: np.ndarray, rows: Rows) -> np.ndarray:
+        norms = np.empty(len(rows), working_type(self.vectors))
+        cosines = row_cosines(self.vectors, query, rows, norms)
+        if len(norms) == len(self.vectors):
+            self.norms = norms
+        return cosines
 
     def most_similar(
         self,
@@ -426,6 +450,9 @@ class KeyedVectors(SaveLoad):
         clip_end: int | None = None,
         restrict_vocab: int | None = None,
         indexer: Any = None,
+        *,
+        among: Any = None,
+        exclude: Any = None,
     ) -> Any:
         """Find the keys nearest the mean of `positive` less `negative`, other than their own.
 
@@ -436,13 +463,18 @@ class KeyedVectors(SaveLoad):
             clip_start: The first row to search.
             clip_end: The row at which to stop.
             restrict_vocab: Search this many first rows instead: usually the commonest words.
-            indexer: An object whose `most_similar(vector, topn)` does the search.
+            indexer: An index from `build_index`, or any object whose `most_similar(vector, topn)`
+                does the search.
+            among: Search only these: keys, or a mask with True or False for each row.
+            exclude: Leave these out: keys, or such a mask.
 
         Returns:
-            (key, cosine) pairs, best first; with `topn=None`, an array of every row's cosine.
+            (key, cosine) pairs, best first. With `topn=None`, an array of every row's cosine, which
+            is minus infinity for those that `among` or `exclude` leaves out.
 
         Raises:
-            ValueError: The query is empty, or a vector in it is not finite or not of this size.
+            ValueError: The query or `among` is empty, a vector is not finite or not of this size,
+                a mask has the wrong length, or the index was built for other keys.
 
         Examples:
             >>> wv = KeyedVectors(2)
@@ -450,20 +482,35 @@ class KeyedVectors(SaveLoad):
             ...     [1, 0], [0, 1], [5, 1], [1, 5], [5, -1]]
             >>> wv.most_similar(["king", "woman"], ["man"])[0][0]
             'queen'
+            >>> [key for key, _ in wv.most_similar("king", among=["boy", "queen"])]
+            ['boy', 'queen']
         """
         if topn is not None and topn < 1:
             return []
-        query, own = self._query(positive, negative)
-        if indexer is not None and topn is not None:
-            return indexer.most_similar(query, topn)
-        rows = slice(restrict_vocab) if restrict_vocab else slice(clip_start, clip_end or None)
-        scores = self._cosines(query, rows)
+        query = self._query(positive, negative)
+        span = (0, restrict_vocab) if restrict_vocab else (clip_start, clip_end)
         if topn is None:
-            return scores
-        return self._ranked(scores, rows.indices(len(self.vectors))[0], topn, own)
+            rows = range(len(self.vectors))[span[0] : span[1] or None]
+            if among is None and exclude is None:
+                return self._cosines(query[0], rows)
+            left = np.asarray(self._scope(among, exclude, *span).listed(), np.int64)
+            cosines = np.full(len(rows), -np.inf, working_type(self.vectors))
+            cosines[left - rows.start] = row_cosines(self.vectors, query[0], left)
+            return cosines
+        scope = self._scope(among, exclude, *span)
+        if indexer is not None:
+            return self._ask(indexer, scope, [query], topn, among is None and exclude is None)[0]
+        return self._without_reserved(lambda s: [self._neighbours(s, query, topn)], scope)[0]
 
     def most_similar_batch(
-        self, queries: Iterable[Any], topn: int = 10, *, restrict_vocab: int | None = None
+        self,
+        queries: Iterable[Any],
+        topn: int = 10,
+        *,
+        restrict_vocab: int | None = None,
+        indexer: Any = None,
+        among: Any = None,
+        exclude: Any = None,
     ) -> list[Neighbours]:
         """Return `most_similar` for each query, many times faster than a loop, in float32.
 
@@ -471,8 +518,12 @@ class KeyedVectors(SaveLoad):
             queries: Any iterable of what `positive` takes, or a matrix of vectors.
             topn: How many keys to find for each.
             restrict_vocab: Search only this many first rows.
+            indexer: An index to search with, as for `most_similar`.
+            among: The keys to search, or a mask of rows, for all the queries.
+            exclude: The keys to leave out, or a mask of rows.
 
         Raises:
+            ValueError: As for `most_similar`.
             TypeError: `queries` is a single query, or `topn` is not an integer.
         """
         is_key = isinstance(queries, str | bytes | tuple) and self._is_one_key(queries)
@@ -482,9 +533,25 @@ class KeyedVectors(SaveLoad):
             raise TypeError(f"topn must be an integer, not {topn!r}")
         if topn < 1:
             return [[] for _ in queries]
-        vectors = self.vectors[: len(self)][: restrict_vocab or None]
+        scope, answers = self._scope(among, exclude, 0, restrict_vocab), []
         asked = map(self._query, queries)
-        return search.batch_neighbours(self.index_to_key, vectors, self._reserved(), asked, topn)
+        while batch := list(islice(asked, search.QUERIES_AT_ONCE)):
+            if indexer is not None:
+                answers += self._ask(indexer, scope, batch, topn, among is None and exclude is None)
+                continue
+            answers += self._without_reserved(
+                lambda s: search.batch_neighbours(self.index_to_key, self.vectors, s, batch, topn),
+                scope,
+            )
+        return answers
+
+    def _ask(
+        self, indexer: Any, scope: Scope, asked: list[search.Query], topn: int, is_open: bool
+    ) -> list[Neighbours]:
+        if not is_open:
+            cause = "cannot search part of the keys."
+            raise ValueError(Advice(cause, "Leave it out, or {among} and {exclude}.", "indexer"))
+        return [indexer.most_similar(vector, topn) for vector, _ in asked]
 
     def similar_by_key(
         self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None
@@ -525,16 +592,24 @@ class KeyedVectors(SaveLoad):
         positive, negative = (queries.terms_of(s, self._is_one_key) for s in (positive, negative))
         if not positive:
             raise ValueError("most_similar_cosmul needs at least one positive key or vector")
+        rows = range(len(self.vectors))[: restrict_vocab or None]
 
         def factor(term: Any) -> Any:
             vector = term if isinstance(term, np.ndarray) else self.get_vector(term, norm=True)
             vector = checked_vector(vector, self.vectors)
-            return (1 + self._cosines(vector, slice(restrict_vocab or None))) / 2
+            return (1 + self._cosines(vector, rows)) / 2
 
         scores: Any = math.prod(map(factor, positive)) / (math.prod(map(factor, negative)) + 1e-6)
         if topn is None:
             return scores
-        return self._ranked(scores, 0, topn, self._rows_named(positive + negative))
+        own = self._rows_named(positive + negative)
+
+        def rank(scope: Scope) -> list[Neighbours]:
+            scores[scope.excluded[scope.excluded < len(scores)]] = np.nan
+            best = search.best_rows(scores[: len(scope.rows)], topn + len(own))
+            return [search.named(self.index_to_key, best, scores[best], own)[:topn]]
+
+        return self._without_reserved(rank, self._scope())[0]
 
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Any:
         """Return the key in `keys_list` that is most similar to `key1`."""
@@ -579,7 +654,7 @@ class KeyedVectors(SaveLoad):
     @staticmethod
     def cosine_similarities(vector_1: ArrayLike, vectors_all: ArrayLike) -> np.ndarray:
         """Return the cosine of `vector_1` with each row of `vectors_all`."""
-        return row_cosines(np.asarray(vectors_all), unit_vector(np.asarray(vector_1)))[0]
+        return row_cosines(np.asarray(vectors_all), unit_vector(np.asarray(vector_1)))
 
     def distances(self, word_or_vector: Any, other_words: Iterable[Key] = ()) -> np.ndarray:
         """Return the cosine distances from `word_or_vector` to `other_words`, or to every key."""

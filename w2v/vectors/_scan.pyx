@@ -1,45 +1,125 @@
-"""The inner loops of searching. Each is written so that compilers vectorise it unaided."""
+"""The inner loops of searching: the pass over the rows, and the heaps that keep the best."""
 
-from libc.math cimport sqrtf
+cimport cython
+from cpython.pythread cimport (
+    NOWAIT_LOCK,
+    WAIT_LOCK,
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_free_lock,
+    PyThread_release_lock,
+    PyThread_type_lock,
+)
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
-from w2v.corpus._intrinsics cimport prefetch
+import numpy as np
+
+from w2v._inner import scan_address
+
+ctypedef void (*Kernel)(
+    const float*, int64_t, const int64_t*, int64_t, const float*, float*, float*
+) noexcept nogil
 
 cdef enum:
-    LANES = 8  # Separate partial sums, since compilers may not reorder one float sum.
-    LINE_FLOATS = 16
-    FLOATS_AHEAD = 1024  # The processor's own prefetching stops at each page's end.
     STRETCH = 64  # Scores tested at once against the worst that is kept.
+    BLOCK = 2048  # Rows scored at once, so that their scores are ranked while in cache.
+    LEAST_SHARE = 256  # Rows that a thread takes at a time, near the end.
+    SPINS = 4000  # Tries at a lock before sleeping, as waking takes longer than most waits here.
 
 
-def cosines(const float[:, ::1] vectors, const float[::1] query, float[::1] out, float[::1] norms):
-    """Write each row's cosine with the unit vector `query`, and its length, in one pass."""
-    cdef Py_ssize_t rows = vectors.shape[0], size = vectors.shape[1], row, line
-    cdef Py_ssize_t ahead = 1 + FLOATS_AHEAD // max(1, size)
-    if query.shape[0] != size or out.shape[0] != rows or norms.shape[0] != rows:
-        raise ValueError("the shapes do not agree")
-    with nogil:
-        for row in range(rows):
-            for line in range((size + LINE_FLOATS - 1) // LINE_FLOATS):
-                prefetch(&vectors[min(row + ahead, rows - 1), line * LINE_FLOATS])
-            norms[row] = sqrtf(dot(&vectors[row, 0], &vectors[row, 0], size))
-            out[row] = dot(&vectors[row, 0], &query[0], size) / norms[row] if norms[row] else 0
+@cython.final
+cdef class Scan:
+    """One pass of a unit `query` over `vectors`, or over the ascending rows `chosen` of them.
+
+    Up to `seats` threads share it. Each takes blocks as it is free, so a late one delays nobody.
+    Results go to each of `cosines` and `norms` that is given, and to a heap of `kept` for each seat
+    in `best` and `best_places`. A place counts the rows that are scanned.
+    """
+
+    cdef const float[:, ::1] vectors
+    cdef const float[::1] query
+    cdef const int64_t[::1] chosen
+    cdef float[::1] cosines, norms
+    cdef float[:, ::1] heaps
+    cdef int64_t[:, ::1] heap_places
+    cdef readonly object best, best_places
+    cdef Kernel kernel
+    cdef Py_ssize_t count, seats, seated, taken, done
+    cdef PyThread_type_lock counters, unfinished
+
+    def __cinit__(self, vectors, query, chosen, seats, kept, cosines, norms):
+        self.vectors, self.query, self.chosen, self.seats = vectors, query, chosen, seats
+        self.cosines, self.norms = cosines, norms
+        self.count = len(vectors if chosen is None else chosen)
+        if self.query.shape[0] != self.vectors.shape[1] or seats < 1:
+            raise ValueError("the shapes do not agree")
+        for out in (cosines, norms):
+            if out is not None and len(out) != self.count:
+                raise ValueError("the shapes do not agree")
+        if chosen is not None:
+            for place in range(self.count):
+                if not 0 <= self.chosen[place] < self.vectors.shape[0]:
+                    raise IndexError("a chosen row is not there")
+        self.heaps = self.best = np.empty((seats, kept), np.float32)
+        self.heap_places = self.best_places = np.empty((seats, kept), np.int64)
+        self.heaps[:, :] = -INFINITY
+        self.heap_places[:, :] = -1
+        self.kernel = <Kernel><size_t>scan_address()
+        self.counters, self.unfinished = PyThread_allocate_lock(), PyThread_allocate_lock()
+        if self.counters == NULL or self.unfinished == NULL:
+            raise MemoryError
+        if self.count:
+            acquire(self.unfinished)
+
+    def __dealloc__(self):
+        if self.counters != NULL:
+            PyThread_free_lock(self.counters)
+        if self.unfinished != NULL:
+            PyThread_free_lock(self.unfinished)
+
+    def work(self, bint wait=False):
+        """Scan until no block is left. With `wait`, go on until the other threads have finished."""
+        cdef Py_ssize_t seat = self.seated, first, rows = 0
+        self.seated += 1
+        with nogil:
+            while seat < self.seats:
+                acquire(self.counters)
+                self.done += rows
+                if rows and self.done == self.count:
+                    PyThread_release_lock(self.unfinished)
+                first = self.taken
+                # Blocks shrink towards the end, so that the threads finish together.
+                rows = max(<Py_ssize_t>LEAST_SHARE, (self.count - first) // (2 * self.seats))
+                rows = min(rows, <Py_ssize_t>BLOCK, self.count - first)
+                self.taken += rows
+                PyThread_release_lock(self.counters)
+                if not rows:
+                    break
+                self.scan_block(seat, first, rows)
+            if wait:
+                acquire(self.unfinished)
+                PyThread_release_lock(self.unfinished)
+
+    cdef void scan_block(self, Py_ssize_t seat, Py_ssize_t first, Py_ssize_t rows) noexcept nogil:
+        cdef float[BLOCK] own_cosines, own_norms
+        cdef float* cosines = &own_cosines[0] if self.cosines is None else &self.cosines[first]
+        cdef float* norms = &own_norms[0] if self.norms is None else &self.norms[first]
+        cdef const int64_t* chosen = NULL
+        cdef const float* matrix = &self.vectors[first, 0]
+        cdef Py_ssize_t kept = self.heaps.shape[1]
+        if self.chosen is not None:
+            matrix, chosen = &self.vectors[0, 0], &self.chosen[first]
+        self.kernel(matrix, self.vectors.shape[1], chosen, rows, &self.query[0], cosines, norms)
+        if kept:
+            offer(cosines, rows, first, &self.heaps[seat, 0], &self.heap_places[seat, 0], kept)
 
 
-cdef inline float dot(const float* a, const float* b, Py_ssize_t size) noexcept nogil:
-    cdef float sums[LANES]
-    cdef float total = 0
-    cdef Py_ssize_t whole = size // LANES, step, lane
-    for lane in range(LANES):
-        sums[lane] = 0
-    for step in range(whole):
-        for lane in range(LANES):
-            sums[lane] += a[step * LANES + lane] * b[step * LANES + lane]
-    for lane in range(whole * LANES, size):
-        total += a[lane] * b[lane]
-    return total + (
-        ((sums[0] + sums[4]) + (sums[1] + sums[5])) + ((sums[2] + sums[6]) + (sums[3] + sums[7]))
-    )
+cdef inline void acquire(PyThread_type_lock lock) noexcept nogil:
+    for _ in range(SPINS):
+        if PyThread_acquire_lock(lock, NOWAIT_LOCK):
+            return
+    PyThread_acquire_lock(lock, WAIT_LOCK)
 
 
 def keep_best(

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from w2v._system.cpu_budget import cpu_budget
-from w2v._system.threads import run_threads
-from w2v.vectors import _scan
+from w2v._system.pool import ask_for_help, thread_limit
+from w2v.vectors._scan import Scan
+from w2v.vectors.scope import Rows, take
 
 BLOCK_VALUES = 1 << 18  # Of a matrix worked on at once, so that temporaries stay in cache.
-THREAD_VALUES = 1 << 21  # Of a matrix that are worth starting a thread for.
+THREAD_VALUES = 1 << 20  # Of a matrix that are worth waking a thread for.
 
 
 def working_type(vectors: np.ndarray) -> np.dtype:
@@ -48,31 +48,55 @@ def cosine(first: np.ndarray, second: np.ndarray) -> np.floating:
     return working_type(first).type(a.dot(b) / (math.sqrt(a.dot(a) * b.dot(b)) or 1))
 
 
-def row_cosines(vectors: np.ndarray, query: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's cosine with the unit vector `query`, and each row's length.
+def can_scan(vectors: np.ndarray) -> bool:
+    """Tell whether the kernels can read this matrix."""
+    return vectors.dtype == np.float32 and vectors.flags.c_contiguous and vectors.flags.aligned
+
+
+def scan(
+    vectors: np.ndarray,
+    query: np.ndarray,
+    rows: Rows,
+    kept: int = 0,
+    cosines: np.ndarray | None = None,
+    norms: np.ndarray | None = None,
+) -> Scan:
+    """Return a finished `Scan` of some rows, made on as many threads as are worth it.
 
     Anyone may write into `vectors` unseen, so cached lengths could be stale. Memory is the limit
-    here, and measuring a row while it is in cache costs next to nothing.
+    here, and measuring a row while it is in registers costs next to nothing.
     """
+    threads = len(rows) * len(query) // THREAD_VALUES
+    threads = min(threads, thread_limit()) if threads > 1 else 1
+    matrix, chosen = (take(vectors, rows), None) if isinstance(rows, range) else (vectors, rows)
+    query = np.ascontiguousarray(query, np.float32)
+    shared = Scan(matrix, query, chosen, threads, kept, cosines, norms)
+    if threads > 1:
+        ask_for_help(shared.work, threads - 1)
+    shared.work(wait=True)
+    return shared
+
+
+def row_cosines(
+    vectors: np.ndarray,
+    query: np.ndarray,
+    rows: Rows | None = None,
+    norms: np.ndarray | None = None,
+) -> np.ndarray:
+    """Return the cosines of the unit vector `query` with `rows`, or all. `norms` gets lengths."""
     if np.shape(query) != vectors.shape[1:]:
         raise ValueError(f"the query has shape {np.shape(query)}, not {vectors.shape[1:]}")
-    dtype = working_type(vectors)
-    query = np.ascontiguousarray(query, dtype)
-    scores, norms = np.empty(len(vectors), dtype), np.empty(len(vectors), dtype)
-    if vectors.dtype == np.float32 and vectors.flags.c_contiguous and vectors.flags.aligned:
-        threads = vectors.size // THREAD_VALUES
-        threads = min(threads, cpu_budget().count) if threads > 1 else 1
-
-        def scan_share(index: int) -> None:
-            share = slice(len(vectors) * index // threads, len(vectors) * (index + 1) // threads)
-            _scan.cosines(vectors[share], query, scores[share], norms[share])
-
-        run_threads(threads, scan_share)
-        return scores, norms
+    rows = range(len(vectors)) if rows is None else rows
+    cosines = np.empty(len(rows), working_type(vectors))
+    if can_scan(vectors):
+        scan(vectors, query, rows, 0, cosines, norms)
+        return cosines
+    query = query.astype(cosines.dtype, copy=False)
+    norms = np.empty_like(cosines) if norms is None else norms
     step = max(1, BLOCK_VALUES // max(1, len(query)))
-    for start in range(0, len(vectors), step):
+    for start in range(0, len(rows), step):
         part = slice(start, start + step)
-        block = vectors[part].astype(dtype, copy=False)
+        block = take(vectors, rows[part]).astype(cosines.dtype, copy=False)
         norms[part] = row_norms(block)
-        scores[part] = block @ query / divisors(norms[part])
-    return scores, norms
+        cosines[part] = block @ query / divisors(norms[part])
+    return cosines

@@ -1,20 +1,22 @@
 """Exact nearest-neighbour search, a block of rows at a time. Earlier rows win ties."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from w2v.vectors import _scan
-from w2v.vectors.cosine import unit_rows
+from w2v.vectors.cosine import can_scan, row_cosines, scan, unit_rows
+from w2v.vectors.scope import Rows, Scope, places_in, rows_at, take
 
 QUERIES_AT_ONCE = 1024
 ROWS_AT_ONCE = 192  # So that their scores are still in cache when they are ranked.
 QUESTIONS_AT_ONCE = 8192
+FEW_ROWS = 128  # To keep so many more of the best is cheaper than to list the others.
 NO_ROW = -1  # Fills a result when too few rows have a score that is a number.
 
-Query = tuple[np.ndarray, set[int]]  # A unit vector, and the rows that are not to be answers.
+Query = tuple[np.ndarray, set[int]]  # A vector, and the rows that are not to be answers.
 Neighbours = list[tuple[Any, float]]
 
 
@@ -31,37 +33,72 @@ def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
     return rows[np.argsort(-scores[rows], kind="stable")[:count]]
 
 
-def _neighbours(
-    keys: Sequence[Any], rows: np.ndarray, scores: np.ndarray, own: set[int]
+def named(
+    keys: Sequence[Any], rows: np.ndarray, scores: np.ndarray, own: Container[int] = ()
 ) -> Neighbours:
     """Return the key and the score of each of `rows` that is not one of the query's `own`."""
     found = zip(rows.tolist(), scores.tolist(), strict=True)
-    return [(keys[row], score) for row, score in found if row not in own and row != NO_ROW]
+    return [(keys[row], score) for row, score in found if row not in own]
 
 
-def ranked(
-    keys: Sequence[Any], scores: np.ndarray, first_row: int, topn: int, own: set[int]
+def neighbours(
+    keys: Sequence[Any],
+    vectors: np.ndarray,
+    scope: Scope,
+    query: Query,
+    topn: int,
+    norms: np.ndarray | None = None,
 ) -> Neighbours:
-    """Return the `topn` best keys, given the scores of the rows from `first_row`."""
-    best = best_rows(scores[: max(0, len(keys) - first_row)], topn + len(own))
-    return _neighbours(keys, best + first_row, scores[best], own)[:topn]
+    """Return the `topn` keys nearest a unit vector. `norms` gets the lengths of `scope.rows`."""
+    unit, own = query
+    if len(scope.excluded) <= FEW_ROWS:
+        rows, own = scope.rows, own.union(scope.excluded.tolist())
+    else:
+        rows = scope.listed()
+    count = min(topn + len(own), len(rows))
+    if can_scan(vectors) and count <= FEW_ROWS + len(rows) // 64:  # Long heaps lose to a sort.
+        found = scan(vectors, unit, rows, count, None, norms)
+        scores, places = found.best.ravel(), found.best_places.ravel()
+        order = np.lexsort((places, -scores))[:count]
+        order = order[places[order] != NO_ROW]
+        scores, places = scores[order], places[order]
+    else:
+        cosines = row_cosines(vectors, unit, rows, norms)
+        places = best_rows(cosines, count)
+        scores = cosines[places]
+    return named(keys, rows_at(rows, places), scores, own)[:topn]
 
 
 def batch_neighbours(
-    keys: Sequence[Any], vectors: np.ndarray, skip: np.ndarray, queries: Iterator[Query], topn: int
+    keys: Sequence[Any],
+    vectors: np.ndarray,
+    scope: Scope,
+    queries: Iterable[Query],
+    topn: int,
+    normalize: bool = True,
 ) -> list[Neighbours]:
-    """Return the `topn` nearest keys of each query, among the rows that `skip` does not mask."""
-    answers = []
+    """Return each query's `topn` keys by dot product, with rows at unit length if `normalize`."""
+    answers, rows, queries = [], scope.listed(), iter(queries)
     while batch := list(islice(queries, QUERIES_AT_ONCE)):
-        units, owns = zip(*batch, strict=True)
-        best, rows = _empty_heaps(len(batch), min(topn + max(map(len, owns)), len(vectors)))
-        for first_row, cosines in _cosine_blocks(vectors, np.array(units)):
-            if (masked := skip[first_row : first_row + cosines.shape[1]]).any():
-                cosines[:, masked] = np.nan
-            _scan.keep_best(cosines, first_row, best, rows)
-        for scores, found, own in zip(*_in_order(best, rows), owns, strict=True):
-            answers.append(_neighbours(keys, found, scores, own)[:topn])
+        asked, owns = zip(*batch, strict=True)
+        owners, own_places = _own_places(rows, owns)
+        best, places = _empty_heaps(len(batch), min(topn, len(rows)))
+        for start, scores in _score_blocks(vectors, rows, np.array(asked), normalize):
+            first, last = own_places.searchsorted((start, start + scores.shape[1]))
+            if first < last:
+                scores[owners[first:last], own_places[first:last] - start] = np.nan
+            _scan.keep_best(scores, start, best, places)
+        for scores, found in zip(*_in_order(best, places), strict=True):
+            filled = found != NO_ROW
+            answers.append(named(keys, rows_at(rows, found[filled]), scores[filled]))
     return answers
+
+
+def _own_places(rows: Rows, owns: Sequence[set[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """Return a query and a place in `rows` for each row that a query leaves out, by place."""
+    places = places_in(rows, np.fromiter(chain.from_iterable(owns), np.int64))
+    order = places.argsort()
+    return np.repeat(np.arange(len(owns)), list(map(len, owns)))[order], places[order]
 
 
 def solve_analogies(
@@ -77,7 +114,8 @@ def solve_analogies(
         part = slice(start, start + QUESTIONS_AT_ONCE)
         words, terms = np.unique(questions[part], return_inverse=True)
         terms = terms.reshape(-1, 3).astype(np.int64)
-        for first_row, cosines in _cosine_blocks(vectors, unit_rows(vectors[words])):
+        units = unit_rows(vectors[words])
+        for first_row, cosines in _score_blocks(vectors, range(len(vectors)), units, True):
             if multiply:
                 cosines += 1
                 cosines /= 2
@@ -85,14 +123,17 @@ def solve_analogies(
     return _in_order(best, rows)[1]
 
 
-def _cosine_blocks(vectors: np.ndarray, queries: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield a first row and the queries' cosines with a block from there, in a reused buffer."""
+def _score_blocks(
+    vectors: np.ndarray, rows: Rows, queries: np.ndarray, normalize: bool
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield a place in `rows` and the queries' scores for a block from there, in one buffer."""
     queries = np.ascontiguousarray(queries, np.float32)
-    buffer = np.empty(len(queries) * min(ROWS_AT_ONCE, len(vectors)), np.float32)
-    for start in range(0, len(vectors), ROWS_AT_ONCE):
-        block = unit_rows(vectors[start : start + ROWS_AT_ONCE]).astype(np.float32, copy=False)
-        cosines = buffer[: len(queries) * len(block)].reshape(len(queries), len(block))
-        yield start, np.matmul(queries, block.T, out=cosines)
+    buffer = np.empty(len(queries) * min(ROWS_AT_ONCE, len(rows)), np.float32)
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        block = take(vectors, rows[start : start + ROWS_AT_ONCE])
+        block = (unit_rows(block) if normalize else block).astype(np.float32, copy=False)
+        scores = buffer[: len(queries) * len(block)].reshape(len(queries), len(block))
+        yield start, np.matmul(queries, block.T, out=scores)
 
 
 def _empty_heaps(queries: int, count: int) -> tuple[np.ndarray, np.ndarray]:

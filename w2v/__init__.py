@@ -11,14 +11,16 @@ _HOMES = {
     "KeyedVectors": "w2v.models.keyedvectors",
     "Word2Vec": "w2v.models.word2vec",
     "cpu_budget": "w2v._system.cpu_budget",
+    "load": "w2v.models._loading",
     "patch_gensim": "w2v._patch",
 }
 _SUBMODULES = ("matutils", "models", "parsing", "utils")
-__all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec", "cpu_budget", "patch_gensim"]
+__all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec", "cpu_budget", "load", "patch_gensim"]
 
 if TYPE_CHECKING:
     from w2v._patch import patch_gensim
     from w2v._system.cpu_budget import cpu_budget
+    from w2v.models._loading import load
     from w2v.models.doc2vec import Doc2Vec
     from w2v.models.keyedvectors import KeyedVectors
     from w2v.models.word2vec import Word2Vec

@@ -127,6 +127,14 @@ def _unpack(stream: BinaryIO, compression: str) -> Any:
     return module.open(stream)
 
 
+class NamedBytes(io.BytesIO):
+    """Bytes that came from a file, under its name, so that error messages can give it."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        super().__init__(data)
+        self.name = name
+
+
 class _JoinedArchives(io.RawIOBase):
     """Unpack archives that follow one another, as parallel compressors write them.
 

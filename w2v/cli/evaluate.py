@@ -5,8 +5,9 @@ from argparse import Namespace
 from typing import Any
 
 from w2v._io.decoding import text_lines
+from w2v._io.opening import NamedBytes
 from w2v.cli.console import UserError, describe, print_json, print_table, say
-from w2v.cli.inputs import NamedBytes, load_model, sources, vectors_of
+from w2v.cli.inputs import load_model, sources, vectors_of
 
 _NUMBER_FIELD = re.compile(r"(^|[\s;,|])\W{0,2}\d+([.,]\d+)?\W?($|[\s;,|])")
 

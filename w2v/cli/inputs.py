@@ -1,7 +1,6 @@
 """Open what the user names: text, and models or vectors in any format."""
 
 import difflib
-import io
 import os
 import re
 import sys
@@ -10,25 +9,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from w2v import KeyedVectors
-from w2v._io.opening import is_url, local_path, name_of, open_binary
+from w2v import KeyedVectors, load
+from w2v._io.opening import is_url, local_path
 from w2v._io.spreadsheets import unescape_formula
 from w2v.cli.console import UserError, note, say
-from w2v.storage.native.container import is_native
-from w2v.utils import SaveLoad
-from w2v.vectors.word2vec.lines import count_values, parse_header
 
-_HEAD_BYTES = 1 << 16
-_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _SPELLINGS_SEARCHED = 200_000  # The most frequent words: a typo rarely means a rarer one.
-
-
-class NamedBytes(io.BytesIO):
-    """Bytes that came from a file, under its name, so that error messages can give it."""
-
-    def __init__(self, data: bytes, name: str) -> None:
-        super().__init__(data)
-        self.name = name
 
 
 def sources(names: Iterable[str]) -> list[Any]:
@@ -49,34 +35,8 @@ def sources(names: Iterable[str]) -> list[Any]:
 def load_model(name: str, options: Namespace) -> Any:
     """Return the model, vectors or phrases in a file, whose contents tell its format."""
     (source,) = sources([name])
-    is_file = name != "-" and os.path.isfile(local_path(name))
-    with open_binary(source) as file:
-        head = file.read(_HEAD_BYTES)
-        mappable = is_file and file.seekable() and is_native(head)
-        if not is_file and not is_url(name):  # A pipe cannot be opened again.
-            source = NamedBytes(head + file.read(), name_of(source))
-
-    if is_native(head) or re.match(rb"\x80[\x02-\x05]|ccopy_reg\n|version https://git-lfs", head):
-        mmap = "r" if mappable else None
-        return SaveLoad.load(source, mmap, allow_pickle=options.allow_pickle)
-    if head.startswith(_FASTTEXT_MAGIC):
-        raise UserError(f"{name} is a fastText model, which w2v cannot read; use its .vec file")
-    return KeyedVectors.load_word2vec_format(
-        source,
-        binary=_is_word2vec_binary(head),
-        encoding=options.encoding,
-        unicode_errors=options.errors,
-        limit=options.limit,
-    )
-
-
-def _is_word2vec_binary(head: bytes) -> bool:
-    first_line, _, rest = head.partition(b"\n")
-    header = parse_header(first_line)
-    if header is None or count_values(rest.lstrip().partition(b"\n")[0]) >= min(header[1], 2):
-        return False
-    first_vector = rest.partition(b" ")[2][: 4 * header[1]]
-    return re.search(rb"[^\t\n\r -~]", first_vector) is not None
+    reading = {"limit": options.limit, "encoding": options.encoding, "errors": options.errors}
+    return load(source, "r", allow_pickle=options.allow_pickle, **reading)
 
 
 def kind_of(model: Any) -> str:

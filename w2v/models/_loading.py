@@ -1,0 +1,77 @@
+"""Open a model or vectors in any format, which the file's first bytes tell."""
+
+import os
+import re
+from typing import Any
+
+from w2v._io.opening import NamedBytes, is_path, is_url, local_path, name_of, open_binary
+from w2v._system.checks import whole_number
+from w2v.models.keyedvectors import KeyedVectors
+from w2v.storage.native.container import is_native
+from w2v.storage.saveload import SaveLoad
+from w2v.vectors.word2vec.lines import count_values, parse_header
+
+_HEAD_BYTES = 1 << 16
+_PICKLE_OR_POINTER = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n|version https://git-lfs")
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+
+
+def load(
+    path: Any,
+    mmap: str | None = None,
+    *,
+    limit: int | None = None,
+    encoding: str = "utf8",
+    errors: str = "strict",
+    allow_pickle: bool = False,
+) -> Any:
+    """Return the model, phrases or `KeyedVectors` in a file, whose contents tell its format.
+
+    It may be a file of w2v, gensim, word2vec or GloVe, or a fastText .vec.
+
+    Args:
+        path: A path, a URL or an open binary file, compressed or not.
+        mmap: "r" maps the matrices of an uncompressed local model instead of reading them, and
+            "c" maps them copy-on-write. Any other file is read.
+        limit: Read only this many rows of a file of vectors. A saved model is read whole.
+        encoding: The encoding of the keys in a file of vectors.
+        errors: What to do with bytes that are not valid in it, as in `bytes.decode`.
+        allow_pickle: Also import and run whatever the file names. Only for files you trust.
+
+    Raises:
+        ValueError: The file is damaged, or in none of these formats.
+        EOFError: It holds fewer rows than its header says.
+
+    Examples:
+        >>> wv = KeyedVectors(2)
+        >>> wv["cat"] = [0.5, 1]
+        >>> wv.save_word2vec_format("vectors.bin", binary=True)
+        >>> load("vectors.bin")["cat"].tolist()
+        [0.5, 1.0]
+    """
+    limit = None if limit is None else whole_number("limit", limit, 0)
+    is_file = is_path(path) and os.path.isfile(local_path(path))
+    with open_binary(path) as file:
+        head = file.read(_HEAD_BYTES)
+        mmap = mmap if is_file and file.seekable() else None
+        if not is_file and not is_url(path):  # A pipe cannot be opened again.
+            path = NamedBytes(head + file.read(), name_of(path))
+
+    if is_native(head) or _PICKLE_OR_POINTER.match(head):
+        return SaveLoad.load(path, mmap, allow_pickle=allow_pickle)
+    if head.startswith(_FASTTEXT_MAGIC):
+        raise ValueError(
+            f"{name_of(path)} is a fastText model, which w2v cannot read; use its .vec file"
+        )
+    return KeyedVectors.load_word2vec_format(
+        path, binary=_is_word2vec_binary(head), encoding=encoding, errors=errors, limit=limit
+    )
+
+
+def _is_word2vec_binary(head: bytes) -> bool:
+    first_line, _, rest = head.partition(b"\n")
+    header = parse_header(first_line)
+    if header is None or count_values(rest.lstrip().partition(b"\n")[0]) >= min(header[1], 2):
+        return False
+    first_vector = rest.partition(b" ")[2][: 4 * header[1]]
+    return re.search(rb"[^\t\n\r -~]", first_vector) is not None

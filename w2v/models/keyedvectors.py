@@ -93,6 +93,7 @@ class KeyedVectors(SaveLoad):
     """
 
     __slots__ = ("_key_kinds",)  # A cache, kept out of `__dict__`, which other libraries dump.
+    _integers_are_rows = True  # False in a model of items or nodes, whose ids may be integers.
 
     def __init__(
         self,
@@ -170,6 +171,7 @@ class KeyedVectors(SaveLoad):
         """Return the row of `key`, or `default`. An integer is tried as a key, then as a row.
 
         Taking one as a row gives a warning if the table has integer keys that are not their rows.
+        Vectors trained from events or a graph, or tagged with a table's ids, never do so.
 
         Raises:
             KeyError: The key is unknown, and `default` is None.
@@ -179,16 +181,20 @@ class KeyedVectors(SaveLoad):
             return row
         if isinstance(key, INTEGERS) and 0 <= key < len(self.index_to_key):
             held = self.index_to_key[key]
-            is_own_row = isinstance(held, INTEGERS) and held == key
-            if not is_own_row and (stray := self._kinds().stray_integer) is not None:
-                warn(
-                    "an integer that is not a key was taken as a row number, but this table's "
-                    f"integer keys, such as {stray}, are not their rows. Test for a key with "
-                    "`key in wv.key_to_index`, and read a row with `wv.vectors[row]`"
-                )
-            return int(key)
+            if isinstance(held, INTEGERS) and held == key:
+                return int(key)
+            if self._integers_are_rows:
+                if (stray := self._kinds().stray_integer) is not None:
+                    warn(
+                        "an integer that is not a key was taken as a row number, but this table's "
+                        f"integer keys, such as {stray}, are not their rows. Test for a key with "
+                        "`key in wv.key_to_index`, and read a row with `wv.vectors[row]`"
+                    )
+                return int(key)
         if default is None:
-            raise KeyError(f"{key!r} is not present in the vocabulary")
+            as_text = isinstance(key, INTEGERS) and str(key) in self.key_to_index
+            hint = f", but the string '{key}' is" * as_text
+            raise KeyError(f"{key!r} is not present in the vocabulary{hint}")
         return default
 
     def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
@@ -253,6 +259,8 @@ class KeyedVectors(SaveLoad):
         has_vector = self.__contains__ if allow_inference else self.has_index_for
         chosen = list(filter(has_vector, dict.fromkeys(keys)))
         subset = KeyedVectors(self.vector_size, dtype=self.vectors.dtype)
+        if not self._integers_are_rows:
+            subset._integers_are_rows = False
         if chosen:
             subset._fill({key: row for row, key in enumerate(chosen)}, self[chosen])
         if copy_vecattrs:

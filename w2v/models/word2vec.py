@@ -399,6 +399,8 @@ class Word2Vec(SaveLoad):
             counts = corpus.count(keep, config.max_vocab_size, trim_rule, display.update)
             display.update(counts.total_words)
         vars(self).update(corpus.source.preparation)  # for text that is read later
+        if not corpus.source.integers_are_rows:
+            self.wv._integers_are_rows = False
         return counts
 
     def _choose_words(
@@ -503,6 +505,8 @@ class Word2Vec(SaveLoad):
         self._corpora.forget()
         vectors = new_vectors(self.vector_size)
         words.copy_keys(other_model.wv, vectors)
+        if not other_model.wv._integers_are_rows:
+            vectors._integers_are_rows = False
         self.wv, self.cum_table = vectors, other_model.cum_table
         self.corpus_count = other_model.corpus_count
         self.corpus_total_words = other_model.corpus_total_words

@@ -23,6 +23,8 @@ class Source:
     """Whether a callback could change the texts between epochs."""
     numbered = False
     """Whether the tags are the texts' positions."""
+    integers_are_rows = True
+    """False if its tokens are ids: the model's `wv` then never takes an integer as a row number."""
     preparation: Mapping[str, bool] = {}
     """How text is made into tokens, as the settings `lower` and `tokenize`."""
 

@@ -8,18 +8,34 @@ __version__ = "0.1.0"
 # Names load on first use, so that the command line can limit BLAS before numpy starts.
 _HOMES = {
     "Doc2Vec": "w2v.models.doc2vec",
+    "Events": "w2v.corpus.sources.events",
     "KeyedVectors": "w2v.models.keyedvectors",
+    "TaggedFiles": "w2v.corpus.sources.files",
+    "TextColumn": "w2v.corpus.sources.column",
     "Word2Vec": "w2v.models.word2vec",
     "cpu_budget": "w2v._system.cpu_budget",
     "load": "w2v.models._loading",
     "patch_gensim": "w2v._patch",
 }
 _SUBMODULES = ("matutils", "models", "parsing", "utils")
-__all__ = ["Doc2Vec", "KeyedVectors", "Word2Vec", "cpu_budget", "load", "patch_gensim"]
+__all__ = [
+    "Doc2Vec",
+    "Events",
+    "KeyedVectors",
+    "TaggedFiles",
+    "TextColumn",
+    "Word2Vec",
+    "cpu_budget",
+    "load",
+    "patch_gensim",
+]
 
 if TYPE_CHECKING:
     from w2v._patch import patch_gensim
     from w2v._system.cpu_budget import cpu_budget
+    from w2v.corpus.sources.column import TextColumn
+    from w2v.corpus.sources.events import Events
+    from w2v.corpus.sources.files import TaggedFiles
     from w2v.models._loading import load
     from w2v.models.doc2vec import Doc2Vec
     from w2v.models.keyedvectors import KeyedVectors

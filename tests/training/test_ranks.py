@@ -136,3 +136,24 @@ def test_the_command_writes_one_model():
     missing = launch(2, *train, "absent.txt")
     assert missing.returncode != 0
     assert "absent.txt" in missing.stderr and "Traceback" not in missing.stderr
+
+
+def test_ranks_share_tables_events_and_folders():
+    run(
+        3,
+        """
+        import pyarrow as pa, w2v
+        table = pa.table({"id": [7, 8, 7, 9] * 99, "text": ["a b", "c", "d e f", "a"] * 99})
+        for corpus, tags, tokens in [
+            (w2v.TextColumn(table, "text"), range(396), 693),
+            (w2v.TextColumn(table[:2], "text", tags="id"), [7, 8], 3),
+            (w2v.Events(table, by="id", item="text"), [7, 8, 9], 396),
+            (w2v.TaggedFiles("."), ["walks.txt"], 180_000),
+        ]:
+            model = Doc2Vec(vector_size=4, min_count=1, sample=0, comm=comm)
+            model.build_vocab(corpus)
+            assert model.dv.index_to_key == list(tags)
+            assert model.train(corpus, total_words=tokens, epochs=1) == (tokens, tokens)
+            assert len(set(comm.allgather(model.dv.vectors.tobytes()))) == 1
+        """,
+    )

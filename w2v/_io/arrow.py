@@ -1,7 +1,11 @@
 """pyarrow, which is loaded on first use, and what w2v needs of its arrays."""
 
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 BATCH_BYTES = 1 << 20
 
@@ -42,3 +46,43 @@ def plain(array: Any) -> Any:
     if isinstance(array.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
         return array.cast(pa.large_list(plain(array[:0].flatten()).type))
     return array
+
+
+def whole_numbers(array: Any) -> Any:
+    """Return floats as integers if all are whole: pandas makes floats of ids with gaps."""
+    pa = arrow()
+    if pa.types.is_floating(array.type):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return array.cast(pa.int64())
+    return array
+
+
+# These read buffers because Arrow's `to_numpy` imports pandas, which outlasts a small training run.
+
+
+def numbers_of(array: Any) -> NDArray:
+    """View an array of numbers or times that has none missing. Times are integers."""
+    types, kind = arrow().types, array.type
+    code = "f" if types.is_floating(kind) else "u" if types.is_unsigned_integer(kind) else "i"
+    return _view(array, f"{code}{kind.bit_width // 8}", len(array))
+
+
+def offsets_of(lists: Any) -> NDArray[np.int64]:
+    """Return where each of some large lists starts among their values, and where the last ends."""
+    offsets = _view(lists, "i8", len(lists) + 1)
+    return offsets - offsets[0]
+
+
+def strings_of(strings: Any) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """View the bytes of large strings, and the offsets of each among them."""
+    if not len(strings):
+        return np.zeros(0, np.uint8), np.zeros(1, np.int64)
+    return np.frombuffer(strings.buffers()[2] or b"", np.uint8), _view(
+        strings, "i8", len(strings) + 1
+    )
+
+
+def _view(array: Any, dtype: str, count: int) -> NDArray:
+    if not count:
+        return np.zeros(0, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, count, array.offset * np.dtype(dtype).itemsize)

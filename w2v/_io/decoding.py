@@ -19,6 +19,7 @@ from w2v._system.messages import Advice
 
 CHUNK_BYTES = 1 << 20
 SAMPLE_BYTES = 1 << 13
+PARQUET_MARK = b"PAR1\x15"
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -28,7 +29,7 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B)])
-_DOCUMENT = re.compile(rb"%PDF-\d\.\d\s*%|PAR1\x15")  # PDF and Parquet may start like text.
+_DOCUMENT = re.compile(rb"%PDF-\d\.\d\s*%")  # A PDF may start like text.
 
 
 class UndecodableError(UnicodeDecodeError):
@@ -108,12 +109,20 @@ def choose_codec(head: bytes, name: str, encoding: str) -> tuple[str, int]:
         # The zero bytes of ASCII show the byte order.
         big_endian = head[0::4].count(0) > head[1::4].count(0) or head[:2] == b"\0\0"
         codec += "-be" if big_endian else "-le"
+    if head.startswith(PARQUET_MARK):
+        raise ValueError(table_advice(f"{name} is a Parquet table, not plain text."))
     text = to_utf8(head[skip:SAMPLE_BYTES].decode(codec, "ignore"))
     controls = len(text) - len(text.translate(None, _CONTROLS))
     if _DOCUMENT.match(head) or (b"\0" in text and controls >= max(3, len(text) / 25)):
         remedy = "Extract its text, or if it is text, name its encoding, as in {encoding='utf-16'}."
         raise ValueError(Advice(f"{name} looks like a binary file, not {codec} text.", remedy))
     return codec, skip
+
+
+def table_advice(cause: str) -> Advice:
+    """Say how to read a table that was given as plain text."""
+    remedy = "To read one of its columns, pass w2v.TextColumn(file, column) as the corpus."
+    return Advice(cause, remedy, shell="To read one of its columns, name it with {column}.")
 
 
 def undecodable(error: UnicodeDecodeError, name: str, line: int, codec: str) -> UndecodableError:

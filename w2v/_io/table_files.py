@@ -40,7 +40,7 @@ def parquet_columns(stream: Any, choose: Choose) -> Iterator[list[Any]]:
 def json_columns(chunks: Iterable[bytes], choose: Choose, name: str) -> Iterator[list[Any]]:
     """Read JSON Lines. Arrow's reader would make dates of ids, and trip over unused columns."""
     chosen, number = None, 0
-    for data in _whole_lines(chunks):
+    for data in whole_lines(chunks):
         rows = []
         for line in io.BytesIO(data):
             number += 1
@@ -75,7 +75,7 @@ def csv_columns(
     Most TSV is written without quoting, so a text that opens with a quote must not take in the
     lines after it.
     """
-    compute, blocks = arrow("compute"), _whole_lines(chunks)
+    compute, blocks = arrow("compute"), whole_lines(chunks)
     head = io.BytesIO(next(blocks, b""))
     try:
         header = csv.reader(map(to_text, head), delimiter=delimiter or "\t")
@@ -152,7 +152,7 @@ def _unquoted(column: Any) -> Any:
     return compute.if_else(quoted, inside, column)
 
 
-def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Regroup text as about a batch of bytes at a time, each ending in a line feed."""
     held: list[bytes] = []
     size = 0

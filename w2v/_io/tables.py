@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from w2v._io.arrow import arrow, as_array, plain, rows_per_batch
-from w2v._io.decoding import utf8_chunks
+from w2v._io.decoding import PARQUET_MARK, utf8_chunks
 from w2v._io.opening import is_path, is_url, local_path, name_of, open_binary
 from w2v._io.table_files import Choose, csv_columns, json_columns, parquet_columns
 from w2v._system.messages import Advice
@@ -123,7 +123,7 @@ class Table:
             return
         with open_binary(file) as stream:
             head = stream.peek(8) if hasattr(stream, "peek") else cast(Any, stream).getvalue()
-            if kind == "parquet" or head.startswith(b"PAR1\x15"):
+            if kind == "parquet" or head.startswith(PARQUET_MARK):
                 yield from parquet_columns(stream, choose)
             else:  # A pipe has no name to go by.
                 kind = kind or ("jsonl" if head.startswith(b'{"') else None)

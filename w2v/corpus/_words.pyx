@@ -348,6 +348,37 @@ cdef class WordTable:
             free(ids)
             free(line_ends)
 
+    def encode_strings(
+        self, const uint8_t[::1] data not None, const int64_t[::1] offsets not None, int64_t task=0
+    ):
+        """Return the id of each `data[offsets[i]:offsets[i + 1]]`, or -1 if it is empty."""
+        cdef Table *table = self.indexed()
+        edges = np.asarray(offsets)
+        sizes = np.diff(edges)
+        if edges[0] < 0 or edges.max() > len(data) or ((sizes < 0) | (sizes > INT32_MAX)).any():
+            raise ValueError("The offsets of the words are out of order, or beyond their data.")
+        padded = np.concatenate([data[edges[0]:edges.max()], np.zeros(INLINE, np.uint8)])
+        result = np.full(len(sizes), -1, np.int32)
+        cdef const uint8_t[::1] text = padded
+        cdef int32_t[::1] ids = result
+        cdef const uint8_t *words[64]
+        cdef Slot keys[64]
+        cdef uint64_t hashes[64]
+        cdef int64_t first = 0, count, i
+        with nogil:
+            while first < ids.shape[0]:
+                count = min(ids.shape[0] - first, 64)
+                for i in range(count):
+                    words[i] = &text[offsets[first + i] - offsets[0]]
+                    keys[i] = key_of(words[i], offsets[first + i + 1] - offsets[first + i])
+                    hashes[i] = hash_of(&keys[i])
+                    fetch(table, hashes[i])
+                for i in range(count):
+                    if keys[i].length:
+                        ids[first + i] = tally(table, &keys[i], hashes[i], words[i], task)
+                first += count
+        return result
+
     def encode_integers(self, const int64_t[::1] tokens not None, int64_t task=0):
         """Return the ids of integer tokens. `task` is as for `encode_text`."""
         cdef Table *table = self.indexed()

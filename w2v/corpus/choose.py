@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from w2v._io.opening import is_path
+from w2v._io.tables import is_frame
 from w2v.corpus.base import Corpus, ReadOptions
 from w2v.corpus.encoded import EncodedCorpus
 from w2v.corpus.overwriting import check_not_overwritten
@@ -58,7 +59,12 @@ def open_source(iterable: Any, corpus_file: Any, options: ReadOptions) -> Source
             f"The corpus must be an iterable of token lists, not {iterable!r:.60}.{remedy}"
         )
     if iterate is Reader.__iter__:
-        return iterable._source(tagged)
+        return iterable._source(tagged).prepare(options.lower, options.tokenize)
+    if is_frame(iterable) and any(hasattr(iterable, name) for name in ("columns", "column_names")):
+        raise TypeError(
+            "The corpus is a table. Say what to read from it, as in w2v.TextColumn(table, 'text') "
+            "or w2v.Events(table, by='user', item='item', order='time')."
+        )
     if iterate in (list.__iter__, tuple.__iter__, np.ndarray.__iter__):
         native = not tagged and is_integer_matrix(iterable)
         return (MatrixSource if native else SequenceSource)(iterable, tagged)

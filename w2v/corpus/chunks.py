@@ -199,12 +199,13 @@ class TextFile:
 
 
 def _warn_of_records(head: bytes, name: str) -> None:
-    named_csv = re.search(r"(?i)\.csv(\.\w+)?$", name) and re.match(rb".*[,;]", head)
+    named_csv = re.search(r"(?i)\.[ct]sv(\.\w+)?$", name) and re.match(rb".*[,;\t]", head)
     if named_csv or _RECORDS.match(head):
-        warn(
+        cause = (
             f"{name} looks like CSV or JSON, but is read as plain text: one text a line, with "
-            "white space between words. If it holds records, extract their text first."
+            "white space between words."
         )
+        warn(decoding.table_advice(cause))
 
 
 def _read_path(path: str, offset: int, size: int) -> bytes:

@@ -73,12 +73,13 @@ class EncodedCorpus(Corpus):
             self._tag_rows = partial(tag_rows.rows, named=tag_rows.rows_of_names(self._tag_names))
 
     def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+        blocks = self.source.arranged(self._blocks, epoch_key)
         for start in range(0, self.words, size):
             stop = min(start + size, self.words)
-            job = partial(self.job, start, stop, margin)
+            job = partial(self.job, start, stop, margin, blocks)
             yield Piece(stop - start, start / self.words, stop / self.words, job)
 
-    def job(self, start: int, stop: int, margin: int) -> Job:
+    def job(self, start: int, stop: int, margin: int, blocks: list[Block] | None = None) -> Job:
         """Return the job that trains raw tokens `start` to `stop`, with context on either side."""
         if self._rows is None:
             raise ValueError("The encoded corpus is closed, or not yet bound to a vocabulary.")
@@ -87,7 +88,7 @@ class EncodedCorpus(Corpus):
             nothing = np.zeros(1, np.int64)
             tags = (nothing[:0], nothing) if self._tag_rows else (None, None)
             return Job(np.zeros(0, np.int32), nothing, 0, 0, stop, 0, *tags)
-        job = cut_job(self._blocks, start, stop, margin, self._rows, self._tag_rows)
+        job = cut_job(blocks or self._blocks, start, stop, margin, self._rows, self._tag_rows)
         if self._tag_rows is None or job.tags is not None:
             return job
         each = np.arange(len(job.offsets), dtype=np.int64)

@@ -1,7 +1,8 @@
 """Document tags: counting them, and finding their rows.
 
 A tag is stored as a code: itself if it is a non-negative integer, and otherwise ~i for the i-th
-such name. A million numbered documents therefore need no dictionary.
+such name. A million numbered documents therefore need no dictionary. The ids in a table's column
+are names even if they are integers, since they may be large or far apart.
 """
 
 from collections import Counter
@@ -46,8 +47,15 @@ class TagRows(NamedTuple):
         return rows
 
     def rows_of_names(self, names: Iterable[Any]) -> NDArray[np.int64]:
-        """Look each of these tags up in `names`."""
-        return np.fromiter((self.names.get(name, -1) for name in names), np.int64)
+        """Look each of these tags up in `names`, unless it is its own row."""
+        get, limit = self.names.get, self.int_limit
+        rows = (name if is_own_row(name, limit) else get(name, -1) for name in names)
+        return np.fromiter(rows, np.int64)
+
+
+def is_own_row(tag: Any, int_limit: float) -> bool:
+    """Tell whether a tag is one of the first `int_limit` rows."""
+    return type(tag) is int and 0 <= tag < int_limit
 
 
 def no_counts() -> NDArray[np.int64]:

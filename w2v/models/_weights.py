@@ -8,7 +8,7 @@ from w2v._io.mapped import mapped_matrix
 from w2v._system.cluster import Cluster
 from w2v._system.memory import check_fits
 from w2v._system.messages import warn
-from w2v.corpus.tags import TagSummary
+from w2v.corpus.tags import TagSummary, is_own_row
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.training.config import Config
 from w2v.training.team import running_workers
@@ -75,6 +75,8 @@ def resize_documents(
     """Give `dv` these tags and their initial vectors, and return whether each row is new."""
     row_bytes = 0 if dv.mapfile_path else 4 * dv.vector_size
     moves = np.arange(0) if tags is None else set_tags(dv, tags, update, row_bytes)
+    if tags is not None and any(is_own_row(name, np.inf) for name in tags.names):
+        dv._integers_are_rows = False
     shape = len(dv), dv.vector_size
     check_fits(len(dv) * row_bytes, f"The vectors of {len(dv):,} documents", "Set {dv_mapfile}.")
     if dv.mapfile_path and len(dv):  # Several ranks cannot train in one file.

@@ -17,6 +17,7 @@ from w2v.corpus.base import ReadOptions
 from w2v.corpus.choose import open_source
 from w2v.corpus.counts import Counts, TrimRule
 from w2v.corpus.readers import TaggedBrownCorpus, TaggedLineDocument
+from w2v.corpus.sources.column import TextColumn
 from w2v.corpus.streamed import document_batches
 from w2v.corpus.tags import TaggedDocument, TagRows, TagSummary
 from w2v.models._overrides import overridable
@@ -278,6 +279,7 @@ class Doc2Vec(Word2Vec):
         documents: Any = None,
         *,
         corpus_file: Any = None,
+        column: Any = None,
         alpha: float | None = None,
         min_alpha: float | None = None,
         epochs: int | None = None,
@@ -285,15 +287,21 @@ class Doc2Vec(Word2Vec):
         """Return a matrix of what `infer_vector` would give each document, using all workers.
 
         Args:
-            documents: Token lists or `TaggedDocument`s, or a path.
-            corpus_file: Instead, text with a document a line, which is prepared as in training.
+            documents: Token lists or `TaggedDocument`s, a reader such as `TextColumn`, or a path.
+            corpus_file: Instead, text with a document a line. It is prepared as in training, and so
+                is the text of a `TextColumn` or of `TaggedFiles`.
+            column: Read this column of `documents`, which is then a table, as for `TextColumn`.
             alpha: As for `infer_vector`, whose errors are the same too.
             min_alpha: Likewise.
             epochs: Likewise.
         """
-        if is_path(documents) and corpus_file is None:
-            documents, corpus_file = None, documents
         config = self._config()
+        if column is not None:
+            table = corpus_file if documents is None else documents
+            documents = TextColumn(table, column, encoding=config.encoding, errors=config.errors)
+            corpus_file = None
+        elif is_path(documents) and corpus_file is None:
+            documents, corpus_file = None, documents
         options = ReadOptions(False, config.encoding, config.errors, config.lower, config.tokenize)
         source = open_source(documents, corpus_file, options)
         batches = document_batches(source, self.wv.key_to_index, _INFERENCE_BATCH)

@@ -4,7 +4,7 @@ import numpy as np
 
 from w2v._system.memory import check_fits
 from w2v._system.messages import warn
-from w2v.corpus.tags import TagRows, TagSummary
+from w2v.corpus.tags import TagRows, TagSummary, is_own_row
 from w2v.vocab.words import Keys
 
 _COUNTS = ("word_count", "doc_count")
@@ -37,17 +37,18 @@ def set_tags(keys: Keys, tags: TagSummary, update: bool, row_bytes: int) -> np.n
             f"rows, and the rest stay random. Number the documents from 0, or use strings."
         )
     names = list(dict.fromkeys([*old_keys[old_integers:], *tags.names]))
-    moves = np.arange(len(old_keys))
-    moves[old_integers:] += integers - old_integers
+    names = [name for name in names if not is_own_row(name, integers)] if integers else names
     columns = dict(keys.expandos) if update else {}
     keys.index_to_key = [*range(integers), *names]
     keys.key_to_index = {name: row for row, name in enumerate(names, integers)}
+    rows_of = TagRows(keys.key_to_index, integers).rows_of_names
+    moves = np.concatenate([np.arange(old_integers), rows_of(old_keys[old_integers:])])
     keys.expandos = {}
     for name, column in columns.items():
         keys.expandos[name] = np.zeros(integers + len(names), column.dtype)
         keys.expandos[name][moves] = column
     if tags.names:
-        rows = [keys.key_to_index[name] for name in tags.names]
+        rows = rows_of(tags.names)
         for name, counts in zip(_COUNTS, (tags.word_counts, tags.doc_counts), strict=True):
             zeros = np.zeros(len(keys.index_to_key), np.int64)
             keys.expandos.setdefault(name, zeros)[rows] += counts

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from w2v._io.spill import ArrayStore
 from w2v.corpus._objects import TextEncoder
+from w2v.corpus.blocks import Block
 from w2v.corpus.reading import Progress, Reading, read_objects
 
 
@@ -62,6 +63,14 @@ class Source:
         """Yield the ids and the starts of some texts at a time, empty ones too, without tags."""
         encoder = TextEncoder(self.texts(), key_to_index, documents=True)
         return (batch[:2] for batch in iter(lambda: encoder.read(size), None) if batch)
+
+    def prepare(self, lower: bool, tokenize: bool) -> "Source":
+        """Take on a model's `preparation` beside its own, if it is a source that does so."""
+        return self
+
+    def arranged(self, found: list[Block], epoch_key: int) -> list[Block]:
+        """Return the blocks that `read` gave as one epoch trains them, each at the same size."""
+        return found
 
     def replayable(self) -> "Source":
         """Return a rereadable source of the same texts, copying them to disk if need be."""

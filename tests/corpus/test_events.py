@@ -1,0 +1,178 @@
+"""Events against pandas, and as a corpus."""
+
+import pickle
+from collections import Counter
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from w2v import Doc2Vec, Events, KeyedVectors, TextColumn, Word2Vec
+from w2v.corpus.base import Length, ReadOptions
+from w2v.corpus.choose import open_corpus
+from w2v.corpus.grouping import stable_order
+from w2v.models.callbacks import CallbackAny2Vec
+
+SETTINGS = {"vector_size": 8, "min_count": 1, "epochs": 2, "workers": 2, "deterministic": True}
+RANDOM = np.random.default_rng(0)
+LOG = pd.DataFrame(
+    {
+        "user": RANDOM.integers(0, 120, 3000),
+        "item": RANDOM.integers(100, 200, 3000),
+        "time": RANDOM.integers(-50, 50, 3000),
+    }
+)
+TIMES = pd.to_datetime(LOG.time, unit="s")
+NAMES = {"by": "user", "item": "item", "order": "time"}
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr("w2v.corpus.blocks.BLOCK_TOKENS", 100)
+
+
+def by_pandas(log, gap=np.inf, by=("user",)):
+    log = log.sort_values([*by, "time"], kind="stable")
+    sessions = (log.time.diff() > gap).cumsum()
+    return log.groupby([*by, sessions])["item"].agg(list).tolist()
+
+
+@pytest.mark.parametrize("bits", [1, 20, 64])
+def test_stable_order(bits):
+    keys = [RANDOM.choice(RANDOM.integers(0, 2**bits, 30, np.uint64), 999) for _ in range(3)]
+    np.testing.assert_array_equal(stable_order(keys), np.lexsort(keys[::-1]))
+
+
+@pytest.mark.parametrize(
+    ("times", "gap"),
+    [
+        (LOG.time, 7),
+        (LOG.time.astype("int8"), 7.5),
+        (LOG.time * 2**57, 7 * 2**57),
+        (LOG.time / 4, 1.75),
+        (LOG.time.astype(str), 7),
+        (TIMES, 7),
+        (TIMES.dt.as_unit("ns").dt.tz_localize("UTC"), pd.Timedelta("7s")),
+        (TIMES.astype(str), timedelta(seconds=7)),
+        (TIMES.dt.strftime("%Y-%m-%dT%H:%M:%S+02:00"), np.timedelta64(7, "s")),
+        (pd.to_datetime(LOG.time, unit="D").dt.date, timedelta(days=7)),
+    ],
+)
+def test_order_and_gap(times, gap):
+    assert list(Events(LOG.assign(time=times), **NAMES)) == by_pandas(LOG)
+    assert list(Events(LOG.assign(time=times), **NAMES, gap=gap)) == by_pandas(LOG, 7)
+
+
+@pytest.mark.parametrize(
+    "users",
+    [LOG.user - 60, LOG.user / 7, "u" + LOG.user.astype(str), LOG.user > 9, LOG.user.astype(bytes)],
+)
+def test_users_of_any_type(users):
+    log = LOG.assign(user=users, day=LOG.item % 2)
+    events = Events(log, **NAMES)
+    assert (list(events), events.owners()) == (by_pandas(log), sorted(set(users)))
+    by = ["user", "day"]
+    assert list(Events(log, **NAMES | {"by": by})) == by_pandas(log, by=by)
+
+
+def test_a_csv_file_gives_strings_in_the_same_order(tmp_path):
+    LOG.assign(item="0" + LOG.item.astype(str)).to_csv(tmp_path / "log.csv")
+    expected = [[f"0{item}" for item in text] for text in by_pandas(LOG)]
+    assert list(Events(tmp_path / "log.csv", **NAMES)) == expected
+
+
+def test_incomplete_events_are_left_out():
+    log = pd.DataFrame({"user": ["a", "", "a", "a"], "item": [1, 2, None, 4], "time": [3, 2, 1, 0]})
+    with pytest.warns(UserWarning, match="2 of 4 events have no 'user' or 'item'"):
+        assert repr(list(Events(log, **NAMES))) == "[[4, 1]]"
+
+
+@pytest.mark.parametrize(
+    ("times", "options", "message"),
+    [
+        ("01/02/2024", {}, "'time' must hold numbers, or dates.*01/02/2024"),
+        (["1"] * 2999 + ["soon"], {}, "soon"),
+        (1, {"gap": timedelta(1)}, "no unit of time"),
+        (1, {"gap": -1}, "at least 0"),
+        (1, {"gap": "1h"}, "number or a timedelta"),
+        (1, {"gap": 1, "order": None}, "Name order"),
+        (None, {}, "Every event lacks"),
+    ],
+)
+def test_mistakes(times, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        list(Events(LOG.assign(time=times), **NAMES | options))
+
+
+def test_holding_out():
+    events = Events(LOG, **NAMES, gap=7)
+    pairs = zip(events.owners(), events.histories(), strict=True)
+    shorter = events.without_last().without_last()
+    expected = [(owner, text[:-2]) for owner, text in pairs if len(text) > 2]
+    assert list(zip(shorter.owners(), shorter, strict=True)) == expected
+    assert list(events.without_last(2)) == list(shorter)
+    assert list(events.without_last(99)) == []
+
+
+@pytest.mark.parametrize("items", [LOG.item, "an item " + LOG.item.astype(str), LOG.item / 8])
+def test_the_model_is_that_of_the_texts(items):
+    events = Events(LOG.assign(item=items), **NAMES)
+    model, other = Word2Vec(events, **SETTINGS), Word2Vec(list(events), **SETTINGS)
+    assert repr(model.wv.index_to_key) == repr(other.wv.index_to_key)
+    np.testing.assert_array_equal(model.wv.vectors, other.wv.vectors)
+
+
+def test_an_unknown_integer_is_unknown(tmp_path):
+    model = Doc2Vec(Events(LOG.assign(user=LOG.user + 500), **NAMES), **SETTINGS)
+    assert model.dv.index_to_key == list(range(500, 620))
+    model.wv.save(tmp_path / "wv")
+    copies = KeyedVectors.load(tmp_path / "wv"), pickle.loads(pickle.dumps(model)).wv
+    for vectors in *copies, model.dv, model.wv.vectors_for_all([100, 101]):
+        assert 1 not in vectors
+        with pytest.raises(KeyError):
+            vectors.most_similar(1)
+
+
+@pytest.mark.parametrize("memory_budget", [0, 2**30])
+def test_each_epoch_shuffles_baskets_however_jobs_cut_them(memory_budget):
+    baskets = Events(LOG, by="user", item="item")
+    corpus = open_corpus(baskets, None, ReadOptions(memory_budget=memory_budget))
+    corpus.bind({item: item for item in range(200)}, None, Length())
+
+    def epoch(key, size):
+        jobs = [piece.fetch() for piece in corpus.pieces(key, size, 3)]
+        ids = np.concatenate([job.ids[job.start : job.stop] for job in jobs])
+        return [part.tolist() for part in np.split(ids, np.cumsum(LOG.groupby("user").size())[:-1])]
+
+    in_file_order = LOG.groupby("user")["item"].agg(list).tolist()
+    assert epoch(1, 7) == epoch(1, 3000) != epoch(2**64 - 1, 3000)
+    assert list(map(sorted, epoch(1, 7))) == list(map(sorted, in_file_order))
+    first, second = list(baskets), list(baskets)
+    assert first != second and list(map(sorted, first)) == list(map(sorted, second))
+    assert baskets.histories() == in_file_order
+
+
+def test_every_order_of_a_basket_is_as_likely():
+    baskets = Events(
+        pd.DataFrame({"b": np.arange(18000) // 3, "i": [*"abc"] * 6000}), by="b", item="i"
+    )
+    list(baskets)
+    counts = Counter(map(tuple, baskets))
+    assert len(counts) == 6 and all(abs(count - 1000) < 120 for count in counts.values())
+
+
+@pytest.mark.parametrize(
+    "corpus",
+    [Events(LOG, by="user", item="item"), TextColumn(LOG.astype(str), "item", tags="user")],
+    ids=["baskets", "column"],
+)
+def test_a_stopped_run_resumes_to_the_same_bytes(tmp_path, corpus):
+    class Stop(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            model.stop_training()
+
+    settings = SETTINGS | {"sample": 0, "resume": True}
+    assert Doc2Vec(corpus, **settings, checkpoint=tmp_path / "a", callbacks=[Stop()]).stopped_early
+    resumed, whole = (Doc2Vec(corpus, **settings, checkpoint=tmp_path / name) for name in "ab")
+    np.testing.assert_array_equal(resumed.dv.vectors, whole.dv.vectors)

@@ -1,0 +1,178 @@
+"""A log of events, as a text of items for each user, session or basket."""
+
+import copy
+from collections.abc import Generator, Iterator
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v._io.arrow import arrow
+from w2v._io.tables import Table
+from w2v._system.checks import whole_number
+from w2v._system.messages import Advice
+from w2v.corpus import blocks
+from w2v.corpus._rows import shuffle_rows
+from w2v.corpus.grouping import Groups, check_gap, group
+from w2v.corpus.sources.base import Reader, Source
+from w2v.corpus.sources.rows import Rows, RowSource
+from w2v.corpus.sources.text import as_list
+
+
+@dataclass(eq=False, repr=False)
+class Events(Reader):
+    """A text of items for each value of `by` in a log. It needs the extra `tables`.
+
+    The log is read and grouped on first use, and then kept. Texts come in order of `by`, which is
+    also their tag for `Doc2Vec`. Items keep their type, so those of a CSV file are strings. An
+    event with a missing value is left out, and one warning counts them.
+
+    Args:
+        source: A table with a row for each event, in any order, as for `TextColumn`.
+        by: The column, or a list of columns, that says whose event it is.
+        item: The column whose values get vectors.
+        order: The column of numbers or times that orders a text. Ties keep the log's order.
+            Without it a text is a basket, which each epoch shuffles anew.
+        gap: Start a new text after a longer pause than this: a number in the unit of `order` or,
+            for times, seconds or a `timedelta`.
+        delimiter: As for `TextColumn`.
+        encoding: As for `TextColumn`.
+        errors: As for `TextColumn`.
+
+    Raises:
+        ImportError: pyarrow is not installed.
+        ValueError: There is a `gap` but no `order` or, on reading, a column is missing, a file is
+            malformed, or `order` holds neither numbers nor ISO dates.
+
+    Examples:
+        >>> import io
+        >>> log = io.StringIO("user,item,day\\nann,tea,2\\nbob,jam,1\\nann,pot,1\\nann,cup,9")
+        >>> events = Events(log, by="user", item="item", order="day", gap=5)
+        >>> list(events), events.owners()
+        ([['pot', 'tea'], ['cup'], ['jam']], ['ann', 'ann', 'bob'])
+        >>> list(events.without_last())
+        [['pot']]
+    """
+
+    source: Any
+    _: KW_ONLY
+    by: Any
+    item: Any
+    order: Any = None
+    gap: Any = None
+    delimiter: str | None = None
+    encoding: str = "utf-8"
+    errors: str = "strict"
+
+    def __post_init__(self) -> None:
+        if self.by is None or not as_list(self.by):
+            raise ValueError(Advice("must name at least one column.", setting="by"))
+        if self.gap is not None:
+            check_gap(self.gap)
+            if self.order is None:
+                raise ValueError(Advice("needs the events' times.", "Name {order}.", setting="gap"))
+        self._table = Table(self.source, self.delimiter, self.encoding, self.errors)
+        self._passes = 0
+
+    @cached_property
+    def _groups(self) -> Groups:
+        return group(self._table, as_list(self.by), self.item, self.order, self.gap)
+
+    def __len__(self) -> int:
+        return len(self._groups.offsets) - 1
+
+    def histories(self) -> list[list[Any]]:
+        """Return the texts. Unlike iterating, this always leaves baskets in the log's order."""
+        return list(self._source(False).counted_texts())
+
+    def owners(self) -> list[Any]:
+        """Return each text's value of `by`, or a tuple of them if `by` has several columns."""
+        columns = [column.to_pylist() for column in self._groups.owners]
+        return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+
+    def without_last(self, count: int = 1) -> "Events":
+        """Hold out the end of each text: train on the result, and test on `histories`.
+
+        Args:
+            count: How many items to leave out. A text that has no more is left out whole.
+
+        Returns:
+            The shortened texts. The log is not read again.
+
+        Raises:
+            ValueError: `count` is negative.
+        """
+        groups = self._groups.without_last(whole_number("count", count, 0))
+        shorter = copy.copy(self)
+        shorter._groups = groups
+        return shorter
+
+    def _source(self, tagged: bool) -> Source:
+        return EventSource(self, tagged)
+
+
+class EventSource(RowSource):
+    """Each rank groups the whole log, and keeps its part of the texts."""
+
+    integers_are_rows = False
+
+    def __init__(self, events: Events, tagged: bool) -> None:
+        super().__init__(tagged)
+        self._events = events
+
+    def _batches(self, shuffling: int = 0) -> Generator[Rows, None, None]:
+        items, offsets, owners = self._events._groups
+        own = self._own(len(items))  # Shares are of events, since a few users may have most.
+        marks = [*range(own.start, own.stop, 2 * blocks.BLOCK_TOKENS), own.stop]
+        for first, last in pairwise(np.unique(offsets.searchsorted(marks)).tolist()):
+            edges = offsets[first : last + 1] - offsets[first]
+            tokens = items[offsets[first] : offsets[last]]
+            if shuffling:
+                places = np.arange(len(tokens), dtype=np.int32)
+                shuffle_rows(places, edges, (shuffling << 40) + int(offsets[first]))
+                tokens = tokens.take(places)
+            cells = arrow().LargeListArray.from_arrays(edges, tokens)
+            columns = [column[first:last].to_pylist() for column in owners if self.tagged]
+            tags = [tag for row in zip(*columns, strict=True) for tag in row]
+            yield Rows(cells, tags, np.arange(len(edges)) * len(owners))
+
+    def texts(self) -> Iterator[Any]:
+        """Baskets come in the log's order on the first pass, and shuffled on each later one."""
+        events = self._events
+        events._passes += 1
+        return self._texts_of(self._batches(events._passes - 1 if events.order is None else 0))
+
+    def counted_texts(self) -> Iterator[Any]:
+        return super().texts()
+
+    def arranged(self, found: list[blocks.Block], epoch_key: int) -> list[blocks.Block]:
+        if self._events.order is not None:
+            return found
+        shuffled = list(map(copy.copy, found))
+        for block, original in zip(shuffled, found, strict=True):
+            block.ids = _Shuffled(original, epoch_key)
+        return shuffled
+
+
+@dataclass
+class _Shuffled:
+    """A block's ids with each basket shuffled, by whichever worker slices them.
+
+    The draws are addressed by position, so two jobs that share a basket see the same order.
+    """
+
+    block: blocks.Block
+    key: int
+
+    def __getitem__(self, span: slice) -> NDArray[np.int32]:
+        block = self.block
+        start, stop, _ = span.indices(block.size)
+        offsets = np.append(block.starts[:], block.size).astype(np.int64, copy=False)
+        edges = offsets[offsets.searchsorted(start, "right") - 1 : offsets.searchsorted(stop) + 1]
+        first = int(edges[0])
+        ids = block.ids[first : int(edges[-1])].copy()
+        shuffle_rows(ids, edges - first, (self.key + block.position + first) % 2**64)
+        return ids[start - first : stop - first]

@@ -1,0 +1,80 @@
+"""A folder in which each file is a document."""
+
+import errno
+import os
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from w2v._io import decoding
+from w2v._io.opening import local_path
+from w2v.corpus.readers import LineReader
+from w2v.corpus.sources.base import Source
+from w2v.corpus.sources.rows import Rows, TextRowSource
+from w2v.corpus.text_files import files_in
+
+
+@dataclass(eq=False, repr=False)
+class TaggedFiles(LineReader):
+    """A `TaggedDocument` for each file in a folder and its subfolders, in order of name.
+
+    The tag is the path within the folder, such as "2024/report.txt". Files may be compressed, and
+    hidden ones are skipped. `Word2Vec` takes each file as one text.
+
+    Args:
+        folder: The folder. Its files are listed when the reader is made.
+        lower: Lower the case, as `str.lower` does.
+        tokenize: Drop punctuation, as `LineSentence` does.
+        encoding: As for `open`. A byte-order mark overrules it.
+        errors: As for `open`.
+
+    Attributes:
+        tags: The tag of each file.
+
+    Raises:
+        OSError: There is no such folder.
+        ValueError: It has no file or, on reading, one that is not text.
+
+    Examples:
+        >>> os.mkdir("notes")
+        >>> _ = Path("notes/cats.txt").write_text("Cats purr.")
+        >>> list(TaggedFiles("notes", lower=True, tokenize=True))
+        [TaggedDocument(words=['cats', 'purr'], tags=['cats.txt'])]
+    """
+
+    folder: Any
+    _tagged = True
+
+    def __post_init__(self) -> None:
+        self._root = root = os.path.abspath(local_path(self.folder))
+        if not os.path.isdir(root):
+            code = errno.ENOTDIR if os.path.exists(root) else errno.ENOENT
+            raise OSError(code, os.strerror(code), local_path(self.folder))
+        files = filter(os.path.isfile, files_in(root))
+        self.tags = [Path(file).relative_to(root).as_posix() for file in files]
+        if not self.tags:
+            raise ValueError(f"The folder {local_path(self.folder)} holds no file.")
+
+    def _source(self, tagged: bool) -> Source:
+        return FilesSource(self, tagged).prepare(self.lower, self.tokenize)
+
+
+class FilesSource(TextRowSource):
+    """One file at a time is held whole."""
+
+    def __init__(self, reader: TaggedFiles, tagged: bool) -> None:
+        super().__init__(tagged)
+        self._reader = reader
+
+    def _batches(self) -> Generator[Rows, None, None]:
+        reader, lines = self._reader, bytearray()
+        own, first = reader.tags[self._own(len(reader.tags))], 0
+        for count, tag in enumerate(own, 1):
+            path = os.path.join(reader._root, tag)
+            for chunk in decoding.utf8_chunks(path, encoding=reader.encoding, errors=reader.errors):
+                lines += chunk.replace(b"\n", b" ")
+            lines += b"\n"
+            if len(lines) >= decoding.CHUNK_BYTES or count == len(own):
+                yield Rows(bytes(lines), own[first:count] if self.tagged else [])
+                lines, first = bytearray(), count

@@ -1,0 +1,168 @@
+"""Texts that come a batch of rows at a time, each with its own tags, and are encoded natively."""
+
+import threading
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain, islice, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v._io.arrow import arrow, numbers_of, offsets_of, strings_of
+from w2v._io.decoding import to_text
+from w2v._io.spill import ArrayStore
+from w2v.corpus._words import WordTable, translate
+from w2v.corpus.blocks import Block
+from w2v.corpus.chunks import Chunk
+from w2v.corpus.reading import Progress, Reading, read_natively, read_objects
+from w2v.corpus.seen_words import frozen_table
+from w2v.corpus.sources.base import Source
+from w2v.corpus.tags import TagCounter, TaggedDocument
+from w2v.corpus.text_files import TextRules
+
+
+class Rows(NamedTuple):
+    """At least one text."""
+
+    cells: Any
+    """UTF-8 with a line for each text, or an Arrow array of token lists with nothing missing."""
+    tags: list[Any] | range = range(0)
+    """The tags of them all. In a list, even integers are names; a range is of rows of `dv`."""
+    tag_offsets: NDArray[np.int64] | None = None
+    """Needed unless each text has one tag."""
+
+
+class RowSource(Source):
+    """A subclass gives `_batches`, of this rank's texts alone. `rules` apply to lines."""
+
+    rules = TextRules(keep_blank=True)
+    _rank, _ranks = 0, 1
+
+    def _batches(self) -> Generator[Rows, None, None]:
+        raise NotImplementedError
+
+    def share(self, rank: int, ranks: int) -> Source:
+        if not self.rereadable:
+            raise ValueError("Several ranks cannot share a stream. Write it to a file first.")
+        self._rank, self._ranks = rank, ranks
+        return self
+
+    def _own(self, count: int) -> slice:
+        """Return this rank's part of so many rows."""
+        return slice(count * self._rank // self._ranks, count * (self._rank + 1) // self._ranks)
+
+    def texts(self) -> Iterator[Any]:
+        return self._texts_of(self._batches())
+
+    def _texts_of(self, batches: Iterator[Rows]) -> Iterator[Any]:
+        for rows in batches:
+            texts = self._token_lists(rows.cells)
+            if self.tagged:
+                tags = (list(rows.tags[a:b]) for a, b in pairwise(_tag_offsets(rows).tolist()))
+                texts = map(TaggedDocument, texts, tags)
+            yield from texts
+
+    def _token_lists(self, cells: Any) -> Iterator[Any]:
+        if isinstance(cells, bytes):
+            return map(str.split, to_text(self.rules.prepare(Chunk(cells, True))).split("\n")[:-1])
+        tokens = cells.flatten()
+        if arrow().types.is_integer(tokens.type):
+            flat = numbers_of(tokens).tolist()
+        elif tokens.type == arrow().large_string():
+            flat = tokens.to_numpy(zero_copy_only=False).tolist()
+        else:
+            flat = tokens.to_pylist()
+        return (flat[a:b] for a, b in pairwise(offsets_of(cells).tolist()))
+
+    def read(
+        self,
+        key_to_index: Mapping[Any, int] | None,
+        workers: int,
+        store: ArrayStore | None,
+        progress: Progress | None = None,
+    ) -> Reading:
+        names: dict[Any, int] = {}
+        counter, counting = TagCounter(), threading.Lock()
+
+        def encode(table: WordTable, number: int, task: tuple[Rows, Any]) -> Iterator[Block]:
+            rows, codes = task
+            block = Block(*self._encode(table, number, rows.cells))
+            if self.tagged:
+                block.tags, block.tag_offsets = codes, _tag_offsets(rows)
+                with counting:
+                    counter.add(codes, block.tag_offsets, np.diff(block.starts, append=block.size))
+            yield block
+
+        with closing(self._batches()) as later:
+            kind, batches = _peek(later)
+            if kind is object:
+                texts = self._texts_of(batches)
+                return read_objects(texts, self.tagged, key_to_index, store, progress=progress)
+            tasks = ((rows, _tag_codes(rows.tags, names)) for rows in batches)
+            rules = None if kind is int else self.rules
+            reading = read_natively(tasks, encode, rules, key_to_index, workers, store, progress)
+        reading.counts.tags = counter.summary(list(names)) if self.tagged else None
+        return reading
+
+    def whole_texts(
+        self, key_to_index: Mapping[Any, int], size: int
+    ) -> Iterator[tuple[NDArray, NDArray]]:
+        kind, batches = _peek(self._batches())
+        if kind is object:
+            blocks = read_objects(self._texts_of(batches), False, key_to_index, ArrayStore(np.inf))
+            yield from ((block.ids, block.starts.astype(np.int64)) for block in blocks.blocks)
+            return
+        table, rows_of_ids = frozen_table(key_to_index, kind is int)
+        for rows in batches:
+            ids, starts = self._encode(table, 0, rows.cells)
+            yield translate(ids, rows_of_ids), starts
+
+    def _encode(self, table: WordTable, task: int, cells: Any) -> tuple[NDArray, NDArray]:
+        """Return the ids, and where each text starts."""
+        if _kind(cells) is not (int if table.integers else str):
+            raise ValueError("The tokens change their type partway through the table.")
+        if isinstance(cells, bytes):
+            ids, ends = table.encode_text(self.rules.prepare(Chunk(cells, True)), task)
+            return ids, np.concatenate([[0], ends[:-1]], dtype=np.int64)
+        if table.integers:
+            ids = table.encode_integers(numbers_of(cells.flatten()).astype(np.int64), task)
+        else:
+            ids = table.encode_strings(*strings_of(cells.flatten()), task)
+        return ids, offsets_of(cells)[:-1]
+
+
+class TextRowSource(RowSource):
+    """Rows of natural language, which the reader or else the model may ask to have prepared."""
+
+    def prepare(self, lower: bool, tokenize: bool) -> Source:
+        rules = self.rules
+        self.preparation = {"lower": rules.lower or lower, "tokenize": rules.tokenize or tokenize}
+        self.rules = replace(rules, **self.preparation)
+        return self
+
+
+def _kind(cells: Any) -> type:
+    """Return `str` or `int` if a `WordTable` can hold the tokens, and otherwise `object`."""
+    if isinstance(cells, bytes):
+        return str
+    pa, kind = arrow(), cells.type.value_type
+    if pa.types.is_integer(kind) and kind != pa.uint64():
+        return int
+    return str if kind == pa.large_string() else object
+
+
+def _peek(batches: Iterator[Rows]) -> tuple[type, Iterator[Rows]]:
+    first = list(islice(batches, 1))
+    return _kind(first[0].cells) if first else str, chain(first, batches)
+
+
+def _tag_offsets(rows: Rows) -> NDArray[np.int64]:
+    return np.arange(len(rows.tags) + 1) if rows.tag_offsets is None else rows.tag_offsets
+
+
+def _tag_codes(tags: list[Any] | range, names: dict[Any, int]) -> NDArray[np.int64]:
+    if isinstance(tags, range):
+        return np.arange(tags.start, tags.stop, dtype=np.int64)
+    return ~np.array([names.setdefault(tag, len(names)) for tag in tags], np.int64)

@@ -11,7 +11,6 @@ import pytest
 from w2v import Doc2Vec, Events, KeyedVectors, TextColumn, Word2Vec
 from w2v.corpus.base import Length, ReadOptions
 from w2v.corpus.choose import open_corpus
-from w2v.corpus.grouping import stable_order
 from w2v.models.callbacks import CallbackAny2Vec
 
 SETTINGS = {"vector_size": 8, "min_count": 1, "epochs": 2, "workers": 2, "deterministic": True}
@@ -38,12 +37,6 @@ def by_pandas(log, gap=np.inf, by=("user",)):
     return log.groupby([*by, sessions])["item"].agg(list).tolist()
 
 
-@pytest.mark.parametrize("bits", [1, 20, 64])
-def test_stable_order(bits):
-    keys = [RANDOM.choice(RANDOM.integers(0, 2**bits, 30, np.uint64), 999) for _ in range(3)]
-    np.testing.assert_array_equal(stable_order(keys), np.lexsort(keys[::-1]))
-
-
 @pytest.mark.parametrize(
     ("times", "gap"),
     [
@@ -51,6 +44,7 @@ def test_stable_order(bits):
         (LOG.time.astype("int8"), 7.5),
         (LOG.time * 2**57, 7 * 2**57),
         (LOG.time / 4, 1.75),
+        ((LOG.time + 50).astype("uint64") + (2**63 - 50), 7),
         (LOG.time.astype(str), 7),
         (TIMES, 7),
         (TIMES.dt.as_unit("ns").dt.tz_localize("UTC"), pd.Timedelta("7s")),

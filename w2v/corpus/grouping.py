@@ -12,16 +12,18 @@ from numpy.typing import NDArray
 from w2v._io.arrow import arrow, numbers_of, strings_of, whole_numbers
 from w2v._io.tables import Table
 from w2v._system.messages import Advice, warn
+from w2v.corpus._rows import sorted_events
 from w2v.corpus._words import WordTable
 
-_SIGN = np.uint64(1 << 63)
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 class Groups(NamedTuple):
     """Text i is `items[offsets[i]:offsets[i + 1]]`, and belongs to row i of `owners`."""
 
-    items: Any
+    items: NDArray[np.int32]
+    """Places in `catalogue`, an Arrow array of the distinct items."""
+    catalogue: Any
     offsets: NDArray[np.int64]
     owners: list[Any]
     """An Arrow array for each column that the events were grouped by."""
@@ -32,7 +34,8 @@ class Groups(NamedTuple):
         kept = np.arange(len(self.items)) < np.repeat(self.offsets[1:] - count, lengths)
         stays = lengths > count
         offsets = np.concatenate([[0], np.cumsum(lengths[stays] - count)])
-        return Groups(self.items.filter(kept), offsets, [o.filter(stays) for o in self.owners])
+        owners = [column.filter(stays) for column in self.owners]
+        return Groups(self.items[kept], self.catalogue, offsets, owners)
 
 
 def check_gap(gap: Any) -> None:
@@ -54,70 +57,70 @@ def group(table: Table, by: list[Any], item: Any, order: Any, gap: Any) -> Group
     if order is not None:
         columns[-1] = _as_times(columns[-1], order)
     columns = _complete_rows(columns, names)
-    owners, items = columns[: len(by)], whole_numbers(columns[len(by)])
-    keys = list(map(_sort_key, owners))
-    times = [] if order is None else [_sort_key(columns[-1])]
-    rows = stable_order(keys + times)
-    cuts = reduce(np.logical_or, [np.diff(key.take(rows)) != 0 for key in keys])
+    (groups, owners), (items, catalogue) = _groups(columns[: len(by)]), _numbered(columns[len(by)])
+    group_order = _sorted_places(owners)
+    times = np.zeros(len(items), np.int64) if order is None else _as_integers(columns[-1])
+    times, items, offsets = sorted_events(groups, group_order, times, items)
     if gap is not None:
-        is_float = arrow().types.is_floating(columns[-1].type)
-        steps = np.diff((numbers_of(columns[-1]) if is_float else times[0]).take(rows))
-        cuts |= steps > _in_units(gap, columns[-1].type, order)
-    offsets = np.concatenate([[0], np.flatnonzero(cuts) + 1, [len(rows)]])
-    first_rows = rows[offsets[:-1]]
-    return Groups(items.take(rows), offsets, [whole_numbers(o.take(first_rows)) for o in owners])
+        kind = columns[-1].type
+        # Unsigned, a step between two integers cannot overflow.
+        is_float = arrow().types.is_floating(kind)
+        steps = np.diff(_flipped(times).view(np.float64) if is_float else times.view(np.uint64))
+        cuts = np.union1d(offsets, np.flatnonzero(steps > _in_units(gap, kind, order)) + 1)
+        group_order, offsets = group_order[offsets.searchsorted(cuts[:-1], "right") - 1], cuts
+    owners = [whole_numbers(column).take(group_order) for column in owners]
+    return Groups(items, whole_numbers(catalogue), offsets, owners)
 
 
-def stable_order(keys: list[NDArray[np.uint64]]) -> NDArray[np.int64]:
-    """Do as `np.lexsort`, with the first key the most significant.
-
-    NumPy sorts plain integers many times faster than it finds their order. So each pass sorts as
-    many bits of a key as fit above a row's place, which also keeps ties in order.
-    """
-    count, rows = len(keys[0]), None
-    place_bits, places = count.bit_length(), np.arange(count, dtype=np.uint64)
-    for key in reversed(keys):
-        if rows is None and (key[:-1] <= key[1:]).all():
-            continue
-        for shift in range(0, int(key.max()).bit_length(), 64 - place_bits):
-            packed = key.copy() if rows is None else key.take(rows)
-            packed >>= np.uint64(shift)
-            packed <<= np.uint64(place_bits)
-            packed |= places
-            packed.sort()
-            packed &= np.uint64((1 << place_bits) - 1)
-            rows = packed.view(np.int64) if rows is None else rows.take(packed.view(np.int64))
-    return places.view(np.int64) if rows is None else rows
+def _numbered(column: Any) -> tuple[NDArray[np.int32], Any]:
+    """Return the place of each value among the distinct ones, and those."""
+    pa = arrow()
+    if column.type == pa.large_string():  # The tokeniser's table is faster than Arrow's.
+        ids = (table := WordTable()).encode_strings(*strings_of(column))
+    elif column.type == pa.int64():
+        ids = (table := WordTable(integers=True)).encode_integers(numbers_of(column))
+    else:
+        encoded = getattr(column, "storage", column).dictionary_encode()
+        return numbers_of(encoded.indices), encoded.dictionary.view(column.type)
+    return ids, pa.array(table.words(np.arange(len(table))), column.type)
 
 
-def _sort_key(column: Any) -> NDArray[np.uint64]:
-    """Return integers from 0 that sort as the values do. Integers and times keep their spacing."""
-    types = arrow().types
-    if types.is_floating(column.type):
-        bits = (numbers_of(column).astype(np.float64) + 0.0).view(np.uint64)  # -0.0 becomes 0.0
-        key = np.where(bits >= _SIGN, ~bits, bits | _SIGN)
-        return key - key.min()
-    if types.is_integer(column.type) or types.is_temporal(column.type):
-        values = numbers_of(column)
-        return np.subtract(values, values.min(), dtype=np.uint64, casting="unsafe")
-    if column.type != arrow().large_string():
-        ranks = arrow("compute").rank(getattr(column, "storage", column), tiebreaker="dense")
-        return numbers_of(ranks)
-    ids = WordTable().encode_strings(*strings_of(column))
-    examples = np.zeros(ids.max() + 1, np.int64)
-    examples[ids] = np.arange(len(ids))
-    return _string_ranks(column.take(examples)).take(ids)
+def _groups(columns: list[Any]) -> tuple[NDArray[np.int32], list[Any]]:
+    """Do as `_numbered` for the rows of several columns."""
+    ids, distinct = _numbered(columns[-1])
+    if len(columns) == 1:
+        return ids, [distinct]
+    outer, owners = _groups(columns[:-1])
+    ids, pairs = _numbered(arrow().array(outer.astype(np.int64) * len(distinct) + ids))
+    first, last = np.divmod(numbers_of(pairs), len(distinct))
+    return ids, [*(column.take(first) for column in owners), distinct.take(last)]
 
 
-def _string_ranks(strings: Any) -> NDArray[np.uint64]:
+def _sorted_places(columns: list[Any]) -> NDArray[np.int64]:
     """Numerals sort by length first, so that a CSV file gives the order that integers would."""
-    compute = arrow("compute")
-    keys = [numbers_of(compute.rank(strings, tiebreaker="dense"))]
-    if compute.ascii_is_decimal(strings).false_count == 0:
-        keys.insert(0, np.diff(strings_of(strings)[1]).view(np.uint64))
-    ranks = np.empty(len(strings), np.uint64)
-    ranks[stable_order(keys)] = np.arange(len(strings))
-    return ranks
+    pa, compute, keys = arrow(), arrow("compute"), []
+    for column in columns:
+        if column.type == pa.large_string() and not compute.ascii_is_decimal(column).false_count:
+            keys.append(compute.binary_length(column))
+        keys.append(getattr(column, "storage", column))
+    table = pa.table(keys, names=list(map(str, range(len(keys)))))
+    order = compute.sort_indices(table, [(name, "ascending") for name in table.column_names])
+    return numbers_of(order).view(np.int64)
+
+
+def _as_integers(times: Any) -> NDArray[np.int64]:
+    """Return integers that sort as numbers or times do. Only floats lose their spacing."""
+    values = numbers_of(times)
+    if values.dtype.kind == "f":
+        return _flipped((values.astype(np.float64) + 0.0).view(np.int64))  # -0.0 becomes 0.0
+    if values.dtype == np.uint64:
+        return (values ^ np.uint64(1 << 63)).view(np.int64)
+    return values.astype(np.int64, copy=False)
+
+
+def _flipped(bits: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Make the bits of negative floats sort as their values do, or undo that."""
+    return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)
 
 
 def _without_blanks(column: Any) -> Any:
@@ -146,9 +149,10 @@ def _as_times(column: Any, name: Any) -> Any:
     pa = arrow()
     if pa.types.is_decimal(column.type):
         return column.cast(pa.float64())
-    if column.type != pa.large_string():
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_temporal, pa.types.is_null
+    if any(is_kind(column.type) for is_kind in kinds):
         return column
-    column = arrow("compute").utf8_trim_whitespace(column)
+    column = arrow("compute").utf8_trim_whitespace(column.cast(pa.large_string()))
     first = column.drop_null()[:1]
     stamps = [pa.timestamp(unit, zone) for zone in (None, "UTC") for unit in ("us", "ns")]
     fault = f"it starts with {first.to_pylist()!r:.60}"
@@ -175,7 +179,7 @@ def _in_units(gap: Any, kind: Any, name: Any) -> float:
         if kind == pa.date32():
             return seconds / 86400
         return round(seconds * _PER_SECOND[getattr(kind, "unit", "ms")], 3)
-    if is_span or not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+    if is_span:
         cause = f"The column {name!r} holds {kind}, which has no unit of time."
         raise TypeError(Advice(cause, "Give {gap} as a number in the column's own unit."))
     return gap

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Generator, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from w2v.corpus.grouping import Groups, check_gap, group
 from w2v.corpus.sources.base import Reader, Source
 from w2v.corpus.sources.rows import Rows, RowSource
 from w2v.corpus.sources.text import as_list
+from w2v.corpus.tags import TaggedDocument
 
 
 @dataclass(eq=False, repr=False)
@@ -123,30 +124,37 @@ class EventSource(RowSource):
         super().__init__(tagged)
         self._events = events
 
-    def _batches(self, shuffling: int = 0) -> Generator[Rows, None, None]:
-        items, offsets, owners = self._events._groups
+    def _spans(self) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int64], list[tuple]]]:
+        """Yield the items, the offsets and the tags of some texts at a time."""
+        items, _, offsets, owners = self._events._groups
         own = self._own(len(items))  # Shares are of events, since a few users may have most.
         marks = [*range(own.start, own.stop, 2 * blocks.BLOCK_TOKENS), own.stop]
         for first, last in pairwise(np.unique(offsets.searchsorted(marks)).tolist()):
-            edges = offsets[first : last + 1] - offsets[first]
-            tokens = items[offsets[first] : offsets[last]]
-            if shuffling:
-                places = np.arange(len(tokens), dtype=np.int32)
-                shuffle_rows(places, edges, (shuffling << 40) + int(offsets[first]))
-                tokens = tokens.take(places)
-            cells = arrow().LargeListArray.from_arrays(edges, tokens)
+            edges = offsets[first : last + 1]
             columns = [column[first:last].to_pylist() for column in owners if self.tagged]
-            tags = [tag for row in zip(*columns, strict=True) for tag in row]
-            yield Rows(cells, tags, np.arange(len(edges)) * len(owners))
+            yield items[edges[0] : edges[-1]], edges - edges[0], list(zip(*columns, strict=True))
+
+    def _batches(self) -> Generator[Rows, None, None]:
+        groups = self._events._groups
+        for items, edges, tags in self._spans():
+            cells = arrow().LargeListArray.from_arrays(edges, groups.catalogue.take(items))
+            yield Rows(cells, list(chain(*tags)), np.arange(len(edges)) * len(groups.owners))
 
     def texts(self) -> Iterator[Any]:
         """Baskets come in the log's order on the first pass, and shuffled on each later one."""
         events = self._events
         events._passes += 1
-        return self._texts_of(self._batches(events._passes - 1 if events.order is None else 0))
+        return self.counted_texts(events._passes - 1 if events.order is None else 0)
 
-    def counted_texts(self) -> Iterator[Any]:
-        return super().texts()
+    def counted_texts(self, shuffling: int = 0) -> Iterator[Any]:
+        # Texts share one object for each item, which saves both time and memory.
+        keys = np.array(self._events._groups.catalogue.to_pylist(), object)
+        for number, (items, edges, tags) in enumerate(self._spans()):
+            if shuffling:
+                shuffle_rows(items := items.copy(), edges, (shuffling << 44) + (number << 24))
+            flat = keys.take(items)
+            texts = (flat[start:stop].tolist() for start, stop in pairwise(edges.tolist()))
+            yield from map(TaggedDocument, texts, map(list, tags)) if self.tagged else texts
 
     def arranged(self, found: list[blocks.Block], epoch_key: int) -> list[blocks.Block]:
         if self._events.order is not None:

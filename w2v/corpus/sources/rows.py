@@ -67,14 +67,7 @@ class RowSource(Source):
     def _token_lists(self, cells: Any) -> Iterator[Any]:
         if isinstance(cells, bytes):
             return map(str.split, to_text(self.rules.prepare(Chunk(cells, True))).split("\n")[:-1])
-        tokens = cells.flatten()
-        if arrow().types.is_integer(tokens.type):
-            flat = numbers_of(tokens).tolist()
-        elif tokens.type == arrow().large_string():
-            flat = tokens.to_numpy(zero_copy_only=False).tolist()
-        else:
-            flat = tokens.to_pylist()
-        return (flat[a:b] for a, b in pairwise(offsets_of(cells).tolist()))
+        return iter(cells.to_pylist())
 
     def read(
         self,

@@ -20,7 +20,7 @@ from w2v._system.messages import Advice
 
 Columns = Sequence[Any] | Callable[[list[Any]], Sequence[Any]]
 """Names, or a function that picks them from all of a table's. A bare column is named None."""
-_SUFFIX = re.compile(r"(?i)\.(csv|tsv|jsonl|ndjson|json|parquet|pq)(\.(gz|bz2|xz|zst))?$")
+_SUFFIX = re.compile(r"(?i)\.(csv|tsv|jsonl|ndjson|json|parquet|pq)(\.(gz|bz2|xz|zst|zip))?$")
 _FORMATS = {"ndjson": "jsonl", "json": "jsonl", "pq": "parquet"}
 
 

@@ -83,6 +83,25 @@ def _add_output(parser: Parser, about: str) -> None:
     parser.epilog = "\n".join([f"{parser.epilog}\n", title, *rows])
 
 
+def _add_tables(parser: Parser, tag: str, events: bool) -> None:
+    add = parser.add_argument_group(
+        "reading tables (CSV, TSV, JSON Lines, Parquet) and folders"
+    ).add_argument
+    add("--column", metavar="NAME", help="the column of texts" + ", or with --by of items" * events)
+    add("--tag", metavar="NAME", action="append", help=tag)
+    if events:
+        about = "read a log of events, as a text for each value of this column"
+        add("--by", metavar="NAME", action="append", help=about)
+        add("--order", metavar="NAME", help="the column of times; without it, texts are baskets")
+        about = "start a new text after a longer pause: in seconds, or the unit of --order"
+        add("--gap", type=float, help=about)
+    else:
+        parser.set_defaults(by=None, order=None, gap=None)
+    about = "read the files as CSV with this between cells, such as ';' or '\\t'"
+    add("--delimiter", type=lambda text: text.replace("\\t", "\t"), metavar="CHAR", help=about)
+    add("--files", action="store_true", help="each file is a document, tagged with its path")
+
+
 def _add_search(parser: Parser, **words: Any) -> None:
     _add_model(parser)
     parser.add_argument("words", metavar="WORD", **words)
@@ -93,13 +112,16 @@ def _add_search(parser: Parser, **words: Any) -> None:
 @_command("learn word or document vectors from text", "CORPUS... -o OUTPUT [options]")
 def _train(parser: Parser) -> None:
     """Learn vectors from text that has one sentence or document on each line, with
-    white space between its words.
+    white space between its words; or from a table, a log of events or a folder.
 
     examples:
       w2v train corpus.txt -o model.w2v
       w2v train books/ --lower --tokenize --sg --vector-size 300 -o vectors.bin
       zcat dump.gz | w2v train - -o model.w2v
       w2v train reviews.txt --doc2vec -o reviews.w2v
+      w2v train reviews.csv --column text --doc2vec --tag id -o reviews.w2v
+      w2v train log.parquet --by user --column item --order time -o items.w2v
+      w2v train reports/ --files -o reports.w2v
       w2v train big.txt -o model.w2v --checkpoint run.ckpt --resume
       mpirun -n 4 w2v train --mpi big.txt -o model.w2v
 
@@ -107,11 +129,12 @@ def _train(parser: Parser) -> None:
       -train -output -size -window -sample -hs -negative -threads -iter -min-count
       -alpha -classes -debug -binary -save-vocab -read-vocab -cbow
     """
-    kinds = "text files, folders or URLs, compressed or not; - is standard input"
+    kinds = "files, folders or URLs, compressed or not; - is standard input"
     parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=kinds)
     _add_output(parser, "where to write, such as model.w2v")
     parser.add_argument("--classes", type=positive, help="write N word clusters instead of vectors")
     add_settings(parser.add_argument_group("reading text"), "input")
+    _add_tables(parser, "a column that tags each document; may be repeated", events=True)
     add_settings(parser.add_argument_group("model"), "model")
 
     group = parser.add_argument_group("vocabulary")
@@ -120,8 +143,12 @@ def _train(parser: Parser) -> None:
     group.add_argument("--read-vocab", metavar="FILE", help="take them from such a file")
 
     group = parser.add_argument_group("documents")
-    about = "learn a vector for each line, tagged with its number from 0; "
-    group.add_argument("--doc2vec", action="store_true", help=f"{about}the flags below imply this")
+    about = "learn a vector for each line or row, tagged with its number from 0; "
+    group.add_argument(
+        "--doc2vec",
+        action="store_true",
+        help=f"{about}--tag, --files and the flags below imply this",
+    )
     about = "PV-DBOW instead of PV-DM"
     group.add_argument("--dbow", dest="dm", action="store_const", const=False, help=about)
     add_settings(group, "documents")
@@ -181,11 +208,13 @@ def _evaluate(parser: Parser) -> None:
 
 @_command("compute vectors for new documents", "MODEL TEXT... [-o OUTPUT] [options]")
 def _infer(parser: Parser) -> None:
-    """Compute a vector for each line of text with a Doc2Vec model. Its key is the
-    line's number, from 0. --lower and --tokenize default to those of training.
+    """Compute a vector for each line, row or file with a Doc2Vec model. Its key is its
+    number from 0, its --tag or its path. --lower and --tokenize default to those of
+    training.
 
     examples:
       w2v infer reviews.w2v new.txt -o new.vec
+      w2v infer reviews.w2v new.csv --column text --tag id -o new.kv
       echo "A dull, overlong film" | w2v infer reviews.w2v - --similar 5
     """
     _add_model(parser, vector_files=False)
@@ -198,6 +227,7 @@ def _infer(parser: Parser) -> None:
     add("--min-alpha", type=float, help="and at the end")
     add("--workers", type=positive, help="threads (default: the CPU budget)")
     add_settings(parser.add_argument_group("reading text"), "input")
+    _add_tables(parser, "the column that gives each vector's key", events=False)
 
 
 @_command("find phrases, and join them as in new_york", "CORPUS... [-o OUTPUT] [options]")

@@ -6,6 +6,7 @@ import json
 import logging
 import math
 import re
+import shlex
 import sys
 import unicodedata
 import warnings
@@ -93,7 +94,9 @@ def _as_flag(flags: frozenset[str], name: str, value: str | None) -> str:
         return as_argument(name, value)
     if value == "False":
         return f"--no-{flag[2:]}"
-    return flag if value in (None, "", "True") else f"{flag} " + str(value).strip("'\"")
+    return (
+        flag if value in (None, "", "True") else f"{flag} " + shlex.quote(str(value).strip("'\""))
+    )
 
 
 class _Log(logging.Handler):

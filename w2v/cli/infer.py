@@ -7,13 +7,14 @@ from w2v.cli.console import UserError, note, print_json, print_table
 from w2v.cli.inputs import kind_of, load_model, sources
 from w2v.cli.outputs import ModelOutput, check_outputs
 from w2v.cli.query import as_json
+from w2v.cli.readers import keyed_documents, reader_of
 from w2v.cli.settings import given_settings
 
 
 def infer(options: Namespace) -> None:
-    """Compute a vector for each line of text."""
+    """Compute a vector for each line, row or file."""
     files = sources(options.texts)
-    output = None
+    reader, keys, output = reader_of(files, options), None, None
     if options.output is not None or not (options.json or options.similar):
         output = ModelOutput("-" if options.output is None else options.output, options)
         if output.name == "-" and options.similar:
@@ -27,22 +28,24 @@ def infer(options: Namespace) -> None:
             "train with --doc2vec"
         )
     vars(model).update(given_settings(options, "input"), workers=options.workers)
-    rows = model.infer_vectors(
-        corpus_file=files, alpha=options.alpha, min_alpha=options.min_alpha, epochs=options.epochs
-    )
+    if reader is not None:
+        reader, keys = keyed_documents(reader)
+    schedule = {name: getattr(options, name) for name in ("alpha", "min_alpha", "epochs")}
+    rows = model.infer_vectors(reader, corpus_file=files if reader is None else None, **schedule)
     if not len(rows):
-        raise UserError("the text has no lines")
+        raise UserError("the text has no lines" if reader is None else "the table has no rows")
 
     if output:
         vectors = KeyedVectors(model.vector_size)
-        vectors.add_vectors(list(map(str, range(len(rows)))), rows)
+        vectors.add_vectors(keys or list(map(str, range(len(rows)))), rows)
         summary = output.write(vectors)
         if output.name != "-":
             note(options, summary)
     if options.similar:
-        found = enumerate(model.dv.most_similar_batch(rows, options.similar))
+        neighbours = model.dv.most_similar_batch(rows, options.similar)
+        found = zip(keys or range(len(rows)), neighbours, strict=True)
         if options.json:
-            print_json([as_json(line, answers) for line, answers in found])
+            print_json([as_json(key, answers) for key, answers in found])
         else:
             print_table([[n, tag, f"{score:.4f}"] for n, near in found for tag, score in near])
     elif options.json:

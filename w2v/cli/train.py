@@ -14,6 +14,7 @@ from w2v.cli import word_lists
 from w2v.cli.console import UserError, note, print_json, say
 from w2v.cli.inputs import sources, vectors_of
 from w2v.cli.outputs import ModelOutput, check_outputs
+from w2v.cli.readers import reader_of
 from w2v.cli.settings import given_settings
 from w2v.corpus.readers import Word2VecCText
 from w2v.models.callbacks import CallbackAny2Vec
@@ -22,19 +23,19 @@ from w2v.models.callbacks import CallbackAny2Vec
 def train(options: Namespace) -> int:
     """Learn vectors and write them. Return the exit code."""
     started = monotonic()
-    options.doc2vec = options.doc2vec or bool(given_settings(options, "documents"))
+    options.doc2vec |= bool(options.tag or options.files or given_settings(options, "documents"))
     _check_flags(options)
     comm = _world() if options.mpi else None
     options.abort_job = comm.Abort if comm else None
     writes = comm is None or comm.Get_rank() == 0
     options.quiet = options.quiet or not writes
-    files = sources(options.corpus)
+    corpus = _corpus(options)
     output = _plan_output(options, writes)
 
     settings = {"compute_loss": True, "progress": not options.quiet, "comm": comm}
     stop = _Stop(saves=options.checkpoint is not None)
     with stop.on_signals():
-        model = _fit(files, settings | given_settings(options), stop, options)
+        model = _fit(corpus, settings | given_settings(options), stop, options)
         if model.stopped_early:
             options.abort_job = None  # All ranks stop together.
             if writes:
@@ -62,11 +63,19 @@ def _check_flags(options: Namespace) -> None:
         raise UserError("--checkpoint needs a file, since it is replaced again and again")
 
 
-def _fit(files: list[Any], settings: dict[str, Any], stop: "_Stop", options: Namespace) -> Any:
+def _corpus(options: Namespace) -> tuple[Any, Any]:
+    """Return a model's first two arguments: an iterable, or files."""
+    files = sources(options.corpus)
+    if options.classic and not (options.column or options.files):
+        return Word2VecCText(files, **given_settings(options, "input")), None
+    reader = reader_of(files, options)
+    return reader, files if reader is None else None
+
+
+def _fit(
+    corpus: tuple[Any, Any], settings: dict[str, Any], stop: "_Stop", options: Namespace
+) -> Any:
     kind = Doc2Vec if options.doc2vec else Word2Vec
-    corpus: tuple[Any, Any] = None, files  # The first two arguments: an iterable, or files.
-    if options.classic:
-        corpus = Word2VecCText(files, **given_settings(options, "input")), None
     if options.output is not None and not options.read_vocab:
         return kind(*corpus, **settings, callbacks=[stop])  # It reads the corpus once.
     model = kind(**settings)

@@ -40,7 +40,8 @@ class Groups(NamedTuple):
 
 def check_gap(gap: Any) -> None:
     """Raise an error unless `gap` is a number or a span of time, and not negative."""
-    if not isinstance(gap, Real | timedelta | np.timedelta64):
+    is_amount = isinstance(gap, Real | timedelta | np.timedelta64)
+    if not is_amount:
         raise TypeError(Advice(f"must be a number or a timedelta, not {gap!r}.", setting="gap"))
     if not gap >= gap * 0 and gap != math.inf:
         raise ValueError(Advice(f"must be at least 0, not {gap!r}.", setting="gap"))
@@ -171,7 +172,7 @@ def _as_times(column: Any, name: Any) -> Any:
     )
 
 
-def _in_units(gap: Any, kind: Any, name: Any) -> float:
+def _in_units(gap: Any, kind: Any, name: Any) -> Any:
     """Return the gap in the units of a column of this type."""
     pa, is_span = arrow(), isinstance(gap, timedelta | np.timedelta64)
     if pa.types.is_temporal(kind):

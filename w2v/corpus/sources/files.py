@@ -23,7 +23,8 @@ class TaggedFiles(LineReader):
     hidden ones are skipped. `Word2Vec` takes each file as one text.
 
     Args:
-        folder: The folder. Its files are listed when the reader is made.
+        folder: The folder, whose files are listed when the reader is made; or a list of files and
+            folders, whose paths as given are then the tags.
         lower: Lower the case, as `str.lower` does.
         tokenize: Drop punctuation, as `LineSentence` does.
         encoding: As for `open`. A byte-order mark overrules it.
@@ -47,14 +48,18 @@ class TaggedFiles(LineReader):
     _tagged = True
 
     def __post_init__(self) -> None:
-        self._root = root = os.path.abspath(local_path(self.folder))
-        if not os.path.isdir(root):
-            code = errno.ENOTDIR if os.path.exists(root) else errno.ENOENT
-            raise OSError(code, os.strerror(code), local_path(self.folder))
-        files = filter(os.path.isfile, files_in(root))
-        self.tags = [Path(file).relative_to(root).as_posix() for file in files]
+        if isinstance(self.folder, list | tuple):
+            self._root, files = os.getcwd(), [f for path in self.folder for f in files_in(path)]
+            self.tags = [Path(local_path(file)).as_posix() for file in files]
+        else:
+            self._root = root = os.path.abspath(local_path(self.folder))
+            if not os.path.isdir(root):
+                code = errno.ENOTDIR if os.path.exists(root) else errno.ENOENT
+                raise OSError(code, os.strerror(code), local_path(self.folder))
+            files = list(filter(os.path.isfile, files_in(root)))
+            self.tags = [Path(file).relative_to(root).as_posix() for file in files]
         if not self.tags:
-            raise ValueError(f"The folder {local_path(self.folder)} holds no file.")
+            raise ValueError(f"There is no file in {self.folder}.")
 
     def _source(self, tagged: bool) -> Source:
         return FilesSource(self, tagged).prepare(self.lower, self.tokenize)

@@ -19,6 +19,7 @@ from w2v.corpus.chunks import Chunk
 from w2v.corpus.reading import Progress, Reading, read_natively, read_objects
 from w2v.corpus.seen_words import frozen_table
 from w2v.corpus.sources.base import Source
+from w2v.corpus.sources.objects import IterableSource
 from w2v.corpus.tags import TagCounter, TaggedDocument
 from w2v.corpus.text_files import TextRules
 
@@ -104,8 +105,8 @@ class RowSource(Source):
     ) -> Iterator[tuple[NDArray, NDArray]]:
         kind, batches = _peek(self._batches())
         if kind is object:
-            blocks = read_objects(self._texts_of(batches), False, key_to_index, ArrayStore(np.inf))
-            yield from ((block.ids, block.starts.astype(np.int64)) for block in blocks.blocks)
+            objects = IterableSource(lambda: self._texts_of(batches), tagged=False)
+            yield from objects.whole_texts(key_to_index, size)
             return
         table, rows_of_ids = frozen_table(key_to_index, kind is int)
         for rows in batches:

@@ -1,0 +1,62 @@
+"""Tables, logs and folders on the command line."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from w2v import Doc2Vec, KeyedVectors, Word2Vec
+
+FRAME = pd.DataFrame(
+    {"id": ["007", "8", "9"], "user": [5, 5, 6], "text": ["A b", "b, c", "c"], "time": [9, 1, 2]}
+)
+SMALL = "--min-count 1 --sample 0 --size 4 -o m.w2v"
+
+
+@pytest.fixture(autouse=True)
+def tables(workplace):
+    FRAME.to_csv("t.csv", index=False)
+    FRAME.to_csv("semi.csv", sep=";", index=False)
+    FRAME.to_parquet("t.parquet")
+
+
+def test_a_column_trains_and_infers(cli):
+    cli(f"train semi.csv --delimiter ; --column text --tag id --lower --tokenize {SMALL}")
+    model = Doc2Vec.load("m.w2v")
+    assert (model.dv.index_to_key, set(model.wv.index_to_key)) == (list(FRAME.id), set("abc"))
+    cli("infer m.w2v t.parquet --column text --tag id -o new.kv")
+    vectors = KeyedVectors.load("new.kv")
+    assert vectors["007"].tolist() == model.infer_vector(["a", "b"]).tolist()
+    found = cli("infer m.w2v t.csv --column text --similar 1 --json").json
+    assert [each["query"] for each in found] == [0, 1, 2]
+
+
+def test_events(cli):
+    cli(f"train t.parquet --by user --column time --order time --gap 5 {SMALL}")
+    model = Word2Vec.load("m.w2v")
+    assert (model.corpus_count, sorted(model.wv.index_to_key)) == (3, [1, 2, 9])
+    assert len(cli("similar m.w2v 9").out.splitlines()) == 2
+
+
+def test_files(cli):
+    Path("docs").mkdir()
+    for name in "a", "b":
+        Path("docs", name).write_text(f"{name} one\ntwo")
+    cli(f"train docs --files {SMALL}")
+    assert Doc2Vec.load("m.w2v").dv.index_to_key == ["a", "b"]
+    found = cli("infer m.w2v docs/b --files --similar 1 --json").json
+    assert [each["query"] for each in found] == ["docs/b"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("t.csv", "'id', 'user', 'text', 'time'. Name the one to read with --column"),
+        ("t.parquet --by user", "--column"),
+        ("semi.csv --column text", "--delimiter ';'"),
+        ("t.csv --column text --order time", "need --by"),
+        ("t.csv --column text --by user --gap 5", "--gap needs the events' times. Name --order"),
+    ],
+)
+def test_mistakes(cli, arguments, message):
+    assert message in cli(f"train {arguments} {SMALL}", ok=False).err

@@ -16,7 +16,7 @@ from train import MODES, OwnCorpus
 from w2v import Word2Vec
 from w2v.corpus.base import Length, ReadOptions
 from w2v.corpus.choose import open_corpus
-from w2v.training import merging
+from w2v.training import merging, round_plan
 from w2v.training.network import TARGETS
 from w2v.training.team import longest_job
 
@@ -82,12 +82,14 @@ def core_traffic(network, schedule, workers, words, private=True):
 
 def network_traffic(network, schedule, nodes, cores, words):
     """Bytes that each node reduces for each token that it trains, and the tokens of a round."""
-    round_words = min(
-        merging.round_words(network, schedule, nodes, words), cores * longest_job(network)
-    )
-    plans, top = merging.plan_tiers(network, schedule, nodes, round_words, words)
-    rows = sum(np.diff(plan.ends, prepend=0) @ 0.5 ** np.arange(top + 1) for plan in plans.values())
-    return rows * network.size * 4 / round_words, round_words
+    planner = round_plan.Planner(network, schedule, network.trained, nodes, words)
+    kept = network.vocab.word_rates.sum()
+    length, rows = min(planner.pace.longest, kept * cores * longest_job(network)), 0
+    for name in network.trained:
+        traffic = round_plan.traffic_of(network, name, schedule.alpha)
+        merges = traffic.rates * nodes / planner.allowances(name, traffic)[1]
+        rows += merges.clip(max=1 / length).sum() + len(merges) / planner.pace.cycle
+    return rows * kept * network.size * 4, length / kept
 
 
 def main():

@@ -42,13 +42,35 @@ class Replicas:
     def __init__(
         self, base: NDArray[np.float32], copies: Sequence[NDArray[np.float32]]
     ) -> None: ...
-    def collect(self, rows: NDArray[np.int64], changes: NDArray[np.float32]) -> None: ...
-    def merge(
-        self,
-        rows: NDArray[np.int64],
-        weights: NDArray[np.float32] | None,
-        changes: NDArray[np.float32] | None = None,
+    def merge(self, rows: NDArray[np.int64], weights: NDArray[np.float32]) -> None: ...
+    def collect(
+        self, rows: NDArray[np.int64], weights: NDArray[np.float32], changes: NDArray[np.float32]
     ) -> None: ...
+    def apply(self, rows: NDArray[np.int64], changes: NDArray[np.float32]) -> None: ...
+
+def words_left(worker: Worker) -> int: ...
+
+class Tally:
+    def __init__(self, size: int, of_tags: bool) -> None: ...
+    def count(
+        self, workers: list[Worker], words: int, shard: int, stride: int
+    ) -> NDArray[np.int32]: ...
+    def strain(self, uses: NDArray[np.int32], tolerances: NDArray[np.float32]) -> float: ...
+
+class Ledger:
+    def __init__(
+        self,
+        limits: NDArray[np.float64],
+        steady: NDArray[np.float64],
+        shards: int,
+        work: float,
+        overshoot: float,
+        bags: tuple[NDArray[np.int64], NDArray[np.int32]] | None = None,
+    ) -> None: ...
+    def settle(
+        self, uses: NDArray[np.int32], watched: NDArray[np.int64], clock: float
+    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]: ...
+    def settle_all(self, clock: float) -> tuple[NDArray[np.int64], NDArray[np.float32]]: ...
 
 class Worker:
     def __init__(

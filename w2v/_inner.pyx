@@ -9,7 +9,7 @@ from libc.stdint cimport (
     INT32_MAX, INT64_MAX, int32_t, int64_t, uint32_t, uint64_t, uintptr_t,
 )
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcmp, memcpy, memmove, memset
+from libc.string cimport memcpy, memmove, memset
 
 import os
 
@@ -22,6 +22,7 @@ include "_core/rows.pxi"
 include "_core/replicas.pxi"
 include "_core/objectives.pxi"
 include "_core/architectures.pxi"
+include "_core/ledger.pxi"
 
 if os.environ.get("W2V_ISA"):
     use_kernel(os.environ["W2V_ISA"].lower())

@@ -8,10 +8,11 @@ import sys
 import textwrap
 
 import numpy as np
+import orders
 import pytest
 from graphs import node_accuracy, planted_walks
 
-from w2v import Doc2Vec, Word2Vec
+from w2v import Doc2Vec, Word2Vec, _inner
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("mpiexec") and importlib.util.find_spec("mpi4py")),
@@ -77,6 +78,87 @@ def test_every_rank_ends_with_one_model_as_good_as_one_process_makes(ranks, work
         for other in others:
             assert np.array_equal(other.wv.vectors, first.wv.vectors)
             assert np.array_equal(other.syn1neg, first.syn1neg)
+
+
+def test_ranks_whose_shares_differ_in_subject_make_as_good_a_model():
+    cases = [("chapters", "sg"), ("by_topic", "cbow")]
+    run(
+        3,
+        f"""
+        import sys, numpy
+        sys.path.append({os.path.dirname(orders.__file__)!r})
+        import orders
+
+        def from_file(texts, **settings):  # of which each rank reads one stretch
+            with open(f"{{comm.rank}}.txt", "w") as file:
+                file.writelines(" ".join(text) + "\\n" for text in texts)
+            return Word2Vec(corpus_file=file.name, workers=1, comm=comm, **settings)
+
+        scores = [orders.score(from_file, *case, 6, 1) for case in {cases}]
+        numpy.save(f"scores{{comm.rank}}", scores)
+        """,
+    )
+    alone = np.array([orders.score(Word2Vec, *case, 6, 1, workers=1) for case in cases])
+    assert (np.load("scores0.npy") > alone - 0.03).all()
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_tag_of_several_ranks_is_one_vector_that_checkpoints_do_not_change(workers):
+    run(
+        2,
+        f"""
+        from w2v.models.doc2vec import TaggedDocument
+        lines = open("walks.txt").readlines()[:100]
+        documents = [TaggedDocument(t.split(), [i, f"class{{i % 3}}"]) for i, t in enumerate(lines)]
+        settings = SMALL | {{"corpus_file": None, "workers": {workers}, "deterministic": True}}
+        plain = Doc2Vec(documents, **settings).dv.vectors.tobytes()
+        saved = Doc2Vec(documents, **settings, checkpoint="run", checkpoint_interval=0)
+        assert comm.allgather(saved.dv.vectors.tobytes()) == [plain, plain]
+        """,
+    )
+
+
+@pytest.mark.skipif(len(_inner.kernel_names()) < 2, reason="needs two kernels")
+def test_ranks_on_different_kernels_end_equal_and_can_train_again():
+    run(
+        2,
+        """
+        from w2v import _inner
+        _inner.use_kernel(_inner.kernel_names()[-comm.rank])
+        model = Doc2Vec(**SMALL | {"epochs": 1}, hs=1, sample=0)
+        model.train(corpus_file="walks.txt", total_words=180_000, epochs=1, comm=comm)
+        for weights in model.wv.vectors, model.dv.vectors, model.syn1, model.syn1neg:
+            assert len(set(comm.allgather(weights.tobytes()))) == 1
+        """,
+    )
+
+
+def test_a_rank_may_send_more_than_two_gibibytes():
+    run(
+        2,
+        """
+        import numpy
+        from w2v._system.cluster import Cluster
+        counts = Cluster(comm).gather(numpy.zeros(comm.rank * 2**31 + 1, numpy.uint8))
+        assert comm.rank or [len(each) for each in counts] == [1, 2**31 + 1]
+        """,
+    )
+
+
+@pytest.mark.parametrize(
+    ("variables", "refused"),
+    [
+        ({"SLURM_NTASKS": "8", "SLURM_STEP_NUM_TASKS": "8"}, True),
+        ({"SLURM_NTASKS": "8"}, False),  # a batch script, which runs alone
+        ({"SLURM_STEP_NUM_TASKS": "8", "SLURM_PTY_PORT": "1"}, False),
+    ],
+)
+def test_tasks_that_are_each_a_world_of_one_are_refused(variables, refused):
+    train = ["-m", "w2v", "train", "--mpi", "--size=4", "--epochs=1", "-omodel.w2v", "walks.txt"]
+    environment = os.environ | OPEN_MPI | variables
+    done = subprocess.run([sys.executable, *train], env=environment, capture_output=True, text=True)
+    assert (done.returncode != 0) == refused != os.path.exists("model.w2v"), done.stderr
+    assert ("--mpi=pmix" in done.stderr) == refused
 
 
 def test_documents_keep_their_line_numbers():

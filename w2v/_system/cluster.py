@@ -1,14 +1,19 @@
 """The few collective operations that training needs, on MPI or on one process alone."""
 
+import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+# How many processes the launcher started. mpirun's come first, as it may run inside a SLURM step.
+_LAUNCHED = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 
 
 class Cluster:
@@ -24,7 +29,13 @@ class Cluster:
             )
         self.size: int = 1 if comm is None else comm.Get_size()
         self.rank: int = 0 if comm is None else comm.Get_rank()
-        self._comm = comm
+        self._comm = self._plain = comm
+        if self.size > 1:
+            from mpi4py.util import pkl5
+
+            self._comm = pkl5.Intracomm(comm)  # whose pickles may be longer than 2 GiB
+        elif comm is not None:
+            _check_launched_alone(comm)
 
     def everyone(self, value: T) -> list[T]:
         """Return each rank's value, in rank order."""
@@ -34,9 +45,16 @@ class Cluster:
         """Return each rank's value on rank 0, and None on the others."""
         return [value] if self.size == 1 else self._comm.gather(value)
 
-    def broadcast(self, value: T) -> T:
-        """Return rank 0's value."""
-        return value if self.size == 1 else self._comm.bcast(value)
+    def broadcast(self, value: T | None) -> T:
+        """Return rank 0's value. The others may pass None."""
+        return cast(T, value if self.size == 1 else self._comm.bcast(value))
+
+    def decide(self, value: T, judge: Callable[[list[T]], R]) -> R:
+        """Return what rank 0's `judge` makes of all ranks' values. Quick, but for under 2 GiB."""
+        if self.size == 1:
+            return judge([value])
+        values = self._plain.gather(value)
+        return self._plain.bcast(judge(values) if self.rank == 0 else None)
 
     def add_up(self, array: np.ndarray) -> np.ndarray:
         """Replace a contiguous array by its sum over the ranks, and return it."""
@@ -65,3 +83,19 @@ class Cluster:
                 print(message, file=sys.stderr, flush=True)
                 self._comm.Abort(1)
             raise
+
+
+def _check_launched_alone(comm: Any) -> None:
+    """Refuse a world of one among several processes: each would train, and write, the model."""
+    name = next((name for name in _LAUNCHED if name in os.environ), "")
+    count = os.environ.get(name, "")
+    if not count.isdecimal() or int(count) < 2 or "SLURM_PTY_PORT" in os.environ:
+        return  # with `srun --pty`, only the first task runs
+    from mpi4py import MPI
+
+    if MPI.COMM_WORLD.Get_size() == 1 and comm != MPI.COMM_SELF:
+        raise ValueError(
+            f"The launcher started {count} processes ({name}), but MPI's world holds only this "
+            f"one, so each would train alone. Use `srun --mpi=pmix` (`srun --mpi=list` shows the "
+            f"choices), or the mpirun of the MPI that mpi4py uses."
+        )

@@ -15,12 +15,12 @@ from w2v.corpus.streamed import BatchedCorpus
 from w2v.training.architecture import Architecture
 from w2v.training.config import Config
 from w2v.training.feeds import Feed, QueuedFeed, Task
-from w2v.training.merging import round_words
 from w2v.training.network import Network
 from w2v.training.rounds import Rounds
 from w2v.training.team import Hogwild, Team, longest_job, running_workers
 
 _JOBS_PER_WORKER = 32  # in an epoch, so that workers finish it together
+_SHORTEST_JOB = 256
 _LONGEST_JOB = 1 << 18  # long enough for a hundred workers not to queue for the GIL
 _LONGEST_MARGIN = 10_000
 
@@ -78,26 +78,14 @@ class Driver:
     def _start_rounds(self, network: Network) -> tuple[Team, int]:
         config, cluster = self._config, self._cluster
         workers = self._workers if config.deterministic else running_workers(self._workers)
-        shards = sum(cluster.everyone(workers if config.deterministic else 1))
-        words = sum(cluster.everyone(self._corpus.words))
-        longest = self._longest_job * (
-            1 if config.deterministic else min(cluster.everyone(workers))
-        )
-        shard_words = min(longest, round_words(network, self._schedule, shards, words))
-        team = Rounds(
-            network,
-            self._schedule,
-            workers,
-            words,
-            config.compute_loss,
-            round_words=shard_words,
-            deterministic=config.deterministic,
-            resumable=config.checkpoint is not None,
-            cluster=cluster,
-        )
-        # Every rank takes the same number of rounds, whatever its share of the corpus.
-        rounds = max(1, math.ceil(words / (shards * shard_words)))
-        return team, max(1, math.ceil(self._corpus.words / (rounds * workers)))
+        team, words = Rounds(network, self._corpus, config, workers), self._corpus.words
+        longest = min(_LONGEST_JOB, self._longest_job)
+        if isinstance(self._corpus, BatchedCorpus):
+            longest = min(longest, team.pace.longest)  # the subclass may train words uncounted
+        even = min(_JOBS_PER_WORKER, words // (workers * _SHORTEST_JOB))
+        # Every rank takes the same number of jobs, whatever its share of the corpus.
+        jobs = max(cluster.everyone(max(1, even, math.ceil(words / (workers * longest)))))
+        return team, max(1, math.ceil(words / (workers * jobs)))
 
     def begin_epoch(self, seed: int, number: int, skip: int) -> Feed[Task]:
         """Return the feed of an epoch, less its first `skip` jobs."""

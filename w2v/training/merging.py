@@ -7,7 +7,6 @@ a row, over all copies, passes a budget. Only rows that are used so often that t
 training are weighted towards the average, which lets them stay apart for longer.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +19,6 @@ from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, HotRows, Netw
 _BUDGETS = {WORDS: 16, DOCUMENTS: 16, NODES: 32, TARGETS: 64}
 # Uses in a whole run after which a row gains nothing from more.
 _ENOUGH_USES = {WORDS: 120_000, DOCUMENTS: 30_000, NODES: 60_000, TARGETS: 600_000}
-_ALWAYS_ENOUGH = 0.01  # a rate of use that only a few rows can have, however short the run
 # Uses between merges. A merge costs about one use, so longer periods gain little and shorter
 # ones nothing. A negative comes with five uses at once.
 _GOOD_PERIODS = {WORDS: 48, DOCUMENTS: 48, NODES: 48, TARGETS: 192}
@@ -28,11 +26,9 @@ _LEAST_PERIODS = {WORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: 16}
 # Rare rows may lag because they learn from busy ones that do not. Where all rows are alike, as
 # on a graph, none may.
 _BUSY_MERGES_PER_RUN = 200
-_RARE_MERGES_PER_RUN = 5
 _PRIVATE_MERGES_PER_EPOCH = 4
 # Copies that have all reached the optimum may together go this far past it: under 2, it dies out.
 _MOST_OVERSHOOT = 1.8
-_SHORTEST_ROUND = 32
 
 PRIVATE_BYTES = 32 << 20
 """The most that one worker spends on private rows."""
@@ -128,44 +124,3 @@ def _rate_that_fits(network: Network, rates: dict[str, NDArray[np.float64]]) -> 
     order = np.argsort(-every_rate)
     fitting = np.searchsorted(costs[order].cumsum(), PRIVATE_BYTES, side="right")
     return float(every_rate[order[fitting]]) if fitting < len(order) else 0.0
-
-
-def round_words(network: Network, schedule: Schedule, shards: int, epoch_words: int) -> int:
-    """How many raw tokens each shard trains in a synchronous round.
-
-    That is as long as the most used row that needs all its training may stay apart.
-    """
-    run_words = max(1, epoch_words) * schedule.epochs
-    words = epoch_words / (shards * _RARE_MERGES_PER_RUN)
-    for name, used in usage(network, schedule, shards, epoch_words).items():
-        rate = min(_busy_rate(used.rates), _ALWAYS_ENOUGH, _ENOUGH_USES[name] / run_words)
-        words = min(words, used.allowance / rate)
-    return max(_SHORTEST_ROUND, int(words))
-
-
-@dataclass(frozen=True)
-class Tiers:
-    """The rows of a matrix, those that merge most often first, for synchronous rounds."""
-
-    rows: NDArray[np.int64]
-    weights: NDArray[np.float32]
-    ends: NDArray[np.int64]
-    """`rows[:ends[k]]` merge at every multiple of 2**k rounds."""
-
-
-def plan_tiers(
-    network: Network, schedule: Schedule, shards: int, words: int, epoch_words: int
-) -> tuple[dict[str, Tiers], int]:
-    """Plan rounds of `words` tokens a shard; also return k, for a full merge each 2**k rounds."""
-    cheap_cycle = 64 * len(network.vocab.keep) / words  # in which a full merge costs little
-    per_epoch = max(1, _RARE_MERGES_PER_RUN / schedule.epochs)
-    cycle = min(epoch_words / (shards * words * per_epoch), cheap_cycle)
-    top = int(math.log2(max(1, cycle)))
-    plans = {}
-    for name, used in usage(network, schedule, shards, epoch_words).items():
-        rounds = used.allowance / np.maximum(used.rates * words, 1e-12)
-        tiers = np.log2(rounds.clip(1, 2**top)).astype(np.int64)
-        rows = np.argsort(tiers, kind="stable").astype(np.int64)
-        weights = rounds[rows].clip(_MOST_OVERSHOOT / shards, 1).astype(np.float32)
-        plans[name] = Tiers(rows, weights, np.bincount(tiers, minlength=top + 1).cumsum())
-    return plans, top

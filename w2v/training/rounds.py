@@ -1,140 +1,173 @@
 """Synchronous rounds: repeatable training on many threads, and one model from many machines.
 
-A shard is a copy of the weights. In a round, each worker trains one job on its shard; then the
-rows that are due are merged over all shards in a fixed order. For repeatable results every worker
-has a shard of its own. Otherwise a rank is one shard, on which its workers race as usual.
+A shard is a copy of the weights. In a round, each worker trains some words of its job on its shard;
+then the rows that are due are merged over all shards in a fixed order. For repeatable results every
+worker has a shard of its own. Otherwise a rank is one shard, on which its workers race as usual.
 """
 
-import threading
+import math
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from w2v import _inner
 from w2v._system.cluster import Cluster
 from w2v._system.cpu_budget import cpu_ceiling
-from w2v._system.threads import run_threads
-from w2v.training.config import Schedule
+from w2v._system.memory import check_fits
+from w2v._system.messages import Advice, warn
+from w2v._system.threads import Together, lead_threads
+from w2v.corpus.base import Corpus
+from w2v.training.config import Config
 from w2v.training.feeds import Feed, Task
-from w2v.training.merging import plan_hot_rows, plan_tiers
+from w2v.training.merging import plan_hot_rows
 from w2v.training.network import DOCUMENTS, Network
+from w2v.training.round_plan import Due, Pace, Planner, Round, tallies
 from w2v.training.team import MeteredWorker, Team, Watch
 
 _MESSAGE_FLOATS = 1 << 18  # exchanged at a time, so that packing and sending stay in cache
+# Less work than this is done before another thread could wake.
+_THREADED_OPERATIONS = 4e6
+_THREADED_FLOATS = 1 << 17
+_LEAST_SAMPLE = 256  # of a worker's words in a round
+_ALARM_PAIRS = 10_000
+_ALARM_RISE = 1.5  # in the loss of a pair, which is 0.69 for untrained weights
+
+
+class _Alarm:
+    """Warns of a surge in the loss: rows that overshoot can settle again, their meaning lost."""
+
+    def __init__(self, alpha: float) -> None:
+        self._alpha, self._heard = alpha, (0.0, 0)
+        self._limit: float | None = None
+
+    def hear(self, loss: float, pairs: int) -> None:
+        """Take the totals so far."""
+        if pairs - self._heard[1] < _ALARM_PAIRS:
+            return
+        level = (loss - self._heard[0]) / (pairs - self._heard[1])
+        self._heard, self._limit = (loss, pairs), self._limit or level + _ALARM_RISE
+        if level > self._limit:
+            self._limit = math.inf
+            cause = f"The loss surged to {level:.1f} a pair, so the vectors may be poor."
+            remedy = f"Start again with less than {{alpha={self._alpha:g}}}, or fewer {{workers}}."
+            warn(Advice(cause, remedy), RuntimeWarning)
 
 
 class Rounds(Team):
-    """Shards that train against a snapshot, which is the model's own weights.
+    """Shards that train against a snapshot, which is the model's own weights."""
 
-    `round_words` is what one shard trains in a round, and `words` the whole of an epoch.
-    """
-
-    def __init__(
-        self,
-        network: Network,
-        schedule: Schedule,
-        workers: int,
-        words: int,
-        exact_loss: bool,
-        *,
-        round_words: int,
-        deterministic: bool,
-        resumable: bool,
-        cluster: Cluster,
-    ) -> None:
+    def __init__(self, network: Network, corpus: Corpus, config: Config, workers: int) -> None:
         super().__init__(network)
-        shards = workers if deterministic else 1
-        all_shards = sum(cluster.everyone(shards))
-        self._tiers, self._top_tier = plan_tiers(network, schedule, all_shards, round_words, words)
+        cluster, schedule = corpus.options.cluster, config.schedule
+        shards = workers if config.deterministic else 1
+        all_shards, words = cluster.everyone(shards), sum(cluster.everyone(corpus.words))
         self._network, self._cluster = network, cluster
-        # An extra merge would change the result, so a run that may be resumed waits for a full one.
-        self._pauses_anywhere = not (deterministic and resumable)
+        self._first_shard = sum(all_shards[: cluster.rank])
         self._threads = min(workers, cpu_ceiling())
-        copied = [name for name in network.trained if name != DOCUMENTS or shards > 1]
-        self._shards = [
-            {name: np.empty(network.weights[name].shape, np.float32) for name in copied}
-            for _ in range(shards)
-        ]
+        self._threaded_words = _THREADED_OPERATIONS / network.operations_per_word
+        # An extra merge would change the result, so a run that may be resumed waits for a full one.
+        self._pauses_anywhere = not config.deterministic or config.checkpoint is None
+        names = network.trained
+        if DOCUMENTS in names and max(all_shards) == 1 and not _share_tags(network, corpus):
+            names.remove(DOCUMENTS)  # each rank trains its own in place
+        self._copies = _empty_copies(network, names, shards)
         self._replicas = {
-            name: _inner.Replicas(network.weights[name], [shard[name] for shard in self._shards])
-            for name in copied
+            name: _inner.Replicas(network.weights[name], [copy[name] for copy in self._copies])
+            for name in names
         }
-        hot = plan_hot_rows(network, schedule, workers // shards, words // all_shards)
-        self.members = [
-            MeteredWorker(
-                network.worker(
-                    schedule.alpha,
-                    exact_loss=exact_loss,
-                    hot=hot,
-                    instead=self._shards[number % shards],
-                ),
-                schedule.alpha,
-            )
-            for number in range(workers)
-        ]
-        self._tasks: list[Task] = []
-        self._last_round = False
+        hot = plan_hot_rows(network, schedule, workers // shards, words // sum(all_shards))
+        new = partial(network.worker, schedule.alpha, exact_loss=config.compute_loss, hot=hot)
+        self._workers = [new(instead=self._copies[number % shards]) for number in range(workers)]
+        self._shards = [self._workers[number::shards] for number in range(shards)]
+        self.members = [MeteredWorker(worker, schedule.alpha) for worker in self._workers]
+        self._tallies, self._alarm = tallies(network, names), _Alarm(schedule.alpha)
+        # One rank plans for all: two processors might round a limit differently, and never agree.
+        if cluster.rank == 0:
+            self._planner = Planner(network, schedule, names, sum(all_shards), words)
+        self.pace: Pace = cluster.broadcast(self._planner.pace if cluster.rank == 0 else None)
 
     def run(self, feed: Feed[Task], watch: Watch) -> None:
         """Train until the feed ends or `watch` asks for a pause, and leave the weights whole."""
-        barrier = threading.Barrier(self._threads)
+        lead_threads(self._threads, partial(self._lead, feed, watch))
 
-        def cancel() -> None:
-            self._cancelled = True
-            barrier.abort()
+    def _lead(self, feed: Feed[Task], watch: Watch, together: Together) -> None:
+        together(self._fill_copies)
+        cluster, unmerged, last = self._cluster, 0, False
+        while not last:
+            tasks: list[Task] = []
+            while len(tasks) < len(self._workers) and feed.open:
+                if task := feed.take(0):
+                    tasks.append(task)
+            together(partial(self._load, tasks))
+            unmerged += self._train_jobs(together)
+            more, pause = cluster.any(not feed.exhausted, watch())
+            whole = unmerged >= self.pace.cycle
+            last = not more or (pause and (whole or self._pauses_anywhere))
+            if whole or last:
+                for worker in self._workers:
+                    worker.merge_hot_rows()
+                due = self._planner.plan_full_merge() if cluster.rank == 0 else None
+                self._merge(cluster.broadcast(due), together)
+                unmerged = 0
 
-        def work(thread: int) -> None:
-            for shard in self._shards[thread :: self._threads]:
-                for name, copy in shard.items():
-                    np.copyto(copy, self._network.weights[name])
-            rounds, last = 0, False
-            while not last:
-                if thread == 0:
-                    self._deal(feed, watch, rounds)
-                barrier.wait()
-                rounds, last = rounds + 1, self._last_round
-                self._train(thread, last)
-                barrier.wait()
-                trailing_zeros = (rounds & -rounds).bit_length() - 1
-                self._merge(thread, self._top_tier if last else min(trailing_zeros, self._top_tier))
+    def _fill_copies(self, thread: int) -> None:
+        for shard in self._copies[thread :: self._threads]:
+            for name, copy in shard.items():
+                np.copyto(copy, self._network.weights[name])
 
-        run_threads(self._threads, work, cancel)
+    def _load(self, tasks: list[Task], thread: int) -> None:
+        for number in range(thread, len(tasks), self._threads):
+            tasks[number].load(self._workers[number], 0)
+            self.members[number].raw_words += tasks[number].words
 
-    def _deal(self, feed: Feed[Task], watch: Watch, rounds: int) -> None:
-        """Give each worker its next task, and agree with the other ranks on when to end."""
-        self._tasks = []
-        while len(self._tasks) < len(self.members) and feed.open:
-            if task := feed.take(0):
-                self._tasks.append(task)
-        more, pause = self._cluster.any(not feed.exhausted, watch())
-        full_merge_next = (rounds + 1) % (1 << self._top_tier) == 0
-        self._last_round = not more or (pause and (self._pauses_anywhere or full_merge_next))
+    def _train_jobs(self, together: Together) -> int:
+        """Finish the workers' jobs, round by round, and return how long a shard trained."""
+        crew = len(self._shards[0])
+        total = max(self._cluster.everyone(crew * max(map(_inner.words_left, self._workers))))
+        left, length = total, self.pace.longest
+        while left:
+            length = math.ceil(left / math.ceil(left / length))  # so that no scrap is left over
+            each = math.ceil(length / crew)
+            due, next_length = self._plan(length, each)
+            if due is not None:
+                self._train(each, together)
+                self._merge(due, together)
+                left -= length
+            length = next_length
+        return total
 
-    def _train(self, thread: int, last: bool) -> None:
-        for number in range(thread, len(self.members), self._threads):
-            member = self.members[number]
-            if number < len(self._tasks):
-                self._tasks[number].load(member.worker, self._step)
-                while not (member.worker.idle or self._cancelled):
-                    _inner.advance([member.worker], self._step)
-                member.raw_words += self._tasks[number].words
-                member.check()
-            if last:
-                member.worker.merge_hot_rows()
+    def _plan(self, length: int, each: int) -> Round:
+        stride = min(self.pace.stride, each // _LEAST_SAMPLE)
+        uses = [
+            {name: tally.count(crew, each, shard, stride) for name, tally in self._tallies.items()}
+            for shard, crew in enumerate(self._shards, self._first_shard)
+        ]
+        return self._cluster.decide(uses, lambda got: self._planner.plan(length, [*chain(*got)]))
 
-    def _merge(self, thread: int, tier: int) -> None:
-        for name, tiers in self._tiers.items():
-            rows, weights = tiers.rows[: tiers.ends[tier]], tiers.weights[: tiers.ends[tier]]
-            if self._cluster.size == 1:
-                mine = self._share(thread, len(rows))
+    def _train(self, each: int, together: Together) -> None:
+        if each * len(self._workers) < self._threaded_words:
+            _inner.advance(self._workers, each)
+        else:
+            together(lambda thread: _inner.advance(self._workers[thread :: self._threads], each))
+        for member in self.members:
+            member.check()
+        self._alarm.hear(*map(sum, zip(*(worker.totals for worker in self._workers), strict=True)))
+
+    def _merge(self, due: Due, together: Together) -> None:
+        def merge(threads: int, thread: int) -> None:
+            for name, (rows, weights) in due.items():
+                mine = slice(len(rows) * thread // threads, len(rows) * (thread + 1) // threads)
                 self._replicas[name].merge(rows[mine], weights[mine])
-            elif thread == 0:
-                self._exchange(name, rows, weights)
-        if DOCUMENTS in self._replicas and tier == self._top_tier:
-            mine = self._share(thread, len(self._network.weights[DOCUMENTS]))
-            self._replicas[DOCUMENTS].merge(np.arange(mine.start, mine.stop, dtype=np.int64), None)
 
-    def _share(self, thread: int, count: int) -> slice:
-        return slice(count * thread // self._threads, count * (thread + 1) // self._threads)
+        count = len(self._copies) * sum(len(rows) for rows, _ in due.values())
+        if self._cluster.size > 1:
+            for name, (rows, weights) in due.items():
+                self._exchange(name, rows, weights)
+        elif count * self._network.size < _THREADED_FLOATS:
+            merge(1, 0)
+        else:
+            together(partial(merge, self._threads))
 
     def _exchange(self, name: str, rows: np.ndarray, weights: np.ndarray) -> None:
         replicas, size = self._replicas[name], self._network.weights[name].shape[1]
@@ -143,14 +176,34 @@ class Rounds(Team):
         for start in range(0, len(rows), step):
             some = slice(start, start + step)
             changes = buffer[: len(rows[some])]
-            replicas.collect(rows[some], changes)
-            replicas.merge(rows[some], weights[some], self._cluster.add_up(changes))
+            replicas.collect(rows[some], weights[some], changes)
+            replicas.apply(rows[some], self._cluster.add_up(changes))
+
+
+def _empty_copies(network: Network, names: list[str], count: int) -> list[dict[str, np.ndarray]]:
+    matrices = {name: network.weights[name] for name in names}
+    in_memory = sum(each.nbytes for each in matrices.values() if not isinstance(each, np.memmap))
+    check_fits(
+        in_memory + count * sum(each.nbytes for each in matrices.values()),
+        f"The weights and {'a copy for each worker' if count > 1 else 'the copy for this rank'}",
+        "Lower {workers}, or set {deterministic=False}." if count > 1 else "Lower {vector_size}.",
+    )
+    return [
+        {name: np.empty(each.shape, np.float32) for name, each in matrices.items()}
+        for _ in range(count)
+    ]
+
+
+def _share_tags(network: Network, corpus: Corpus) -> bool:
+    """Whether any tag is on the texts of several ranks."""
+    mine = corpus.tag_uses(len(network.weights[DOCUMENTS])) > 0
+    return bool(corpus.options.cluster.add_up(mine.astype(np.int32)).max() > 1)
 
 
 def gather_documents(vectors: np.ndarray, uses: np.ndarray, cluster: Cluster) -> None:
-    """Give every rank each document's vector, from the rank or ranks whose texts it tags."""
+    """Give every rank the documents' vectors that just one rank trains. Rounds merge the rest."""
     step = max(1, _MESSAGE_FLOATS // vectors.shape[1])
     for start in range(0, len(vectors), step):
-        block, mine = vectors[start : start + step], uses[start : start + step] > 0
-        owners = cluster.add_up(mine.astype(np.float32))[:, None]
-        np.divide(cluster.add_up(block * mine[:, None]), owners, out=block, where=owners > 0)
+        block, mine = vectors[start : start + step], uses[start : start + step, None] > 0
+        owners = cluster.add_up(mine.astype(np.int32))
+        np.copyto(block, cluster.add_up(block * mine), where=owners == 1)

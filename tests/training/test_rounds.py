@@ -1,0 +1,168 @@
+"""Synchronous rounds: as good as one worker on any order of the corpus, and repeatable."""
+
+import hashlib
+import threading
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import orders
+import pytest
+
+from w2v import Doc2Vec, Word2Vec, _inner
+from w2v._system import memory
+from w2v.corpus.job import Job
+from w2v.models.doc2vec import TaggedDocument
+from w2v.training import driver, round_plan, rounds
+from w2v.training.run import Run
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+TEXTS = (np.random.default_rng(0).zipf(1.3, (2000, 20)) % 500).astype(str).tolist()
+DOCUMENTS = [TaggedDocument(text, [i, f"class{i % 3}"]) for i, text in enumerate(TEXTS)]
+
+
+@cache
+def score(order, mode, workers):
+    return orders.score(Word2Vec, order, mode, 6, 1, workers=workers, deterministic=True)
+
+
+@pytest.mark.parametrize(
+    ("order", "mode", "workers"),
+    [
+        *((order, "sg", 16) for order in orders.ORDERS),
+        ("shuffled", "sg", 2),
+        ("chapters", "sg", 4),
+        ("chapters", "cbow", 8),
+        ("chapters", "sg-hs", 8),
+        ("boilerplate", "cbow", 4),
+        ("bursts", "sg-hs", 3),
+    ],
+)
+def test_any_order_gives_the_quality_of_one_worker(order, mode, workers):
+    assert score(order, mode, workers) > score(order, mode, 1) - 0.03 > 0.3
+
+
+@pytest.mark.filterwarnings("ignore:PV-DBOW leaves")
+@pytest.mark.parametrize("dm", [0, 1])
+def test_documents_sorted_by_a_tag_that_they_share(dm):
+    texts, topics = orders.topical(np.random.default_rng(0), 400, 4, 1000, signal=0.6)
+    order = np.argsort(topics // 2, kind="stable")
+    documents = [TaggedDocument(texts[i], [int(i), f"half{topics[i] // 2}"]) for i in order]
+
+    def purity(workers):
+        settings = {"dm": dm, "vector_size": 16, "window": 1, "epochs": 12, "sample": 0}
+        model = Doc2Vec(documents, workers=workers, deterministic=True, **settings)
+        return orders.purity(model.dv.vectors[: len(texts)], topics)
+
+    alone = purity(1)
+    assert purity(8) > alone - 0.03 > 0.4
+
+
+def test_an_overshoot_that_dies_out_again_is_not_silent(monkeypatch):
+    monkeypatch.setattr(round_plan, "_SHORTEST_ROUND", 2000)
+    with pytest.warns(RuntimeWarning, match="loss surged"):
+        assert score.__wrapped__("chapters", "sg", 16) < score("chapters", "sg", 1) - 0.1
+
+
+def loaded_worker(ids, lengths, tags):
+    """A worker that has trained the first ten words of a job, whose texts have one tag each."""
+    model = Doc2Vec(min_count=1, sample=0, vector_size=4)
+    model.build_vocab([TaggedDocument(list(range(10)), [tag]) for tag in range(3)])
+    offsets, each = np.cumsum([0, *lengths]), np.arange(len(lengths) + 1)
+    worker = model._network().worker(0.025)
+    job = Job(np.array(ids, np.int32), offsets, 0, len(ids), 0, 0, np.array(tags), each)
+    worker.load(job, 1, 0.025, 0.025, 10)
+    return worker
+
+
+def test_a_tally_counts_what_the_next_round_trains():
+    ids = np.random.default_rng(0).integers(10, size=100).tolist()
+    worker = loaded_worker(ids, [15, 0, 20, 10, 30, 25], [2, 1, 0, -1, 2, 1])
+    words, tags = (_inner.Tally(10, of_tags).count([worker], 50, 7, 1) for of_tags in (False, True))
+    assert words.tolist() == [[word, 7, count] for word, count in Counter(ids[10:60]).items()]
+    assert tags.tolist() == [[2, 7, 20], [0, 7, 20]]
+    assert _inner.words_left(worker) == 90
+    with pytest.raises(ValueError, match="do not fit"):
+        _inner.Tally(5, False).count([worker], 50, 0, 1)
+
+
+def test_a_sampled_tally_does_not_keep_step_with_a_text_that_repeats():
+    worker = loaded_worker(list(range(8)) * 2000, [16_000], [0])
+    uses = _inner.Tally(10, False).count([worker], 16_000, 0, 8)
+    assert uses[:, 2].tolist() == pytest.approx([2000] * 8, rel=0.2)
+
+
+def test_only_a_row_that_several_shards_took_far_is_averaged():
+    ledger = _inner.Ledger(np.ones(5), np.array([0, 0, 0, 0, 0.01]), 4, 0.1, 2)
+    everyone = [
+        [word, shard, count] for word, count in [(0, 50), (1, 3), (2, 2)] for shard in range(4)
+    ]
+    uses, watched = np.array([*everyone, [3, 1, 500]], np.int32), np.array([4])
+    rows, weights = ledger.settle(uses, watched, 50)
+    assert dict(zip(rows, weights, strict=True)) == {0: 0.5, 1: 1, 3: 1}
+    assert ledger.settle(np.array([[2, 0, 3]], np.int32), watched, 101)[0].tolist() == [2, 4]
+    with pytest.raises(ValueError, match="do not fit"):
+        ledger.settle(np.array([[5, 0, 1]], np.int32), watched, 102)
+
+
+def digest(model):
+    arrays = [getattr(*place) for place in model._matrices().values()]
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+
+
+@pytest.fixture
+def competing_load():
+    done = threading.Event()
+
+    def churn():
+        numbers = np.random.default_rng(0).random(200_000)
+        while not done.is_set():
+            np.sort(numbers)
+
+    thread = threading.Thread(target=churn)
+    thread.start()
+    yield
+    done.set()
+    thread.join()
+
+
+@pytest.mark.parametrize(
+    ("model", "corpus", "mode"),
+    [(Word2Vec, TEXTS, {"sg": 1, "hs": 1}), (Word2Vec, TEXTS, {}), (Doc2Vec, DOCUMENTS, {})],
+)
+def test_the_same_bytes_on_any_number_of_cores(model, corpus, mode, competing_load, monkeypatch):
+    def train(cores, seed=1):
+        monkeypatch.setattr(rounds, "cpu_ceiling", lambda: cores)
+        if cores > 2:  # so that even these short rounds are shared out
+            monkeypatch.setattr(rounds, "_THREADED_OPERATIONS", 0)
+            monkeypatch.setattr(rounds, "_THREADED_FLOATS", 0)
+        small = {"vector_size": 20, "epochs": 1, "seed": seed}
+        return digest(model(corpus, workers=4, deterministic=True, **small, **mode))
+
+    digests = {train(cores) for cores in (1, 2, 3, 4)}
+    assert len(digests) == 1
+    assert train(1, seed=2) not in digests
+
+
+def test_a_checkpoint_among_jobs_of_one_round_each_resumes(tmp_path, monkeypatch):
+    """The first release cut its epochs so, and a checkpoint counts jobs."""
+    texts = orders.shuffled(np.random.default_rng(0), 6)
+    settings = {"sg": 1, "workers": 4, "deterministic": True, "compute_loss": True, **orders.SMALL}
+    saving = {"checkpoint": tmp_path / "run", "checkpoint_interval": 0, "resume": True}
+    save = Run._save
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(driver, "_JOBS_PER_WORKER", 300)
+        patch.setattr(driver, "_SHORTEST_JOB", 1)
+        patch.setattr(Run, "_save", lambda run: save(run) or 1 / 0)
+        Word2Vec(texts, **settings, **saving)
+    position = Word2Vec.load(tmp_path / "run").checkpoint_state["positions"][0]
+    assert position["jobs"] > 0 and position["job_words"] == 75
+    resumed, whole = Word2Vec(texts, **settings, **saving), Word2Vec(texts, **settings)
+    assert resumed.loss_history == pytest.approx(whole.loss_history, rel=0.01)
+
+
+def test_copies_that_cannot_fit_are_refused_before_training(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 2e6)  # the weights are 0.4 MB
+    Word2Vec(TEXTS, workers=2, deterministic=True, epochs=1)
+    with pytest.raises(MemoryError, match=r"copy for each worker.*Lower workers"):
+        Word2Vec(TEXTS, workers=8, deterministic=True)

@@ -34,6 +34,7 @@ nav:
   - index.md
   - Guide:
       - api.md
+      - graphs.md
       - cli.md
       - migration.md
       - input.md
@@ -45,6 +46,7 @@ nav:
   - Reference:
       - reference/word2vec.md
       - reference/doc2vec.md
+      - reference/node2vec.md
       - reference/keyedvectors.md
       - reference/phrases.md
       - reference/helpers.md

@@ -1,12 +1,20 @@
-"""Quality on a small vocabulary, where shared negatives and private rows have the most to lose.
+"""Node vectors, on generated graphs.
 
-Trains on random walks over a graph with planted communities, and scores how often a node's
-vector lies nearest to the centre of its own community. With W2V_INTERLEAVE=1 in the environment,
-more workers than cores are simulated.
+race    Node2Vec from an edge file, beside gensim on walks that it is given for free
+large   time and peak memory for a million nodes and 20 million edges, with hubs
+sg ...  quality of a mode on a small vocabulary, where shared negatives and private rows have the
+        most to lose. With W2V_INTERLEAVE=1, more workers than cores are simulated
+
+Quality is how often a node's vector lies nearest to the centre of its own, planted, community.
 """
 
 import argparse
 import json
+import multiprocessing
+import resource
+import tempfile
+import time
+from pathlib import Path
 
 import numpy as np
 
@@ -43,31 +51,115 @@ def mean_accuracy(word2vec, walks, communities, seeds=3, **arguments):
     return np.mean([node_accuracy(model, communities) for model in models])
 
 
-def main():
+def write_graph(path, nodes, edges, weighted, communities=20):
+    """Half of the edges stay in a community. Degrees follow a power law, and none is 0."""
+    random = np.random.default_rng(0)
+    with open(path, "w") as file:
+        for first in range(0, edges, 1 << 18):
+            sources = np.arange(first, min(first + (1 << 18), edges)) % nodes
+            targets = (random.random(len(sources)) ** 3 * nodes).astype(int)
+            at_home = targets - targets % communities + sources % communities
+            columns = [sources, np.where(random.random(len(sources)) < 0.5, at_home, targets)]
+            columns += [random.integers(1, 1000, len(sources)) / 10] * weighted
+            line = " ".join(["{}"] * len(columns)) + "\n"
+            file.writelines(map(line.format, *(column.tolist() for column in columns)))
+
+
+def timed(function, *arguments, **keywords):
+    """Return the result, and the wall and CPU seconds."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    result = function(*arguments, **keywords)
+    return result, time.perf_counter() - wall, time.process_time() - cpu
+
+
+def walking_seconds(walks):
+    """The CPU time of making the walks that are counted and those that are trained."""
+    from w2v.corpus.base import Length, ReadOptions
+    from w2v.corpus.choose import open_corpus
+
+    def walk():
+        corpus = open_corpus(walks, None, ReadOptions())
+        corpus.bind({}, None, Length())
+        for piece in corpus.pieces(0, 1 << 16, 0):
+            piece.fetch()
+
+    return timed(walk)[2]
+
+
+def embed(nodes, edges, options, **settings):
+    """Time Node2Vec from a file to vectors. Return the walks and the seconds."""
+    import w2v
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "edges.txt")
+        writer = multiprocessing.Process(
+            target=write_graph, args=(path, nodes, edges, options.weighted)
+        )
+        writer.start()
+        writer.join()
+        settings = {"p": 0.25, "q": 0.25, **settings, **options.set}
+        walks, reading, reading_cpu = timed(w2v.Walks, path, **settings)
+    model, wall, cpu = timed(w2v.Node2Vec, walks, workers=options.workers[0], **options.only_w2v)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6 * 1.024
+    print(
+        f"w2v: {reading + wall:.1f} s, of which reading {reading:.1f} s; walking "
+        f"{walking_seconds(walks) / (reading_cpu + cpu):.0%} of the CPU time; peak {peak:.2f} GB; "
+        f"highest degree {np.diff(walks.graph.starts).max():,}; "
+        f"quality {node_accuracy(model, 20):.3f}",
+        flush=True,
+    )
+    return walks, reading + wall
+
+
+def race(options):
+    import gensim.models
+
+    walks, ours = embed(2000, 8000, options)
+    same = {"vector_size": 128, "window": 10, "epochs": 1, "workers": options.workers[0]}
+    model, theirs, _ = timed(gensim.models.Word2Vec, list(walks), sg=1, min_count=1, **same)
+    print(f"gensim: {theirs:.1f} s, {theirs / ours:.1f}x; quality {node_accuracy(model, 20):.3f}")
+
+
+def large(options):
+    embed(10**6, 2 * 10**7, options, num_walks=1)
+
+
+def compare_quality(mode, options):
     import gensim.models
     from train import MODES
 
     import w2v
 
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("modes", nargs="+", choices=list(MODES)[:4])
+    task = planted_walks(2000, 20, 10, 40), 20, options.seeds
+    arguments = MODES[mode][1] | options.set
+    theirs = mean_accuracy(gensim.models.Word2Vec, *task, workers=2, **arguments)
+    ours = {
+        workers: mean_accuracy(
+            w2v.Word2Vec, *task, workers=workers, **arguments, **options.only_w2v
+        )
+        for workers in options.workers
+    }
+    scores = ", ".join(f"{workers} workers {score:.3f}" for workers, score in ours.items())
+    print(f"{mode}: gensim {theirs:.3f}; w2v {scores}", flush=True)
+
+
+def main():
+    from train import MODES
+
+    timings = {"race": race, "large": large}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("modes", nargs="+", choices=[*timings, *list(MODES)[:4]])
     parser.add_argument("--workers", type=int, nargs="+", default=[2])
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--set", type=json.loads, default={}, help="arguments for both, as JSON")
+    parser.add_argument("--weighted", action="store_true", help="in race and large")
+    about = "arguments for both, or in race and large for Walks, as JSON"
+    parser.add_argument("--set", type=json.loads, default={}, help=about)
     parser.add_argument("--only-w2v", type=json.loads, default={}, help="arguments for w2v alone")
     options = parser.parse_args()
-    task = planted_walks(2000, 20, 10, 40), 20, options.seeds
     for mode in options.modes:
-        arguments = MODES[mode][1] | options.set
-        theirs = mean_accuracy(gensim.models.Word2Vec, *task, workers=2, **arguments)
-        ours = {
-            workers: mean_accuracy(
-                w2v.Word2Vec, *task, workers=workers, **arguments, **options.only_w2v
-            )
-            for workers in options.workers
-        }
-        scores = ", ".join(f"{workers} workers {score:.3f}" for workers, score in ours.items())
-        print(f"{mode}: gensim {theirs:.3f}; w2v {scores}", flush=True)
+        timings[mode](options) if mode in timings else compare_quality(mode, options)
 
 
 if __name__ == "__main__":

@@ -65,6 +65,7 @@ def test_documents(run):
 def test_graph_walks(run):
     _, printed = run("graph_walks")
     assert int(printed["nearest node in the same community"][0].rstrip("%")) >= 90
+    assert int(printed["a hidden edge outscores a random pair"][0].rstrip("%")) >= 70
 
 
 def test_product_sessions(run):

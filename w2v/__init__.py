@@ -10,8 +10,10 @@ _HOMES = {
     "Doc2Vec": "w2v.models.doc2vec",
     "Events": "w2v.corpus.sources.events",
     "KeyedVectors": "w2v.models.keyedvectors",
+    "Node2Vec": "w2v.models.node2vec",
     "TaggedFiles": "w2v.corpus.sources.files",
     "TextColumn": "w2v.corpus.sources.column",
+    "Walks": "w2v.corpus.graphs.walks",
     "Word2Vec": "w2v.models.word2vec",
     "cpu_budget": "w2v._system.cpu_budget",
     "load": "w2v.models._loading",
@@ -22,8 +24,10 @@ __all__ = [
     "Doc2Vec",
     "Events",
     "KeyedVectors",
+    "Node2Vec",
     "TaggedFiles",
     "TextColumn",
+    "Walks",
     "Word2Vec",
     "cpu_budget",
     "load",
@@ -33,12 +37,14 @@ __all__ = [
 if TYPE_CHECKING:
     from w2v._patch import patch_gensim
     from w2v._system.cpu_budget import cpu_budget
+    from w2v.corpus.graphs.walks import Walks
     from w2v.corpus.sources.column import TextColumn
     from w2v.corpus.sources.events import Events
     from w2v.corpus.sources.files import TaggedFiles
     from w2v.models._loading import load
     from w2v.models.doc2vec import Doc2Vec
     from w2v.models.keyedvectors import KeyedVectors
+    from w2v.models.node2vec import Node2Vec
     from w2v.models.word2vec import Word2Vec
 
 

@@ -17,6 +17,7 @@ import numpy as np
 
 include "_core/kernel.pxi"
 include "_core/memory.pxi"
+include "_core/draws.pxi"
 include "_core/tables.pxi"
 include "_core/rows.pxi"
 include "_core/replicas.pxi"

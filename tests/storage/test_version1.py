@@ -14,6 +14,7 @@ from saved import assert_same, every_kind_of_value
 
 from w2v.models.doc2vec import Doc2Vec, TaggedDocument
 from w2v.models.keyedvectors import KeyedVectors
+from w2v.models.node2vec import Node2Vec
 from w2v.models.phrases import Phrases
 from w2v.models.word2vec import Word2Vec
 from w2v.utils import SaveLoad
@@ -21,6 +22,7 @@ from w2v.utils import SaveLoad
 FOLDER = Path(__file__).with_name("version1")
 SENTENCES = [["new", "york", "by", "the", "sea"], ["the", "café", "in", "new", "york"]] * 5
 DOCUMENTS = [TaggedDocument(words, [n % 2, f"tag{n % 3}"]) for n, words in enumerate(SENTENCES)]
+EDGES = [(0, 1), (1, 2), (2, 3), (3, 0)]
 SETTINGS = {"vector_size": 4, "min_count": 1, "sample": 0, "workers": 1}
 
 
@@ -39,6 +41,9 @@ MAKERS = {
     "KeyedVectors": keyed_vectors,
     "Word2Vec": lambda: Word2Vec(SENTENCES, hs=1, **SETTINGS),
     "Doc2Vec": lambda: Doc2Vec(DOCUMENTS, **SETTINGS),
+    "Node2Vec": lambda: Node2Vec(
+        EDGES, q=2, node_types=list("abab"), metapath=list("aba"), **SETTINGS
+    ),
     "Phrases": phrases,
     "FrozenPhrases": lambda: phrases().freeze(),
 }
@@ -90,6 +95,14 @@ def test_models_train_on(name, corpus):
     before = model.wv.vectors.copy()
     model.train(corpus, total_examples=model.corpus_count, epochs=1)
     assert (model.wv.vectors != before).any(axis=1).all()
+
+
+def test_a_model_of_a_graph_keeps_its_walks_and_its_integers():
+    model = load("Node2Vec")
+    model.node_types = list("abab")
+    assert model.train(EDGES)[1] == 2 * 10 * 80
+    with pytest.raises(KeyError):
+        model.wv[-1]
 
 
 def test_the_others_answer():

@@ -12,7 +12,7 @@ import orders
 import pytest
 from graphs import node_accuracy, planted_walks
 
-from w2v import Doc2Vec, Word2Vec, _inner
+from w2v import Doc2Vec, Node2Vec, Word2Vec, _inner
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("mpiexec") and importlib.util.find_spec("mpi4py")),
@@ -239,3 +239,21 @@ def test_ranks_share_tables_events_and_folders():
             assert len(set(comm.allgather(model.dv.vectors.tobytes()))) == 1
         """,
     )
+
+
+def test_ranks_share_the_walks_of_a_graph():
+    with open("edges.txt", "w") as file:
+        file.writelines(f"{walk[0]} {walk[1]}\n" for walk in WALKS)
+    run(
+        2,
+        """
+        from w2v import Node2Vec
+        model = Node2Vec("edges.txt", vector_size=32, walk_length=30, workers=1, comm=comm)
+        model.save(f"{comm.rank}.w2v")
+        """,
+    )
+    first, second = (Node2Vec.load(f"{rank}.w2v") for rank in (0, 1))
+    assert np.array_equal(first.wv.vectors, second.wv.vectors)
+    assert (first.corpus_count, first.corpus_total_words) == (6000, 180_000)
+    alone = Node2Vec("edges.txt", vector_size=32, walk_length=30, workers=1)
+    assert node_accuracy(first, 10) > max(node_accuracy(alone, 10) - 0.06, 0.5)

@@ -1,7 +1,7 @@
 """Each subcommand's arguments. The docstring of the function that declares them is its help."""
 
 import inspect
-from argparse import REMAINDER
+from argparse import REMAINDER, BooleanOptionalAction
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +18,28 @@ FORMATS = {
     "glove": (".glove", "the same without the header line"),
     "projector": (".tsv", "for the Embedding Projector, with NAME.metadata.tsv"),
     "gensim": (".gensim", "for gensim's load(); needs gensim"),
+}
+#: The arguments of `Walks` that are flags of `train`, and how each is parsed.
+GRAPH_FLAGS: dict[str, dict[str, Any]] = {
+    "walk_length": {"type": int, "help": "nodes in a walk (default: 80)"},
+    "num_walks": {"type": int, "help": "walks from each node in an epoch (default: 10)"},
+    "p": {"type": float, "help": "above 1, walks seldom turn back (default: 1)"},
+    "q": {"type": float, "help": "above 1 they stay near, below 1 they roam (default: 1)"},
+    "directed": {"action": BooleanOptionalAction, "help": "follow edges one way only"},
+    "weighted": {
+        "action": BooleanOptionalAction,
+        "help": "use weights (default: if there are any)",
+    },
+    "source": {"metavar": "NAME", "help": "a table's column of sources"},
+    "target": {"metavar": "NAME", "help": "its column of targets"},
+    "weight": {"metavar": "NAME", "help": "its column of weights"},
+    "node_types": {"metavar": "FILE", "help": "a node and its type on each line, for --metapath"},
+    "metapath": {
+        "action": "append",
+        "type": lambda text: text.split(","),
+        "metavar": "TYPES",
+        "help": "types to walk through, as in author,paper,author; may be repeated",
+    },
 }
 _EXAMPLES = """\
 examples:
@@ -112,7 +134,8 @@ def _add_search(parser: Parser, **words: Any) -> None:
 @_command("learn word or document vectors from text", "CORPUS... -o OUTPUT [options]")
 def _train(parser: Parser) -> None:
     """Learn vectors from text that has one sentence or document on each line, with
-    white space between its words; or from a table, a log of events or a folder.
+    white space between its words; or from a table, a log of events, a folder or
+    a graph.
 
     examples:
       w2v train corpus.txt -o model.w2v
@@ -122,6 +145,7 @@ def _train(parser: Parser) -> None:
       w2v train reviews.csv --column text --doc2vec --tag id -o reviews.w2v
       w2v train log.parquet --by user --column item --order time -o items.w2v
       w2v train reports/ --files -o reports.w2v
+      w2v train edges.txt --graph --p 0.5 --q 2 -o nodes.w2v
       w2v train big.txt -o model.w2v --checkpoint run.ckpt --resume
       mpirun -n 4 w2v train --mpi big.txt -o model.w2v
 
@@ -153,6 +177,15 @@ def _train(parser: Parser) -> None:
     group.add_argument("--dbow", dest="dm", action="store_const", const=False, help=about)
     add_settings(group, "documents")
     _add_vector_choice(group, "the whole model, or else documents")
+
+    group = parser.add_argument_group("graphs")
+    about = (
+        "learn a vector for each node from a list or table of edges, by default with --sg "
+        "--vector-size 128 --window 10 --epochs 1 --min-count 1; the flags below imply this"
+    )
+    group.add_argument("--graph", action="store_true", help=about)
+    for name, how in GRAPH_FLAGS.items():
+        group.add_argument("--" + name.replace("_", "-"), **how)
 
     group = parser.add_argument_group("running")
     add_settings(group, "running", "call")

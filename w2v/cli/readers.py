@@ -1,4 +1,4 @@
-"""The flags that say to read tables, or files as documents, instead of lines of text."""
+"""The flags that say to read tables, graphs, or files as documents, instead of lines of text."""
 
 import os
 from argparse import Namespace
@@ -7,6 +7,7 @@ from typing import Any
 from w2v import Events, TaggedFiles, TextColumn
 from w2v._io.opening import is_path, is_url, local_path
 from w2v._io.tables import Table, table_format
+from w2v.cli.commands import GRAPH_FLAGS
 from w2v.cli.console import UserError
 
 
@@ -56,3 +57,21 @@ def keyed_documents(reader: Any) -> tuple[Any, list[Any] | None]:
             f"--tag needs one id in every row, all different; {reader.tags[0]!r} lacks that"
         )
     return TextColumn(texts), tags.to_pylist()
+
+
+def walk_settings(options: Namespace) -> dict[str, Any]:
+    """Return the settings of `Node2Vec` that say how to read and walk a graph; none for text."""
+    given = {name: x for name in GRAPH_FLAGS if (x := getattr(options, name)) is not None}
+    if not (given or options.graph):
+        return {}
+    others = "doc2vec", "column", "by", "order", "gap", "lower", "tokenize"
+    if flag := next((name for name in others if getattr(options, name)), None):
+        raise UserError(
+            f"--{flag} is not for graphs, whose names stay as written and whose columns are "
+            "named with --source and --target"
+        )
+    if len(options.corpus) > 1:
+        raise UserError(
+            f"a graph is one file, but {options.corpus[1]!r} is a second. To set q, write --q"
+        )
+    return given | {"delimiter": options.delimiter}

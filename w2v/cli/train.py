@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
-from w2v import Doc2Vec, Word2Vec
+from w2v import Doc2Vec, Node2Vec, Word2Vec
 from w2v._io.opening import exists, name_of
 from w2v.cli import word_lists
 from w2v.cli.console import UserError, note, print_json, say
 from w2v.cli.inputs import sources, vectors_of
 from w2v.cli.outputs import ModelOutput, check_outputs
-from w2v.cli.readers import reader_of
+from w2v.cli.readers import reader_of, walk_settings
 from w2v.cli.settings import given_settings
 from w2v.corpus.readers import Word2VecCText
 from w2v.models.callbacks import CallbackAny2Vec
@@ -24,6 +24,8 @@ def train(options: Namespace) -> int:
     """Learn vectors and write them. Return the exit code."""
     started = monotonic()
     options.doc2vec |= bool(options.tag or options.files or given_settings(options, "documents"))
+    walks = walk_settings(options)
+    options.graph = bool(walks)
     _check_flags(options)
     comm = _world() if options.mpi else None
     options.abort_job = comm.Abort if comm else None
@@ -35,7 +37,7 @@ def train(options: Namespace) -> int:
     settings = {"compute_loss": True, "progress": not options.quiet, "comm": comm}
     stop = _Stop(saves=options.checkpoint is not None)
     with stop.on_signals():
-        model = _fit(corpus, settings | given_settings(options), stop, options)
+        model = _fit(corpus, settings | walks | given_settings(options), stop, options)
         if model.stopped_early:
             options.abort_job = None  # All ranks stop together.
             if writes:
@@ -63,9 +65,11 @@ def _check_flags(options: Namespace) -> None:
         raise UserError("--checkpoint needs a file, since it is replaced again and again")
 
 
-def _corpus(options: Namespace) -> tuple[Any, Any]:
-    """Return a model's first two arguments: an iterable, or files."""
+def _corpus(options: Namespace) -> tuple[Any, ...]:
+    """Return a model's first arguments: a graph, an iterable, or None and files."""
     files = sources(options.corpus)
+    if options.graph:
+        return tuple(files)
     if options.classic and not (options.column or options.files):
         return Word2VecCText(files, **given_settings(options, "input")), None
     reader = reader_of(files, options)
@@ -75,7 +79,7 @@ def _corpus(options: Namespace) -> tuple[Any, Any]:
 def _fit(
     corpus: tuple[Any, Any], settings: dict[str, Any], stop: "_Stop", options: Namespace
 ) -> Any:
-    kind = Doc2Vec if options.doc2vec else Word2Vec
+    kind: Any = Node2Vec if options.graph else Doc2Vec if options.doc2vec else Word2Vec
     if options.output is not None and not options.read_vocab:
         return kind(*corpus, **settings, callbacks=[stop])  # It reads the corpus once.
     model = kind(**settings)
@@ -108,7 +112,9 @@ def _plan_output(options: Namespace, writes: bool) -> ModelOutput | None:
     if writes:
         paths = output.paths if output else [options.output]
         others = [options.save_vocab, options.checkpoint, options.dv_mapfile]
-        check_outputs([*paths, *others], [*options.corpus, options.read_vocab], options)
+        check_outputs(
+            [*paths, *others], [*options.corpus, options.read_vocab, options.node_types], options
+        )
         if options.checkpoint and not options.resume and exists(options.checkpoint):
             name = name_of(options.checkpoint)
             raise UserError(f"{name} exists: add --resume to go on from it, or delete it")

@@ -36,6 +36,8 @@ def corpus_of(source: Source, options: ReadOptions) -> Corpus:
         if cluster.size > 1:
             raise ValueError("A model that overrides _do_train_job cannot train on several ranks.")
         return BatchedCorpus(source, options)
+    if own := source.corpus(options):
+        return own
     may_change = source.varies or (source.editable and options.has_callbacks)
     if may_change and not options.cache and cluster.size == 1:
         return StreamedCorpus(source, options)

@@ -15,6 +15,7 @@ OWN_CLASSES = {
     "Doc2Vec": "w2v.models.doc2vec",
     "FrozenPhrases": "w2v.models.phrases",
     "KeyedVectors": "w2v.models.keyedvectors",
+    "Node2Vec": "w2v.models.node2vec",
     "Phrases": "w2v.models.phrases",
     "SaveLoad": "w2v.utils",
     "Word2Vec": "w2v.models.word2vec",

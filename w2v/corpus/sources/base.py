@@ -40,6 +40,10 @@ class Source:
         """Return the part of the texts that one of several ranks trains."""
         raise NotImplementedError
 
+    def corpus(self, options: Any) -> Any:
+        """Return a `Corpus` of its own, if the workers can make its texts in place of reading."""
+        return None
+
     def read(
         self,
         key_to_index: Mapping[Any, int] | None,

@@ -12,7 +12,7 @@ from w2v.storage.state import Stateful
 
 def to_gensim(source: Stateful) -> Any:
     """Return gensim's counterpart of `source`. A subclass becomes the class it derives from."""
-    kind = own_base(type(source))
+    kind = own_base(type(source)).replace("Node2Vec", "Word2Vec")
     cls = _from_gensim(OWN_CLASSES[kind], kind)
     # A new object has a default for every attribute of gensim's that ours does without.
     if kind == "FrozenPhrases":

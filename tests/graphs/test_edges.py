@@ -1,0 +1,224 @@
+"""Every way to give a graph gives the same graph, or a message that names the cause."""
+
+import gzip
+import io
+import subprocess
+import sys
+import warnings
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from w2v import Walks
+from w2v.corpus.graphs import edge_list
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+EDGES = [("007", "C#", 1.0), ("C#", "é", 2.5), ("é", "#tag", 4.0), ("#tag", "007", 1.0)]
+FRAME = pd.DataFrame(EDGES, columns=["source", "target", "weight"])
+
+
+def links(graph, **settings):
+    """{(source, target): its chance as a first step}."""
+    made, found = Walks(graph, **settings).graph, {}
+    weights = made.weight_tables[0] if made.weight_tables else np.ones(len(made.targets))
+    for node, name in enumerate(made.names):
+        row = slice(*made.starts[node : node + 2])
+        for target, weight in zip(made.targets[row], weights[row], strict=True):
+            found[name, made.names[target]] = round(float(weight / weights[row].sum()), 5)
+    return found
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text, name="edges.txt"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write
+
+
+def lines(pattern):
+    return "".join(pattern.format(*edge) for edge in EDGES)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("e.txt", lines("{} {} {}\n")),
+        ("e.txt", lines("  {}   {} {:e} \r\n\r\n").strip()),
+        ("e.txt", "# A graph\n#no edge at all\n% sym\n" + lines("{}\t{}\t{}\t\n")),
+        ("e.txt", "#source target weight\n" + lines("{} {} {} # why\n")),
+        ("e.txt", lines("{}, {}, {}\n")),
+        ("e.txt", lines("{} {} {{'kind': 'x y', 'weight': np.float64({})}}\n")),
+        ("e.txt", lines("{} {} {}\n").encode("utf-16")),
+        ("e.gz", gzip.compress(lines("{} {} {}\n").encode())),
+        ("e.csv", lines('"{}","{}",{}\n') + ",,\n"),
+        ("e.csv", "Weight,Target,Source,Type\n" + lines("{2}, {1}, {0},x\n")),
+        ("e.tsv", lines("{}\t{}\t{}\n")),
+        ("e.jsonl", FRAME.to_json(orient="records", lines=True)),
+        ("e.parquet", FRAME.to_parquet()),
+    ],
+    ids=lambda value: value[:9] if isinstance(value, str) else "bytes",
+)
+def test_files(file, name, text):
+    assert links(file(text, name)) == links(EDGES)
+    assert links(file(text, name), directed=True) == links(EDGES, directed=True)
+    assert links(file(text, name), weighted=False) == links([edge[:2] for edge in EDGES])
+
+
+def test_the_plain_graph_is_as_defined():
+    assert links([("a", "b", 1), ("b", "a", 2), ("a", "a", 1), ("c", "b", 9)]) == {
+        ("a", "a"): 0.25, ("a", "b"): 0.75, ("b", "a"): 0.25, ("b", "c"): 0.75, ("c", "b"): 1,
+    }  # fmt: skip
+    assert links([(1, 2), (2, 1), (1, 3)], directed=True) == {(1, 2): 0.5, (1, 3): 0.5, (2, 1): 1}
+    assert links([(1, 2), (2, 1), (1, 3)])[1, 2] == 0.5
+    assert links([(1, 2, 1e308), (1, 2, 1e308), (1, 3, 1e308)])[1, 3] == 0.33333
+
+
+def test_objects(file):
+    expected, graph = links(EDGES), nx.Graph()
+    graph.add_weighted_edges_from(EDGES)
+    nx.write_edgelist(graph, written := file(""))
+    assert links(graph) == links(graph.edges(data=True)) == links(written) == expected
+    assert links(FRAME) == links(pl.from_pandas(FRAME)) == expected
+    assert links(io.StringIO(lines("{} {} {}\n"))) == expected
+    renamed = FRAME.set_axis(["a", "b", "w"], axis=1)
+    assert links(renamed, source="a", target="b", weight="w") == expected
+    assert list(Walks(FRAME)) == list(Walks(EDGES))
+    one_way = nx.DiGraph([(a, b, {"w": w}) for a, b, w in EDGES])
+    assert links(one_way, weight="w") == links(EDGES, directed=True)
+    assert links(one_way, weight="w", directed=False) == expected
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.coo_matrix, sparse.lil_matrix])
+def test_matrices(kind):
+    edges, matrix = [(0, 1, 2), (1, 2, 3), (2, 2, 1)], np.array([[0, 2, 0], [0, 0, 3], [0, 0, 1]])
+    assert links(kind(matrix)) == links(edges, directed=True)
+    assert links(kind(matrix), directed=False) == links(edges)
+    both_ways = kind(np.maximum(matrix, matrix.T))
+    assert links(both_ways) == links(both_ways, directed=False) == links(edges)
+
+
+def test_names_keep_their_type_and_spelling(file):
+    assert Walks(file("1 01\n1.0 1\n")).graph.names == ["1", "01", "1.0"]
+    assert Walks(file("New York\tSan José\nRome\tNew York")).graph.names[:2] == [
+        "New York",
+        "San José",
+    ]
+    assert Walks(pd.DataFrame({"user": [7, 8], "item": ["7", "7"]})).graph.names == [7, "7", 8]
+    assert Walks(nx.grid_2d_graph(1, 2)).graph.names == [(0, 0), (0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a b 1\nb c -2\n", r"line 2: The edge from 'b' to 'c' has the weight -2\.0"),
+        ("a b 1\nb c nan\n", "line 2: The edge from 'b' to 'c' has the weight nan"),
+        ("a b 1\nb c 1e999\n", "line 2: .* has the weight inf"),
+        ("a b 1\n\nb c\n", "line 3: .* has no weight"),
+        ("a b 1 1999\n", "has the weight '1 1999'.*weighted=False"),
+        ("user item rating\n1 2 3\n", "line 1: .*'rating'.*header"),
+        ("a b\nb c 2\n", "line 2: .* more than two names, unlike line 1"),
+        ("a b\nc\n", "line 2: 'c' is not two names"),
+        ("a;b\n", "line 1: .* pass delimiter"),
+        ("%%MatrixMarket matrix coordinate real\n2 2 1\n1 2 1\n", "mmread"),
+        ("# nothing\n", "has no edges"),
+        ("", "has no edges"),
+    ],
+)
+def test_a_bad_line_is_named(file, text, message):
+    with pytest.raises(ValueError, match=message):
+        Walks(file(text))
+
+
+def test_another_delimiter_is_asked_for(file):
+    for header in ("", "source;target;weight\n"):
+        path = file(header + lines("{};{};{}\n"), "edges.csv")
+        with pytest.raises(ValueError, match="delimiter"):
+            Walks(path)
+        assert links(path, delimiter=";") == links(EDGES)
+
+
+def test_lines_are_counted_through_a_long_file(file):
+    with pytest.raises(ValueError, match="line 300001: "):
+        Walks(file("100 200\n" * 300_000 + "300\n"))
+
+
+@pytest.mark.parametrize(
+    ("graph", "message"),
+    [
+        (FRAME.assign(weight=[1, -1, 1, 1]), "from 'C#' to 'é' has the weight -1"),
+        (FRAME.assign(weight=[1, None, 1, 1]), "from 'C#' to 'é' has the weight nan"),
+        (FRAME.assign(weight=["1", "x", "1", "1"]), "from 'C#' to 'é' has the weight 'x'"),
+        (FRAME.assign(target=["a", None, "b", "c"]), "Edge 2 of the table has no target"),
+        (FRAME.set_axis(["a", "b", "c"], axis=1), "columns are: 'a', 'b', 'c'"),
+        (nx.Graph([(1, 2, {"weight": "heavy"})]), "from 1 to 2 has the weight 'heavy'"),
+        (sparse.csr_array([[0, np.inf], [1, 0]]), "from 0 to 1 has the weight inf"),
+        (sparse.csr_array((2, 3)), "square"),
+        (nx.empty_graph(3), "no edges"),
+        ([(1, 2, 1), (2, 3)], "from 2 to 3 has no weight"),
+        ([(1, 2), (2, float("nan"))], "has nan for an end"),
+        (np.eye(3), "csr_array"),
+        ({"a": ["b"]}, "A graph is"),
+        (["ab", "bc"], "An edge is"),
+    ],
+)
+def test_a_bad_graph_is_explained(graph, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        Walks(graph)
+
+
+def test_doubtful_edges_are_reported(file):
+    with pytest.warns(UserWarning, match="line 1: 'user' and 'friend' .* header"):
+        Walks(file("user friend\n1 2\n2 3\n"))
+    with pytest.warns(UserWarning, match="line 2 is read as an edge"):
+        Walks(file("1 2\n#2 3\n"))
+    with pytest.warns(UserWarning, match="weight 0 .* from 'c' to 'a'"):
+        assert ("a", "c") not in links(file("a b 1\nb c 1\nc a 0\n"))
+
+
+PIECES = st.sampled_from([*'ab1#%"{,, \t\t', " ", " ", "2.5", "é", "\u00a0", "\0", "-1", "e"])
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.sampled_from(["a b", "a b 1", "a\tb", "a\tb\t1", "a,b", "a,b,1"]),
+    st.lists(PIECES, max_size=7).map("".join),
+    st.sampled_from([None, False]),
+)
+def test_the_native_splitter_agrees_with_the_python_one(first, line, weighted):
+    def outcome(read):
+        reader = edge_list.EdgeList(
+            io.StringIO(f"{first}\n{first}\n{line}"), weighted, None, "utf-8", "strict"
+        )
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return read(reader)
+        except ValueError as error:
+            return str(error)
+
+    def natively(reader):
+        names, ends, weights, _ = reader.read()
+        weights = np.ones(len(ends)) if weights is None else weights
+        return [(names[a], names[b], w) for (a, b), w in zip(ends, weights, strict=True)]
+
+    def in_python(reader):
+        return list(filter(None, map(reader._edge, [first, first, line], [1, 2, 3])))
+
+    assert outcome(natively) == outcome(in_python)
+
+
+def test_an_edge_list_needs_no_extra(file):
+    program = (
+        "import sys; sys.modules['pyarrow'] = sys.modules['networkx'] = None\n"
+        "import w2v; w2v.Node2Vec(sys.argv[1], num_walks=1)"
+    )
+    subprocess.run([sys.executable, "-c", program, file("1,2\n2,3\n", "edges.csv")], check=True)

@@ -32,6 +32,10 @@ plugins:
 
 nav:
   - index.md
+  - Start here:
+      - text.md
+      - documents.md
+      - products.md
   - Guide:
       - api.md
       - graphs.md
@@ -49,6 +53,7 @@ nav:
       - reference/node2vec.md
       - reference/keyedvectors.md
       - reference/phrases.md
+      - reference/tables.md
       - reference/helpers.md
   - Contributing:
       - architecture.md

@@ -11,7 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from corpus import default_corpus
+from pyarrow import compute, parquet
 
 from w2v import Events, TextColumn, Word2Vec
 
@@ -29,7 +31,8 @@ def text(options, folder):
     frame.to_parquet(folder / "strings.parquet")
     frame.to_csv(folder / "strings.csv")
     frame.to_json(folder / "strings.jsonl", orient="records", lines=True)
-    frame.assign(text=frame.text.str.split()).to_parquet(folder / "lists.parquet")
+    lists = compute.ascii_split_whitespace(pa.array(frame.text))
+    parquet.write_table(pa.table({"text": lists}), folder / "lists.parquet")
     corpora = {"corpus_file": {"corpus_file": path}}
     tables = {"data frame": frame} | {file.name: file for file in sorted(folder.iterdir())}
     corpora |= {name: {"sentences": TextColumn(table, "text")} for name, table in tables.items()}

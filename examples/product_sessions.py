@@ -1,8 +1,10 @@
-"""Recommend products from shopping sessions: a session is a sentence, and a product is a word."""
+"""Recommend products from a log of clicks. It needs the `tables` extra."""
 
 import random
 
-from w2v import Word2Vec
+import pyarrow
+
+from w2v import Events, Word2Vec
 
 AISLES = {
     "camping": ["tent", "stove", "lantern", "compass", "rucksack", "flask"],
@@ -12,26 +14,16 @@ AISLES = {
 }
 CATALOGUE = [product for aisle in AISLES.values() for product in aisle]
 
+rng, clicks = random.Random(0), []
+for hour in range(5000):  # Each hour someone browses one aisle, and strays once.
+    user, aisle = rng.randrange(300), rng.choice(list(AISLES.values()))
+    for minute, product in enumerate([*rng.sample(aisle, 4), rng.choice(CATALOGUE)]):
+        clicks.append({"user": user, "product": product, "minute": 60 * hour + minute})
+log = pyarrow.Table.from_pylist(clicks)  # A data frame, or "clicks.csv", would do as well.
 
-class Sessions:
-    """Any iterable of lists is a corpus. A real one would read a log or a database."""
-
-    def __iter__(self):
-        rng = random.Random(0)
-        for _ in range(5000):
-            aisle = rng.choice(list(AISLES.values()))
-            yield [*rng.sample(aisle, rng.randint(2, 5)), rng.choice(CATALOGUE)]
-
-
-model = Word2Vec(
-    Sessions(),
-    cache_corpus=True,  # Read the sessions once, and not in every epoch.
-    sg=1,
-    vector_size=16,
-    window=10,  # The whole session is the context,
-    shrink_windows=False,  # whatever its order.
-    sample=0,  # In so small a catalogue, every product would be thinned out as frequent.
-)
+sessions = Events(log, by="user", item="product", order="minute", gap=30)
+# In so small a catalogue, every product would be thinned out as frequent without sample=0.
+model = Word2Vec(sessions, sg=1, vector_size=16, sample=0)
 
 for basket in [["tent"], ["flour", "whisk"]]:
     suggestions = model.wv.most_similar(basket, topn=3)

@@ -55,6 +55,8 @@ def test_preparation():
     lists = pd.Series([["ΟΔΟΣ,", "New York"]])
     assert list(TextColumn(lists, lower=True)) == [["οδος,", "new york"]]
     assert list(TextColumn(lists, tokenize=True)) == [["ΟΔΟΣ", "New", "York"]]
+    kinds = pl.Series([["a"], ["b", "a"]], dtype=pl.List(pl.Categorical))
+    assert list(TextColumn(kinds[1:])) == [["b", "a"]]
     assert "new" in Word2Vec(TextColumn(texts), lower=True, **SETTINGS).wv
 
 

@@ -44,7 +44,10 @@ def plain(array: Any) -> Any:
     if array.type in (pa.string(), pa.string_view()):
         return array.cast(pa.large_string())
     if isinstance(array.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
-        return array.cast(pa.large_list(plain(array[:0].flatten()).type))
+        lists = array.cast(pa.large_list(array.type.value_type))
+        offsets, mask = pa.array(offsets_of(lists)), lists.is_null()
+        values = lists.values[lists.offsets[0].as_py() : lists.offsets[-1].as_py()]
+        return pa.LargeListArray.from_arrays(offsets, plain(values), mask=mask)
     return array
 
 

@@ -218,6 +218,6 @@ def _no_such_column(name: str, column: Any, names: list[Any]) -> str:
     if name != "The table" and (mark := re.search(r"[;\t|,]", names[0])) and len(names) == 1:
         return Advice(cause, f"If {mark[0]!r} separates its cells, pass {{delimiter={mark[0]!r}}}.")
     remedy = "Name the one to read with {column}." if column is None else ""
-    if name != "The table" and sum(map(bool, names)) == 1:
+    if name != "The table" and (len(names) == 1 or "" in names[1:]):
         remedy += " The first line must be the header: if that is a title, remove it."
     return Advice(cause, remedy.strip())

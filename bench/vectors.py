@@ -4,6 +4,9 @@
 
 The vectors are random, since none of these times depends on their meaning. The analogy questions
 are the ones that gensim installs, unless --analogies names others.
+
+The task "index" runs only when named, and is timed beside w2v's exact search. It needs trained
+vectors: those in the file --vectors, or else --rows of them from a simulated corpus.
 """
 
 import argparse
@@ -17,6 +20,7 @@ from typing import Any
 
 import gensim
 import numpy as np
+from topics import trained_vectors
 
 import w2v
 
@@ -28,7 +32,8 @@ BARS = {
     "load-binary": 3,
     "analogies": 10,
     "batch": 10,
-    "single": 0,
+    "single": 1,
+    "among": 0,
 }
 
 
@@ -69,7 +74,13 @@ def make_task(name: str, table: Any, folder: Path) -> tuple[Callable[[], Any], C
         return lambda: table.evaluate_word_analogies(str(folder / "questions")), lambda found: found
     words = table.index_to_key[: 1000 if name == "batch" else 200]
 
+    some = table.index_to_key[::100]
+
     def query() -> list:
+        if name == "among" and hasattr(table, "build_index"):
+            return [table.most_similar(table[word], among=some) for word in words]
+        if name == "among":
+            return [[(some[table.distances(word, some).argmin()], 0)] for word in words]
         if name == "batch" and hasattr(table, "most_similar_batch"):
             return table.most_similar_batch(words)
         return [table.most_similar(word) for word in words]
@@ -93,9 +104,33 @@ def measure(name: str, table: Any, folder: Path, runs: int) -> tuple[float, Any]
     return float(np.median(times)), summarise(result)
 
 
+def measure_index(table: w2v.KeyedVectors) -> bool:
+    """Print the index's recall and speed, and return whether it missed a bar."""
+    start = time.perf_counter()
+    index = table.build_index()
+    print(f"{index} built in {time.perf_counter() - start:.1f} s")
+    keys, missed = table.index_to_key, False
+    samples = {"random": random.Random(1).sample(keys, 300), "commonest": keys[:1000:5]}
+    for name, words in samples.items():
+        times, answers = [], []
+        for indexer in (None, index):
+            start = time.perf_counter()
+            answers.append([table.most_similar(word, indexer=indexer) for word in words])
+            times.append(1000 * (time.perf_counter() - start) / len(words))
+        shared = [len(dict(a).keys() & dict(b).keys()) for a, b in zip(*answers, strict=True)]
+        recall, ratio = np.mean(shared) / 10, times[0] / times[1]
+        print(
+            f"{name} keys: recall@10 {recall:.3f}, {times[1]:.2f} ms against {times[0]:.2f} ms "
+            f"exact, {ratio:.1f}x"
+        )
+        missed |= recall < 0.95 or (len(keys) >= 10**6 and ratio < 20)
+    return bool(missed)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"any of: {' '.join(BARS)}")
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"any of: {' '.join(BARS)} index")
+    parser.add_argument("--vectors", help="a file of trained vectors, for the index")
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--size", type=int, default=100)
     parser.add_argument("--runs", type=int, default=3, help="the median is shown")
@@ -103,10 +138,19 @@ def main() -> int:
     parser.add_argument("--analogies", type=Path, default=installed)
     parser.add_argument("--questions", type=int, default=0, help="about how many to ask")
     options = parser.parse_args()
-    if unknown := set(options.tasks) - set(BARS):
+    if unknown := set(options.tasks) - {*BARS, "index"}:
         parser.error(f"no such task: {' '.join(unknown)}")
 
     failed = False
+    if "index" in options.tasks:
+        if options.vectors:
+            trained = w2v.load(options.vectors)
+        else:
+            trained = trained_vectors(options.rows, options.size)
+        failed = measure_index(getattr(trained, "wv", trained))
+        options.tasks.remove("index")
+        if not options.tasks:
+            return failed
     print(f"{options.rows:,} x {options.size}; gensim {gensim.__version__}")
     print(f"{'task':12} {'gensim s':>9} {'w2v s':>8} {'ratio':>7} {'bar':>4}")
     with tempfile.TemporaryDirectory() as name:

@@ -13,6 +13,7 @@ _HOMES = {
     "Node2Vec": "w2v.models.node2vec",
     "TaggedFiles": "w2v.corpus.sources.files",
     "TextColumn": "w2v.corpus.sources.column",
+    "VectorIndex": "w2v.models.keyedvectors",
     "Walks": "w2v.corpus.graphs.walks",
     "Word2Vec": "w2v.models.word2vec",
     "cpu_budget": "w2v._system.cpu_budget",
@@ -27,6 +28,7 @@ __all__ = [
     "Node2Vec",
     "TaggedFiles",
     "TextColumn",
+    "VectorIndex",
     "Walks",
     "Word2Vec",
     "cpu_budget",
@@ -43,7 +45,7 @@ if TYPE_CHECKING:
     from w2v.corpus.sources.files import TaggedFiles
     from w2v.models._loading import load
     from w2v.models.doc2vec import Doc2Vec
-    from w2v.models.keyedvectors import KeyedVectors
+    from w2v.models.keyedvectors import KeyedVectors, VectorIndex
     from w2v.models.node2vec import Node2Vec
     from w2v.models.word2vec import Word2Vec
 

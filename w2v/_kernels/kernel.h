@@ -1,4 +1,4 @@
-/* The arithmetic of training, as a table of functions for each instruction set. */
+/* The arithmetic of training and search, as a table of functions for each instruction set. */
 #ifndef W2V_KERNEL_H
 #define W2V_KERNEL_H
 

@@ -116,7 +116,8 @@ def _tightest(*limits: CpuBudget | None) -> CpuBudget:
 
 def _variable(name: str) -> CpuBudget | None:
     """Read a positive count from the environment; of a list such as `4,2`, the first item."""
-    match = re.fullmatch(r"\s*\+?([0-9]{1,9})\s*(,.*)?", os.environ.get(name, ""))
+    text = os.environ.get(name)
+    match = text and re.fullmatch(r"\s*\+?([0-9]{1,9})\s*(,.*)?", text)
     count = int(match[1]) if match else 0
     return CpuBudget(count, f"{name}={count}") if count else None
 

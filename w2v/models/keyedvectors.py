@@ -20,6 +20,7 @@ from w2v.training.weights import initial_vectors
 from w2v.vectors import evaluation, queries, search, table
 from w2v.vectors.cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector, working_type
 from w2v.vectors.evaluation_files import read_analogies, read_pairs
+from w2v.vectors.index import VectorIndex
 from w2v.vectors.queries import checked_vector, is_vector
 from w2v.vectors.scope import Rows, Scope, scope_of
 from w2v.vectors.search import Neighbours
@@ -34,6 +35,7 @@ __all__ = [
     "Doc2VecKeyedVectors",
     "EuclideanKeyedVectors",
     "KeyedVectors",
+    "VectorIndex",
     "Vocab",
     "Word2VecKeyedVectors",
     "load_word2vec_format",
@@ -142,7 +144,7 @@ class KeyedVectors(SaveLoad):
 
     def __getitem__(self, key_or_keys: Any) -> np.ndarray:
         """Return one key's vector, or a matrix with a row for each of several keys."""
-        if self._is_one_key(key_or_keys):
+        if type(key_or_keys) is str or self._is_one_key(key_or_keys):
             return self.get_vector(key_or_keys)
         vectors = list(map(self.get_vector, key_or_keys))
         if not vectors:
@@ -400,6 +402,8 @@ class KeyedVectors(SaveLoad):
     def _query(self, positive: Any, negative: Any = None) -> search.Query:
         if negative is None and isinstance(positive, KEY_TYPES):
             return self.get_vector(positive, norm=True), {self.get_index(positive, -1)}
+        if negative is None and is_vector(positive):
+            return unit_vector(checked_vector(positive, self.vectors)), set()
         terms, weights = queries.weighted_terms(
             positive, negative, self._is_one_key, self.key_to_index
         )
@@ -556,10 +560,41 @@ class KeyedVectors(SaveLoad):
     def _ask(
         self, indexer: Any, scope: Scope, asked: list[search.Query], topn: int, is_open: bool
     ) -> list[Neighbours]:
+        if isinstance(indexer, VectorIndex):
+            keys, vectors = self.index_to_key, self.vectors
+            indexer._check(keys, self.key_to_index, vectors)
+            return self._without_reserved(
+                lambda s: indexer._neighbours(keys, vectors, s, asked, topn), scope
+            )
         if not is_open:
             cause = "cannot search part of the keys."
-            raise ValueError(Advice(cause, "Leave it out, or {among} and {exclude}.", "indexer"))
+            raise ValueError(Advice(cause, "Use build_index(), or no index.", "indexer"))
+        if not hasattr(indexer, "most_similar"):
+            cause = f"must be an index, not {type(indexer).__name__}."
+            raise TypeError(Advice(cause, "Use build_index() or VectorIndex.load().", "indexer"))
         return [indexer.most_similar(vector, topn) for vector, _ in asked]
+
+    def build_index(self, recall: float = 0.95) -> VectorIndex:
+        """Return an approximate index, which makes `most_similar` fast in a large table.
+
+        Args:
+            recall: The share of the true ten nearest keys to find, at least. More is slower.
+
+        Returns:
+            An index to pass as `indexer=`. Its `recall` is what it reached on a sample of keys.
+
+        Raises:
+            ImportError: faiss, the extra `index`, is not installed.
+            ValueError: There are no vectors, or `recall` is not between 0 and 1.
+
+        Examples:
+            >>> wv = KeyedVectors(2)
+            >>> wv.add_vectors(["cat", "dog", "car"], [[4, 3], [3, 4], [0, -1]])
+            >>> index = wv.build_index()
+            >>> index.recall, wv.most_similar("cat", indexer=index)[0][0]
+            (1.0, 'dog')
+        """
+        return VectorIndex(self.index_to_key, self.vectors, recall)
 
     def similar_by_key(
         self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None

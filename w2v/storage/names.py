@@ -18,6 +18,7 @@ OWN_CLASSES = {
     "Node2Vec": "w2v.models.node2vec",
     "Phrases": "w2v.models.phrases",
     "SaveLoad": "w2v.utils",
+    "VectorIndex": "w2v.models.keyedvectors",
     "Word2Vec": "w2v.models.word2vec",
 }
 OWN_FUNCTIONS = {

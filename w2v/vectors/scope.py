@@ -56,10 +56,11 @@ def scope_of(
             cause = "has a 0 or a 1 for each row, which would be taken as keys."
             raise ValueError(Advice(cause, "For a mask, use .astype(bool).", name))
         try:
-            rows = np.sort(np.fromiter(map(get_index, keys), np.int64, len(keys)))
+            rows = np.fromiter(map(get_index, keys), np.int64, len(keys))
         except KeyError as error:
             raise KeyError(Advice(f"has an unknown key: {error.args[0]}", setting=name)) from None
-        return np.delete(rows, np.flatnonzero(rows[1:] == rows[:-1]))
+        rows.sort()
+        return np.unique(rows) if (rows[1:] == rows[:-1]).any() else rows
 
     rows: Rows = span
     if among is not None:

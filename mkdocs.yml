@@ -43,6 +43,7 @@ nav:
       - migration.md
       - input.md
       - vectors.md
+      - exports.md
       - phrases.md
       - performance.md
       - threads.md
@@ -54,6 +55,7 @@ nav:
       - reference/keyedvectors.md
       - reference/phrases.md
       - reference/tables.md
+      - reference/sklearn.md
       - reference/helpers.md
   - Contributing:
       - architecture.md

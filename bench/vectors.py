@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,11 @@ BARS = {
     "load-text": 8,
     "save-binary": 0,
     "load-binary": 3,
+    "npz": 0,
+    "parquet": 0,
+    "csv": 0,
+    "means": 10,
+    "ids": 0,
     "analogies": 10,
     "batch": 10,
     "single": 1,
@@ -53,6 +59,33 @@ def sample_questions(source: Path, count: int, target: Path) -> list[str]:
     return sorted({word.lower() for line in questions for word in line.split()})
 
 
+def round_trip(kind: str, table: Any, path: str) -> Any:
+    """Write the vectors and read them back: in gensim, by its nearest format."""
+    if hasattr(table, "export"):
+        table.export(path, kind)
+        return w2v.load(path)
+    table.save_word2vec_format(path, binary=kind != "csv")
+    return type(table).load_word2vec_format(path, binary=kind != "csv")
+
+
+def text_task(name: str, table: Any) -> tuple[Callable[[], Any], Callable]:
+    """Average or encode 10,000 texts of 50 words, drawn by Zipf's law: in gensim, by a loop."""
+    rows = len(table) ** np.random.default_rng(1).random((10_000, 50)) - 1
+    keys, index = table.index_to_key, table.key_to_index
+    texts = [" ".join(keys[row] for row in text).split() for text in rows.astype(int).tolist()]
+    if hasattr(table, "mean_vectors"):
+        call = partial(table.mean_vectors if name == "means" else table.encode_texts, texts)
+    else:
+
+        def ids(text: list[str]) -> list[int]:
+            return [index.get(word, -1) + 2 for word in text]
+
+        def call() -> np.ndarray:
+            return np.array(list(map(table.get_mean_vector if name == "means" else ids, texts)))
+
+    return call, lambda matrix: matrix.argmax(axis=1).tolist()
+
+
 def make_task(name: str, table: Any, folder: Path) -> tuple[Callable[[], Any], Callable]:
     """Return the call to time, and a function that turns its result into something to compare."""
     binary = name.endswith("binary")
@@ -70,6 +103,10 @@ def make_task(name: str, table: Any, folder: Path) -> tuple[Callable[[], Any], C
             lambda: type(table).load_word2vec_format(path, binary=binary),
             lambda loaded: (loaded.index_to_key, loaded.vectors.tobytes()),
         )
+    if name in ("npz", "parquet", "csv"):
+        return partial(round_trip, name, table, path), lambda loaded: loaded.vectors.tobytes()
+    if name in ("means", "ids"):
+        return text_task(name, table)
     if name == "analogies":
         return lambda: table.evaluate_word_analogies(str(folder / "questions")), lambda found: found
     words = table.index_to_key[: 1000 if name == "batch" else 200]

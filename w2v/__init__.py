@@ -21,6 +21,7 @@ _HOMES = {
     "patch_gensim": "w2v._patch",
 }
 _SUBMODULES = ("matutils", "models", "parsing", "utils")
+_ON_REQUEST = ("sklearn",)  # Not listed by dir(), since tools that walk it would need the extra.
 __all__ = [
     "Doc2Vec",
     "Events",
@@ -53,7 +54,7 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)
-    if name in _SUBMODULES:
+    if name in _SUBMODULES or name in _ON_REQUEST:
         return import_module(f"w2v.{name}")
     raise AttributeError(f"module 'w2v' has no attribute {name!r}")
 

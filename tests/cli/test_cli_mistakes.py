@@ -22,7 +22,7 @@ MISTAKES = {
     "train corpus.txt -o m.w2v --memory-budget lots": "500M",
     "train corpus.txt -o m.w2v --resume": "--checkpoint",
     "train corpus.txt -o m.w2v --sg --doc2vec": "--dbow",
-    "train corpus.txt -o m.csv": "--format",
+    "train corpus.txt -o m.xlsx": "--format",
     "train corpus.txt -o - --json": "standard output",
     "train corpus.txt -o nowhere/m.w2v": "nowhere",
     "train corpus.txt -o ./corpus.txt": "also an input",

@@ -19,6 +19,12 @@ def broken(name: str, error: object) -> BrokenInputError:
     return BrokenInputError(f"{name} is cut short or damaged ({error}). Fetch or copy it again.")
 
 
+def is_npz(head: bytes) -> bool:
+    """Tell NumPy's .npz from other zip archives, by the name of its first file."""
+    end = 30 + int.from_bytes(head[26:28], "little")
+    return head.startswith(b"PK\x03\x04") and head[30:end].endswith(b".npy")
+
+
 def is_hidden(name: str) -> bool:
     """Tell whether a file or folder is one that systems leave beside the user's own."""
     return name.startswith(".") or name in ("Thumbs.db", "desktop.ini", "__MACOSX")

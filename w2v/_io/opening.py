@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any, BinaryIO
 
 from w2v._io import urls
-from w2v._io.archives import ARCHIVE, BrokenInputError, broken, only_file
+from w2v._io.archives import ARCHIVE, BrokenInputError, broken, is_npz, only_file
 
 #: The module that packs and unpacks each kind of compressed file.
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
@@ -72,12 +72,12 @@ def has_archive_name(name: str) -> bool:
 
 
 @contextmanager
-def open_binary(source: Any) -> Iterator[BinaryIO]:
+def open_binary(source: Any, keep_npz: bool = False) -> Iterator[BinaryIO]:
     """Yield a buffered stream of the unpacked bytes of `source`.
 
-    A zip or tar archive stands for the one file in it. A plain local file comes back as
-    `open(path, "rb")` gives it; anything else may not be seekable. A file object is read from
-    where it stands, and is left open.
+    A zip or tar archive stands for the one file in it, but with `keep_npz` NumPy's .npz stays
+    whole. A plain local file comes back as `open(path, "rb")` gives it; anything else may not be
+    seekable. A file object is read from where it stands, and is left open.
 
     Raises:
         FileNotFoundError: There is no such file, on whichever store.
@@ -98,7 +98,7 @@ def open_binary(source: Any) -> Iterator[BinaryIO]:
         for _ in range(_MOST_LAYERS):
             if match := _SIGNATURE.match(head):
                 inner = _unpack(file, f".{match.lastgroup}")
-            elif match := ARCHIVE.match(head):
+            elif (match := ARCHIVE.match(head)) and not (keep_npz and is_npz(head)):
                 inner = only_file(file, str(match.lastgroup), name)
             else:
                 break

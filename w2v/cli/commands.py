@@ -6,19 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from w2v import __version__
+from w2v._io.formats import FORMATS
 from w2v.cli.arguments import Parser, positive
 from w2v.cli.settings import add_settings
 
-#: Each format of a model, the endings of a name that choose it, and what it holds.
-FORMATS = {
-    "native": (".w2v .model", "the whole model, which can be trained further"),
-    "vectors": (".kv", "only the vectors, in the same format"),
-    "binary": (".bin", "word2vec's binary format"),
-    "text": (".txt .vec -", "word2vec's text format; - is standard output"),
-    "glove": (".glove", "the same without the header line"),
-    "projector": (".tsv", "for the Embedding Projector, with NAME.metadata.tsv"),
-    "gensim": (".gensim", "for gensim's load(); needs gensim"),
-}
 #: The arguments of `Walks` that are flags of `train`, and how each is parsed.
 GRAPH_FLAGS: dict[str, dict[str, Any]] = {
     "walk_length": {"type": int, "help": "nodes in a walk (default: 80)"},
@@ -300,6 +291,7 @@ def _convert(parser: Parser) -> None:
       w2v convert model.w2v vectors.bin
       w2v convert glove.6B.100d.txt glove.kv
       w2v convert old-gensim.model model.w2v
+      w2v convert model.w2v vectors.parquet
       w2v convert model.w2v projector.tsv --limit 10000
     """
     _add_model(parser)
@@ -329,12 +321,15 @@ def _plot(parser: Parser) -> None:
       w2v plot model.w2v -o loss.png
       w2v plot model.w2v king queen man woman -o map.png
       w2v plot model.w2v france dog violin --neighbours 8 --no-loss -o map.svg
+      w2v plot model.w2v --labels topics.tsv -o map.png
     """
     _add_model(parser)
     add = parser.add_argument
     add("words", nargs="*", default=[], metavar="WORD", help="the words to map")
     add("-o", "--output", required=True, metavar="FILE", help=".png, .svg or .pdf")
     add("-n", "--neighbours", "--neighbors", type=positive, help="add each word's N nearest")
+    about = "colour by lines of a key and its label; with no WORD, map all its keys"
+    add("--labels", metavar="FILE", help=about)
     add("--no-loss", action="store_true", help="draw only the map")
     _add_vector_choice(parser)
 

@@ -75,8 +75,8 @@ def known_keys(vectors: Any, words: Iterable[str], unknown: list[str]) -> Iterat
             say(f"w2v: {error}")
 
 
-def find_key(vectors: Any, word: str) -> Any:
-    """Return the key that the user means, or raise an error that suggests near spellings."""
+def listed_key(vectors: Any, word: str) -> Any:
+    """Return the key of the row that the user means, or None."""
     for spelling in (word, unescape_formula(word)):  # It may come from another command's table.
         if spelling in vectors.key_to_index:
             return spelling
@@ -85,6 +85,13 @@ def find_key(vectors: Any, word: str) -> Any:
         row = vectors.key_to_index.get(int(word), int(word))
         if 0 <= row < len(vectors) and vectors.index_to_key[row] == int(word):
             return int(word)
+    return None
+
+
+def find_key(vectors: Any, word: str) -> Any:
+    """Return the key that the user means, or raise an error that suggests near spellings."""
+    if (key := listed_key(vectors, word)) is not None:
+        return key
     near = _near_spellings(vectors, word)
     hint = f"; did you mean {', '.join(near)}?" if near else ""
     raise UserError(f"{word!r} is not among the model's {len(vectors):,} keys{hint}")

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from w2v._io.arrow import arrow
 from w2v._io.atomic import atomic_write, check_writable
+from w2v._io.formats import format_named
 from w2v._io.opening import has_archive_name, is_url, local_path, name_of
-from w2v.cli.commands import FORMATS
 from w2v.cli.console import Terminal, UserError, as_field
 from w2v.cli.inputs import kind_of, vectors_of
 from w2v.corpus.text_files import files_in
-
-_FORMAT_OF = {ending: name for name, (endings, _) in FORMATS.items() for ending in endings.split()}
+from w2v.vectors.export import export
 
 
 def target(name: str) -> Any:
@@ -32,9 +32,7 @@ class ModelOutput:
 
     def __init__(self, name: str, options: Namespace) -> None:
         self.name, self._options = name, options
-        stem, archive = os.path.splitext(name) if has_archive_name(name) else (name, "")
-        stem, suffix = os.path.splitext(name_of(stem))
-        self.format = options.format or _FORMAT_OF.get(suffix.lower() or name)
+        self.format = options.format or format_named(name)
         self.paths = [name]
         if self.format is None:
             raise UserError(
@@ -44,10 +42,13 @@ class ModelOutput:
         if self.format == "projector":
             if name == "-":
                 raise UserError("the projector format is two files, so give the output a name")
-            self.paths.append(f"{stem}.metadata.tsv{archive}")
+            stem, archive = os.path.splitext(name) if has_archive_name(name) else (name, "")
+            self.paths.append(f"{os.path.splitext(name_of(stem))[0]}.metadata.tsv{archive}")
+        if self.format in ("parquet", "csv"):
+            arrow()  # A missing extra should not show only after training.
         if self.format == "gensim" and not find_spec("gensim"):
             raise UserError("writing gensim's format needs gensim: pip install gensim")
-        if name == "-" and self.format not in ("text", "glove") and sys.stdout.isatty():
+        if name == "-" and self.format not in ("text", "glove", "csv") and sys.stdout.isatty():
             raise UserError(f"the {self.format} format is not text; redirect it to a file")
 
     def write(self, model: Any) -> str:
@@ -59,20 +60,13 @@ class ModelOutput:
             kind = "document " if vectors is getattr(model, "dv", None) else ""
             what = f"{len(vectors):,} {kind}vectors of {model.vector_size} dimensions"
             model = model if is_whole else vectors
-        if self.format in ("native", "vectors"):
-            model.save(target(self.name))
-        elif self.format == "gensim":
+        if self.format == "gensim":
             with atomic_write(target(self.name)) as file:
                 model.to_gensim().save(file)
         elif self.format == "projector":
             _write_projector(model, *self.paths)
         else:
-            model.save_word2vec_format(
-                target(self.name),
-                binary=self.format == "binary",
-                write_header=self.format != "glove",
-                newlines=options.classic,
-            )
+            export(model, target(self.name), self.format, newlines=options.classic)
         place = "standard output" if self.name == "-" else " and ".join(map(name_of, self.paths))
         return f"Wrote {what} to {place}"
 

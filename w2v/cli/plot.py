@@ -3,6 +3,7 @@
 import io
 import os
 from argparse import Namespace
+from collections import Counter
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -11,9 +12,12 @@ import numpy as np
 from w2v._io.atomic import atomic_write
 from w2v.cli.console import UserError, note, print_json, printable
 from w2v.cli.inputs import known_keys, load_model, vectors_of
+from w2v.cli.labels import read_labels
 from w2v.cli.outputs import check_outputs
 
 _PICTURES = (".png", ".svg", ".pdf")
+_MOST_NAMES = 100  # More labelled points than this are drawn without their keys.
+_GREY = "0.7"
 
 
 def plot(options: Namespace) -> int:
@@ -21,21 +25,24 @@ def plot(options: Namespace) -> int:
     suffix = os.path.splitext(options.output)[1].lower()
     if suffix not in _PICTURES:
         raise UserError(f"the picture's name must end in one of {', '.join(_PICTURES)}")
+    if options.labels and options.neighbours and not options.words:
+        raise UserError("--neighbours needs some words to start from")
     figure = _new_figure()
-    check_outputs([options.output], [options.model], options)
+    check_outputs([options.output], [options.model, options.labels], options)
     model = load_model(options.model, options)
     losses = [] if options.no_loss else list(getattr(model, "loss_history", []))
-    if not losses and not options.words:
+    has_map = bool(options.words or options.labels)
+    if not losses and not has_map:
         raise UserError(f"there is no loss to draw from {options.model}; name some words to map")
 
-    widths = [5.0] * bool(losses) + [7.5] * bool(options.words)
-    figure.set_size_inches(sum(widths) + 0.5, 6 if options.words else 4)
+    widths = [5.0] * bool(losses) + [7.5] * has_map
+    figure.set_size_inches(sum(widths) + 0.5, 6 if has_map else 4)
     panels = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
     points = []
     unknown: list[str] = []
     if losses:
         _draw_loss(panels[0], losses)
-    if options.words:
+    if has_map:
         vectors = vectors_of(model, options)
         chosen = list(dict.fromkeys(known_keys(vectors, options.words, unknown)))
         points = _draw_map(panels[-1], vectors, chosen, options)
@@ -68,18 +75,23 @@ def _draw_loss(axes: Any, losses: list[float]) -> None:
 
 
 def _draw_map(axes: Any, vectors: Any, chosen: list[Any], options: Namespace) -> list[Any]:
-    from adjustText import adjust_text
-
     groups = {key: number if options.neighbours else 0 for number, key in enumerate(chosen)}
     for number, key in enumerate(chosen):
         for near, _ in vectors.most_similar([key], topn=options.neighbours or 0):
             groups.setdefault(near, number)
-    if len(groups) < 2:
+    labels = read_labels(vectors, options) if options.labels else {}
+    keys = list(groups if options.words else labels)
+    if len(keys) < 2:
         raise UserError("a map needs two known words; add some, or pass --neighbours 10")
 
-    places, shares = _project([vectors.get_vector(key, norm=True) for key in groups])
-    colours = [f"C{group}" for group in groups.values()]
-    axes.scatter(*places.T, c=colours, s=[45 if key in chosen else 16 for key in groups])
+    places, shares = _project([vectors.get_vector(key, norm=True) for key in keys])
+    if labels:
+        colours = _colour_by_label(axes, [labels.get(key) for key in keys])
+    else:
+        colours = [f"C{group}" for group in groups.values()]
+    is_crowd = not options.words and len(keys) > _MOST_NAMES
+    sizes = 6 if is_crowd else [45 if key in chosen else 16 for key in keys]
+    axes.scatter(*places.T, c=colours, s=sizes, linewidths=0 if is_crowd else None)
     axes.set(
         title="Map of " + ("documents" if options.vectors == "documents" else "words"),
         xlabel=f"First component ({shares[0]:.0%} of the variance)",
@@ -88,18 +100,49 @@ def _draw_map(axes: Any, vectors: Any, chosen: list[Any], options: Namespace) ->
         yticks=[],
     )
     axes.set_aspect("equal", adjustable="datalim")
+    if not is_crowd:
+        _name_points(axes, keys, places, colours, chosen if options.neighbours else [])
+    return [
+        {"key": key, "x": x, "y": y} | ({"label": labels.get(key)} if labels else {})
+        for key, (x, y) in zip(keys, places, strict=True)
+    ]
+
+
+def _colour_by_label(axes: Any, labels: list[str | None]) -> list[Any]:
+    """Draw a legend of the commonest labels, and return each point's colour. The rest are grey."""
+    from matplotlib import colormaps
+    from matplotlib.patches import Patch
+
+    shades = [colormaps["tab20"](pair + light) for light in (0, 1) for pair in range(0, 20, 2)]
+    hues = [shade for shade in shades if len(set(shade[:3])) > 1]
+    common = sorted(label for label, _ in Counter(filter(None, labels)).most_common(len(hues)))
+    palette: dict[Any, Any] = dict(zip(common, hues, strict=False))
+    entries = [(printable(label)[:40], colour) for label, colour in palette.items()]
+    entries += [("(other)", _GREY)] * any(label not in palette for label in labels)
+    patches = [Patch(color=colour) for _, colour in entries]
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    legend = axes.legend(patches, ["."] * len(patches), **beside)
+    for text, (label, _) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=label, parse_math=False)  # Given sooner, a label such as _x would be hidden.
+    return [palette.get(label, _GREY) for label in labels]
+
+
+def _name_points(
+    axes: Any, keys: list[Any], places: Any, colours: list[Any], bold: list[Any]
+) -> None:
+    from adjustText import adjust_text
+
     axes.figure.draw_without_rendering()  # Labels are placed in the final layout.
     # Room for them. Margins would not do, because an equal aspect takes those back.
     axes.set(xlim=_widened(*axes.get_xlim()), ylim=_widened(*axes.get_ylim()))
     labels = []
-    for key, place, colour in zip(groups, places, colours, strict=True):
-        weight = "bold" if options.neighbours and key in chosen else "normal"
+    for key, place, colour in zip(keys, places, colours, strict=True):
+        weight = "bold" if key in bold else "normal"
         style = {"color": colour, "weight": weight, "ha": "center", "va": "center"}
         labels.append(axes.text(*place, printable(key), parse_math=False, **style))
     with redirect_stdout(io.StringIO()):  # It prints advice for programmers.
         leader = {"arrowstyle": "-", "color": "0.6", "lw": 0.6}
         adjust_text(labels, ax=axes, expand=(1.25, 1.7), min_arrow_len=0, arrowprops=leader)
-    return [{"key": key, "x": x, "y": y} for key, (x, y) in zip(groups, places, strict=True)]
 
 
 def _widened(low: float, high: float) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from w2v._system.checks import whole_number
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.storage.native.container import is_native
 from w2v.storage.saveload import SaveLoad
+from w2v.vectors.columns.files import column_format, read_columns
 from w2v.vectors.word2vec.lines import count_values, parse_header
 
 _HEAD_BYTES = 1 << 16
@@ -28,6 +29,7 @@ def load(
     """Return the model, phrases or `KeyedVectors` in a file, whose contents tell its format.
 
     It may be a file of w2v, gensim, word2vec or GloVe, or a fastText .vec.
+    So may whatever `KeyedVectors.export` writes.
 
     Args:
         path: A path, a URL or an open binary file, compressed or not.
@@ -51,7 +53,7 @@ def load(
     """
     limit = None if limit is None else whole_number("limit", limit, 0)
     is_file = is_path(path) and os.path.isfile(local_path(path))
-    with open_binary(path) as file:
+    with open_binary(path, keep_npz=True) as file:
         head = file.read(_HEAD_BYTES)
         mmap = mmap if is_file and file.seekable() else None
         if not is_file and not is_url(path):  # A pipe cannot be opened again.
@@ -63,6 +65,12 @@ def load(
         raise ValueError(
             f"{name_of(path)} is a fastText model, which w2v cannot read; use its .vec file"
         )
+    if kind := column_format(head, path):
+        index, vectors, counts = read_columns(path, kind, limit, encoding, errors)
+        loaded = KeyedVectors(vectors.shape[1], dtype=vectors.dtype)
+        loaded._fill(index, vectors)
+        loaded.expandos |= {} if counts is None else {"count": counts}
+        return loaded
     return KeyedVectors.load_word2vec_format(
         path, binary=_is_word2vec_binary(head), encoding=encoding, errors=errors, limit=limit
     )

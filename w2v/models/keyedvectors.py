@@ -20,11 +20,13 @@ from w2v.training.weights import initial_vectors
 from w2v.vectors import evaluation, queries, search, table
 from w2v.vectors.cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector, working_type
 from w2v.vectors.evaluation_files import read_analogies, read_pairs
+from w2v.vectors.export import export, to_frame
 from w2v.vectors.index import VectorIndex
 from w2v.vectors.queries import checked_vector, is_vector
 from w2v.vectors.scope import Rows, Scope, scope_of
 from w2v.vectors.search import Neighbours
 from w2v.vectors.table import INTEGERS, KEY_TYPES, Key
+from w2v.vectors.texts import embedding_matrix, mean_vectors, padded_ids
 from w2v.vectors.transport import movers_distance
 from w2v.vectors.word2vec.table import read_counts, read_shared, read_table
 from w2v.vectors.word2vec.writer import write_vectors
@@ -876,7 +878,82 @@ class KeyedVectors(SaveLoad):
             *(pairs, pearson[0], spearman[0], oov),
         )
 
+    # As input to other models
+
+    def mean_vectors(
+        self,
+        texts: Iterable[Any],
+        *,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        ignore_missing: bool = True,
+    ) -> np.ndarray:
+        """Return a matrix of each text's `get_mean_vector`, many times faster than a loop.
+
+        A text without a known word gets zeros, with a warning. An integer is only ever a key.
+
+        Args:
+            texts: Lists of tokens, or `TaggedDocument`s: any iterable, or a reader.
+            pre_normalize: Scale each word's vector to unit length first.
+            post_normalize: Scale each mean to unit length.
+            ignore_missing: Leave unknown words out, instead of raising `KeyError`.
+
+        Raises:
+            ValueError: There are no texts.
+            TypeError: A text is a string.
+
+        Examples:
+            >>> wv = KeyedVectors(2)
+            >>> wv[["cat", "dog"]] = [[1, 0], [0, 1]]
+            >>> wv.mean_vectors([["cat", "dog"], ["a", "cat"]]).tolist()
+            [[0.5, 0.5], [1.0, 0.0]]
+        """
+        return mean_vectors(self, texts, pre_normalize, post_normalize, ignore_missing)
+
+    def embedding_matrix(self) -> np.ndarray:
+        """Return float32 weights for a neural network's embedding layer; see `encode_texts`.
+
+        Row 0 is zeros, for padding. Row 1 is the mean vector, for unknown words. `vectors` follow.
+        """
+        return embedding_matrix(self.vectors)
+
+    def encode_texts(
+        self, texts: Iterable[Any], length: int | None = None, *, ignore_missing: bool = True
+    ) -> np.ndarray:
+        """Return an int64 matrix of each text's rows of `embedding_matrix`, padded with 0.
+
+        Args:
+            texts: As for `mean_vectors`, whose errors are the same too.
+            length: Cut or pad each text, at its end, to this length. By default, the longest's.
+            ignore_missing: Give unknown words the id 1, instead of raising `KeyError`.
+
+        Examples:
+            >>> wv = KeyedVectors(2)
+            >>> wv[["cat", "dog"]] = [[1, 0], [0, 1]]
+            >>> wv.encode_texts([["a", "cat", "dog"], ["dog"]]).tolist()
+            [[1, 2, 3], [3, 0, 0]]
+        """
+        return padded_ids(self, texts, length, ignore_missing)
+
+    def to_frame(self) -> Any:
+        """Return a copy as a pandas data frame, indexed by key, with a column a dimension."""
+        return to_frame(self)
+
     # Files
+
+    def export(self, path: Any, format: str | None = None) -> None:
+        """Write the vectors for other programs, in a file that `w2v.load` reads back.
+
+        Args:
+            path: A path, a URL or an open binary file. A name such as "x.csv.gz" is compressed.
+            format: "npz", "parquet", "csv", "binary", "text", "glove" or "vectors". By default,
+                that of the name's ending: .npz, .parquet, .csv, .bin, .txt, .glove or .kv.
+
+        Raises:
+            ValueError: The format is unknown, or a key or a value could not be read back.
+            ImportError: Parquet and CSV need the extra `tables`.
+        """
+        export(self, path, format)
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         """Write keys, vectors and attributes to one file, with the arguments of `SaveLoad.save`."""

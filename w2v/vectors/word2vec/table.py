@@ -30,12 +30,17 @@ def read_table(
     """Return the row of each key, and the vectors. Of duplicate keys, the first is kept."""
     with open_vectors(source, binary, encoding, errors, dtype, no_header, limit) as reader:
         keys, vectors = _gather(reader)
+    return indexed(reader.name, keys, vectors), vectors
+
+
+def indexed(name: str, keys: list[Any], vectors: np.ndarray) -> dict[Any, int]:
+    """Return the row of each key, and shrink `vectors` in place to the first row of each."""
     index = dict(zip(keys, range(len(keys)), strict=True))
     if len(index) < len(keys):
-        _drop_duplicates(reader.name, keys, vectors)
+        _drop_duplicates(name, keys, vectors)
         index = dict(zip(index, range(len(index)), strict=True))
-    vectors.resize((len(index), reader.size), refcheck=False)
-    return index, vectors
+    vectors.resize((len(index), vectors.shape[1]), refcheck=False)
+    return index
 
 
 def _gather(reader: VectorReader) -> tuple[list[str], np.ndarray]:

@@ -1,0 +1,203 @@
+"""scikit-learn transformers from texts to vectors. They need the extra `sklearn`."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from w2v._io.decoding import to_text, to_utf8
+from w2v._io.opening import is_path
+from w2v.corpus.chunks import Chunk
+from w2v.corpus.text_files import TextRules
+from w2v.models._loading import load
+from w2v.models.doc2vec import Doc2Vec, TaggedDocument
+from w2v.models.keyedvectors import KeyedVectors
+from w2v.models.word2vec import Word2Vec
+
+try:
+    from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+    from sklearn.utils.validation import check_is_fitted
+except ImportError as error:
+    raise ImportError(
+        "w2v.sklearn needs the extra `sklearn`: pip install 'w2v[sklearn]'"
+    ) from error
+
+__all__ = ["Doc2VecTransformer", "Word2VecTransformer"]
+
+_SHARED = ("vector_size", "window", "min_count", "alpha", "sample", "negative", "epochs", "workers")
+
+
+class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.transformer_tags.preserves_dtype = []
+        tags.non_deterministic = self.workers != 1
+        return tags
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
+        """Fit to the texts `X`, which may be an iterator, and return their rows. `y` is ignored."""
+        tokens = self._tokens(X)
+        return self.fit(tokens, y, **fit_params)._rows(tokens)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return a matrix with a row for each of the texts `X`."""
+        check_is_fitted(self)
+        return self._rows(self._tokens(X))
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store the constructor's arguments unchanged, as `clone` requires."""
+        for name in self._get_param_names():
+            setattr(self, name, arguments[name])
+
+    def _settings(self, *own: str) -> dict[str, Any]:
+        named = {name: getattr(self, name) for name in (*_SHARED, "seed", *own)}
+        if twice := sorted(named.keys() & (self.settings or {})):
+            raise ValueError(f"Pass {twice[0]} as an argument of its own, not in settings.")
+        return named | dict(self.settings or {})
+
+    def _tokens(self, texts: Any) -> list[Any]:
+        if hasattr(texts, "nnz"):
+            raise ValueError("X is a sparse matrix. Pass the texts themselves.")
+        if getattr(texts, "shape", ())[1:] == (1,):  # A table of one column.
+            texts = np.asarray(texts)[:, 0]
+        is_table = hasattr(texts, "columns") or isinstance(texts, Mapping)
+        if is_path(texts) or is_table or not isinstance(texts, Iterable):
+            raise ValueError(
+                f"X must be a list or one column of texts, not {type(texts).__name__}."
+            )
+        rules = TextRules(lower=self.lower, tokenize=self.tokenize)
+        tokens = []
+        for number, text in enumerate(texts):
+            if isinstance(text, str):
+                text = to_text(rules.prepare(Chunk(to_utf8(text), True))).split()
+            elif isinstance(text, bytes) or not isinstance(text, Iterable):
+                raise ValueError(
+                    f"Text {number} is {text!r:.40}, not a string or a list of tokens. "
+                    "Decode bytes, and replace missing texts with ''."
+                )
+            tokens.append(text if isinstance(text, list) else list(getattr(text, "words", text)))
+        if not tokens:
+            raise ValueError("X holds no texts.")
+        return tokens
+
+
+class Word2VecTransformer(_TextTransformer):
+    """Turns each text into the mean of its words' vectors, which `fit` trains or is given.
+
+    A text is a string or a list of tokens. `vector_size`, `window`, `min_count`, `sg`, `alpha`,
+    `sample`, `negative`, `epochs`, `seed` and `workers` are `Word2Vec`'s, and `pre_normalize` and
+    `post_normalize` are those of `KeyedVectors.mean_vectors`.
+
+    Args:
+        vectors: `KeyedVectors`, a model or a file to use instead of training. `clone` copies an
+            object, so give a large one as a file.
+        lower: Lower the case of texts that are strings.
+        tokenize: Drop their punctuation. Otherwise they are split only at white space.
+        settings: Any other keywords of `Word2Vec`.
+
+    Attributes:
+        wv_: The vectors, after `fit`.
+
+    Examples:
+        >>> texts = ["Cats purr.", "Dogs bark."] * 9
+        >>> Word2VecTransformer(vector_size=8).fit_transform(texts).shape
+        (18, 8)
+    """
+
+    def __init__(
+        self,
+        vectors: Any = None,
+        *,
+        vector_size: int = 100,
+        window: int = 5,
+        min_count: int = 5,
+        sg: int = 0,
+        alpha: float = 0.025,
+        sample: float = 1e-3,
+        negative: int = 5,
+        epochs: int = 5,
+        seed: int | None = 1,
+        workers: int | None = None,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        lower: bool = True,
+        tokenize: bool = True,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(self, X: Any, y: Any = None) -> "Word2VecTransformer":
+        """Train on the texts `X`, unless vectors were given, and return self. `y` is ignored.
+
+        Raises:
+            ValueError: `X` is empty, or is not texts.
+            TypeError: `vectors` holds no vectors.
+        """
+        if self.vectors is None:
+            source = Word2Vec(self._tokens(X), **self._settings("sg"))
+        else:
+            source = load(self.vectors, "r") if is_path(self.vectors) else self.vectors
+        if not isinstance(wv := getattr(source, "wv", source), KeyedVectors):
+            raise TypeError(f"vectors must be KeyedVectors or a model, not {type(wv).__name__}.")
+        self.wv_, self._n_features_out = wv, wv.vector_size
+        return self
+
+    def _rows(self, tokens: list[Any]) -> np.ndarray:
+        scaling = {"pre_normalize": self.pre_normalize, "post_normalize": self.post_normalize}
+        return self.wv_.mean_vectors(tokens, **scaling)
+
+
+class Doc2VecTransformer(_TextTransformer):
+    """Turns each text into the vector that a `Doc2Vec`, which `fit` trains, infers for it.
+
+    The texts of `fit` are inferred too, so that a classifier learns on what it will later see.
+    `vector_size`, `window`, `min_count`, `dm`, `dbow_words`, `alpha`, `sample`, `negative`,
+    `epochs`, `seed` and `workers` are `Doc2Vec`'s, and `settings` holds any of its other keywords.
+    Texts, `lower` and `tokenize` are as for `Word2VecTransformer`.
+
+    Attributes:
+        model_: The model, after `fit`. Each text's tag is its place in `X`.
+
+    Examples:
+        >>> texts = [["cats", "purr"], ["dogs", "bark"]] * 9
+        >>> Doc2VecTransformer(vector_size=8, sample=0).fit(texts).transform(["Cats bark."]).shape
+        (1, 8)
+    """
+
+    def __init__(
+        self,
+        *,
+        vector_size: int = 100,
+        window: int = 5,
+        min_count: int = 5,
+        dm: int = 1,
+        dbow_words: int = 0,
+        alpha: float = 0.025,
+        sample: float = 1e-3,
+        negative: int = 5,
+        epochs: int = 10,
+        seed: int | None = 1,
+        workers: int | None = None,
+        lower: bool = True,
+        tokenize: bool = True,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(self, X: Any, y: Any = None) -> "Doc2VecTransformer":
+        """Train on the texts `X`, and return self. `y` is ignored.
+
+        Raises:
+            ValueError: `X` is empty, or is not texts.
+        """
+        documents = [TaggedDocument(words, [tag]) for tag, words in enumerate(self._tokens(X))]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "PV-DBOW leaves")  # No word vector is used here.
+            self.model_ = Doc2Vec(documents, **self._settings("dm", "dbow_words"))
+        self._n_features_out = self.model_.vector_size
+        return self
+
+    def _rows(self, tokens: list[Any]) -> np.ndarray:
+        return self.model_.infer_vectors(tokens)

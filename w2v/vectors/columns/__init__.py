@@ -1,0 +1,1 @@
+"""Vectors as a column of keys beside their values: .npz, Parquet and CSV."""

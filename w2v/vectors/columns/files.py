@@ -1,0 +1,89 @@
+"""Telling, writing and reading the three formats, with the checks that they share."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from w2v._io.archives import is_npz
+from w2v._io.atomic import atomic_write
+from w2v._io.decoding import PARQUET_MARK
+from w2v._io.opening import has_archive_name, name_of
+from w2v._io.tables import Table, table_format
+from w2v.vectors.columns.keys import COUNT, KEY, KEY_TYPE, VECTOR, key_columns, typed_keys
+from w2v.vectors.columns.npz import read_npz, write_npz
+from w2v.vectors.columns.tables import read_rows, write_csv, write_parquet
+from w2v.vectors.table import saving_order
+from w2v.vectors.word2vec.table import indexed
+
+# Cells between commas. A row of word2vec or GloVe has white space between its values instead.
+_HEADER = re.compile(rb"(?![,;][ \t])[^\s,;]*([,;] ?[^\s,;]*)+ *$|key\t0\t1\t")
+_WORD2VEC = re.compile(rb"\d+ \d+\s*$|\S*[^\s,] -?\d+\.\d")
+
+
+def column_format(head: bytes, source: Any) -> str | None:
+    """Return "npz", "parquet" or "csv" if a file that starts with `head` is one."""
+    if is_npz(head):
+        return "npz"
+    if head.startswith(PARQUET_MARK):
+        return "parquet"
+    line = re.split(rb"[\r\n]", head.lstrip(), maxsplit=1)[0]
+    is_named = table_format(source) == "csv" and not _WORD2VEC.match(line)
+    return "csv" if is_named or _HEADER.match(line) else None
+
+
+def write_columns(
+    target: Any, kind: str, keys: Sequence[Any], vectors: np.ndarray, counts: np.ndarray | None
+) -> None:
+    """Write the rows that have keys, in their order."""
+    rows = saving_order(keys, None)
+    if not len(rows) or not vectors.size:
+        raise ValueError("There are no vectors to export.")
+    if len(rows) < len(vectors):
+        keys, vectors = [keys[row] for row in rows.tolist()], vectors[rows]
+    _check_finite(keys, vectors, f"Cannot write {name_of(target)}")
+    columns = {**key_columns(keys), VECTOR: vectors}
+    if counts is not None and len(counts) > rows[-1]:
+        columns[COUNT] = counts[rows]
+    with atomic_write(target) as file:
+        if kind == "npz":
+            write_npz(file, columns, has_archive_name(name_of(target)))
+        else:
+            (write_csv if kind == "csv" else write_parquet)(file, columns)
+
+
+def read_columns(
+    source: Any, kind: str, limit: int | None, encoding: str, errors: str
+) -> tuple[dict[Any, int], np.ndarray, np.ndarray | None]:
+    """Return the row of each key, the vectors, and the counts if the file has them."""
+    name = name_of(source)
+    if kind == "npz":
+        columns = read_npz(source, name, limit)
+    else:
+        table = Table(source, "," if kind == "csv" else None, encoding, errors)
+        columns = read_rows(table, name, limit)
+    vectors = columns[VECTOR]
+    if not vectors.size and limit != 0:
+        raise ValueError(f"{name} holds no vectors.")
+    keys = columns[KEY]
+    keys = typed_keys(keys, columns[KEY_TYPE], name) if KEY_TYPE in columns else keys
+    if keys and isinstance(keys[0], list | dict):
+        raise ValueError(f"{name} has no column of keys. Put it first, or name it {KEY!r}.")
+    dtype = vectors.dtype.type if vectors.dtype.kind == "f" else np.float32
+    vectors = np.require(vectors, dtype, ["C", "WRITEABLE", "OWNDATA"])
+    _check_finite(keys, vectors, name)
+    index = indexed(name, keys, vectors)
+    if COUNT not in columns:
+        return index, vectors, None
+    counts = dict(zip(reversed(keys), reversed(columns[COUNT]), strict=True))  # The first wins.
+    try:
+        return index, vectors, np.array([counts[key] for key in index], np.int64)
+    except (ValueError, TypeError, OverflowError):
+        raise ValueError(f"{name}: its counts must be whole numbers.") from None
+
+
+def _check_finite(keys: Sequence[Any], vectors: np.ndarray, place: str) -> None:
+    if vectors.size and not np.isfinite([vectors.min(), vectors.max()]).all():
+        row = int(np.argmin(np.isfinite(vectors).all(axis=1)))
+        raise ValueError(f"{place}: row {row + 1}, of {keys[row]!r:.60}, holds NaN or infinity.")

@@ -1,0 +1,72 @@
+"""Keys of any plain type as columns of integers or text, and back, without pickle."""
+
+import ast
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+KEY, KEY_TYPE, COUNT, VECTOR = "key", "key_type", "count", "vector"
+# NumPy drops a last NUL, CSV loses CR and empty cells, and UTF-8 has no lone surrogates.
+_FRAGILE = re.compile(r"[\0\r\ud800-\udfff]")
+
+
+def key_columns(keys: Sequence[Any]) -> dict[str, Any]:
+    """Return the keys as int64 or as strings, with `KEY_TYPE` if some had to be spelled.
+
+    Such a key is written as a Python literal, and its type is anything but "str".
+    """
+    keys = [key if type(key) is str else _plain(key) for key in keys]
+    if all(type(key) is int and -(2**63) <= key < 2**63 for key in keys):
+        return {KEY: np.array(keys, np.int64)}
+    types = list(map(_type_name, keys))
+    if set(types) == {"str"}:
+        return {KEY: keys}
+    pairs = zip(keys, types, strict=True)
+    return {KEY: [key if kind == "str" else _literal(key) for key, kind in pairs], KEY_TYPE: types}
+
+
+def typed_keys(cells: list[Any], types: list[Any], name: str) -> list[Any]:
+    """Return the keys for which `key_columns` gave these cells and types."""
+    keys = []
+    for cell, kind in zip(cells, types, strict=True):
+        try:
+            keys.append(cell if kind == "str" else _value_of(cell))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            raise ValueError(
+                f"{name}: the key {cell!r:.60} is not of its type, {kind!r:.20}. "
+                f"If it is text, set its {KEY_TYPE} to str."
+            ) from None
+    return keys
+
+
+def _plain(key: Any) -> Any:
+    if isinstance(key, tuple):
+        return tuple(map(_plain, key))
+    if isinstance(key, np.number | np.bool_ | np.character):
+        return key.item()
+    return str.__str__(key) if isinstance(key, str) else key
+
+
+def _type_name(key: Any) -> str:
+    if type(key) is not str:
+        return type(key).__name__
+    return "str" if key and not _FRAGILE.search(key) else "quoted"
+
+
+def _literal(key: Any) -> str:
+    with suppress(ValueError, SyntaxError, TypeError):
+        if _value_of(text := repr(key)) == key:
+            return text
+    raise ValueError(
+        f"The key {key!r:.60} cannot be exported: only strings, bytes, numbers and tuples of them "
+        "can. Convert the keys, or use w2v's own format, .kv."
+    )
+
+
+def _value_of(literal: str) -> Any:
+    value = int(literal) if literal.isdecimal() else ast.literal_eval(literal)
+    hash(value)  # A list is no key.
+    return value

@@ -96,6 +96,14 @@ def _add_output(parser: Parser, about: str) -> None:
     parser.epilog = "\n".join([f"{parser.epilog}\n", title, *rows])
 
 
+def _add_events(add: Callable[..., Any]) -> None:
+    about = "read a log of events, as a text for each value of this column"
+    add("--by", metavar="NAME", action="append", help=about)
+    add("--order", metavar="NAME", help="the column of times; without it, texts are baskets")
+    about = "start a new text after a longer pause: in seconds, or the unit of --order"
+    add("--gap", type=float, help=about)
+
+
 def _add_tables(parser: Parser, tag: str, events: bool) -> None:
     add = parser.add_argument_group(
         "reading tables (CSV, TSV, JSON Lines, Parquet) and folders"
@@ -103,11 +111,7 @@ def _add_tables(parser: Parser, tag: str, events: bool) -> None:
     add("--column", metavar="NAME", help="the column of texts" + ", or with --by of items" * events)
     add("--tag", metavar="NAME", action="append", help=tag)
     if events:
-        about = "read a log of events, as a text for each value of this column"
-        add("--by", metavar="NAME", action="append", help=about)
-        add("--order", metavar="NAME", help="the column of times; without it, texts are baskets")
-        about = "start a new text after a longer pause: in seconds, or the unit of --order"
-        add("--gap", type=float, help=about)
+        _add_events(add)
     else:
         parser.set_defaults(by=None, order=None, gap=None)
     about = "read the files as CSV with this between cells, such as ';' or '\\t'"
@@ -208,26 +212,54 @@ def _analogy(parser: Parser) -> None:
     parser.add_argument("--cosmul", action="store_true", help="multiply similarities (3CosMul)")
 
 
-@_command("score vectors on analogies or rated word pairs", "MODEL TEST... [options]")
+@_command("list the likeliest next items", "MODEL [ITEM...] [options]")
+def _recommend(parser: Parser) -> None:
+    """List the items likeliest to follow a history, with their log-likelihood less a
+    constant.
+
+    examples:
+      w2v recommend items.w2v tent stove
+      w2v recommend items.w2v --histories log.csv --by user --column item --order time
+    """
+    _add_model(parser)
+    add = parser.add_argument
+    add("items", nargs="*", default=[], metavar="ITEM", help="one history, oldest first")
+    add("--histories", metavar="FILE", help="instead, a history on each line, or a log")
+    add("-n", "--topn", type=positive, default=10, help="answers (default: 10)")
+    add("--seen", action="store_true", help="allow a history's own items")
+    add("--among", metavar="FILE", help="allow only the items in this file")
+    add = parser.add_argument_group("reading a log").add_argument
+    add("--column", metavar="NAME", help="the column of items")
+    _add_events(add)
+    add("--delimiter", metavar="CHAR", help="read it as CSV with this between cells")
+
+
+@_command("score on analogies, rated word pairs or histories", "MODEL TEST... [options]")
 def _evaluate(parser: Parser) -> None:
     """Score vectors on test files. Analogies are lines of four words, under any
-    headings such as ": capitals". Rated pairs are lines of two words and a number.
+    headings such as ": capitals". Rated pairs are lines of two words and a number. Of a
+    history, the last item is predicted from the rest, beside three baselines.
 
     examples:
       w2v evaluate model.w2v questions-words.txt
       w2v evaluate vectors.bin wordsim353.tsv simlex999.tsv --json
+      w2v evaluate items.w2v log.csv --by user --column item --order time
     """
     _add_model(parser)
     add = parser.add_argument
-    add("tests", nargs="+", metavar="TEST", help="files of either kind")
+    add("tests", nargs="+", metavar="TEST", help="files of any of these kinds")
     add("--sections", action="store_true", help="score each section of analogies")
     about = "use the N most frequent words (default: %(default)s)"
     add("--restrict-vocab", type=positive, default=300000, help=about)
     add("--case-sensitive", action="store_true", help="tell Paris from paris")
     add("--dummy4unknown", action="store_true", help="count an item with an unknown word as wrong")
     add("--delimiter", metavar="TEXT", help="between a pair's fields (default: as the file shows)")
-    about = "the ratings' heading, or their place counting from 0 (default: as the file shows)"
+    about = "the ratings' heading, or their place counting from 0; in a log, the column of items"
     add("--column", type=lambda text: int(text) if text.isdecimal() else text, help=about)
+    add = parser.add_argument_group("histories").add_argument
+    add("--next-item", action="store_true", help="each line is a history; --by implies this")
+    add("-n", "--topn", type=positive, default=10, help="guesses for each (default: 10)")
+    _add_events(add)
 
 
 @_command("compute vectors for new documents", "MODEL TEXT... [-o OUTPUT] [options]")

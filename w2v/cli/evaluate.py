@@ -1,6 +1,5 @@
 """`w2v evaluate`."""
 
-import re
 from argparse import Namespace
 from typing import Any
 
@@ -8,12 +7,14 @@ from w2v._io.decoding import text_lines
 from w2v._io.opening import NamedBytes
 from w2v.cli.console import UserError, describe, print_json, print_table, say
 from w2v.cli.inputs import load_model, sources, vectors_of
-
-_NUMBER_FIELD = re.compile(r"(^|[\s;,|])\W{0,2}\d+([.,]\d+)?\W?($|[\s;,|])")
+from w2v.cli.recommend import evaluate_next_item
+from w2v.vectors.evaluation_files import count_questions, data_lines, likely_delimiter
 
 
 def evaluate(options: Namespace) -> int:
     """Score vectors on each test file. One that cannot be scored does not stop the others."""
+    if options.next_item or options.by:
+        return evaluate_next_item(options)
     # Read first: a missing test should not wait for a large model.
     tests = [
         list(text_lines(source, encoding=options.encoding, errors=options.errors))
@@ -51,12 +52,9 @@ def _score(vectors: Any, name: str, lines: list[str], options: Namespace) -> dic
         "case_insensitive": not options.case_sensitive,
         "dummy4unknown": options.dummy4unknown,
     }
-    items = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
-    if not items:
+    if not data_lines(lines):
         raise UserError(f"{name} is empty")
-    questions = sum(len(item.split()) == 4 and item.split()[0] != ":" for item in items)
-    unrated = sum(len(item.split()) == 4 and not _NUMBER_FIELD.search(item) for item in items)
-    if (questions and any(item.startswith(":") for item in items[:5])) or 2 * unrated > len(items):
+    if questions := count_questions(lines):
         _, (*sections, total) = vectors.evaluate_word_analogies(file, **settings)
         tally = _tally(total)
         return {
@@ -64,7 +62,7 @@ def _score(vectors: Any, name: str, lines: list[str], options: Namespace) -> dic
             "coverage": min(tally["asked"] / questions, 1),
             "sections": [{"section": part["section"], **_tally(part)} for part in sections],
         }
-    delimiter = options.delimiter.replace("\\t", "\t") if options.delimiter else _delimiter(items)
+    delimiter = (options.delimiter or "").replace("\\t", "\t") or likely_delimiter(lines)
     pearson, spearman, unknown = vectors.evaluate_word_pairs(
         file, delimiter, column=options.column, **settings
     )
@@ -75,12 +73,6 @@ def _tally(section: dict[str, Any]) -> dict[str, Any]:
     correct = len(section["correct"])
     asked = correct + len(section["incorrect"])
     return {"accuracy": correct / asked if asked else None, "correct": correct, "asked": asked}
-
-
-def _delimiter(lines: list[str]) -> str | None:
-    """Return the separator that most lines have two of. None means any white space."""
-    most = len(lines) / 2
-    return next((mark for mark in "\t;,|" if sum(x.count(mark) >= 2 for x in lines) > most), None)
 
 
 def _shown(score: float | None) -> str:

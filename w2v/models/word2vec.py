@@ -42,6 +42,7 @@ from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, Network
 from w2v.training.run import Run
 from w2v.training.team import Totals
 from w2v.utils import call_on_class_only
+from w2v.vectors import next_item
 from w2v.vocab import words
 from w2v.vocab.sampling import cumulative_noise
 from w2v.vocab.selection import select
@@ -731,6 +732,76 @@ class Word2Vec(SaveLoad):
             return None
         best = likeliest_words(self.wv.vectors[rows], self.syn1neg, self.cbow_mean, topn)
         return [(self.wv.index_to_key[row], chance) for row, chance in best]
+
+    def recommend(
+        self,
+        histories: Iterable[Iterable[Any]],
+        topn: int = 10,
+        *,
+        exclude_seen: bool = True,
+        among: Any = None,
+    ) -> list[list[tuple[Any, float]]]:
+        """Predict what comes next after each history, by the output weights.
+
+        Args:
+            histories: Lists of items, oldest first, or `Events`. Unknown items are passed over.
+            topn: How many items to give for each.
+            exclude_seen: Leave out a history's own items.
+            among: Give only these: keys, or a mask with True or False for each row of `wv`.
+
+        Returns:
+            For each history, (key, score) pairs, best first. A score is a log-likelihood, less a
+            constant. A history with no known item gets an empty list, and a warning.
+
+        Raises:
+            RuntimeError: The model has no negative sampling, or needs tags to predict.
+            TypeError: A history is not a list.
+            KeyError: A key of `among` is unknown.
+
+        Examples:
+            >>> baskets = [["tea", "milk"], ["nails", "hammer"]] * 500
+            >>> model = Word2Vec(baskets, sg=1, sample=0)
+            >>> [key for key, _ in model.recommend([["tea"]], topn=1)[0]]
+            ['milk']
+        """
+        recommender, scope = self._recommender(), self.wv._scope(among)
+        encoded = next_item.encode_histories(histories, self.wv.key_to_index)
+        if unknown := sum(history.max(initial=-1) < 0 for history in encoded):
+            warn(f"{unknown:,} of {len(encoded):,} histories have no known item, and get nothing.")
+        topn = whole_number("topn", topn, 1)
+        return recommender.recommend(self.wv.index_to_key, encoded, topn, scope, exclude_seen)
+
+    def evaluate_next_item(
+        self, histories: Iterable[Iterable[Any]], topn: int = 10
+    ) -> dict[str, dict[str, float]]:
+        """Predict each history's last item from the rest. Train without those last items.
+
+        Args:
+            histories: As for `recommend`. One whose last item is unknown, or came earlier in it,
+                is a miss. Those of a single item are left out.
+            topn: How many guesses each gets.
+
+        Returns:
+            The "hit_rate", "ndcg" and "coverage" (the share of items ever recommended) of "model",
+            which is `recommend`; of "cosine" to the latest item; of the most "popular" items; and
+            of "cooccurrence" with the latest item, within three places in these histories.
+
+        Raises:
+            ValueError: No history ends in a known item.
+            RuntimeError: As for `recommend`.
+        """
+        encoded = next_item.encode_histories(histories, self.wv.key_to_index)
+        return next_item.evaluate(self._recommender(), encoded, whole_number("topn", topn, 1))
+
+    def _recommender(self) -> next_item.Recommender:
+        self._check_vocabulary()
+        if not self.negative or getattr(self, "syn1neg", None) is None:
+            cause = "Recommending needs the output weights of negative sampling."
+            raise RuntimeError(Advice(cause, "Train with {negative=5}."))
+        self._check_predicts_from_words("recommend")
+        self._complete_vocabulary()
+        weights = self.wv.vectors, self.syn1neg, self.wv.expandos["count"]
+        return next_item.Recommender(*weights, self.ns_exponent, self.window, self.shrink_windows)
 
     def _check_predicts_from_words(self, method: str) -> None:
         """Raise an error if the model's predictions need more than neighbouring words."""

@@ -17,6 +17,28 @@ Section = tuple[str, list[Question]]
 RatedPair = tuple[str, str, float]
 
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+")
+_NUMBER_FIELD = re.compile(r"(^|[\s;,|])\W{0,2}\d+([.,]\d+)?\W?($|[\s;,|])")
+
+
+def data_lines(lines: list[str]) -> list[str]:
+    """Return the lines that are neither blank nor comments."""
+    return [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
+
+
+def count_questions(lines: list[str]) -> int:
+    """Return how many analogies a file holds, or 0 if it seems to hold rated pairs."""
+    items = data_lines(lines)
+    questions = [item for item in items if len(item.split()) == 4 and item.split()[0] != ":"]
+    unrated = sum(not _NUMBER_FIELD.search(item) for item in questions)
+    has_heading = any(item.startswith(":") for item in items[:5])
+    return len(questions) if has_heading or 2 * unrated > len(items) else 0
+
+
+def likely_delimiter(lines: list[str]) -> str | None:
+    """Return the separator that most items have two of. None means any white space."""
+    items = data_lines(lines)
+    most = len(items) / 2
+    return next((mark for mark in "\t;,|" if sum(x.count(mark) >= 2 for x in items) > most), None)
 
 
 def read_analogies(source: Any, encoding: str, errors: str) -> list[Section]:

@@ -75,15 +75,17 @@ def batch_neighbours(
     scope: Scope,
     queries: Iterable[Query],
     topn: int,
-    normalize: bool = True,
+    biases: np.ndarray | None = None,
 ) -> list[Neighbours]:
-    """Return each query's `topn` keys by dot product, with rows at unit length if `normalize`."""
+    """Return each query's `topn` keys by cosine, or by dot product plus the rows' `biases`."""
     answers, rows, queries = [], scope.listed(), iter(queries)
     while batch := list(islice(queries, QUERIES_AT_ONCE)):
         asked, owns = zip(*batch, strict=True)
         owners, own_places = _own_places(rows, owns)
         best, places = _empty_heaps(len(batch), min(topn, len(rows)))
-        for start, scores in _score_blocks(vectors, rows, np.array(asked), normalize):
+        for start, scores in _score_blocks(vectors, rows, np.array(asked), biases is None):
+            if biases is not None:
+                scores += take(biases, rows[start : start + scores.shape[1]])
             first, last = own_places.searchsorted((start, start + scores.shape[1]))
             if first < last:
                 scores[owners[first:last], own_places[first:last] - start] = np.nan

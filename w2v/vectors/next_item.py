@@ -1,0 +1,145 @@
+"""Predicting the next item of a history, and scoring that beside simple baselines."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v.corpus._objects import encode_tokens
+from w2v.vectors.scope import Scope
+from w2v.vectors.search import Neighbours, batch_neighbours, best_rows
+
+History = NDArray[np.int32]
+"""The row of each item, oldest first, or -1 for an unknown one."""
+
+_NEAR = 3  # places within which the baseline counts two items as coming together
+
+
+def encode_histories(histories: Any, key_to_index: Mapping[Any, int]) -> list[History]:
+    """Look up lists of items, or the `histories()` of an event log."""
+    encoded = []
+    for history in histories.histories() if hasattr(histories, "histories") else histories:
+        if isinstance(history, str | bytes) or not isinstance(history, Iterable):
+            raise TypeError(
+                f"histories must be lists of items, but one is {history!r:.60}. "
+                f"For a single history, pass [history]."
+            )
+        encoded.append(encode_tokens(history, key_to_index))
+    return encoded
+
+
+@dataclass(frozen=True)
+class Recommender:
+    """Scores items by what negative sampling learned of them.
+
+    Training fits an item's input times another's output to how much likelier the second is near
+    the first than as noise. Adding the log of its weight as noise leaves a log-likelihood.
+    """
+
+    inputs: np.ndarray
+    outputs: np.ndarray
+    counts: NDArray[np.int64]
+    noise_exponent: float
+    window: int
+    favour_recent: bool
+
+    def recommend(
+        self,
+        keys: Sequence[Any],
+        histories: Iterable[History],
+        topn: int,
+        scope: Scope,
+        exclude_seen: bool = True,
+    ) -> list[Neighbours]:
+        """Return the likeliest keys for each history, or none if it has no known item."""
+        known = [history[history >= 0] for history in histories]
+        queries = ((self._context(h), set(h.tolist() if exclude_seen else ())) for h in known)
+        prior = (self.noise_exponent * np.log(np.maximum(self.counts, 1))).astype(np.float32)
+        answers = batch_neighbours(keys, self.outputs, scope, queries, topn, prior)
+        return [answer if len(h) else [] for answer, h in zip(answers, known, strict=True)]
+
+    def _context(self, rows: History) -> np.ndarray:
+        """The mean of the latest items, each weighted by how often a window would reach it."""
+        rows = rows[-self.window :]
+        weights = np.arange(self.window - len(rows), self.window, dtype=np.float32) + 1
+        weights = weights if self.favour_recent else np.ones_like(weights)
+        return weights @ self.inputs[rows] / max(1, weights.sum())
+
+
+def hit_rate(recommender: Recommender, histories: list[History], topn: int) -> float:
+    """Return the share of last items that are among the `topn` recommended from the rest."""
+    earlier, last = split_last(histories)
+    return _measures(_recommended(recommender, earlier, topn), last, 1)["hit_rate"]
+
+
+def evaluate(
+    recommender: Recommender, histories: list[History], topn: int
+) -> dict[str, dict[str, float]]:
+    """Measure the recommender and each baseline on predicting the last items from the rest."""
+    earlier, last = split_last(histories)
+    rows = range(len(recommender.inputs))
+    # A history with no known item sums to zeros, and its answers are dropped.
+    latest = ((recommender.inputs[h[-1:]].sum(axis=0), set(h.tolist())) for h in earlier)
+    nearest = batch_neighbours(rows, recommender.inputs, Scope(rows), latest, topn)
+    answers = {
+        "model": _recommended(recommender, earlier, topn),
+        "cosine": [[row for row, _ in a if len(h)] for a, h in zip(nearest, earlier, strict=True)],
+        "popular": list(_most_popular(recommender.counts, earlier, topn)),
+        "cooccurrence": list(_most_together(len(rows), earlier, topn)),
+    }
+    return {name: _measures(found, last, len(rows)) for name, found in answers.items()}
+
+
+def split_last(histories: list[History]) -> tuple[list[History], list[int]]:
+    """Return the known items before the last, and the last, of histories that have two or more."""
+    usable = [history for history in histories if len(history) > 1]
+    if not any(history[-1] >= 0 and history[:-1].max() >= 0 for history in usable):
+        raise ValueError(
+            f"None of the {len(histories):,} histories ends in a known item after another. Each "
+            f"needs two items or more, of the type that the model's keys have: 7 is not '7'."
+        )
+    return [h[:-1][h[:-1] >= 0] for h in usable], [int(history[-1]) for history in usable]
+
+
+def _recommended(recommender: Recommender, earlier: list[History], topn: int) -> list[list[int]]:
+    rows = range(len(recommender.inputs))
+    answers = recommender.recommend(rows, earlier, topn, Scope(rows))
+    return [[row for row, _ in answer] for answer in answers]
+
+
+def _most_popular(counts: np.ndarray, earlier: list[History], topn: int) -> Iterator[list[int]]:
+    order = np.argsort(-counts, kind="stable")
+    for history in earlier:
+        candidates = order[: topn + len(history)]
+        yield candidates[~np.isin(candidates, history)][:topn].tolist()
+
+
+def _most_together(items: int, earlier: list[History], topn: int) -> Iterator[list[int]]:
+    """Yield the items that most often come near each history's latest, in these histories."""
+    from scipy.sparse import csr_array
+
+    flat = np.concatenate(earlier)
+    owner = np.repeat(np.arange(len(earlier)), list(map(len, earlier)))
+    pairs = [
+        np.stack([flat[:-gap], flat[gap:]])[:, owner[:-gap] == owner[gap:]]
+        for gap in range(1, _NEAR + 1)
+    ]
+    first, second = np.hstack(pairs)
+    together = csr_array((np.ones(len(first), np.float32), (first, second)), (items, items))
+    together = (together + together.T).tocsr().sorted_indices()
+    for history in earlier:
+        span = slice(*together.indptr[history[-1] :][:2]) if len(history) else slice(0)
+        unseen = ~np.isin(together.indices[span], history)
+        yield together.indices[span][unseen][best_rows(together.data[span][unseen], topn)].tolist()
+
+
+def _measures(answers: list[list[int]], last: list[int], items: int) -> dict[str, float]:
+    pairs = zip(answers, last, strict=True)
+    places = np.array([found.index(row) for found, row in pairs if row in found])
+    return {
+        "hit_rate": len(places) / len(last),
+        "ndcg": float((1 / np.log2(places + 2)).sum()) / len(last),
+        "coverage": len({row for found in answers for row in found}) / items,
+    }

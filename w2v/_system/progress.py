@@ -17,18 +17,24 @@ class Display:
     def __init__(self, shown: bool = False) -> None:
         self._shown = shown
         self._bar: Any = None
+        self._figures: dict[str, str] = {}
 
     def phase(self, name: str, total_words: int | None) -> None:
         """End the current phase and start another, of unknown length if the total is None."""
         self.close()
+        self._figures = {}
         if self._shown:
             self._bar = _new_bar(name, total_words or None)
 
-    def update(self, done_words: int, loss: float | None = None) -> None:
-        """Note how many words this phase has done so far."""
+    def update(
+        self, done_words: int, loss: float | None = None, score: float | None = None
+    ) -> None:
+        """Note how many words this phase has done so far, and any news of its loss and score."""
         if (bar := self._bar) is not None:
-            if loss is not None:
-                bar.set_postfix_str(f"loss {loss:.4f}", refresh=False)
+            for name, value in ("loss", loss), ("validation", score):
+                if value is not None:
+                    self._figures[name] = f"{name} {value:.4f}"
+            bar.set_postfix_str(", ".join(self._figures.values()), refresh=False)
             # The total may be the caller's estimate, and tqdm cannot draw past it.
             bar.update(min(done_words, bar.total or done_words) - bar.n)
 

@@ -38,7 +38,7 @@ def train(options: Namespace) -> int:
     stop = _Stop(saves=options.checkpoint is not None)
     with stop.on_signals():
         model = _fit(corpus, settings | walks | given_settings(options), stop, options)
-        if model.stopped_early:
+        if model._cut_short:
             options.abort_job = None  # All ranks stop together.
             if writes:
                 say(stop.explain(options.checkpoint))
@@ -112,9 +112,8 @@ def _plan_output(options: Namespace, writes: bool) -> ModelOutput | None:
     if writes:
         paths = output.paths if output else [options.output]
         others = [options.save_vocab, options.checkpoint, options.dv_mapfile]
-        check_outputs(
-            [*paths, *others], [*options.corpus, options.read_vocab, options.node_types], options
-        )
+        read = [options.read_vocab, options.node_types, options.init, options.validation]
+        check_outputs([*paths, *others], [*options.corpus, *read], options)
         if options.checkpoint and not options.resume and exists(options.checkpoint):
             name = name_of(options.checkpoint)
             raise UserError(f"{name} exists: add --resume to go on from it, or delete it")

@@ -3,11 +3,13 @@
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from w2v._io.opening import is_path
 from w2v.corpus.base import Corpus, Length, ReadOptions
 from w2v.corpus.choose import corpus_of, open_corpus
+from w2v.corpus.counts import Counts
 
 
 class CorpusCache:
@@ -29,19 +31,19 @@ class CorpusCache:
                 self._kept[1].close()
             self.holding, self._kept = False, None
 
-    @contextmanager
-    def counting(
-        self, iterable: Any, corpus_file: Any, options: ReadOptions
-    ) -> Iterator[tuple[Corpus, bool]]:
-        """Open a corpus for a new vocabulary, and say whether it will be kept."""
+    def count(
+        self, iterable: Any, corpus_file: Any, options: ReadOptions, *how: Any
+    ) -> tuple[Corpus, Counts]:
+        """Open a corpus for a new vocabulary, and count it with the arguments of `Corpus.count`."""
         self._kept = self._sized = None
         corpus = open_corpus(iterable, corpus_file, options)
         keep = self.holding or _outlives_call(corpus)
-        yield corpus, keep
+        counts = corpus.count(keep, *how)
         if keep:
             self._kept = corpus_file if iterable is None else iterable, corpus
         with suppress(TypeError):  # What has no weak references is measured in another way.
             self._sized = weakref.ref(iterable), corpus.known_size
+        return corpus, counts
 
     @contextmanager
     def training(
@@ -80,6 +82,22 @@ class CorpusCache:
         """Drop a corpus that can be read again, since it may lack the words of a new vocabulary."""
         if self._kept and self._kept[1].repeatable:
             self._kept = None
+
+
+class SharedCorpusCache(CorpusCache):
+    """Reads one corpus once, for any number of models that read it alike. Use it within `hold`."""
+
+    _counted: tuple[Corpus, Counts] | None = None
+
+    def count(
+        self, iterable: Any, corpus_file: Any, options: ReadOptions, *how: Any
+    ) -> tuple[Corpus, Counts]:
+        options = replace(options, cache=True)
+        self._counted = self._counted or super().count(iterable, corpus_file, options, *how)
+        return self._counted
+
+    def _restarted(self, corpus: Corpus, epochs: int) -> Corpus:
+        return corpus
 
 
 def _outlives_call(corpus: Corpus) -> bool:

@@ -76,6 +76,12 @@ class ModelHooks(Hooks):
         self._shown_loss = model.running_training_loss = total - self._forgotten_loss
         model.loss_history = by_epoch
 
+    def score(self) -> float:
+        return self._call["validation"](self._model)
+
+    def scores_changed(self, by_epoch: list[float]) -> None:
+        self._model.validation_history = by_epoch
+
     def save(self, position: Position) -> None:
         assert self.checkpoint is not None
         self.checkpoint.save(position)

@@ -231,7 +231,7 @@ class Doc2Vec(Word2Vec):
             **kwargs,
         )
         self._new_documents = None
-        if not self.stopped_early and Cluster(kwargs.get("comm", self._call.get("comm"))).rank == 0:
+        if not self._cut_short and Cluster(kwargs.get("comm", self._call.get("comm"))).rank == 0:
             warn_of_untrained(self.dv, is_new, before)
             if first and only_tags:
                 cause = f"PV-DBOW leaves the {len(self.wv):,} word vectors in wv random."

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from w2v._io.opening import name_of
 from w2v._system.messages import Advice, renamed_arguments, warn
+from w2v.corpus._objects import encode_tokens
 from w2v.models._guards import Moved
 from w2v.storage.saveload import SaveLoad
 from w2v.training.weights import initial_vectors
@@ -280,6 +281,15 @@ class KeyedVectors(SaveLoad):
         self.vectors, self.next_index = vectors, len(vectors)
         self.expandos["count"] = np.arange(len(vectors), 0, -1, dtype=np.int64)
 
+    def _start_from(self, other: KeyedVectors, freeze: bool) -> np.ndarray:
+        """Take the vectors of the keys that both have. Return the row here of each of `other`'s."""
+        rows = encode_tokens(other.index_to_key, self.key_to_index)
+        self.vectors[rows[rows >= 0]] = other.vectors[rows >= 0]
+        if freeze:
+            self.vectors_lockf: np.ndarray = np.ones(len(self), np.float32)
+            self.vectors_lockf[rows[rows >= 0]] = 0
+        return rows
+
     def __setitem__(self, keys: Any, weights: ArrayLike) -> None:
         """Add or replace the vector of one key, or the vectors of a list of keys."""
         if not isinstance(keys, list):
@@ -391,7 +401,7 @@ class KeyedVectors(SaveLoad):
         if len(self.vectors):
             self.vectors = self.vectors[order]
         if len(getattr(self, "vectors_lockf", ())) == len(order):
-            self.vectors_lockf: np.ndarray = self.vectors_lockf[order]
+            self.vectors_lockf = self.vectors_lockf[order]
 
     def unit_normalize_all(self) -> None:
         """Scale every vector to unit length, in place. Training cannot sensibly go on after."""

@@ -29,6 +29,8 @@ from w2v.corpus.text_files import MAX_WORDS_IN_BATCH
 from w2v.models._guards import Moved, exclusive
 from w2v.models._hooks import Checkpoint, ModelHooks, as_callbacks
 from w2v.models._overrides import overridable, overridden
+from w2v.models._validation import Validation, as_validation
+from w2v.models._warm_start import Pretrained
 from w2v.models._weights import Place, check_weights, new_vectors, resize_words
 from w2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
 from w2v.storage.names import own_base
@@ -60,6 +62,8 @@ __all__ = [
 ]
 
 logger = logging.getLogger(__name__)
+
+_TRAIN_SETTINGS = CALL_SETTINGS - {"init", "freeze"}  # Those two shape the vocabulary.
 
 FAST_VERSION = 1
 """Programs written for gensim check this to know that the compiled code is in use."""
@@ -114,6 +118,13 @@ class Word2Vec(SaveLoad):
         checkpoint_interval: Seconds between checkpoints within an epoch.
         resume: Go on from `checkpoint` if it exists.
         progress: Show progress on standard error. Implies `compute_loss`.
+        validation: What to score after each epoch, into `validation_history`: a file of rated pairs
+            or analogies (or a list of files), held-out histories, or a function of the model whose
+            result is higher for a better one.
+        patience: Stop after this many epochs with no better score, and keep the best's weights.
+        init: A model, `KeyedVectors` or a file that `w2v.load` opens, whose vectors training goes
+            on from. Its words that the corpus lacks are kept.
+        freeze: Leave the vectors of `init` as they are, and train only new words.
         **settings: Any further settings that the model has.
 
     Raises:
@@ -130,9 +141,10 @@ class Word2Vec(SaveLoad):
 
     _tagged: ClassVar[bool] = False
     _transient: tuple[str, ...] = ("_call", "_corpora", "_tables")
-    _transient += ("_has_callbacks", "_lock", "_stop_requested")
+    _transient += ("_cut_short", "_has_callbacks", "_lock", "_stop_requested")
     _call: Mapping[str, Any] = {}  # the settings that belong to this process
     _has_callbacks = _stop_requested = False
+    _cut_short = False  # The latest run was stopped by request, and so may be resumed.
 
     wv: KeyedVectors
     syn1: np.ndarray
@@ -140,6 +152,7 @@ class Word2Vec(SaveLoad):
     cum_table: np.ndarray | None
     raw_vocab: dict[Any, int] | None
     loss_history: list[float]
+    validation_history: list[float]
     min_count: int
     sample: float
     alpha: float
@@ -197,6 +210,10 @@ class Word2Vec(SaveLoad):
         checkpoint_interval: float = 600.0,
         resume: bool = False,
         progress: bool = False,
+        validation: Any = None,
+        patience: int | None = None,
+        init: Any = None,
+        freeze: bool = False,
         **settings: Any,
     ) -> None:
         if unknown := sorted(settings.keys() - setting_names(self._tagged)):
@@ -214,7 +231,7 @@ class Word2Vec(SaveLoad):
         self.corpus_count = self.corpus_total_words = self.train_count = 0
         self.total_train_time = self.running_training_loss = 0.0
         self.min_alpha_yet_reached = float(config.alpha)
-        self.loss_history = []
+        self.loss_history, self.validation_history = [], []
         self.cum_table = self.raw_vocab = None
         if not hasattr(self, "wv"):
             self.wv = new_vectors(config.vector_size)
@@ -232,6 +249,7 @@ class Word2Vec(SaveLoad):
         with Cluster(self._call["comm"]).failing_together():
             whole_number("epochs", self.epochs, 1)
             _check_run(self._config())
+            self._call = {**self._call, "validation": self._validation(self._config())}
         self._has_callbacks = bool(callbacks)
         try:
             with self._corpora.hold():  # so that the corpus is read once for both steps
@@ -247,7 +265,8 @@ class Word2Vec(SaveLoad):
                     callbacks=callbacks,
                 )
         finally:
-            self._call = {**self._call, "checkpoint": None, "resume": False}
+            used = ("checkpoint", "resume", "validation", "patience")
+            self._call = {name: value for name, value in self._call.items() if name not in used}
             self._has_callbacks = False
 
     @property
@@ -377,8 +396,16 @@ class Word2Vec(SaveLoad):
             self.raw_vocab = defaultdict(int)
         return report
 
+    def _pretrained(self) -> Pretrained | None:
+        """Open `init` once. It serves the first vocabulary that is built."""
+        init = self._call.get("init")
+        if init is not None and not isinstance(init, Pretrained):
+            self._call = {**self._call, "init": Pretrained.open(init, self.vector_size)}
+        return self._call.get("init")
+
     def _check_update(self, update: bool) -> None:
         self._config()
+        self._pretrained()
         if update and not len(self.wv) and hasattr(self, "effective_min_count"):
             cause = f"No word came {self.effective_min_count} times, so there is no vocabulary"
             remedy = "Call build_vocab without update=True, on more text or a lower {min_count}."
@@ -394,10 +421,10 @@ class Word2Vec(SaveLoad):
         with (
             options.cluster.failing_together(),
             open_display(config.progress and options.cluster.rank == 0) as display,
-            self._corpora.counting(iterable, corpus_file, options) as (corpus, keep),
         ):
             display.phase("vocabulary", None)
-            counts = corpus.count(keep, config.max_vocab_size, trim_rule, display.update)
+            how = config.max_vocab_size, trim_rule, display.update
+            corpus, counts = self._corpora.count(iterable, corpus_file, options, *how)
             display.update(counts.total_words)
         vars(self).update(corpus.source.preparation)  # for text that is read later
         if not corpus.source.integers_are_rows:
@@ -429,6 +456,8 @@ class Word2Vec(SaveLoad):
             words.complete_words(self.wv, self.hs)
         else:
             words.set_words(self.wv, selection, self.sorted_vocab, self.null_word)
+            if pretrained := self._pretrained():
+                words.keep_words(self.wv, pretrained.words(), counts)
             if self.hs:
                 self.create_binary_tree()
         if self.negative:
@@ -465,6 +494,10 @@ class Word2Vec(SaveLoad):
     def prepare_weights(self, update: bool = False) -> None:
         """Call `init_weights`, or with `update`, `update_weights`: `build_vocab`'s last step."""
         self.update_weights() if update else self.init_weights()
+        if pretrained := self._pretrained():
+            outputs = {name: getattr(self, name) for name in self._outputs().values()}
+            pretrained.copy_into(self._vector_sets(), outputs, self._call["freeze"])
+            self._call = {**self._call, "init": None, "freeze": False}
 
     def init_weights(self) -> None:
         """Forget all training, and keep the vocabulary.
@@ -565,8 +598,8 @@ class Word2Vec(SaveLoad):
             report_delay: Seconds between lines of progress in the log.
             compute_loss: Record the loss from now on.
             callbacks: `CallbackAny2Vec` objects.
-            **kwargs: The constructor's `checkpoint`, `checkpoint_interval`, `resume`, `progress`
-                and `comm`, for this call alone.
+            **kwargs: The constructor's `checkpoint`, `checkpoint_interval`, `resume`, `progress`,
+                `validation`, `patience` and `comm`, for this call alone.
 
         Returns:
             How many tokens were trained, and how many the corpus offered.
@@ -584,11 +617,11 @@ class Word2Vec(SaveLoad):
             (20, 20)
         """
         callbacks = as_callbacks(callbacks)
-        if unknown := sorted(kwargs.keys() - CALL_SETTINGS):
+        if unknown := sorted(kwargs.keys() - _TRAIN_SETTINGS):
             if corpus_iterable is corpus_file is None and {"sentences", "documents"} & {*unknown}:
                 raise TypeError("gensim 4 renamed sentences= and documents= to corpus_iterable=")
             logger.warning("train() ignores these keywords: %s", ", ".join(unknown))
-        call = {name: kwargs[name] for name in kwargs.keys() & CALL_SETTINGS}
+        call = {name: kwargs[name] for name in kwargs.keys() & _TRAIN_SETTINGS}
         call["queue_factor"] = max(self.queue_factor, whole_number("queue_factor", queue_factor, 1))
         # A request made during the constructor's vocabulary pass counts; a stale one does not.
         self._stop_requested &= self._corpora.holding
@@ -604,6 +637,9 @@ class Word2Vec(SaveLoad):
             wants_loss = self.compute_loss or compute_loss or config.progress
             self.compute_loss = options.cluster.any(bool(wants_loss))[0]
             self._complete_vocabulary()
+            if validation := self._validation(config):
+                validation.check(self)
+                call["validation"] = validation
             started = perf_counter()
             mean_text = self.corpus_total_words / self.corpus_count if self.corpus_count else 0
             length = Length(total_examples, total_words, mean_text, self.epochs)
@@ -615,7 +651,7 @@ class Word2Vec(SaveLoad):
         self.total_train_time += seconds
         summary = "trained {} of {} tokens in {:.1f} s".format(*counts, seconds)
         self.add_lifecycle_event("train", msg=summary)
-        if not self.stopped_early:
+        if not self._cut_short:
             self._call = {**self._call, "resume": False}  # the next call is another run
             if not totals.trained_words and corpus.has_known_word:
                 cause = "nothing was trained: subsampling dropped every token of so small a corpus."
@@ -642,7 +678,11 @@ class Word2Vec(SaveLoad):
         self._epochs_done = position.epoch  # for `w2v info`; the hooks count on
         totals = run.execute(position)
         self.stopped_early = position.epoch < epochs
+        self._cut_short = self.stopped_early and not run.out_of_patience
         return totals
+
+    def _validation(self, config: Config) -> Validation | None:
+        return as_validation(config.validation, config.encoding, config.errors)
 
     def _check_vocabulary(self) -> None:
         if not len(self.wv) and not hasattr(self, "effective_min_count"):
@@ -840,6 +880,7 @@ class Word2Vec(SaveLoad):
 
     def _restore(self) -> None:
         vars(self).setdefault("loss_history", [])
+        vars(self).setdefault("validation_history", [])
         # The first release's command kept its preparation of text only in this log.
         for event in vars(self).get("lifecycle_events") or ():
             if "lower" not in vars(self) and event.get("event") == "prepared_text":

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,15 @@ class Position:
     losses: list[float] = field(default_factory=list)
     pass_words: int | None = None
     """The length of an iterable, once an epoch has measured it."""
+    scores: list[float] = field(default_factory=list)
+    """The validation score of each whole epoch."""
+    best_weights: dict[str, np.ndarray] = field(default_factory=dict)
+    """With `patience`, a copy of the weights at the best of them. It is the same on all ranks."""
+
+    @property
+    def epochs_since_best(self) -> int:
+        """How many of the latest scores are no better than an earlier one. NaN is the worst."""
+        return len(self.scores) - 1 - int(np.nan_to_num(self.scores or [0], nan=-np.inf).argmax())
 
 
 def vocabulary_digest(counts: np.ndarray, keys: Iterable[Any]) -> str:
@@ -55,10 +64,10 @@ class RunIdentity:
 
     def state(self, position: Position) -> dict[str, Any] | None:
         """Return what a checkpoint holds beside the model on rank 0, and None on the others."""
-        positions = self._cluster.gather(asdict(position))
+        positions = self._cluster.gather(asdict(replace(position, best_weights={})))
         corpus = [self._vocabulary, self._shares]
         state = {"settings": self._settings, "corpus": corpus, "positions": positions}
-        return None if positions is None else state
+        return None if positions is None else state | {"best_weights": position.best_weights}
 
     def position(self, state: Mapping[str, Any] | None, name: str) -> Position:
         """Return this rank's position in the named checkpoint, which must be of this run."""
@@ -66,7 +75,8 @@ class RunIdentity:
             cause = "it is a saved model, not a checkpoint" if state is None else difference
             remedy = "Repeat the original call, or change {checkpoint}, or leave out {resume}."
             raise ValueError(Advice(f"Cannot resume from {name}: {cause}.", remedy))
-        fields = state["positions"][self._cluster.rank]
+        best = {name: np.array(rows) for name, rows in state.get("best_weights", {}).items()}
+        fields = state["positions"][self._cluster.rank] | {"best_weights": best}
         return Position(**fields | {n: Totals(**fields[n]) for n in ("finished", "current")})
 
     def _difference(self, state: Mapping[str, Any]) -> str:
@@ -92,6 +102,8 @@ def check_ranks_agree(network: Network, config: Config, vocabulary: str, cluster
         **config.run_shape(),
         "checkpoint": config.checkpoint is None,
         "resume": bool(config.resume),
+        "validation": config.validation is None,
+        "patience": config.patience,
         "vocabulary": vocabulary,
         "weights": hashlib.sha256(b"".join(samples)).digest(),
     }

@@ -54,6 +54,10 @@ def _optional(name: str, value: Any) -> object:
     return value is None or real_number(name, value, 0)
 
 
+def _count(name: str, value: Any) -> object:
+    return value is None or whole_number(name, value, 1)
+
+
 def _threads(name: str, value: Any) -> object:
     return value is None or value == -1 or whole_number(name, value, 1)
 
@@ -110,6 +114,12 @@ class Config:
     checkpoint: Any = _setting(None, str, "call", "save here at each epoch, and now and then")
     checkpoint_interval: float = _setting(600.0, float, "call", "seconds between checkpoints")
     resume: bool = _setting(False, bool, "call", "go on from the checkpoint, if it exists")
+    validation: Any = _setting(None, str, "call", "rated pairs or analogies, scored at each epoch")
+    patience: int | None = _setting(
+        None, int, "call", "stop after N epochs with no better score, and keep the best", _count
+    )
+    init: Any = _setting(None, str, "call", "a model or vectors to start from")
+    freeze: bool = _setting(False, bool, "call", "leave those vectors as they are")
     progress: bool = _setting(False, object, "call", "show progress on standard error")
     comm: Any = _setting(None, object, "call", "an MPI communicator")
 
@@ -122,6 +132,8 @@ class Config:
                 setting.check(name, getattr(self, name))
         if not self.tagged:
             whole_number("window", self.window, 1)
+        if self.freeze and self.init is None:
+            raise ValueError(Advice("needs vectors to freeze.", "Pass them as {init}.", "freeze"))
 
     def check_for_training(self) -> None:
         """Raise an error for settings that suit a model at rest, but not a run."""
@@ -130,6 +142,8 @@ class Config:
             raise ValueError(Advice("There is no objective, and so nothing to learn.", remedy))
         if self.resume and self.checkpoint is None:
             raise ValueError(Advice("needs a file.", "Name it as {checkpoint}.", "resume"))
+        if self.patience is not None and self.validation is None:
+            raise ValueError(Advice("needs a score to go by.", "Pass {validation}.", "patience"))
         if self.checkpoint_interval != math.inf:
             real_number("checkpoint_interval", self.checkpoint_interval, 0)
         if hasattr(self.checkpoint, "write"):

@@ -5,7 +5,10 @@ from dataclasses import replace
 from time import monotonic
 from typing import Any
 
+import numpy as np
+
 from w2v._system.cpu_budget import resolve_workers
+from w2v._system.memory import check_fits
 from w2v._system.progress import Display, open_display
 from w2v.corpus.base import Corpus
 from w2v.training.checkpoint import Position
@@ -40,6 +43,13 @@ class Hooks:
     def loss_changed(self, total: float, by_epoch: list[float]) -> None:
         """Hear of the loss so far."""
 
+    def score(self) -> float:
+        """Validate the weights as they are."""
+        raise NotImplementedError
+
+    def scores_changed(self, by_epoch: list[float]) -> None:
+        """Hear of the validation scores so far."""
+
     def save(self, position: Position) -> None:
         """Write a checkpoint."""
 
@@ -66,22 +76,52 @@ class Run:
         if not self._corpus.read_ahead:  # whose length is known only after a pass
             self._corpus.check_not_spent(sum(self._cluster.everyone(self._corpus.words)))
         self._report_loss(position.finished)
+        self._hooks.scores_changed(list(position.scores))
         self._notify("on_train_begin")
         with open_display(self.config.progress and self._cluster.rank == 0) as self._display:
             self._display.phase("training", self._corpus.words * self._cluster.size * epochs)
-            stopping = False
+            stopping = self.out_of_patience
             while position.epoch < epochs and not stopping:
                 if not self._should_stop():
                     if not self._cluster.any(position.jobs > 0)[0]:
                         self._notify("on_epoch_begin")
                     if self._train_epoch():
+                        self._validate()
                         self._notify("on_epoch_end")
-                stopping = self._should_stop()
+                stopping = self._should_stop() or self.out_of_patience
                 self._save()
         self._gather_documents()
+        if self.config.patience is not None and position.best_weights:
+            for name, weights in position.best_weights.items():
+                np.copyto(self._network.weights[name], weights)
+            self._hooks.weights_changed(None)
         totals = sum(self._cluster.everyone(position.current), position.finished)
         self._report_loss(totals)
         return totals
+
+    @property
+    def out_of_patience(self) -> bool:
+        """Whether the score has not improved for as long as `patience` allows."""
+        patience = self.config.patience
+        return patience is not None and self._position.epochs_since_best >= patience
+
+    def _validate(self) -> None:
+        if self.config.validation is None:
+            return
+        position, network = self._position, self._network
+        self._gather_documents()
+        score = self._hooks.score() if self._cluster.rank == 0 else 0.0
+        position.scores.append(self._cluster.broadcast(score))
+        if self.config.patience is not None and not position.epochs_since_best:
+            position.best_weights = {}  # so that two copies are never held at once
+            size = sum(network.weights[name].nbytes for name in network.trained)
+            check_fits(2 * size, "The weights and their best copy", "Leave out {patience}.")
+            position.best_weights = {
+                name: np.array(network.weights[name]) for name in network.trained
+            }
+        self._hooks.scores_changed(list(position.scores))
+        self._show()
+        logger.info("epoch %d: validation score %.4f", position.epoch, position.scores[-1])
 
     def _notify(self, event: str) -> None:
         if changed := self._hooks.notify(event):
@@ -152,7 +192,8 @@ class Run:
         position, current = self._position, self._this_epoch()
         done = position.finished.raw_words + current.raw_words * self._cluster.size
         measured = self.config.compute_loss and current.trained_words
-        self._display.update(done, current.loss / current.trained_words if measured else None)
+        loss = current.loss / current.trained_words if measured else None
+        self._display.update(done, loss, position.scores[-1] if position.scores else None)
         if monotonic() - self._logged_at >= self._hooks.report_delay:
             self._logged_at = monotonic()
             share = 100 * current.raw_words / max(1, self._corpus.words)

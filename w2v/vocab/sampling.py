@@ -27,7 +27,7 @@ def cumulative_noise(counts: NDArray[np.int64], exponent: float, end: int) -> ND
     """The running sum of the weights by which negatives are drawn, scaled to finish at `end`."""
     with np.errstate(divide="ignore", over="ignore"):
         weights = counts.astype(np.float64) ** exponent
-    weights[(counts == 0) & (exponent < 0)] = 0
+    weights[counts == 0] = 0
     running = weights.cumsum()
     if len(running) and not 0 < running[-1] < np.inf:
         cause = f"The word counts to the power {exponent} leave nothing to draw negatives from."

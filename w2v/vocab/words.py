@@ -4,6 +4,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from w2v.corpus._objects import encode_tokens
+from w2v.corpus.counts import Counts
 from w2v.vocab import huffman
 from w2v.vocab.sampling import ALWAYS
 from w2v.vocab.selection import Selection
@@ -46,6 +48,32 @@ def add_words(keys: Keys, selection: Selection) -> None:
     keys.expandos["sample_int"][rows[selection.kept]] = selection.thresholds
 
 
+def keep_words(keys: Keys, words: list[Any], counted: Counts) -> None:
+    """Append those of `words` that were not chosen, with the counts that the corpus gives them.
+
+    A word that it lacks has a count of 0, so that it is not even drawn as noise.
+    """
+    old_size, columns = len(keys.index_to_key), keys.expandos
+    new = [word for word in dict.fromkeys(words) if word not in keys.key_to_index]
+    keys.index_to_key.extend(new)
+    keys.key_to_index.update((word, row) for row, word in enumerate(new, old_size))
+    columns |= {name: lengthened(column, old_size + len(new)) for name, column in columns.items()}
+    rows = encode_tokens(counted.words(), keys.key_to_index)
+    columns["count"][rows[rows >= old_size]] = counted.counts[rows >= old_size]
+    columns["sample_int"][old_size:] = ALWAYS
+
+
+def adopt_tree(keys: Keys, other: Keys) -> None:
+    """Take another vocabulary's Huffman paths, so that its nodes keep their meaning."""
+    rows = encode_tokens(other.index_to_key, keys.key_to_index)
+    new = np.setdiff1d(np.arange(len(keys.index_to_key)), rows)
+    order = np.concatenate([rows, new])
+    old = other.expandos["point"], other.expandos["code"]
+    counts = np.concatenate([counts_of(other), counts_of(keys)[new]])
+    grown = huffman.graft(*old, np.maximum(counts, 1))
+    keys.expandos["point"], keys.expandos["code"] = (paths[order.argsort()] for paths in grown)
+
+
 def insert_null_word(keys: Keys, row: int) -> None:
     """Put the padding word at this row, unless it has one."""
     if NULL_WORD not in keys.key_to_index:
@@ -63,7 +91,8 @@ def counts_of(keys: Keys) -> np.ndarray:
 
 def build_tree(keys: Keys) -> None:
     """Give each word its Huffman `code`, and its path of inner nodes, `point`."""
-    keys.expandos["point"], keys.expandos["code"] = huffman.huffman_paths(counts_of(keys)).split()
+    counts = np.maximum(counts_of(keys), 1)  # Many zeros would make a chain, not a tree.
+    keys.expandos["point"], keys.expandos["code"] = huffman.huffman_paths(counts).split()
 
 
 def complete_words(keys: Keys, hs: bool) -> None:

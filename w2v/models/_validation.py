@@ -1,0 +1,110 @@
+"""The kinds of `validation`, each as a function from a model to a score."""
+
+import numbers
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from w2v._io.opening import is_path
+from w2v._system.messages import Advice
+from w2v.vectors import next_item
+from w2v.vectors.word_tests import WordTest
+
+_TOPN = 10
+_HELD_OUT = 4  # one item in so many
+
+
+class Validation:
+    """Scores a model. Higher is better."""
+
+    needs_words = True
+    """Whether it surely reads the word vectors."""
+
+    def __call__(self, model: Any) -> float:
+        raise NotImplementedError
+
+    def check(self, model: Any) -> None:
+        """Raise now, with the vocabulary built, any error that scoring would after an epoch."""
+
+    def split(self) -> tuple["Validation", "Validation | None"]:
+        """Return a part to choose settings by, and a part to judge the choice, if it has parts."""
+        return self, None
+
+
+@dataclass
+class _Function(Validation):
+    function: Callable[[Any], Any]
+    needs_words = False
+
+    def __call__(self, model: Any) -> float:
+        if not isinstance(score := self.function(model), numbers.Real):
+            raise TypeError(Advice(f"must return a number, not {score!r:.60}.", "", "validation"))
+        return float(score)
+
+
+@dataclass
+class _WordTests(Validation):
+    tests: list[WordTest]
+
+    def __call__(self, model: Any) -> float:
+        return fmean(test.score(model.wv.index_to_key, model.wv.vectors) for test in self.tests)
+
+    def check(self, model: Any) -> None:
+        if getattr(model, "dbow", False) and not model.dbow_words:
+            cause = "scores word vectors, which plain PV-DBOW does not train."
+            raise ValueError(Advice(cause, "Pass {dbow_words=1}.", "validation"))
+        for test in self.tests:
+            test.check(model.wv.index_to_key)
+
+    def split(self) -> tuple[Validation, Validation]:
+        halves = [[replace(test, items=part) for part in _parts(test.items)] for test in self.tests]
+        return _WordTests([half[0] for half in halves]), _WordTests([half[1] for half in halves])
+
+
+@dataclass
+class _Histories(Validation):
+    histories: list[Any]
+
+    def __call__(self, model: Any) -> float:
+        encoded = next_item.encode_histories(self.histories, model.wv.key_to_index)
+        return next_item.hit_rate(model._recommender(), encoded, _TOPN)
+
+    def check(self, model: Any) -> None:
+        model._recommender()
+        next_item.split_last(next_item.encode_histories(self.histories, model.wv.key_to_index))
+
+    def split(self) -> tuple[Validation, Validation]:
+        searched, held_out = _parts(self.histories)
+        return _Histories(searched), _Histories(held_out)
+
+
+def as_validation(given: Any, encoding: str = "utf-8", errors: str = "strict") -> Validation | None:
+    """Read what the user gave, so that a mistake in it shows before any training."""
+    if given is None or isinstance(given, Validation):
+        return given
+    if callable(given):
+        return _Function(given)
+    if _is_file(given):
+        given = [given]
+    if not isinstance(given, Iterable):
+        cause = f"must be a test file, histories or a function of the model, not {given!r:.60}."
+        raise TypeError(Advice(cause, setting="validation"))
+    items = given.histories() if hasattr(given, "histories") else list(given)
+    if not items:
+        raise ValueError(Advice("is empty.", setting="validation"))
+    if all(map(_is_file, items)):
+        return _WordTests([WordTest.read(file, encoding, errors) for file in items])
+    return _Histories(items)
+
+
+def _is_file(value: Any) -> bool:
+    return is_path(value) or hasattr(value, "read")
+
+
+def _parts(items: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Always the same two, and at random, since test files are often sorted."""
+    held = np.random.default_rng(0).permutation(len(items)) % _HELD_OUT == _HELD_OUT - 1
+    return [items[i] for i in np.flatnonzero(~held)], [items[i] for i in np.flatnonzero(held)]

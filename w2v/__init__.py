@@ -19,6 +19,7 @@ _HOMES = {
     "cpu_budget": "w2v._system.cpu_budget",
     "load": "w2v.models._loading",
     "patch_gensim": "w2v._patch",
+    "tune": "w2v.tuning.search",
 }
 _SUBMODULES = ("matutils", "models", "parsing", "utils")
 _ON_REQUEST = ("sklearn",)  # Not listed by dir(), since tools that walk it would need the extra.
@@ -35,6 +36,7 @@ __all__ = [
     "cpu_budget",
     "load",
     "patch_gensim",
+    "tune",
 ]
 
 if TYPE_CHECKING:
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
     from w2v.models.keyedvectors import KeyedVectors, VectorIndex
     from w2v.models.node2vec import Node2Vec
     from w2v.models.word2vec import Word2Vec
+    from w2v.tuning.search import tune
 
 
 def __getattr__(name: str) -> Any:

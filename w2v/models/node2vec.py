@@ -1,5 +1,6 @@
 """Node2Vec: skip-gram on random walks over a graph."""
 
+import copy
 from collections.abc import Callable, Iterable
 from inspect import signature
 from typing import Any
@@ -72,14 +73,9 @@ class Node2Vec(Word2Vec):
         kwargs |= {"walk_length": walk_length, "num_walks": num_walks, "p": p, "q": q}
         kwargs = {"sg": 1, "min_count": 1, "directed": directed, **kwargs}
         for name, default in _WALK_DEFAULTS.items():
-            value = kwargs.pop(name, default)
-            if isinstance(graph, Walks):
-                own = graph._settings()[name]
-                if value is not own and np.any(value != default) and np.any(value != own):
-                    cause = "is a setting of the walks, so give it to Walks."
-                    raise ValueError(Advice(cause, setting=name))
-                value = own
-            setattr(self, name, value)
+            setattr(self, name, kwargs.pop(name, default))
+        if isinstance(graph, Walks):
+            self._take_settings(graph)
         super().__init__(graph, vector_size=vector_size, window=window, epochs=epochs, **kwargs)
 
     def build_vocab(self, corpus_iterable: Any = None, *args: Any, **kwargs: Any) -> None:
@@ -138,8 +134,24 @@ class Node2Vec(Word2Vec):
     def _walks(self, graph: Any) -> Walks | None:
         if graph is None or isinstance(graph, Walks):
             return graph
-        settings = {name: getattr(self, name) for name in _WALK_DEFAULTS}
-        return Walks(graph, **settings, encoding=self.encoding, errors=self.errors)
+        return Walks(graph, **self._walk_settings(), encoding=self.encoding, errors=self.errors)
+
+    def _walk_settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _WALK_DEFAULTS}
+
+    def _walks_like(self, walks: Walks) -> Walks:
+        """Return walks over the same graph, which is not read again, with this model's p and q."""
+        own = copy.copy(walks)
+        own.p, own.q = self.p, self.q
+        return own
+
+    def _take_settings(self, walks: Walks) -> None:
+        for name, default in _WALK_DEFAULTS.items():
+            value, own = getattr(self, name), walks._settings()[name]
+            if value is not own and np.any(value != default) and np.any(value != own):
+                cause = "is a setting of the walks, so give it to Walks."
+                raise ValueError(Advice(cause, setting=name))
+            setattr(self, name, own)
 
     def _kind(self) -> str:
         return "Node2Vec"

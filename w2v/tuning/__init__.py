@@ -1,0 +1,1 @@
+"""Private: `w2v.tune`, the search for good settings."""

@@ -43,6 +43,7 @@ nav:
       - migration.md
       - input.md
       - vectors.md
+      - pretrained.md
       - exports.md
       - phrases.md
       - performance.md

@@ -93,7 +93,8 @@ def test_class(module, name):
 
 
 @pytest.mark.parametrize(
-    "module", ["utils", "matutils", "parsing.preprocessing", *list(CLASSES)[:4]]
+    "module",
+    ["downloader", "test.utils", "utils", "matutils", "parsing.preprocessing", *list(CLASSES)[:4]],
 )
 def test_functions_that_both_have(module):
     ours, theirs = (import_module(f"{package}.{module}") for package in ("w2v", "gensim"))

@@ -21,7 +21,7 @@ _HOMES = {
     "patch_gensim": "w2v._patch",
     "tune": "w2v.tuning.search",
 }
-_SUBMODULES = ("matutils", "models", "parsing", "utils")
+_SUBMODULES = ("downloader", "matutils", "models", "parsing", "test", "utils")
 _ON_REQUEST = ("sklearn",)  # Not listed by dir(), since tools that walk it would need the extra.
 __all__ = [
     "Doc2Vec",

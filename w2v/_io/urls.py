@@ -19,10 +19,12 @@ def without_secrets(url: str) -> str:
 
 
 @contextmanager
-def download(url: str) -> Iterator[Any]:
+def download(url: str, **transport: Any) -> Iterator[Any]:
     """Give the bytes at a URL as a file. Raises FileNotFoundError if its store has none."""
     try:
-        file = import_module("smart_open").open(url, "rb", compression="disable")
+        file = import_module("smart_open").open(
+            url, "rb", compression="disable", transport_params=transport
+        )
     except Exception as error:
         if not (answer := _not_found(error)):
             raise

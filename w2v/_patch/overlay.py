@@ -6,11 +6,14 @@ finds them there by name. Copies that hold w2v's classes take their place for la
 
 import sys
 from contextlib import suppress
+from functools import wraps
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from w2v._system.messages import warn
+from w2v.downloader._cache import open_download
+from w2v.downloader._catalogue import CORPORA, MODELS
 
 _MODULES = ("word2vec", "doc2vec", "keyedvectors", "phrases")
 
@@ -38,6 +41,20 @@ def install() -> None:
         sys.modules[theirs.__name__] = copy
         setattr(models, name, copy)
     _warn_of_earlier_imports(replaced)
+    _share_downloads(import_module("gensim.downloader"))
+
+
+def _share_downloads(theirs: Any) -> None:
+    """Let w2v fetch what it has a checksum for, into gensim's folder, and gensim the rest."""
+    their_load = theirs.load
+
+    @wraps(their_load)
+    def load(name: str, return_path: bool = False) -> Any:
+        if name not in CORPORA | MODELS:
+            return their_load(name, return_path)
+        return open_download(name, return_path, theirs.BASE_DIR, theirs.DOWNLOAD_BASE_URL, True)
+
+    theirs.load = load
 
 
 def _is_from(prefix: str, value: Any) -> bool:

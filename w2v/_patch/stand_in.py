@@ -11,9 +11,9 @@ from typing import Any
 from w2v.storage.saveload import GENSIM_VERSION
 
 #: The modules that gensim and w2v both have, by what follows the package's name.
-_PACKAGES = ("", ".models", ".parsing")
+_PACKAGES = ("", ".models", ".parsing", ".test")
 _MODELS = ("callbacks", "doc2vec", "keyedvectors", "phrases", "word2vec")
-_HELPERS = (".matutils", ".parsing.preprocessing", ".utils")
+_HELPERS = (".downloader", ".matutils", ".parsing.preprocessing", ".test.utils", ".utils")
 _MODULES = (*_PACKAGES, *_HELPERS, *(f".models.{name}" for name in _MODELS))
 _BASE_MODEL = "gensim.models.basemodel"
 
@@ -72,6 +72,8 @@ class _Loader:
     def exec_module(self, module: ModuleType) -> None:
         if module.__name__ == _BASE_MODEL:
             vars(module)["BaseTopicModel"] = BaseTopicModel
+        elif module.__name__ == "gensim.downloader":  # Programs assign to its settings.
+            sys.modules[module.__name__] = import_module("w2v.downloader")
 
 
 class _Distribution(metadata.Distribution):

@@ -19,12 +19,12 @@ class Display:
         self._bar: Any = None
         self._figures: dict[str, str] = {}
 
-    def phase(self, name: str, total_words: int | None) -> None:
+    def phase(self, name: str, total_words: int | None, unit: str = "words") -> None:
         """End the current phase and start another, of unknown length if the total is None."""
         self.close()
         self._figures = {}
         if self._shown:
-            self._bar = _new_bar(name, total_words or None)
+            self._bar = _new_bar(name, total_words or None, unit)
 
     def update(
         self, done_words: int, loss: float | None = None, score: float | None = None
@@ -51,19 +51,19 @@ def open_display(progress: bool) -> "closing[Display]":
     return closing(Display(progress and sys.stderr is not None))
 
 
-def _new_bar(name: str, total: int | None) -> Any:
+def _new_bar(name: str, total: int | None, unit: str) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Without ipywidgets, tqdm warns and draws in text.
         from tqdm.auto import tqdm
 
     ipython = sys.modules.get("IPython")
     notebook = ipython is not None and hasattr(ipython.get_ipython(), "kernel")
-    options: dict[str, Any] = {"unit": " words", "unit_scale": True, "smoothing": 0.05}
+    options: dict[str, Any] = {"unit": f" {unit}", "unit_scale": True, "smoothing": 0.05}
     if notebook or (sys.stderr.isatty() and os.environ.get("TERM") != "dumb"):
-        done = "{desc:<10} " + ("{percentage:3.0f}%|{bar}|" if total else "{n_fmt} words,")
+        done = "{desc:<10} " + ("{percentage:3.0f}%|{bar}|" if total else "{n_fmt}{unit},")
         options.update(dynamic_ncols=not notebook)
     else:
-        done = "{desc}: " + ("{percentage:.0f}%, " if total else "") + "{n_fmt} words,"
+        done = "{desc}: " + ("{percentage:.0f}%, " if total else "") + "{n_fmt}{unit},"
         pause = _SECONDS_BETWEEN_LINES
         options.update(file=SimpleNamespace(write=_log_line), mininterval=pause, delay=pause)
     layout = done + " {rate_noinv_fmt}{postfix}, {elapsed}" + (", {remaining} left" * bool(total))

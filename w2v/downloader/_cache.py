@@ -1,0 +1,110 @@
+"""The folder of downloads, laid out so that gensim can share it."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from w2v._io import urls
+from w2v._io.atomic import atomic_write
+from w2v._io.opening import local_path
+from w2v._system.progress import open_display
+from w2v.corpus.readers import Text8Corpus
+from w2v.downloader._catalogue import BINARY, CORPORA, entry
+from w2v.models._loading import load
+
+PATIENCE = 60.0  # Seconds for which the server may stay silent.
+_CHUNK_BYTES = 1 << 18
+
+# gensim takes any folder here for a finished download, and calls the `load_data` in it.
+_FOR_GENSIM = '''"""Written by w2v, so that gensim's downloader can open this file too."""
+import os
+from gensim.models import KeyedVectors, word2vec
+
+
+def load_data():
+    path = os.path.join(os.path.dirname(__file__), {file_name!r})
+    return {call}
+'''
+
+
+def open_download(name: str, return_path: bool, folder: Any, host: str, progress: bool) -> Any:
+    """Return a download's contents or its path, first fetching it if `folder` lacks it."""
+    facts = entry(name)
+    path = Path(local_path(folder), name, facts["file_name"])
+    if path.exists():
+        _check_kept(path, facts)
+    else:
+        _fetch(f"{host.rstrip('/')}/{name}/{path.name}", path, facts, progress)
+    if return_path:
+        return str(path)
+    if name not in CORPORA:
+        return load(path)
+    corpus: Any = Text8Corpus(str(path))
+    corpus.fn = corpus.fname  # gensim's name for it here.
+    return corpus
+
+
+def _check_kept(path: Path, facts: dict[str, Any]) -> None:
+    with open(path, "rb") as file:
+        if _fault(file, facts, lambda chunk: None):
+            raise OSError(
+                f"{path} is damaged, or is another file: its checksum is not the catalogue's. "
+                "Delete it to download it again, or open it as it is with w2v.load."
+            )
+
+
+def _fetch(url: str, path: Path, facts: dict[str, Any], progress: bool) -> None:
+    """Make the download's own folder only once the whole file has passed its check."""
+    name, base = path.parent.name, path.parent.parent
+    staged = base / f".{name}.download"
+    try:
+        base.mkdir(parents=True, exist_ok=True)
+        with (
+            atomic_write(staged) as file,
+            urls.download(url, timeout=PATIENCE) as stream,
+            open_display(progress) as display,
+        ):
+            display.phase(name, facts["file_size"], "bytes")
+
+            def keep(chunk: bytes) -> None:
+                file.write(chunk)
+                display.update(file.tell())
+
+            if fault := _fault(stream, facts, keep):
+                raise OSError(fault)
+    except Exception as error:  # Each layer of the transport has types of its own.
+        raise OSError(
+            f"Could not download {name} ({error}). Try again, or fetch "
+            f"{urls.without_secrets(url)} yourself and put it at {path}. "
+            "GENSIM_DATA_DIR chooses another folder."
+        ) from error
+    path.parent.mkdir(exist_ok=True)
+    with suppress(FileNotFoundError):  # Another process finished too, and has moved it.
+        os.replace(staged, path)
+    _write_loader(path)
+
+
+def _fault(stream: Any, facts: dict[str, Any], keep: Callable[[bytes], None]) -> str | None:
+    """Hand a stream's bytes to `keep`, and say how they differ from the catalogue's."""
+    digest, size, expected = hashlib.md5(usedforsecurity=False), 0, facts["file_size"]
+    for chunk in iter(partial(stream.read, _CHUNK_BYTES), b""):
+        if (size := size + len(chunk)) > expected:
+            return f"it is longer than the catalogue's {expected:,} bytes"
+        digest.update(chunk)
+        keep(chunk)
+    if size < expected:
+        return f"it ended after {size:,} of {expected:,} bytes"
+    return None if digest.hexdigest() == facts["checksum"] else "its checksum is wrong"
+
+
+def _write_loader(path: Path) -> None:
+    name = path.parent.name
+    call = f"KeyedVectors.load_word2vec_format(path, binary={name in BINARY})"
+    if name in CORPORA:
+        call = "type('Text8', (word2vec.Text8Corpus,), {'fn': path})(path)"
+    with suppress(FileExistsError), open(path.with_name("__init__.py"), "x") as file:
+        file.write(_FOR_GENSIM.format(file_name=path.name, call=call))

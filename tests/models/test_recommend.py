@@ -53,6 +53,12 @@ def test_a_mask_serves_as_among_and_a_long_list_is_cut_to_what_there_is(model):
     assert {key for key, _ in answer} == set(model.wv.index_to_key[1:4])
 
 
+def test_a_pretrained_item_is_offered_only_if_it_has_output_weights(model):
+    for init, offered in (model.wv, 3), (model, 60):
+        warm = make("sg", [["i1", "i2", "i3"]] * 50, init=init)
+        assert len(warm.recommend([["i9"]], 99, exclude_seen=False)[0]) == offered
+
+
 def test_a_history_without_a_known_item_gets_nothing_and_a_warning(model):
     with pytest.warns(UserWarning, match="2 of 3 histories"):
         assert list(map(len, model.recommend([[], ["i1"], [1]], 2))) == [0, 2, 0]

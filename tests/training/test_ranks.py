@@ -80,6 +80,23 @@ def test_every_rank_ends_with_one_model_as_good_as_one_process_makes(ranks, work
             assert np.array_equal(other.syn1neg, first.syn1neg)
 
 
+def test_rank_0_validates_and_every_rank_keeps_the_best_epoch():
+    run(
+        2,
+        """
+        seen = []
+
+        def score(model):
+            seen.append(model.dv.vectors.tobytes())
+            return [1, 3, 2, 9][len(seen) - 1]
+
+        model = Doc2Vec(**SMALL | {"epochs": 4}, validation=score, patience=1)
+        assert model.validation_history == [1, 3, 2] and bool(seen) == (comm.rank == 0)
+        assert model.dv.vectors.tobytes() == comm.bcast(seen)[1]
+        """,
+    )
+
+
 def test_ranks_whose_shares_differ_in_subject_make_as_good_a_model():
     cases = [("chapters", "sg"), ("by_topic", "cbow")]
     run(

@@ -63,7 +63,7 @@ class Parser(argparse.ArgumentParser):
                 self.error(f"there is no option {flag}{_nearest(flag, flags)}")
         parse = self.parse_intermixed_args if end == len(words) else self.parse_args
         options = parse(respelled + words[end:])
-        options.flags = frozenset(flags)
+        options.flags, options.command_line = frozenset(flags), respelled + words[end:]
         return options
 
     def _respell(self, words: list[str]) -> list[str]:

@@ -126,40 +126,22 @@ def _add_search(parser: Parser, **words: Any) -> None:
     _add_vector_choice(parser)
 
 
-@_command("learn word or document vectors from text", "CORPUS... -o OUTPUT [options]")
-def _train(parser: Parser) -> None:
-    """Learn vectors from text that has one sentence or document on each line, with
-    white space between its words; or from a table, a log of events, a folder or
-    a graph.
-
-    examples:
-      w2v train corpus.txt -o model.w2v
-      w2v train books/ --lower --tokenize --sg --vector-size 300 -o vectors.bin
-      zcat dump.gz | w2v train - -o model.w2v
-      w2v train reviews.txt --doc2vec -o reviews.w2v
-      w2v train reviews.csv --column text --doc2vec --tag id -o reviews.w2v
-      w2v train log.parquet --by user --column item --order time -o items.w2v
-      w2v train reports/ --files -o reports.w2v
-      w2v train edges.txt --graph --p 0.5 --q 2 -o nodes.w2v
-      w2v train big.txt -o model.w2v --checkpoint run.ckpt --resume
-      mpirun -n 4 w2v train --mpi big.txt -o model.w2v
-
-    word2vec.c's flags work too, with its defaults:
-      -train -output -size -window -sample -hs -negative -threads -iter -min-count
-      -alpha -classes -debug -binary -save-vocab -read-vocab -cbow
-    """
+def _add_training(parser: Parser, single_run: bool) -> None:
     kinds = "files, folders or URLs, compressed or not; - is standard input"
     parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=kinds)
     _add_output(parser, "where to write, such as model.w2v")
-    parser.add_argument("--classes", type=positive, help="write N word clusters instead of vectors")
+    if single_run:
+        about = "write N word clusters instead of vectors"
+        parser.add_argument("--classes", type=positive, help=about)
     add_settings(parser.add_argument_group("reading text"), "input")
     _add_tables(parser, "a column that tags each document; may be repeated", events=True)
     add_settings(parser.add_argument_group("model"), "model")
 
     group = parser.add_argument_group("vocabulary")
     add_settings(group, "vocabulary")
-    group.add_argument("--save-vocab", metavar="FILE", help="write each word and its count")
-    group.add_argument("--read-vocab", metavar="FILE", help="take them from such a file")
+    if single_run:
+        group.add_argument("--save-vocab", metavar="FILE", help="write each word and its count")
+        group.add_argument("--read-vocab", metavar="FILE", help="take them from such a file")
 
     group = parser.add_argument_group("documents")
     about = "learn a vector for each line or row, tagged with its number from 0; "
@@ -182,9 +164,67 @@ def _train(parser: Parser) -> None:
     for name, how in GRAPH_FLAGS.items():
         group.add_argument("--" + name.replace("_", "-"), **how)
 
+    group = parser.add_argument_group("validation")
+    add_settings(group, "validation", *["patience"] * single_run)
+    about = "--validation has a history on each line (with --by, it is otherwise a log)"
+    group.add_argument("--next-item", action="store_true", help=about)
+    about = "train without each history's last N items; with no --validation, "
+    about += "--patience goes" if single_run else "the search goes"
+    group.add_argument("--hold-out", type=positive, help=f"{about} by the first of them")
+    add_settings(parser.add_argument_group("warm start"), "init", "freeze")
+
     group = parser.add_argument_group("running")
-    add_settings(group, "running", "call")
-    group.add_argument("--mpi", action="store_true", help="train on all ranks of an MPI job")
+    add_settings(group, "running")
+    if single_run:
+        add_settings(group, "checkpoint", "checkpoint_interval", "resume")
+        group.add_argument("--mpi", action="store_true", help="train on all ranks of an MPI job")
+    else:
+        absent = "classes", "save_vocab", "read_vocab", "checkpoint", "resume"
+        parser.set_defaults(**dict.fromkeys(absent))
+
+
+@_command("learn word or document vectors from text", "CORPUS... -o OUTPUT [options]")
+def _train(parser: Parser) -> None:
+    """Learn vectors from text that has one sentence or document on each line, with
+    white space between its words; or from a table, a log of events, a folder or
+    a graph.
+
+    examples:
+      w2v train corpus.txt -o model.w2v
+      w2v train books/ --lower --tokenize --sg --vector-size 300 -o vectors.bin
+      zcat dump.gz | w2v train - -o model.w2v
+      w2v train reviews.txt --doc2vec -o reviews.w2v
+      w2v train reviews.csv --column text --doc2vec --tag id -o reviews.w2v
+      w2v train log.parquet --by user --column item --order time -o items.w2v
+      w2v train reports/ --files -o reports.w2v
+      w2v train edges.txt --graph --p 0.5 --q 2 -o nodes.w2v
+      w2v train corpus.txt --epochs 30 --validation pairs.tsv --patience 3 -o model.w2v
+      w2v train new.txt --init vectors.bin --freeze -o model.w2v
+      w2v train big.txt -o model.w2v --checkpoint run.ckpt --resume
+      mpirun -n 4 w2v train --mpi big.txt -o model.w2v
+
+    word2vec.c's flags work too, with its defaults:
+      -train -output -size -window -sample -hs -negative -threads -iter -min-count
+      -alpha -classes -debug -binary -save-vocab -read-vocab -cbow
+    """
+    _add_training(parser, single_run=True)
+
+
+@_command("search for good settings", "CORPUS... --validation FILE --seconds N -o OUTPUT [options]")
+def _tune(parser: Parser) -> None:
+    """Train with many settings, starting from the defaults. Write the model that scores
+    best, and print the command that trains it again. The architecture, --alpha,
+    --window, --sample, --negative, --ns-exponent, --epochs and, for a graph, --p and
+    --q are searched unless you give them. Ctrl-C ends the search with the best so far.
+
+    examples:
+      w2v tune corpus.txt --validation pairs.tsv --seconds 300 -o model.w2v
+      w2v tune log.csv --by user --column item --order time --hold-out 1 \\
+          --seconds 60 -o items.w2v
+    """
+    about = "the time for the whole search"
+    parser.add_argument("--seconds", type=positive, required=True, help=about)
+    _add_training(parser, single_run=False)
 
 
 @_command("list the nearest words", "MODEL [WORD...] [options]", "query")
@@ -221,7 +261,7 @@ def _recommend(parser: Parser) -> None:
       w2v recommend items.w2v tent stove
       w2v recommend items.w2v --histories log.csv --by user --column item --order time
     """
-    _add_model(parser)
+    _add_model(parser, vector_files=False)
     add = parser.add_argument
     add("items", nargs="*", default=[], metavar="ITEM", help="one history, oldest first")
     add("--histories", metavar="FILE", help="instead, a history on each line, or a log")
@@ -232,6 +272,7 @@ def _recommend(parser: Parser) -> None:
     add("--column", metavar="NAME", help="the column of items")
     _add_events(add)
     add("--delimiter", metavar="CHAR", help="read it as CSV with this between cells")
+    add_settings(parser.add_argument_group("reading text"), "encoding", "errors")
 
 
 @_command("score on analogies, rated word pairs or histories", "MODEL TEST... [options]")
@@ -346,7 +387,7 @@ def _info(parser: Parser) -> None:
 
 @_command("draw the loss curve and a map of words", "MODEL [WORD...] -o PICTURE [options]")
 def _plot(parser: Parser) -> None:
-    """Draw each epoch's loss, if the model has recorded it, and a map of the chosen
+    """Draw each epoch's loss and validation score, if recorded, and a map of the chosen
     words: their directions, projected on the plane in which they differ most (PCA).
 
     examples:

@@ -16,7 +16,8 @@ _ATTRIBUTES = [
     *(name for name in SETTINGS if SETTINGS[name].group in ("model", "vocabulary", "documents")),
     *("lower", "tokenize", "deterministic", "threshold", "delimiter", "corpus_word_count"),
     *("walk_length", "num_walks", "p", "q", "directed", "metapath"),
-    *("corpus_count", "corpus_total_words", "total_train_time", "loss_history"),
+    *("corpus_count", "corpus_total_words", "total_train_time"),
+    *("loss_history", "validation_history"),
 ]
 
 

@@ -17,14 +17,14 @@ from w2v.cli.console import UserError, note, say
 _SPELLINGS_SEARCHED = 200_000  # The most frequent words: a typo rarely means a rarer one.
 
 
-def sources(names: Iterable[str]) -> list[Any]:
+def sources(names: Iterable[str], announce: bool = True) -> list[Any]:
     """Return what the readers take for these arguments, `-` being standard input."""
     found: list[Any] = []
     for name in names:
         if name == "-":
             if sys.stdin.buffer in found:
                 raise UserError("standard input (-) can be read only once")
-            if sys.stdin.isatty():
+            if sys.stdin.isatty() and announce:
                 say("Reading standard input; end it with Ctrl-D.")
         elif not is_url(name):
             os.stat(local_path(name))

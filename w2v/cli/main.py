@@ -19,7 +19,7 @@ _BLAS_LIMITS = (
     "BLIS_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
-_COMMANDS_WITHOUT_BLAS = ("train", "infer", "phrases", "info")
+_COMMANDS_WITHOUT_BLAS = ("train", "tune", "infer", "phrases", "info")
 _EXIT_BROKEN_PIPE = 141  # As if killed by SIGPIPE, which Windows lacks.
 
 

@@ -18,10 +18,12 @@ from w2v.cli.outputs import check_outputs
 _PICTURES = (".png", ".svg", ".pdf")
 _MOST_NAMES = 100  # More labelled points than this are drawn without their keys.
 _GREY = "0.7"
+_LOSS = "Training loss", "Mean loss for each word trained"
+_VALIDATION = "Validation", "Score (higher is better)"
 
 
 def plot(options: Namespace) -> int:
-    """Draw each epoch's loss, and a map of the chosen words."""
+    """Draw each epoch's loss and validation score, and a map of the chosen words."""
     suffix = os.path.splitext(options.output)[1].lower()
     if suffix not in _PICTURES:
         raise UserError(f"the picture's name must end in one of {', '.join(_PICTURES)}")
@@ -31,17 +33,19 @@ def plot(options: Namespace) -> int:
     check_outputs([options.output], [options.model, options.labels], options)
     model = load_model(options.model, options)
     losses = [] if options.no_loss else list(getattr(model, "loss_history", []))
+    scores = [] if options.no_loss else list(getattr(model, "validation_history", []))
+    curves = [curve for curve in ((losses, *_LOSS), (scores, *_VALIDATION)) if curve[0]]
     has_map = bool(options.words or options.labels)
-    if not losses and not has_map:
+    if not curves and not has_map:
         raise UserError(f"there is no loss to draw from {options.model}; name some words to map")
 
-    widths = [5.0] * bool(losses) + [7.5] * has_map
+    widths = [5.0] * len(curves) + [7.5] * has_map
     figure.set_size_inches(sum(widths) + 0.5, 6 if has_map else 4)
     panels = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
     points = []
     unknown: list[str] = []
-    if losses:
-        _draw_loss(panels[0], losses)
+    for axes, curve in zip(panels, curves, strict=False):
+        _draw_curve(axes, *curve)
     if has_map:
         vectors = vectors_of(model, options)
         chosen = list(dict.fromkeys(known_keys(vectors, options.words, unknown)))
@@ -50,7 +54,9 @@ def plot(options: Namespace) -> int:
         figure.savefig(file, format=suffix[1:])
     note(options, f"Wrote {options.output}")
     if options.json:
-        print_json({"output": options.output, "loss": losses, "points": points})
+        print_json(
+            {"output": options.output, "loss": losses, "validation": scores, "points": points}
+        )
     return 1 if unknown else 0
 
 
@@ -66,9 +72,9 @@ def _new_figure() -> Any:
     return FigureCanvasAgg(Figure(dpi=130, layout="constrained")).figure
 
 
-def _draw_loss(axes: Any, losses: list[float]) -> None:
-    axes.plot(range(1, len(losses) + 1), losses, marker="o" if len(losses) <= 30 else None)
-    axes.set(title="Training loss", xlabel="Epoch", ylabel="Mean loss for each word trained")
+def _draw_curve(axes: Any, values: list[float], title: str, unit: str) -> None:
+    axes.plot(range(1, len(values) + 1), values, marker="o" if len(values) <= 30 else None)
+    axes.set(title=title, xlabel="Epoch", ylabel=unit)
     axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)

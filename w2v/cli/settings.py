@@ -3,7 +3,7 @@
 from argparse import BooleanOptionalAction, Namespace
 from typing import Any
 
-from w2v.cli.arguments import byte_count, encoding_name, error_handler
+from w2v.cli.arguments import byte_count, encoding_name, error_handler, positive
 from w2v.training import config
 from w2v.training.config import Setting
 
@@ -25,6 +25,7 @@ _OVERRIDES: dict[str, dict[str, Any]] = {
     "encoding": {"type": encoding_name, "metavar": "NAME", "default": "utf-8"},
     "errors": {"type": error_handler, "metavar": "{strict,replace,ignore}", "default": "strict"},
     "memory_budget": {"type": byte_count, "metavar": "SIZE"},
+    "patience": {"type": positive},
     "compute_loss": {"help": "record the loss (default: on; off needs --quiet)"},
 }
 
@@ -45,4 +46,4 @@ def add_settings(parser: Any, *wanted: str) -> None:
 def given_settings(options: Namespace, *groups: str) -> dict[str, Any]:
     """Return the settings that have a value: those of these groups, or else all."""
     names = (name for name, setting in SETTINGS.items() if not groups or setting.group in groups)
-    return {name: value for name in names if (value := getattr(options, name)) is not None}
+    return {name: value for name in names if (value := getattr(options, name, None)) is not None}

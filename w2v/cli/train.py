@@ -8,36 +8,35 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
-from w2v import Doc2Vec, Node2Vec, Word2Vec
+from w2v import Doc2Vec, Node2Vec, Word2Vec, load
 from w2v._io.opening import exists, name_of
 from w2v.cli import word_lists
 from w2v.cli.console import UserError, note, print_json, say
+from w2v.cli.histories import with_validation
 from w2v.cli.inputs import sources, vectors_of
 from w2v.cli.outputs import ModelOutput, check_outputs
 from w2v.cli.readers import reader_of, walk_settings
 from w2v.cli.settings import given_settings
 from w2v.corpus.readers import Word2VecCText
 from w2v.models.callbacks import CallbackAny2Vec
+from w2v.training.checkpoint import best_epoch
 
 
 def train(options: Namespace) -> int:
     """Learn vectors and write them. Return the exit code."""
     started = monotonic()
-    options.doc2vec |= bool(options.tag or options.files or given_settings(options, "documents"))
-    walks = walk_settings(options)
-    options.graph = bool(walks)
-    _check_flags(options)
+    kind = prepare(options)
     comm = _world() if options.mpi else None
     options.abort_job = comm.Abort if comm else None
     writes = comm is None or comm.Get_rank() == 0
     options.quiet = options.quiet or not writes
-    corpus = _corpus(options)
-    output = _plan_output(options, writes)
+    output = plan_output(options, writes)
+    corpus, given = read_inputs(options)
 
     settings = {"compute_loss": True, "progress": not options.quiet, "comm": comm}
     stop = _Stop(saves=options.checkpoint is not None)
     with stop.on_signals():
-        model = _fit(corpus, settings | walks | given_settings(options), stop, options)
+        model = _fit(kind, corpus, settings | given, stop, options)
         if model._cut_short:
             options.abort_job = None  # All ranks stop together.
             if writes:
@@ -46,6 +45,28 @@ def train(options: Namespace) -> int:
         if writes:
             _write(model, output, options, started)
     return 0
+
+
+def prepare(options: Namespace) -> Any:
+    """Fill in the flags that others imply, check them, and return the class of the model."""
+    options.doc2vec |= bool(options.tag or options.files or given_settings(options, "documents"))
+    options.graph = bool(walk_settings(options))
+    _check_flags(options)
+    inputs = [*options.corpus, *filter(None, [options.validation, options.init])]
+    sources(inputs, announce=False)  # A missing one is named before any is read.
+    return Node2Vec if options.graph else Doc2Vec if options.doc2vec else Word2Vec
+
+
+def read_inputs(options: Namespace) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Return a model's first arguments, and its keywords."""
+    settings = walk_settings(options) | given_settings(options)
+    corpus, settings["validation"] = with_validation(_corpus(options), options)
+    if options.init:
+        # --encoding is the corpus's, and would garble the UTF-8 that vector files are written in.
+        settings["init"] = init = load(sources([options.init])[0], "r", errors=options.errors)
+        if hasattr(init, "vector_size"):
+            settings.setdefault("vector_size", init.vector_size)
+    return corpus, settings
 
 
 def _check_flags(options: Namespace) -> None:
@@ -77,9 +98,8 @@ def _corpus(options: Namespace) -> tuple[Any, ...]:
 
 
 def _fit(
-    corpus: tuple[Any, Any], settings: dict[str, Any], stop: "_Stop", options: Namespace
+    kind: Any, corpus: tuple[Any, ...], settings: dict[str, Any], stop: "_Stop", options: Namespace
 ) -> Any:
-    kind: Any = Node2Vec if options.graph else Doc2Vec if options.doc2vec else Word2Vec
     if options.output is not None and not options.read_vocab:
         return kind(*corpus, **settings, callbacks=[stop])  # It reads the corpus once.
     model = kind(**settings)
@@ -104,7 +124,7 @@ def _world() -> Any:
     return MPI.COMM_WORLD
 
 
-def _plan_output(options: Namespace, writes: bool) -> ModelOutput | None:
+def plan_output(options: Namespace, writes: bool) -> ModelOutput | None:
     """Find now whatever would stop the result from being written."""
     output = None
     if options.output is not None and not options.classes:
@@ -131,7 +151,11 @@ def _write(model: Any, output: ModelOutput | None, options: Namespace, started: 
         summary = f"Wrote the classes of {len(vectors):,} keys to {options.output}"
     else:
         summary = f"Wrote the counts of {len(model.wv):,} words to {options.save_vocab}"
-    seconds = monotonic() - started
+    seconds, scores = monotonic() - started, model.validation_history
+    kept = best_epoch(scores) if options.patience else len(scores)
+    if scores:
+        which = f"Kept epoch {kept} of {len(scores)}, whose" if options.patience else "The last"
+        note(options, f"{which} validation score is {scores[kept - 1]:.4f}")
     note(options, f"{summary} in {seconds:.1f} s")
     if options.json:
         print_json(
@@ -143,6 +167,8 @@ def _write(model: Any, output: ModelOutput | None, options: Namespace, started: 
                 "corpus_words": model.corpus_total_words,
                 "epochs": model.epochs,
                 "loss": model.loss_history,
+                "validation": scores,
+                "kept_epoch": kept or None,
                 "seconds": round(seconds, 3),
             }
         )

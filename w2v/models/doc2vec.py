@@ -453,7 +453,8 @@ class Doc2Vec(Word2Vec):
 
     def _check_predicts_from_words(self, method: str) -> None:
         if self.dm_concat if self.dm else not self.dbow_words:
-            raise RuntimeError(
-                f"{method} has no tags to go by, and this model cannot predict from words alone. "
-                f"It needs dm=1 without dm_concat, or dbow_words=1."
-            )
+            cause = f"{method} has no tags to go by, and this model cannot predict from words "
+            cause += "alone."
+            remedy = "It needs dm=1 without dm_concat, or dbow_words=1."
+            shell = "Train it without --dbow and --dm-concat, or with --dbow-words."
+            raise RuntimeError(Advice(cause, remedy, shell=shell))

@@ -39,8 +39,13 @@ class Position:
 
     @property
     def epochs_since_best(self) -> int:
-        """How many of the latest scores are no better than an earlier one. NaN is the worst."""
-        return len(self.scores) - 1 - int(np.nan_to_num(self.scores or [0], nan=-np.inf).argmax())
+        """How many of the latest scores are no better than an earlier one."""
+        return len(self.scores) - best_epoch(self.scores)
+
+
+def best_epoch(scores: list[float]) -> int:
+    """Return the first epoch with the best score, counting from 1, or else 0. NaN is the worst."""
+    return int(np.nan_to_num(scores, nan=-np.inf).argmax()) + 1 if scores else 0
 
 
 def vocabulary_digest(counts: np.ndarray, keys: Iterable[Any]) -> str:
@@ -60,6 +65,9 @@ class RunIdentity:
             self._settings["workers"] = sum(
                 cluster.everyone(config.asked_workers or cpu_budget().count)
             )
+        # Only a run that began with these has every epoch's score, and the best one's weights.
+        for name in "validation", "patience":
+            self._settings[name] = None if getattr(config, name) is None else "set"
         self._vocabulary, self._shares = vocabulary, cluster.everyone(corpus.fingerprint())
 
     def state(self, position: Position) -> dict[str, Any] | None:

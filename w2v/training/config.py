@@ -114,7 +114,7 @@ class Config:
     checkpoint: Any = _setting(None, str, "call", "save here at each epoch, and now and then")
     checkpoint_interval: float = _setting(600.0, float, "call", "seconds between checkpoints")
     resume: bool = _setting(False, bool, "call", "go on from the checkpoint, if it exists")
-    validation: Any = _setting(None, str, "call", "rated pairs or analogies, scored at each epoch")
+    validation: Any = _setting(None, str, "call", "rated pairs, analogies or histories to score")
     patience: int | None = _setting(
         None, int, "call", "stop after N epochs with no better score, and keep the best", _count
     )

@@ -169,8 +169,11 @@ class _Search:
         if (whole := as_validation(validation, *reading)) is None:
             raise TypeError(Advice("is needed, to choose by.", setting="validation"))
         parts = whole.split() if test is None else (whole, as_validation(test, *reading))
+        self._given = (whole,) if test is None else parts
         self._validation, self._test = parts
         self._needs_words = any(part.needs_words for part in parts if part)
+        if self._template._tagged and self._needs_words and not self._fixed.get("dbow_words", 1):
+            self._fixed.setdefault("dm", 1)  # PV-DBOW alone would leave nothing to score.
 
     def open(self, corpus: Any) -> None:
         """Read a graph now, and anything else in the first trial."""
@@ -259,8 +262,14 @@ class _Search:
 
     def _check_first(self, model: Word2Vec) -> None:
         model._check_vocabulary()
-        for part in filter(None, (self._validation, self._test)):
-            part.check(model)
+        for given in filter(None, self._given):
+            given.check(model)
+        try:
+            for part in filter(None, (self._validation, self._test)):
+                part.check(model)
+        except ValueError:
+            cause = "has too few items that the corpus knows to hold a quarter of them out."
+            raise ValueError(Advice(cause, "Give it more.", "validation")) from None
         self._counts = model.wv.expandos["count"]
         if monotonic() >= self._deadline:
             cause = f"is too few: reading the corpus took all {self._seconds:g} of them."

@@ -57,6 +57,9 @@ class Recommender:
         known = [history[history >= 0] for history in histories]
         queries = ((self._context(h), set(h.tolist() if exclude_seen else ())) for h in known)
         prior = (self.noise_exponent * np.log(np.maximum(self.counts, 1))).astype(np.float32)
+        # A warm start's item that was never predicted would score 0, above many that were.
+        absent = np.flatnonzero(self.counts == 0)
+        prior[absent[~self.outputs[absent].any(axis=1)]] = np.nan  # which is never an answer
         answers = batch_neighbours(keys, self.outputs, scope, queries, topn, prior)
         return [answer if len(h) else [] for answer, h in zip(answers, known, strict=True)]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from w2v._io.decoding import text_lines
 from w2v._io.opening import name_of
+from w2v._system.messages import Advice
 from w2v.vectors import evaluation, evaluation_files, search
 
 _SEARCHED = 300_000  # first keys, as in the evaluate_ methods
@@ -31,7 +32,15 @@ class WordTest:
             sections = evaluation_files.read_analogies(file, encoding, errors)
             return cls(name, [question for _, questions in sections for question in questions])
         delimiter = evaluation_files.likely_delimiter(lines)
-        return cls(name, evaluation_files.read_pairs(file, delimiter, encoding, errors))
+        try:
+            return cls(name, evaluation_files.read_pairs(file, delimiter, encoding, errors))
+        except ValueError as error:
+            if not isinstance(advice := error.args[0], Advice):
+                raise
+            # Its own remedy names arguments that only the evaluate_ methods have.
+            forms = "To validate, give lines of two words and one rating, or of four words"
+            remedy, shell = f"{forms}; or histories as lists.", f"{forms}; or add --next-item."
+            raise ValueError(Advice(advice.cause, remedy, shell=shell)) from None
 
     def check(self, keys: Sequence[Any]) -> None:
         """Raise an error if these keys can answer too little of it to give a score."""

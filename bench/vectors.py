@@ -40,6 +40,7 @@ BARS = {
     "batch": 10,
     "single": 1,
     "among": 0,
+    "recommend": 0,
 }
 
 
@@ -86,6 +87,25 @@ def text_task(name: str, table: Any) -> tuple[Callable[[], Any], Callable]:
     return call, lambda matrix: matrix.argmax(axis=1).tolist()
 
 
+def recommend_task(table: Any) -> tuple[Callable[[], Any], Callable]:
+    """Rank the next items of 1,000 histories: in gensim, by a loop over predict_output_word."""
+    library = w2v if isinstance(table, w2v.KeyedVectors) else gensim.models
+    # With equal counts and equal weights for a history's items, the two rank alike.
+    model = library.Word2Vec(vector_size=table.vector_size, shrink_windows=False)
+    model.build_vocab_from_freq(dict.fromkeys(table.index_to_key, 5))
+    model.wv.vectors = table[model.wv.index_to_key]
+    model.syn1neg = np.roll(model.wv.vectors, 1, axis=1)
+    draw = random.Random(1)
+    histories = [draw.sample(table.index_to_key, 5) for _ in range(1000)]
+
+    def call() -> list:
+        if library is w2v:
+            return model.recommend(histories, exclude_seen=False)
+        return list(map(model.predict_output_word, histories))
+
+    return call, lambda answers: [answer[0][0] for answer in answers]
+
+
 def make_task(name: str, table: Any, folder: Path) -> tuple[Callable[[], Any], Callable]:
     """Return the call to time, and a function that turns its result into something to compare."""
     binary = name.endswith("binary")
@@ -107,6 +127,8 @@ def make_task(name: str, table: Any, folder: Path) -> tuple[Callable[[], Any], C
         return partial(round_trip, name, table, path), lambda loaded: loaded.vectors.tobytes()
     if name in ("means", "ids"):
         return text_task(name, table)
+    if name == "recommend":
+        return recommend_task(table)
     if name == "analogies":
         return lambda: table.evaluate_word_analogies(str(folder / "questions")), lambda found: found
     words = table.index_to_key[: 1000 if name == "batch" else 200]

@@ -25,6 +25,6 @@ sessions = Events(log, by="user", item="product", order="minute", gap=30)
 # In so small a catalogue, every product would be thinned out as frequent without sample=0.
 model = Word2Vec(sessions, sg=1, vector_size=16, sample=0)
 
-for basket in [["tent"], ["flour", "whisk"]]:
-    suggestions = model.wv.most_similar(basket, topn=3)
+baskets = [["tent"], ["flour", "whisk"]]
+for basket, suggestions in zip(baskets, model.recommend(baskets, topn=3), strict=True):
     print(f"with {' and '.join(basket)}:", *(product for product, _ in suggestions))

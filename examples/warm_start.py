@@ -1,6 +1,5 @@
 """Start from pretrained vectors, hold them still, and learn new words among them."""
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +14,10 @@ pretrained = Word2Vec(corpus_file=Path(__file__).with_name("sample.txt"), vector
 NEW_WORDS = {"goat": "llama", "lemon": "mango"}
 corpus = [[NEW_WORDS.get(word, word) for word in words] for words in sentences(2000, seed=1)]
 
-model = Word2Vec(vector_size=32, sg=1, epochs=30)
-model.build_vocab(corpus)
-with tempfile.TemporaryDirectory() as folder:
-    path = Path(folder, "pretrained.bin")
-    pretrained.save_word2vec_format(path, binary=True)
-    # lockf=0 freezes the words that the file has; lockf=1 would let them learn on.
-    model.wv.intersect_word2vec_format(path, binary=True, lockf=0.0)
-model.train(corpus, total_examples=model.corpus_count, epochs=model.epochs)
+# A file's name would do for init too. Without freeze, the pretrained words would learn on.
+model = Word2Vec(corpus, vector_size=32, sg=1, epochs=30, init=pretrained, freeze=True)
 
 print("cat is unchanged:", np.array_equal(model.wv["cat"], pretrained["cat"]))
+print("goat is kept:", "goat" in model.wv)
 for word in NEW_WORDS.values():
     print(f"near {word}:", *(key for key, _ in model.wv.most_similar(word, topn=3)))

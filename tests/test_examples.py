@@ -77,6 +77,6 @@ def test_product_sessions(run):
 
 def test_warm_start(run):
     _, printed = run("warm_start")
-    assert printed["cat is unchanged"] == ["True"]
+    assert printed["cat is unchanged"] == printed["goat is kept"] == ["True"]
     assert_all_are("animal", printed["near llama"])
     assert_all_are("fruit", printed["near mango"])

@@ -38,6 +38,7 @@ nav:
       - products.md
   - Guide:
       - api.md
+      - tuning.md
       - graphs.md
       - cli.md
       - migration.md
@@ -56,6 +57,7 @@ nav:
       - reference/keyedvectors.md
       - reference/phrases.md
       - reference/tables.md
+      - reference/tuning.md
       - reference/sklearn.md
       - reference/helpers.md
   - Contributing:

@@ -13,7 +13,7 @@ from w2v.cli.classic import translate
 from w2v.cli.commands import PROGRAM
 from w2v.cli.main import main
 
-COMMANDS = "train similar analogy evaluate infer phrases convert info plot run"
+COMMANDS = "train tune similar analogy recommend evaluate infer phrases convert info plot run"
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS.split()])

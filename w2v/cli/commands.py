@@ -198,7 +198,7 @@ def _train(parser: Parser) -> None:
       w2v train log.parquet --by user --column item --order time -o items.w2v
       w2v train reports/ --files -o reports.w2v
       w2v train edges.txt --graph --p 0.5 --q 2 -o nodes.w2v
-      w2v train corpus.txt --epochs 30 --validation pairs.tsv --patience 3 -o model.w2v
+      w2v train corpus.txt --validation pairs.tsv --patience 3 -o model.w2v
       w2v train new.txt --init vectors.bin --freeze -o model.w2v
       w2v train big.txt -o model.w2v --checkpoint run.ckpt --resume
       mpirun -n 4 w2v train --mpi big.txt -o model.w2v
@@ -212,15 +212,15 @@ def _train(parser: Parser) -> None:
 
 @_command("search for good settings", "CORPUS... --validation FILE --seconds N -o OUTPUT [options]")
 def _tune(parser: Parser) -> None:
-    """Train with many settings, starting from the defaults. Write the model that scores
-    best, and print the command that trains it again. The architecture, --alpha,
-    --window, --sample, --negative, --ns-exponent, --epochs and, for a graph, --p and
-    --q are searched unless you give them. Ctrl-C ends the search with the best so far.
+    """Train with many settings, starting from the defaults. Write the model that
+    scores best, and print the command that trains it again. The architecture,
+    --alpha, --window, --sample, --negative, --ns-exponent, --epochs and, for a
+    graph, --p and --q are searched unless you give them. Ctrl-C ends the search
+    with the best so far.
 
     examples:
       w2v tune corpus.txt --validation pairs.tsv --seconds 300 -o model.w2v
-      w2v tune log.csv --by user --column item --order time --hold-out 1 \\
-          --seconds 60 -o items.w2v
+      w2v tune log.csv --by user --column item --hold-out 1 --seconds 60 -o m.w2v
     """
     about = "the time for the whole search"
     parser.add_argument("--seconds", type=positive, required=True, help=about)
@@ -259,7 +259,7 @@ def _recommend(parser: Parser) -> None:
 
     examples:
       w2v recommend items.w2v tent stove
-      w2v recommend items.w2v --histories log.csv --by user --column item --order time
+      w2v recommend m.w2v --histories log.csv --by user --column item --order time
     """
     _add_model(parser, vector_files=False)
     add = parser.add_argument
@@ -278,8 +278,8 @@ def _recommend(parser: Parser) -> None:
 @_command("score on analogies, rated word pairs or histories", "MODEL TEST... [options]")
 def _evaluate(parser: Parser) -> None:
     """Score vectors on test files. Analogies are lines of four words, under any
-    headings such as ": capitals". Rated pairs are lines of two words and a number. Of a
-    history, the last item is predicted from the rest, beside three baselines.
+    headings such as ": capitals". Rated pairs are lines of two words and a number.
+    Of a history, the last item is predicted from the rest, beside three baselines.
 
     examples:
       w2v evaluate model.w2v questions-words.txt
@@ -387,8 +387,9 @@ def _info(parser: Parser) -> None:
 
 @_command("draw the loss curve and a map of words", "MODEL [WORD...] -o PICTURE [options]")
 def _plot(parser: Parser) -> None:
-    """Draw each epoch's loss and validation score, if recorded, and a map of the chosen
-    words: their directions, projected on the plane in which they differ most (PCA).
+    """Draw each epoch's loss and validation score, if recorded, and a map of the
+    chosen words: their directions, projected on the plane in which they differ
+    most (PCA).
 
     examples:
       w2v plot model.w2v -o loss.png

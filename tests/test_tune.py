@@ -1,7 +1,7 @@
 """The search for settings. Trials are ended by a count, since the machine's pace varies."""
 
 import sys
-import time
+import threading
 
 import numpy as np
 import pytest
@@ -82,15 +82,20 @@ def test_a_trial_that_diverges_has_failed_and_the_search_goes_on():
     assert result.trials[0].state == "failed" and result.settings["sg"] == 1
 
 
-def test_time_running_out_stops_a_trial_in_its_course():
-    def slow(model):
-        time.sleep(max(0, end - time.monotonic()))
-        return 1
+def test_time_running_out_stops_a_trial_in_its_course(monkeypatch):
+    stopped, first_reading = threading.Event(), iter([0])
 
-    end = time.monotonic() + 2.6
+    def clock():  # It stands just before the deadline until the timer has gone off.
+        return next(first_reading, 601 if stopped.is_set() else 599.9)
 
+    class Slow(Word2Vec):
+        def stop_training(self):
+            super().stop_training()
+            stopped.set()
+
+    monkeypatch.setattr("w2v.tuning.search.monotonic", clock)
     with pytest.warns(UserWarning, match="seconds were too few"):
-        result = w2v.tune(Word2Vec, TEXTS, validation=slow, seconds=2.5, **SMALL)
+        result = search(Slow, TEXTS, 1, lambda model: stopped.wait(600))
     assert [trial.state for trial in result.trials] == ["stopped"] and result.model.stopped_early
 
 

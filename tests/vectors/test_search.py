@@ -179,6 +179,7 @@ def test_reserved_rows_are_not_among_the_answers():
         ({"exclude": [True, False]}, ValueError, "each of the 704 rows"),
         ({"among": np.ones((2, 19))}, ValueError, "must be keys, or a mask"),
         ({"among": np.arange(704) % 2}, ValueError, r"astype\(bool\)"),
+        ({"exclude": [["w2"], ["w3"]]}, TypeError, "serves every query"),
         ({"among": ["w2"], "indexer": object()}, ValueError, "indexer cannot search part"),
     ],
 )
@@ -187,6 +188,19 @@ def test_bad_choices(ours, choice, error, message):
         ours.most_similar("w1", **choice)
     with pytest.raises(error, match=message):
         ours.most_similar_batch(["w1"], **choice)
+
+
+def test_a_choice_of_items_is_never_read_as_other_rows():
+    table = KeyedVectors(2)
+    table.add_vectors([30, 10, 20], [[1, 0], [1, 1], [0, 1]])
+    with pytest.raises(KeyError, match="among has an unknown key: 1 "):
+        table.most_similar(30, among=[20, 1])
+    in_stock = pd.Series({30: False, 10: False, 20: True})
+    for mask in (in_stock, in_stock.reset_index(drop=True), in_stock.set_axis([2, 0, 1])):
+        assert keys_of(table.most_similar(30, among=mask)) == [20]
+    with pytest.raises(ValueError, match=r"another order.*mask\.index\[mask\]"):
+        table.most_similar(30, among=in_stock.sort_index())
+    assert keys_of(table.most_similar(30, among=in_stock.index[in_stock])) == [20]
 
 
 def test_a_small_choice_allocates_nothing_for_each_row():

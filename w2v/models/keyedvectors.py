@@ -433,7 +433,18 @@ class KeyedVectors(SaveLoad):
         span = range(min(count, len(self.vectors)))[start : stop or None]
         if among is None and exclude is None:
             return Scope(span)
-        return scope_of(span, among, exclude, count, self.get_index, self._is_one_key)
+        known = self.key_to_index
+        return scope_of(span, among, exclude, known, count, self._chosen_row, self._is_one_key)
+
+    def _chosen_row(self, key: Key) -> int:
+        """As `get_index`, but in a table of item ids an unknown id never stands for a row."""
+        if (row := self.key_to_index.get(key)) is not None:
+            return row
+        if isinstance(key, INTEGERS) and 0 <= key < len(self.index_to_key):
+            is_own = self.index_to_key[key] == int(key)
+            if not is_own and self._kinds().stray_integer is not None:
+                raise KeyError(f"{key} is not present in the vocabulary")
+        return self.get_index(key)
 
     def _reserved(self) -> np.ndarray:
         return table.reserved_rows(self.index_to_key, self.key_to_index)

@@ -10,6 +10,7 @@ from w2v.vectors.table import Key
 
 Rows = range | np.ndarray  # Ascending, and without repeats.
 NO_ROWS = np.empty(0, np.int64)
+LABELS_CHECKED = 64
 
 
 class Scope(NamedTuple):
@@ -37,6 +38,7 @@ def scope_of(
     span: range,
     among: Any,
     exclude: Any,
+    key_to_index: dict[Any, int],
     count: int,
     get_index: Callable[[Key], int],
     is_key: Callable[[Any], bool],
@@ -50,7 +52,11 @@ def scope_of(
         items = [choice] if is_key(choice) else choice
         items = np.asarray(items) if hasattr(items, "__array__") else list(items)
         if len(items) and isinstance(items[0], bool | np.bool_ | np.ndarray):
+            _check_order(name, choice, key_to_index)
             return _masked_rows(name, np.asarray(items), count)
+        if len(items) and isinstance(items[0], list | set):
+            cause = "must be one collection of keys, which serves every query, not several."
+            raise TypeError(Advice(cause, setting=name))
         keys = items.tolist() if isinstance(items, np.ndarray) else items
         if len(keys) == count > 2 and keys[0] in (0, 1) and set(keys) <= {0, 1}:
             cause = "has a 0 or a 1 for each row, which would be taken as keys."
@@ -69,6 +75,17 @@ def scope_of(
             raise ValueError(Advice("names no key.", "To search them all, pass None.", "among"))
         rows = named[named.searchsorted(span.start) : named.searchsorted(span.stop)]
     return Scope(rows, NO_ROWS if exclude is None else rows_named("exclude", exclude))
+
+
+def _check_order(name: str, mask: Any, key_to_index: dict[Any, int]) -> None:
+    """Refuse a pandas mask that is labelled by keys, but not in their rows' order."""
+    if not hasattr(mask, "iloc") or hasattr(mask.index, "step"):  # A RangeIndex labels nothing.
+        return
+    rows = np.linspace(0, len(mask) - 1, LABELS_CHECKED).astype(int)
+    found = [key_to_index.get(label) for label in mask.index[rows]]
+    if None not in found and found != rows.tolist():
+        cause = "is a mask whose index has the keys in another order than the rows."
+        raise ValueError(Advice(cause, "Pass its keys instead: mask.index[mask].", name))
 
 
 def _masked_rows(name: str, mask: np.ndarray, count: int) -> np.ndarray:

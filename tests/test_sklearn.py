@@ -6,6 +6,7 @@ from unittest import SkipTest
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
@@ -105,3 +106,9 @@ def test_mistakes_get_their_cause(kind):
             kind().fit(texts)
     with pytest.raises(ValueError, match="window as an argument"):
         kind(settings={"window": 2}).fit(TEXTS)
+
+
+def test_a_column_of_arrow_gives_the_rows_of_its_list():
+    fitted = Word2VecTransformer(**SMALL).fit(TEXTS)
+    for texts in (TEXTS, [["dog"], ["oslo", "bern"]]):
+        np.testing.assert_array_equal(fitted.transform(pa.array(texts)), fitted.transform(texts))

@@ -67,6 +67,7 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             raise ValueError(
                 f"X must be a list or one column of texts, not {type(texts).__name__}."
             )
+        texts = texts.to_pylist() if hasattr(texts, "to_pylist") else texts  # A column of Arrow.
         rules = TextRules(lower=self.lower, tokenize=self.tokenize)
         tokens = []
         for number, text in enumerate(texts):

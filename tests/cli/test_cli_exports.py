@@ -23,6 +23,7 @@ def test_converted_vectors_keep_their_keys_and_answers(cli, name):
     [
         "cat\tpet, small\ndog\tpet, small\nparis\t_$city$\n",
         '\ufeffWord,Kind\r\ncat,"pet, small"\r\n,\r\ndog, "pet, small"\r\nparis,_$city$\r\n',
+        ',word,topic\n0,cat,"pet, small"\n1,dog,"pet, small"\n2,paris,_$city$\n',
         "label;note;word\npet, small;;cat\npet, small;x;dog\n_$city$;;paris\n",
     ],
 )
@@ -58,3 +59,8 @@ def test_bad_labels_get_their_cause(cli, text, cause):
     Path("labels").write_text(text)
     assert cause in cli("plot words.w2v --labels labels -o map.png", ok=False).err
     assert not Path("map.png").exists()
+
+
+def test_labels_in_parquet_are_refused(cli):
+    cli("convert words.w2v labels.parquet")
+    assert "as CSV" in cli("plot words.w2v --labels labels.parquet -o map.png", ok=False).err

@@ -40,3 +40,14 @@ def test_a_model_is_mapped_only_on_request(model, tmp_path):
     model.save(path := tmp_path / "model")
     assert w2v.load(path).wv.vectors.flags.writeable
     assert not w2v.load(path, mmap="r").wv.vectors.flags.writeable
+
+
+def test_other_files_get_advice_that_load_can_follow(tmp_path):
+    np.save(path := tmp_path / "model.wv.vectors.npy", np.ones((2, 2)))
+    with pytest.raises(ValueError, match="NumPy array, and has no keys"):
+        w2v.load(path)
+    with pytest.raises(ValueError, match="looks like a binary file") as caught:
+        w2v.load(io.BytesIO(bytes(range(256))))
+    assert "binary=True" not in str(caught.value)
+    with pytest.raises(UnicodeDecodeError, match=r"use errors='replace'\. This is row 1\.$"):
+        w2v.load(io.BytesIO(b"1 2\ncaf\xe9 1 2\n"))

@@ -3,6 +3,7 @@
 import csv
 import io
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -99,9 +100,32 @@ def test_other_programs_read_and_write_the_files(tmp_path):
     wv.to_frame().to_parquet(tmp_path / "theirs.parquet")
     wv.to_frame().reset_index().to_csv(tmp_path / "theirs.csv")
     wv.to_frame().add_prefix("dim ").rename_axis("word").to_csv(tmp_path / "theirs.named.csv")
+    wv.to_frame().rename_axis("film").to_parquet(tmp_path / "theirs.last.parquet")
+    named = wv.to_frame().add_prefix("dim ").rename_axis("Word").reset_index().set_axis([7, 3])
+    named.to_csv(tmp_path / "theirs.numbered.csv")
+    named.to_parquet(tmp_path / "theirs.numbered.parquet")
     np.savez_compressed(tmp_path / "theirs.npz", keys=["b", "a"], vectors=wv.vectors)
     for path in tmp_path.glob("theirs*"):
-        assert_same(w2v.load(path), wv)
+        is_unsure = path.name == "theirs.numbered.csv"  # Its first column might be the keys.
+        with pytest.warns(UserWarning, match="left out") if is_unsure else nullcontext():
+            assert_same(w2v.load(path), wv)
+
+
+def test_columns_that_are_left_out_are_named(tmp_path):
+    frame = pd.DataFrame({"embedding": [[1.0, 2.0]], "text": ["A film"], "item_id": [7]})
+    frame.to_parquet(path := tmp_path / "films.parquet")
+    with pytest.warns(UserWarning, match=r"left out the columns \['text'\]"):
+        assert w2v.load(path)[7].tolist() == [1, 2]
+    for header, unused in [("word,id,x,y", "id"), ("key,,1,2", "")]:
+        with pytest.warns(UserWarning, match=rf"left out the columns \['{unused}'\]"):
+            assert w2v.load(io.BytesIO(f"{header}\na,9,1,2\n".encode()))["a"].tolist() == [1, 2]
+
+
+def test_fractions_are_keys_only_under_such_a_heading(tmp_path):
+    pd.DataFrame([[0.5, 1.0]]).to_parquet(path := tmp_path / "bare.parquet")
+    with pytest.raises(ValueError, match="no column of keys"):
+        w2v.load(path)
+    assert w2v.load(io.BytesIO(b"key,0\n0.5,1\n")).index_to_key == ["0.5"]
 
 
 def test_a_frame_is_a_copy_without_reserved_rows(monkeypatch):
@@ -133,6 +157,9 @@ def test_what_could_not_be_read_back_is_not_written(tmp_path):
     ("text", "message"),
     [
         ("a,0.5,1.5\nb,1,2\n", "no header"),
+        ("a,1e-3,2e-3\nb,1,2\n", "no header"),
+        ("x,y,z\n0.5,1,2\n-1,1,2\n", "no column of keys"),
+        ("0,1,2\n0.5,1,2\n", "no column of keys"),
         ("key;0;1\na;0,5;1,5\n", "separated by commas"),
         ("key\t0\t1\t2\na\t1\t2\t3\n", "separated by commas"),
         ("key,zero,1\na,1,2\n", "lacks some"),
@@ -162,6 +189,7 @@ def test_a_repeated_key_keeps_its_first_row(caplog):
         ({"keys": np.array(["a"], object), "vectors": [[1.0]]}, "pickled"),
         ({"words": ["a"], "vectors": [[1.0]]}, "needs the arrays"),
         ({"keys": ["a", "b"], "vectors": [[1.0]]}, "1 vectors"),
+        ({"keys": ["a"], "vectors": [[1.0]], "counts": [0.5]}, "whole numbers"),
     ],
 )
 def test_a_bad_npz_gets_its_cause(arrays, message, tmp_path):

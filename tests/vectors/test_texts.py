@@ -2,6 +2,7 @@
 
 import gensim
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import w2v
@@ -70,3 +71,9 @@ def test_mistakes_get_their_cause(method):
         call("a b")
     with pytest.raises(ValueError, match="no vectors"):
         getattr(w2v.KeyedVectors(5), method)(TEXTS)
+
+
+def test_a_column_of_arrow_is_read_as_its_lists():
+    wv, column = table(), pa.chunked_array([TEXTS])
+    np.testing.assert_array_equal(wv.mean_vectors(column), wv.mean_vectors(TEXTS))
+    np.testing.assert_array_equal(wv.encode_texts(column), wv.encode_texts(TEXTS))

@@ -1,23 +1,24 @@
 """The file of labels that colours `w2v plot`: a key and its label on each line."""
 
 import csv
-import re
 from argparse import Namespace
 from typing import Any
 
 from w2v._io.decoding import text_lines
 from w2v._io.opening import name_of
+from w2v._io.tables import table_format
 from w2v._system.messages import warn
 from w2v.cli.console import UserError
 from w2v.cli.inputs import listed_key, sources
-
-_KEY_HEADING = re.compile(r"(key|word|token|term|node|item|tag|doc|document|name|id)s?([ _]?id)?")
+from w2v.vectors.columns.keys import KEY_HEADING
 
 
 def read_labels(vectors: Any, options: Namespace) -> dict[Any, str]:
     """Return the label of each key that the vectors have, in the file's order."""
     (source,) = sources([options.labels])
     name = name_of(source)
+    if table_format(source) == "parquet":
+        raise UserError(f"{name} is Parquet; save the keys and their labels as CSV")
     lines = list(text_lines(source, encoding=options.encoding, errors=options.errors))
     pairs = _pairs(_rows(lines, name), vectors)
     labels: dict[Any, str] = {}
@@ -43,10 +44,12 @@ def _pairs(rows: list[list[str]], vectors: Any) -> list[tuple[str, str]]:
     key, label = 0, 1
     if rows and all(row[1] != rows[0][1] for row in rows[1:]):  # A label is seldom used only once.
         heads = [head.lower() for head in rows[0]]
-        keys = [place for place, head in enumerate(heads) if _KEY_HEADING.fullmatch(head)]
+        keys = [place for place, head in enumerate(heads) if KEY_HEADING.fullmatch(head)]
         if "label" in heads:
             label = heads.index("label")
             key = keys[0] if keys else int(label == 0)
+        elif not heads[0] and len(heads) > 2:  # pandas writes its row numbers first.
+            key, label = 1, 2
         is_unknown = listed_key(vectors, rows[0][0]) is None
         if "label" in heads or keys[:1] == [0] or (rows[1:] and is_unknown):
             rows = rows[1:]

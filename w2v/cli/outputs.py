@@ -37,7 +37,7 @@ class ModelOutput:
         if self.format is None:
             raise UserError(
                 f"the name {name!r} tells no format: end it in .w2v (the whole model), .bin or "
-                ".txt (word2vec vectors), or pass --format"
+                ".txt (word2vec vectors), .npz, .parquet or .csv, or pass --format"
             )
         if self.format == "projector":
             if name == "-":

@@ -6,6 +6,7 @@ from typing import Any
 
 from w2v._io.opening import NamedBytes, is_path, is_url, local_path, name_of, open_binary
 from w2v._system.checks import whole_number
+from w2v._system.messages import Advice
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.storage.native.container import is_native
 from w2v.storage.saveload import SaveLoad
@@ -15,6 +16,7 @@ from w2v.vectors.word2vec.lines import count_values, parse_header
 _HEAD_BYTES = 1 << 16
 _PICKLE_OR_POINTER = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n|version https://git-lfs")
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+_NPY_MAGIC = b"\x93NUMPY"
 
 
 def load(
@@ -65,15 +67,31 @@ def load(
         raise ValueError(
             f"{name_of(path)} is a fastText model, which w2v cannot read; use its .vec file"
         )
+    if head.startswith(_NPY_MAGIC):
+        raise ValueError(
+            f"{name_of(path)} is a NumPy array, and has no keys. If it lies beside a gensim model, "
+            "open the model. Otherwise save it with np.savez(path, keys=..., vectors=...)."
+        )
     if kind := column_format(head, path):
         index, vectors, counts = read_columns(path, kind, limit, encoding, errors)
         loaded = KeyedVectors(vectors.shape[1], dtype=vectors.dtype)
         loaded._fill(index, vectors)
         loaded.expandos |= {} if counts is None else {"count": counts}
         return loaded
-    return KeyedVectors.load_word2vec_format(
-        path, binary=_is_word2vec_binary(head), encoding=encoding, errors=errors, limit=limit
-    )
+    try:
+        return KeyedVectors.load_word2vec_format(
+            path, binary=_is_word2vec_binary(head), encoding=encoding, errors=errors, limit=limit
+        )
+    except ValueError as error:
+        # Its remedy names arguments that only it has. The command's remedy suits `load` too.
+        if isinstance(error, UnicodeDecodeError):
+            error.reason = _general(error.reason)
+        error.args = tuple(map(_general, error.args))
+        raise
+
+
+def _general(text: Any) -> Any:
+    return Advice(text.cause, text.shell, text.setting) if isinstance(text, Advice) else text
 
 
 def _is_word2vec_binary(head: bytes) -> bool:

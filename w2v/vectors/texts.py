@@ -85,6 +85,8 @@ def _read(wv: Any, texts: Iterable[Any]) -> Batch:
             f"texts must be lists of tokens, not one {type(texts).__name__}. Pass a list of them, "
             "or a table's column of them."
         )
+    if hasattr(texts, "to_pylist"):  # Arrow's own scalars equal no key.
+        texts = texts.to_pylist()
     encoder = TextEncoder(texts, None, documents=True)
     if (read := encoder.read(sys.maxsize)) is None:
         raise ValueError("There are no texts. Pass at least one list of tokens.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -77,10 +78,11 @@ def read_columns(
     if COUNT not in columns:
         return index, vectors, None
     counts = dict(zip(reversed(keys), reversed(columns[COUNT]), strict=True))  # The first wins.
-    try:
-        return index, vectors, np.array([counts[key] for key in index], np.int64)
-    except (ValueError, TypeError, OverflowError):
-        raise ValueError(f"{name}: its counts must be whole numbers.") from None
+    kept = [counts[key] for key in index]
+    with suppress(ValueError, TypeError, OverflowError):
+        if ((whole := np.array(kept, np.int64)) == np.array(kept, np.float64)).all():
+            return index, vectors, whole
+    raise ValueError(f"{name}: its counts must be whole numbers.")
 
 
 def _check_finite(keys: Sequence[Any], vectors: np.ndarray, place: str) -> None:

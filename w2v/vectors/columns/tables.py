@@ -13,11 +13,14 @@ from w2v._io.arrow import arrow, numbers_of
 from w2v._io.spreadsheets import escape_formula, unescape_formula
 from w2v._io.tables import Table
 from w2v._system.messages import warn
-from w2v.vectors.columns.keys import COUNT, KEY, KEY_TYPE, VECTOR
+from w2v.vectors.columns.keys import COUNT, KEY, KEY_HEADING, KEY_TYPE, VECTOR
 
 _INTEGER_KEY = "int_key"  # CSV has no types, so this heading tells the key 7 from "7".
 _BLOCK_VALUES = 1 << 22
-_FRACTION = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?|-\d+")
+_PANDAS_INDEX = "__index_level_0__"  # Where pandas puts an index without a name.
+_VECTOR_HEADING = re.compile(r"(?i)(vector|embedding)s?")
+_FRACTION = re.compile(r"[-+]?(\d*\.\d+([eE][-+]?\d+)?|\d+[eE][-+]\d+)")
+_INTEGER = re.compile(r"[-+]?\d+")
 _LAYOUT = "It needs a header, then on each line a key and its values, separated by commas."
 
 
@@ -78,6 +81,11 @@ def read_rows(table: Table, name: str, limit: int | None) -> dict[str, Any]:
                 break
     if len({matrix.shape[1] for matrix in matrices}) > 1:
         raise ValueError(f"{name}: its vectors differ in length.")
+    if not KEY_HEADING.fullmatch(heading) and _are_values(lists[KEY]):
+        raise ValueError(
+            f"{name} has no column of keys: its column {heading!r:.40} holds fractions. "
+            f"Add one, or if those are the keys, name it {KEY!r}."
+        )
     if table.delimiter:
         lists[KEY] = list(map(unescape_formula, lists[KEY]))
         if heading == _INTEGER_KEY:
@@ -85,26 +93,44 @@ def read_rows(table: Table, name: str, limit: int | None) -> dict[str, Any]:
     return {**lists, VECTOR: np.concatenate(matrices or [np.empty((0, 0))])}
 
 
+def _are_values(keys: list[Any]) -> bool:
+    others = [key for key in map(str, keys[:1000]) if not _INTEGER.fullmatch(key)]
+    return bool(others) and all(map(_FRACTION.fullmatch, others))
+
+
 def _chosen(name: str, names: list[str]) -> list[str]:
     """Pick the keys' column, then the rest. Tables from elsewhere have headings of their own."""
     if not names:
         raise ValueError(f"{name} is empty.")
-    if any(map(_FRACTION.fullmatch, names[1:])):
+    if any(_FRACTION.fullmatch(cell) or re.fullmatch(r"-\d+", cell) for cell in names[1:]):
         raise ValueError(f"{name} begins with a vector, and so has no header. {_LAYOUT}")
-    index = "__index_level_0__"  # Where pandas puts an index without a name.
-    key = next((column for column in (KEY, _INTEGER_KEY, index) if column in names), names[0])
-    others = [column for column in names if column and column != key]
+    key = _key_column(names)
+    others = [column for column in names if column not in (key, "", _PANDAS_INDEX)]
     extras = [column for column in others if column in (KEY_TYPE, COUNT)]
-    rest = [column for column in others if column not in extras]
+    rest = [column for column in others if not (column in extras or KEY_HEADING.fullmatch(column))]
     numbered = sorted(filter(str.isdecimal, rest), key=int)
     first = int(numbered == rest and "0" not in rest)  # Some programs count from 1.
     if list(map(int, numbered)) != list(range(first, first + len(numbered))):
         raise ValueError(f"{name} lacks some of its numbered columns, or has no header. {_LAYOUT}")
-    if not (values := [VECTOR] if VECTOR in rest else numbered or rest):
+    lists = [VECTOR] if VECTOR in rest else list(filter(_VECTOR_HEADING.fullmatch, rest))[:1]
+    if not (values := lists or numbered or rest):
         raise ValueError(f"{name} has no columns of vectors: it begins {names!r:.80}. {_LAYOUT}")
-    if unused := [column for column in rest if column not in values]:
+    used = {*extras, *values}
+    unused = [column for column in others if column not in used]
+    # A column without a heading is only pandas' row numbers if it leads, beside our own keys.
+    start = int(key in (KEY, _INTEGER_KEY, ""))
+    unused += [""] * ("" in names[start : names.index(values[-1])])
+    if unused:
         warn(f"{name}: left out the columns {unused!r:.80}.")
     return [key, *extras, *values]
+
+
+def _key_column(names: list[str]) -> str:
+    """Return a column that is headed as keys, or else the first that is not headed as values."""
+    own = [column for column in (KEY, _INTEGER_KEY) if column in names]
+    headed = [*filter(KEY_HEADING.fullmatch, names), *filter(_PANDAS_INDEX.__eq__, names)]
+    free = [c for c in names if not (c.isdecimal() or c == COUNT or _VECTOR_HEADING.fullmatch(c))]
+    return (own or headed or free or names)[0]
 
 
 def _matrix(batch: Any, columns: list[str], name: str) -> np.ndarray:

@@ -36,6 +36,8 @@ class Rows:
         locks: NDArray[np.float32] | None = None,
         hot: tuple[int, NDArray[np.int32], NDArray[np.float32]] | None = None,
         frozen: bool = False,
+        bags: tuple[NDArray[np.int64], NDArray[np.int32], Rows] | None = None,
+        held: range = ...,
     ) -> None: ...
 
 class Replicas:
@@ -86,8 +88,10 @@ class Worker:
         shrink_windows: bool,
         negative: int,
         group: int,
+        lanes: int,
         reuse: int,
         spacing: int,
+        way: float,
         exact_loss: bool,
         tag_slots: int,
         padding: int,

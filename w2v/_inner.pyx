@@ -22,7 +22,10 @@ include "_core/tables.pxi"
 include "_core/rows.pxi"
 include "_core/replicas.pxi"
 include "_core/objectives.pxi"
+include "_core/plan.pxi"
+include "_core/window.pxi"
 include "_core/architectures.pxi"
+include "_core/lanes.pxi"
 include "_core/ledger.pxi"
 
 if os.environ.get("W2V_ISA"):
@@ -44,13 +47,14 @@ cdef class Worker:
     """The state of one stream of training: its rows, its current job, its scratch and its loss.
 
     `nodes` are the weights of hierarchical softmax and `targets` those of negative sampling;
-    either may be None. Up to `group` inputs share their negatives, and each negative drawn serves
-    `reuse` such groups, `spacing` apart. A worker belongs to one thread at a time.
+    either may be None. Up to `group` inputs of a word share their negatives, and so do the words
+    of up to `lanes` distant places in the job. A row with subwords goes about `way` times the
+    learning rate to its optimum while in the window. A worker belongs to one thread at a time.
     """
 
     cdef Trainer* trainer
-    cdef Buffer state, pool, hidden, members, plan
-    cdef const Matrix* matrices[4]
+    cdef Buffer state, pool, lanes, plan
+    cdef const Matrix* matrices[5]
     cdef bint has_copies
     cdef object owners, job
     cdef readonly int64_t trained
@@ -58,18 +62,19 @@ cdef class Worker:
     def __init__(
         self, Tables tables not None, Rows words not None, Rows documents, Rows nodes,
         Rows targets, *, Combine combine, int32_t window, bint shrink_windows, int negative,
-        int group, int reuse, int spacing, bint exact_loss, int32_t tag_slots, int64_t padding,
+        int group, int lanes, int reuse, int spacing, float way,
+        bint exact_loss, int32_t tag_slots, int64_t padding,
     ):
-        self.state, self.pool, self.hidden = Buffer(), Buffer(), Buffer()
-        self.members, self.plan = Buffer(), Buffer()
+        self.state, self.pool, self.lanes, self.plan = Buffer(), Buffer(), Buffer(), Buffer()
         self.owners = (tables, words, documents, nodes, targets)
         cdef Trainer* trainer = <Trainer*>self.state.reserve(sizeof(Trainer))
         cdef Learner* learner = &trainer.learner
         memset(trainer, 0, sizeof(Trainer))
-        if min(window, negative, tag_slots, reuse - 1, spacing - 1) < 0:
+        if min(window, negative, tag_slots, way, reuse - 1, spacing - 1) < 0:
             raise ValueError("A worker's settings may not be negative.")
         trainer.combine, trainer.window, trainer.shrink_windows = combine, window, shrink_windows
         trainer.group = max(1, min(group, TILE_INPUTS))
+        trainer.most_lanes, trainer.way = max(1, min(lanes, TILE_INPUTS)), way
         trainer.tag_slots, trainer.padding = tag_slots, padding
         learner.vocab, trainer.words = tables.vocab, words.matrix
         if documents is not None:
@@ -78,30 +83,35 @@ cdef class Worker:
             learner.nodes = nodes.matrix
         if targets is not None:
             learner.targets = targets.matrix
-        trainer.locked = (
-            trainer.documents.locks != NULL
-            or window > 0 and (trainer.words.frozen or trainer.words.locks != NULL)
-        )
+        if trainer.words.subwords != NULL:
+            trainer.most_lanes = 1
+        if trainer.most_lanes > 1 or window == 0:
+            trainer.words.held = 0
+        trainer.locked = has_locks(&trainer.documents) or window > 0 and has_locks(&trainer.words)
         cdef int64_t parts = tag_slots + 2 * trainer.window if combine == CONCATENATE else 1
         learner.tile.size = parts * trainer.words.size
         learner.tile.outputs, learner.tile.exact_loss = learner.outputs, exact_loss
         learner.tile.frozen_outputs = learner.nodes.frozen or learner.targets.frozen
         check_shapes(trainer)
 
-        cdef int64_t floats = max(parts, TILE_INPUTS) * trainer.words.size
-        floats += -floats & (LINE_FLOATS - 1)
-        trainer.hidden = <float*>self.hidden.reserve(3 * floats * sizeof(float))
-        trainer.hidden_before = trainer.hidden + floats
-        learner.tile.scratch = trainer.hidden + 2 * floats
+        learner.batches = trainer.most_lanes > 1
+        learner.most_upcoming = (
+            UPCOMING - 8 if learner.batches or trainer.words.subwords != NULL else PACED_ROWS
+        )
+        learner.pool.most_open_sets = MOST_OPEN_SETS if trainer.most_lanes > 1 else 1
         if targets is not None:
-            shape_pool(&learner.pool, self.pool, negative, reuse, spacing)
-        self.matrices[:] = [&trainer.words, &trainer.documents, &learner.nodes, &learner.targets]
+            shape_pool(learner, self.pool, negative, reuse, spacing)
+        # Words come last, since their private copies are made from those of the subwords.
+        self.matrices[:] = [
+            trainer.words.subwords, &trainer.documents, &learner.nodes, &learner.targets,
+            &trainer.words,
+        ]
         self.trainer = trainer
 
     @property
     def idle(self):
         """Whether the current job is finished."""
-        return self.trainer.plan.at == self.trainer.plan.stop
+        return is_finished(self.trainer)
 
     @property
     def totals(self):
@@ -111,28 +121,33 @@ cdef class Worker:
     def merge_hot_rows(self):
         """Give the shared weights everything that only the private copies have learned."""
         cdef uint64_t slot
-        cdef const Matrix* matrix
+        cdef int i
         if self.has_copies:
             with nogil:
                 self.trainer.learner.merges.done = self.trainer.learner.merges.added
-                for matrix in self.matrices:
-                    for slot in range(matrix.hot_count):
-                        merge_slot(matrix, slot)
+                for i in range(4, -1, -1):
+                    for slot in range(self.matrices[i].hot_count if self.matrices[i] else 0):
+                        merge_slot(self.matrices[i], slot, self.trainer.learner.merges.way)
 
-    cdef reserve(self, int64_t tokens, int64_t texts, int64_t tags):
+    cdef reserve(self, const int64_t[::1] offsets, int64_t tags, bint one_text):
+        """Make room for these texts, or for the longest, with up to `tags` tags each."""
         cdef Trainer* trainer = self.trainer
         cdef Plan* plan = &trainer.plan
-        cdef int64_t members = tags + 2 * trainer.window
-        if trainer.combine != CONCATENATE:
-            members = min(members, tags + tokens)
-        members += SLACK
-        plan.at = plan.stop = 0
-        trainer.members = <float**>self.members.reserve(members * 12)
-        trainer.member_locks = <float*>(trainer.members + members)
-        plan.offsets = <int64_t*>self.plan.reserve((texts + 1) * 8 + (tokens + SLACK) * 16)
-        plan.rows = <float**>(plan.offsets + texts + 1)
+        cdef int64_t i, longest = 1, texts = offsets.shape[0] - 1
+        for i in range(texts):
+            longest = max(longest, offsets[i + 1] - offsets[i])
+        cdef int64_t tokens = longest if one_text else offsets[texts]
+        plan.offsets = <int64_t*>self.plan.reserve((texts + 2) * 8 + (tokens + SLACK) * 16)
+        plan.rows = <float**>(plan.offsets + texts + 2)
         plan.words = <int32_t*>(plan.rows + tokens + SLACK)
         plan.radii = plan.words + tokens + 1
+        trainer.reach = min(trainer.window, longest - 1)
+        cdef int64_t lane_floats = lay_out_lane(trainer, trainer.lanes, NULL, tags)
+        cdef int64_t slots = 2 * trainer.reach + 1 if trainer.words.held else 0
+        cdef int64_t ring = 2 * slots * whole_lines(trainer.words.size)
+        trainer.slots = <float*>self.lanes.reserve((ring + trainer.most_lanes * lane_floats) * 4)
+        for i in range(trainer.most_lanes):
+            lay_out_lane(trainer, trainer.lanes + i, trainer.slots + ring + i * lane_floats, tags)
 
     cdef int64_t attach_tags(self, job, int64_t texts) except -1:
         """Check the job's tags, point the plan at them, and return the most that a text has."""
@@ -165,12 +180,12 @@ cdef class Worker:
         cdef Plan* plan = &trainer.plan
         cdef const Matrix* matrix
         cdef int64_t text, first, end, kept_start, kept_stop
-        plan.at = plan.stop = 0
+        plan.at = plan.stop = trainer.lane_count = 0
         self.check_tokens(ids, offsets)
         cdef int64_t texts = offsets.shape[0] - 1
         if not 0 <= start <= stop <= ids.shape[0]:
             raise ValueError("The job's range does not fit its tokens.")
-        self.reserve(ids.shape[0], texts, self.attach_tags(job, texts))
+        self.reserve(offsets, self.attach_tags(job, texts), False)
         with nogil:
             if not are_rows(ids, trainer.learner.vocab.size):
                 with gil:
@@ -178,7 +193,8 @@ cdef class Worker:
             if not self.has_copies:
                 # Not before now, so that their memory is near the thread that trains them.
                 for matrix in self.matrices:
-                    copy_hot_rows(matrix, random_at(key, position))
+                    if matrix != NULL:
+                        copy_hot_rows(matrix, random_at(key, position))
                 self.has_copies = True
             # The margins are counted first, since the real pass overwrites what this leaves.
             kept_start = subsample(trainer, &ids[0], 0, start, 0, key, position)
@@ -193,7 +209,7 @@ cdef class Worker:
             start_plan(
                 trainer, kept_start, kept_stop, random_at(~key, position + start), rate, final_rate
             )
-            train_words(trainer, words)
+            train_words(trainer, words, words)
 
     def infer(
         self, const int32_t[::1] ids, const int64_t[::1] offsets, uint64_t seed, int epochs,
@@ -204,13 +220,11 @@ cdef class Worker:
         A row depends only on the seed, the known words of its text and the other weights.
         """
         cdef Trainer* trainer = self.trainer
-        cdef int64_t text, longest = 0, empty = 0
+        cdef int64_t text, empty = 0
         self.check_tokens(ids, offsets)
         cdef int64_t texts = offsets.shape[0] - 1
         if texts > trainer.documents.count or not are_rows(ids, trainer.learner.vocab.size):
             raise ValueError("The texts do not fit the vocabulary or the document vectors.")
-        for text in range(texts):
-            longest = max(longest, offsets[text + 1] - offsets[text])
         # The new document stands in every slot that a concatenation has for tags.
         cdef int64_t slot, slots = max(1, trainer.tag_slots)
         cdef Buffer buffer = Buffer()
@@ -218,7 +232,8 @@ cdef class Worker:
         cdef int64_t* tags = tag_offsets + 2
         tag_offsets[0], tag_offsets[1] = 0, slots
         trainer.plan.tags, trainer.plan.tag_offsets = tags, tag_offsets
-        self.reserve(longest, 1, slots)
+        trainer.lane_count = 0
+        self.reserve(offsets, slots, True)
         with nogil:
             for text in range(texts):
                 for slot in range(slots):
@@ -252,7 +267,7 @@ cdef bint infer_text(
         plan.offsets[0] = 0
         plan.count = plan.offsets[1] = subsample(trainer, ids, 0, length, 0, key, 0)
         start_plan(trainer, 0, plan.count, random_at(key, -1), epoch_rate, epoch_rate)
-        train_words(trainer, INT64_MAX)
+        train_words(trainer, INT64_MAX, INT64_MAX)
     return known > 0
 
 
@@ -265,7 +280,9 @@ cdef check_shapes(const Trainer* trainer):
         trainer.words.count < words
         or width < 1
         or trainer.documents.shared != NULL and trainer.documents.size != trainer.words.size
-        or trainer.combine == CONCATENATE and not 0 <= trainer.padding < words
+        or trainer.combine == CONCATENATE and (
+            not 0 <= trainer.padding < words or trainer.words.subwords != NULL
+        )
         or nodes.shared != NULL and (
             nodes.count < words or nodes.size != width or learner.vocab.path_offsets == NULL
         )
@@ -279,30 +296,52 @@ cdef check_shapes(const Trainer* trainer):
         )
 
 
-cdef shape_pool(Pool* pool, Buffer buffer, int count, int reuse, int spacing):
-    cdef int64_t j
+cdef shape_pool(Learner* learner, Buffer buffer, int64_t count, int64_t reuse, int64_t spacing):
+    cdef Pool* pool = &learner.pool
     pool.count, pool.width = count, max(1, (count + reuse - 1) // reuse)
     pool.reuse = max(1, (count + pool.width - 1) // pool.width)
-    pool.span = (<int64_t>(pool.reuse - 1) * spacing + 1) * pool.width
-    cdef int64_t capacity = pool_capacity(pool)
-    pool.picks = <int64_t*>buffer.reserve(<int64_t>count * 8 + capacity * 12)
+    pool.span = ((pool.reuse - 1) * spacing + 1) * pool.width
+    cdef int64_t j, ahead = (pool.most_open_sets + SETS_AHEAD) * pool.width
+    cdef int64_t entries = pool.span + ahead + MOST_BULK
+    # A negative that serves only one set is done with too soon for a copy to pay.
+    cdef bint holds = learner.targets.held and pool.reuse > 1 and pool.most_open_sets == 1
+    cdef int64_t floats = 2 * pool.span * whole_lines(learner.targets.size) if holds else 0
+    cdef float* block = <float*>buffer.reserve(floats * 4 + count * 8 + entries * 12)
+    pool.slots, pool.picks = block if holds else NULL, <int64_t*>(block + floats)
     pool.rows = <float**>(pool.picks + count)
-    pool.words = <int32_t*>(pool.rows + capacity)
+    pool.words = <int32_t*>(pool.rows + entries)
     for j in range(count):
         pool.picks[j] = j // pool.width * spacing * pool.width + j % pool.width
 
 
+cdef int64_t lay_out_lane(const Trainer* trainer, Lane* lane, float* block, int64_t tags) noexcept:
+    """Point a lane's arrays into the block, and return how many floats they take."""
+    cdef int64_t size = trainer.words.size
+    cdef int64_t hidden = whole_lines(max(trainer.learner.tile.size, trainer.group * size))
+    cdef int64_t reach = trainer.window if trainer.combine == CONCATENATE else trainer.reach
+    cdef int64_t members = tags + 2 * reach + SLACK
+    if block != NULL:
+        lane.hidden, lane.members = Copy(block, block + hidden, size), <float**>(block + 2 * hidden)
+        lane.locks = <float*>(lane.members + members)
+        lane.weights = lane.locks + members
+    return whole_lines(2 * hidden + 4 * members)
+
+
 def advance(list workers, int64_t words, int64_t turns=1):
-    """Let each worker in turn train `words`, `turns` times over or until one finishes its job."""
+    """Let each worker in turn train `words`, `turns` times over or until one finishes its job.
+
+    After a single turn, the weights have all that was trained.
+    """
     cdef Py_ssize_t i, count = len(workers)
     cdef Buffer buffer = Buffer()
     cdef Trainer** trainers = <Trainer**>buffer.reserve(count * sizeof(Trainer*))
     cdef bint finished = False
+    cdef int64_t stretch = min(<object>words * turns, INT64_MAX)
     for i in range(count):
         trainers[i] = (<Worker?>workers[i]).trainer
     with nogil:
         while turns > 0 and not finished:
             turns -= 1
             for i in range(count):
-                train_words(trainers[i], words)
-                finished |= trainers[i].plan.at == trainers[i].plan.stop
+                train_words(trainers[i], words, stretch)
+                finished |= is_finished(trainers[i])

@@ -209,7 +209,7 @@ def test_a_document_update_appends_rows_and_keeps_the_old(tmp_path, mode, mapped
     assert len(model.dv) == len(model.dv.vectors) == 20_040
     assert model.wv.index_to_key[: len(words)] == words and len(model.wv) == len(words) + 100
     start = model.dv["new19998"].copy(), model.dv[10_019].copy()
-    train(model, new, epochs=1, end_alpha=0.02)
+    train(model, new, epochs=2, end_alpha=0.02)
     assert all(np.array_equal(model.dv[tag], vector) for tag, vector in before.items())
     assert (model.dv["new19998"] != start[0]).any() and (model.dv[10_019] != start[1]).any()
     assert model.dv.get_vecattr("old2", "word_count") == 20

@@ -1,7 +1,7 @@
 """Training in plain NumPy and float64, one word at a time: what the kernels are held to.
 
-Only the way that random numbers are addressed is shared with the extension. Negatives are drawn
-uniformly here; their distribution has a test of its own.
+It shares with the extension only the order of the words and how random numbers are addressed. Every
+row moves in place and at once. Negatives are uniform here; their distribution has its own test.
 """
 
 import math
@@ -9,14 +9,25 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-MASK = 2**64 - 1
+MASK, GOLDEN = 2**64 - 1, 0x9E3779B97F4A7C15
+SHORTEST_LANE, MOST_OPEN_SETS, MOST_DECK_BITS = 16, 16, 11
 
 
 def random_at(key, counter):
-    z = (key + counter * 0x9E3779B97F4A7C15) & MASK
+    z = (key + counter * GOLDEN) & MASK
     z = ((z ^ z >> 30) * 0xBF58476D1CE4E5B9) & MASK
     z = ((z ^ z >> 27) * 0x94D049BB133111EB) & MASK
     return z ^ z >> 31
+
+
+def draw(key, at, size):
+    """Draw number `at` from `size` words that are equally likely."""
+    bits = min(MOST_DECK_BITS, max(1, (size - 1).bit_length()))
+    order = random_at(~key & MASK, at >> bits)
+    card = (at * (order | 1) + (order >> 16)) % 2**bits
+    card ^= card >> (bits + 1) // 2
+    card = (card * (order >> 32 | 1) + (order >> 48)) % 2**bits
+    return (card << 64 - bits | random_at(key, at) >> bits) * size >> 64
 
 
 @dataclass
@@ -29,8 +40,10 @@ class Reference:
     shrink_windows: bool
     negative: int
     group: int
+    lanes: int
     reuse: int
     spacing: int
+    bags: list | None = None
     padding: int = 0
     locks: dict = field(default_factory=dict)
     frozen_outputs: bool = False
@@ -40,16 +53,31 @@ class Reference:
         positions = iter(range(sum(map(len, texts))))
         drawn = [[(word, random_at(key, next(positions))) for word in text] for text in texts]
         kept = [[(w, r) for w, r in text if w >= 0 and r >> 32 <= self.keep[w]] for text in drawn]
-        total = sum(map(len, kept))
-        rates = iter(np.linspace(first_rate, last_rate, total, endpoint=False))
-        self.pool_key, self.tiles = pool_key, 0
-        for text, own_tags in zip(kept, tags, strict=True):
-            words = [word for word, _ in text]
-            for at, (word, random) in enumerate(text):
-                inputs = [("documents", tag) for tag in own_tags]
-                inputs += [("words", row) for row in self.context(words, at, random)]
-                self.predict(inputs, word, next(rates))
+        places = [(number, at) for number, text in enumerate(kept) for at in range(len(text))]
+        reach, total = min(self.window, max(map(len, texts)) - 1), len(places)
+        count = max(1, min(self.lanes, total // (SHORTEST_LANE + 2 * reach)))
+        lanes = [places[total * i // count : total * (i + 1) // count] for i in range(count)]
+        self.pool_key, self.first_set, self.open_sets, done = pool_key, 0, 0, 0
+        for step in range(len(lanes[-1])):
+            rate = first_rate + (last_rate - first_rate) * done / total
+            previous = []
+            for lane in lanes:
+                number, at = lane[min(step, len(lane) - 1)]
+                if step < len(lane):
+                    if any(a == b for a, b in zip(previous, tags[number], strict=False)):
+                        self.close_sets()
+                    words = [word for word, _ in kept[number]]
+                    inputs = [[("documents", tag)] for tag in tags[number]]
+                    inputs += map(self.parts, self.context(words, at, kept[number][at][1]))
+                    self.predict(inputs, words[at], rate)
+                    done += 1
+                previous = tags[number]
+            self.close_sets()
         return total
+
+    def parts(self, word):
+        bag = self.bags[word] if self.bags else []
+        return [("words", word), *(("subwords", row) for row in bag)]
 
     def context(self, words, at, random):
         if self.combine == "CONCATENATE":
@@ -59,21 +87,25 @@ class Reference:
         return words[max(0, at - radius) : at] + words[at + 1 : at + 1 + radius]
 
     def predict(self, inputs, word, rate):
+        """Each input is a list of rows, and stands for their mean."""
         if not inputs:
             return
+        rows = [place for parts in inputs for place in parts]
         if self.combine == "EACH":
             size = math.ceil(len(inputs) / math.ceil(len(inputs) / self.group))
-            for start in range(0, len(inputs), size):
+            for tile, start in enumerate(range(0, len(inputs), size)):
                 group = inputs[start : start + size]
-                self.move(group, self.learn(self.rows(group), word, rate))
+                hidden = np.array([self.rows(parts).mean(axis=0) for parts in group])
+                for parts, error in zip(group, self.learn(hidden, word, rate, tile), strict=True):
+                    self.move(parts, [error] * len(parts))
         elif self.combine == "CONCATENATE":
-            error = self.learn(self.rows(inputs).reshape(1, -1), word, rate)
-            self.move(inputs, error.reshape(len(inputs), -1))
+            error = self.learn(self.rows(rows).reshape(1, -1), word, rate)
+            self.move(rows, error.reshape(len(rows), -1))
         else:
             mean = self.combine == "MEAN"
-            hidden = self.rows(inputs).sum(axis=0, keepdims=True) / (len(inputs) if mean else 1)
-            error = self.learn(hidden, word, rate) / (1 if mean else len(inputs))
-            self.move(inputs, error.repeat(len(inputs), axis=0))
+            hidden = self.rows(rows).sum(axis=0, keepdims=True) / (len(rows) if mean else 1)
+            error = self.learn(hidden, word, rate) / (1 if mean else len(rows))
+            self.move(rows, error.repeat(len(rows), axis=0))
 
     def rows(self, places):
         return np.array([self.weights[name][row] for name, row in places])
@@ -83,10 +115,10 @@ class Reference:
             locks = self.locks.get(name, [1])
             self.weights[name][row] += locks[row % len(locks)] * change
 
-    def learn(self, hidden, word, rate):
+    def learn(self, hidden, word, rate, tile=0):
         outputs = [(("nodes", node), label) for node, label in self.paths[word]]
         if self.negative:
-            noise = [other for other in self.negatives() if other != word]
+            noise = [other for other in self.negatives(tile) if other != word]
             outputs += [(("targets", word), 1)] + [(("targets", other), 0) for other in noise]
         places, labels = zip(*outputs, strict=True)
         rows = self.rows(places)
@@ -97,11 +129,17 @@ class Reference:
             self.move(places, gradients.T @ hidden)
         return gradients @ rows
 
-    def negatives(self):
+    def negatives(self, tile):
+        number = tile % (MOST_OPEN_SETS if self.lanes > 1 else 1)
+        if tile and number == 0:
+            self.close_sets()
+        self.open_sets = max(self.open_sets, number + 1)
         width = math.ceil(self.negative / self.reuse)
         places = [
-            (self.tiles + j // width * self.spacing) * width + j % width
+            (self.first_set + number + j // width * self.spacing) * width + j % width
             for j in range(self.negative)
         ]
-        self.tiles += 1
-        return [random_at(self.pool_key, place) * len(self.keep) >> 64 for place in places]
+        return [draw(self.pool_key, place, len(self.keep)) for place in places]
+
+    def close_sets(self):
+        self.first_set, self.open_sets = self.first_set + self.open_sets, 0

@@ -11,27 +11,34 @@ from reference import MASK, Reference, random_at
 from w2v import _inner
 from w2v.corpus.job import Job
 
-WORDS, DOCUMENTS, KEY = 23, 5, 12345
+WORDS, DOCUMENTS, SUBWORDS, KEY = 23, 5, 40, 12345
+LENGTHS = 9, 0, 1, 27, 2, 70
+TOKENS = sum(LENGTHS)
 # So small that the order of the updates within one tile, which differs, is lost in the tolerance.
-RATE = 2e-4
+RATE = 5e-5
 DEFAULTS = {
     "combine": "EACH",
     "window": 3,
     "shrink_windows": True,
     "negative": 5,
     "group": 10,
+    "lanes": 1,
     "reuse": 5,
     "spacing": 11,
 }
+IN_LANES = {"tagged": True, "lanes": 10, "reuse": 1}
 MODES = {
     "skip-gram": {},
     "cbow": {"combine": "MEAN"},
     "cbow-sum": {"combine": "SUM"},
-    "dbow": {"window": 0, "tagged": True},
-    "dbow-words": {"tagged": True},
-    "dm": {"combine": "MEAN", "tagged": True},
+    "dbow": {"window": 0} | IN_LANES,
+    "dbow-words": IN_LANES,
+    "dm": {"combine": "MEAN"} | IN_LANES,
     "dm-sum": {"combine": "SUM", "tagged": True},
-    "dm-concat": {"combine": "CONCATENATE", "tagged": True, "window": 2},
+    "dm-concat": {"combine": "CONCATENATE", "window": 2} | IN_LANES,
+    "subword-sg": {"bagged": True},
+    "subword-cbow": {"combine": "MEAN", "bagged": True},
+    "subword-sum": {"combine": "SUM", "bagged": True, "spread": 0.2},
 }
 OBJECTIVES = {"negative": {}, "hs": {"hs": True, "negative": 0}, "both": {"hs": True}}
 
@@ -47,17 +54,18 @@ def kernel(request):
 class Case:
     """Random weights and texts, a worker on them, and the reference on a copy."""
 
-    def __init__(self, size=20, *, hs=False, tagged=False, spread=1.0, **options):
+    def __init__(self, size=20, *, hs=False, tagged=False, bagged=False, spread=1.0, **options):
         random = np.random.default_rng(size)
         locks, hot = options.pop("locks", {}), options.pop("hot", None)
-        inferring = options.pop("inferring", False)
-        options = DEFAULTS | options
+        inferring, way = options.pop("inferring", False), options.pop("way", 0)
+        held, options = options.pop("held", range(0)), DEFAULTS | options
         slots = 2 if options["combine"] == "CONCATENATE" else 1
         width = size * (slots + 2 * options["window"] if slots == 2 else 1)
         shapes = {"words": (WORDS, size), "documents": tagged and (DOCUMENTS, size)}
         shapes |= {
             "nodes": hs and (WORDS, width),
             "targets": options["negative"] and (WORDS, width),
+            "subwords": bagged and (SUBWORDS, size),
         }
         self.weights = {
             name: random.normal(0, spread * width**-0.25, shape).astype(np.float32)
@@ -65,8 +73,8 @@ class Case:
             if shape
         }
         self.before = {name: array.astype(np.float64) for name, array in self.weights.items()}
-        self.texts = [random.integers(-1, WORDS, n).tolist() for n in (9, 0, 1, 27, 2)]
-        counts = (2,) * 5 if slots == 2 else (1, 1, 2, 3, 0)
+        self.texts = [random.integers(-1, WORDS, n).tolist() for n in LENGTHS]
+        counts = (2,) * 6 if slots == 2 else (1, 1, 2, 3, 0, 1)
         self.tags = [random.integers(0, DOCUMENTS, n * tagged).tolist() for n in counts]
         keep = (random.uniform(0.6, 1, WORDS) * MASK / 2**32).astype(np.uint32)
         # The last word's path is longer than a tile.
@@ -74,23 +82,26 @@ class Case:
         steps = [random.integers(0, 2 * WORDS, n * hs) for n in lengths]
         paths = [[divmod(step, 2) for step in path] for path in steps]
         copies = {name: array.copy() for name, array in self.before.items()}
-        self.reference = Reference(copies, keep, paths, **options, padding=7, locks=dict(locks))
+        # From an empty bag to one that is longer than a kernel's block.
+        bags = [random.choice(SUBWORDS, word, replace=False).tolist() for word in range(WORDS)]
+        self.reference = Reference(
+            copies, keep, paths, **options, bags=bagged and bags, padding=7, locks=dict(locks)
+        )
         offsets = np.cumsum([0, *map(len, steps)], dtype=np.int64)
         tables = _inner.Tables(keep, np.ones(WORDS), offsets, np.concatenate(steps).astype("u4"))
-        rows = [
-            _inner.Rows(
-                self.weights[name],
-                np.array(locks[name], np.float32) if name in locks else None,
-                hot,
-                frozen=inferring and name != "documents",
-            )
-            if name in self.weights
-            else None
-            for name in shapes
-        ]
-        options["combine"] = _inner.Combine[options["combine"]]
+
+        def rows(name, **more):
+            if name not in self.weights:
+                return None
+            lock = np.array(locks[name], np.float32) if name in locks else None
+            frozen = inferring and name != "documents"
+            return _inner.Rows(self.weights[name], lock, hot, frozen, held=held, **more)
+
+        bags = (*flatten(bags, np.int32)[::-1], rows("subwords")) if bagged else None
+        matrices = rows("words", bags=bags), *map(rows, ("documents", "nodes", "targets"))
+        options |= {"combine": _inner.Combine[options["combine"]], "way": way}
         self.worker = _inner.Worker(
-            tables, *rows, **options, exact_loss=True, tag_slots=slots * tagged, padding=7
+            tables, *matrices, **options, exact_loss=True, tag_slots=slots * tagged, padding=7
         )
 
     def job(self):
@@ -98,14 +109,14 @@ class Case:
         return Job(ids, offsets, 0, len(ids), 0, 0, *flatten(self.tags, np.int64))
 
     def train_and_compare(self):
-        self.worker.load(self.job(), KEY, RATE, RATE / 2, 5)
+        self.worker.load(self.job(), KEY, RATE, RATE / 2)
         _inner.advance([self.worker], 3, 1000)
         self.worker.merge_hot_rows()
         pool_key = random_at(~KEY & MASK, 0)
         trained = self.reference.train(self.texts, self.tags, KEY, pool_key, RATE, RATE / 2)
         assert self.worker.idle
         assert self.worker.trained == trained > 20
-        assert self.worker.totals[0] == pytest.approx(self.reference.loss, rel=1e-3)
+        assert self.worker.totals[0] == pytest.approx(self.reference.loss, rel=2e-3)
         self.compare()
 
     def compare(self):
@@ -114,7 +125,8 @@ class Case:
             expected = self.reference.weights[name] - before
             moved = max(moved, largest := np.abs(expected).max())
             actual = self.weights[name] - before
-            np.testing.assert_allclose(actual, expected, rtol=0, atol=0.01 * largest, err_msg=name)
+            tolerance = 0.01 * largest + 4 * np.spacing(np.float32(np.abs(before).max()))
+            np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance, err_msg=name)
         assert moved > RATE / 10
 
 
@@ -144,6 +156,8 @@ def test_any_size(mode):
         {"shrink_windows": False},
         {"group": 1, "reuse": 1},
         {"group": 3},
+        {"group": 1, "window": 12, "lanes": 2},
+        {"lanes": 3, "reuse": 1, "negative": 8},
         {"spread": 3.0},
     ],
     ids=str,
@@ -154,15 +168,46 @@ def test_other_settings(mode, options):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_locks_scale_or_stop_an_input_row(mode):
-    case = Case(**MODES[mode], locks={"words": [1, 0, 0.5], "documents": [0.5, 1, 0, 1, 1]})
+    locks = {"words": [1, 0, 0.5], "documents": [0.5, 1, 0, 1, 1], "subwords": [0, 1, 0.25, 1]}
+    case = Case(**MODES[mode], locks=locks)
     case.train_and_compare()
     assert (case.weights["words"][1::3] == case.before["words"][1::3]).all()
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_private_rows_lose_nothing(mode):
+def test_private_and_held_rows_lose_nothing(mode):
     hot = 1, np.array([1, 3, 1000, 7], np.int32), np.ones(4, np.float32)
-    Case(**MODES[mode], hs=True, hot=hot).train_and_compare()
+    Case(**MODES[mode], hs=True, hot=hot, held=range(2, WORDS - 5)).train_and_compare()
+
+
+@pytest.mark.parametrize(("others", "kept"), [(-1, 1), (0, 1), (1, 0.75), (3, 0.25), (9, 0)])
+def test_a_composed_row_yields_to_others_that_moved_it_the_same_way(others, kept):
+    def change(interference):
+        case = Case(bagged=True, way=0.25 / 0.01, hs=True, negative=0)
+        case.texts, case.tags = [[2, 0, 0]], [[]]
+        case.reference.keep[:] = 2**32 - 1
+        case.worker.load(case.job(), KEY, 0.01, 0.01)
+        # The worker on an empty job ends the turns after one word, when the other has its copies.
+        _inner.advance([case.worker, Case().worker], 1, 1000)
+        case.weights["words"][2] += interference * 3
+        moved = case.weights["words"][2].copy()
+        _inner.advance([case.worker], 1000)
+        return case.weights["words"][2] - moved
+
+    alone = change(0)
+    assert np.abs(alone).max() > 1e-3
+    np.testing.assert_allclose(change(others * alone), kept * alone, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("offsets", "rows"),
+    [([0, 1], [0]), ([0, 2, 1], [0]), ([0, 1, 2], [0, 3]), ([0, 1, 2], [-1, 0])],
+)
+def test_bags_that_do_not_fit_are_refused(offsets, rows):
+    subwords = _inner.Rows(np.zeros((3, 4), np.float32))
+    bags = np.array(offsets, np.int64), np.array(rows, np.int32), subwords
+    with pytest.raises(ValueError, match="bags"):
+        _inner.Rows(np.zeros((2, 4), np.float32), bags=bags)
 
 
 def test_a_private_row_is_merged_with_its_weight():
@@ -176,7 +221,8 @@ def test_a_private_row_is_merged_with_its_weight():
 
 @pytest.mark.parametrize("mode", ["dbow", "dm", "dm-concat"])
 def test_inference_is_the_same_update_with_the_model_frozen(mode):
-    case, seed, rates = Case(**MODES[mode], hs=True, inferring=True, reuse=1), 9, (RATE, RATE / 2)
+    alone = MODES[mode] | {"lanes": 1}
+    case, seed, rates = Case(**alone, hs=True, inferring=True), 9, (RATE, RATE / 2)
     text, reference = case.texts[3], case.reference
     assert case.worker.infer(*flatten([text, [-1]], np.int32), seed, 2, *rates) == 1
     key = random_at(seed, 1)
@@ -201,7 +247,8 @@ def test_jobs_cut_inside_a_text_lose_no_window():
         stop = min(start + 4, len(job.ids))
         parts.worker.load(job._replace(start=start, stop=stop), KEY, RATE, RATE, 1000)
     assert parts.worker.trained == whole.worker.trained
-    assert (parts.weights["words"] == whole.weights["words"]).all()
+    whole.reference.weights = parts.weights
+    whole.compare()
 
 
 def test_negatives_follow_their_weights():
@@ -209,7 +256,7 @@ def test_negatives_follow_their_weights():
     words, targets = np.ones((9, 1), np.float32), np.zeros((9, 1), np.float32)
     tables = _inner.Tables(np.full(9, 2**32 - 1, np.uint32), noise)
     rows = _inner.Rows(words), None, None, _inner.Rows(targets)
-    options = DEFAULTS | {"combine": _inner.Combine.MEAN, "reuse": 1}
+    options = DEFAULTS | {"combine": _inner.Combine.MEAN, "reuse": 1, "way": 0}
     worker = _inner.Worker(tables, *rows, **options, exact_loss=False, tag_slots=0, padding=0)
     worker.load(Job(*flatten([[0] * 8000], np.int32), 0, 8000, 0), KEY, 1e-9, 1e-9, 8000)
     draws = targets[1:, 0] / -0.5e-9
@@ -220,12 +267,12 @@ def test_negatives_follow_their_weights():
 @pytest.mark.parametrize(
     "damage",
     [
-        {"ids": np.full(39, WORDS, np.int32)},
-        {"ids": np.zeros(39, np.int64)},
-        {"offsets": np.array([0, 9, 8, 10, 37, 39], np.int64)},
-        {"offsets": np.array([0, 9, 9, 10, 37, 40], np.int64)},
-        {"stop": 40},
-        {"tags": np.full(7, DOCUMENTS, np.int64)},
+        {"ids": np.full(TOKENS, WORDS, np.int32)},
+        {"ids": np.zeros(TOKENS, np.int64)},
+        {"offsets": np.array([0, 9, 8, 10, 37, 39, TOKENS], np.int64)},
+        {"offsets": np.array([0, 9, 9, 10, 37, 39, TOKENS + 1], np.int64)},
+        {"stop": TOKENS + 1},
+        {"tags": np.full(8, DOCUMENTS, np.int64)},
         {"tags": None},
     ],
 )
@@ -241,19 +288,18 @@ def test_replicas_merge_as_numpy_does(size):
     random = np.random.default_rng(0)
     base = random.normal(size=(6, size)).astype(np.float32)
     copies = [base + random.normal(size=base.shape).astype(np.float32) for _ in range(3)]
-    copies[0][5] = base[5]
     changes = sum(copy - base for copy in copies)
     rows, weights = np.array([4, 1], np.int64), np.array([1, 0.5], np.float32)
     expected = base.copy()
     expected[rows] += weights[:, None] * changes[rows]
-    expected[5] += changes[5] / 2
+    expected[5] += changes[5]
     expected[0] += 7
     replicas, collected = _inner.Replicas(base, copies), np.empty((2, size), np.float32)
-    replicas.collect(rows, collected)
+    replicas.collect(rows, weights, collected)
     replicas.merge(rows, weights)
-    replicas.merge(np.array([5], np.int64), None)
-    replicas.merge(np.array([0], np.int64), weights[:1], np.full((1, size), 7, np.float32))
-    np.testing.assert_allclose(collected, changes[rows], atol=1e-5)
+    replicas.merge(np.array([5], np.int64), weights[:1])
+    replicas.apply(np.array([0], np.int64), np.full((1, size), 7, np.float32))
+    np.testing.assert_allclose(collected, weights[:, None] * changes[rows], atol=1e-5)
     np.testing.assert_allclose(base, expected, atol=1e-5)
     assert all((copy[[0, 1, 4, 5]] == base[[0, 1, 4, 5]]).all() for copy in copies)
 

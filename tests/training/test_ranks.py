@@ -179,7 +179,7 @@ def test_tasks_that_are_each_a_world_of_one_are_refused(variables, refused):
 
 
 def test_documents_keep_their_line_numbers():
-    run(3, 'Doc2Vec(**SMALL | {"epochs": 10}, dm=0).save(f"{comm.rank}.w2v")')
+    run(3, 'Doc2Vec(**SMALL | {"epochs": 13}, dm=0).save(f"{comm.rank}.w2v")')
     model = Doc2Vec.load("0.w2v")
     assert np.array_equal(model.dv.vectors, Doc2Vec.load("2.w2v").dv.vectors)
     lines = np.arange(0, len(WALKS), 20)

@@ -1,8 +1,11 @@
 # Random numbers and alias tables, for training and for random walks.
 
+cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL  # 2**64 over the golden ratio
+
+
 cdef inline uint64_t random_at(uint64_t key, uint64_t counter) noexcept nogil:
     # SplitMix64. Draws are addressed, not consumed, so two jobs agree about a token they share.
-    cdef uint64_t z = key + counter * 0x9E3779B97F4A7C15ULL
+    cdef uint64_t z = key + counter * GOLDEN
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ULL
     z = (z ^ (z >> 27)) * 0x94D049BB133111EBULL
     return z ^ (z >> 31)

@@ -4,16 +4,20 @@ cdef extern from "kernel.h" nogil:
     enum:
         TILE_INPUTS "W2V_TILE_INPUTS"
         TILE_OUTPUTS "W2V_TILE_OUTPUTS"
-        TILE_UPCOMING "W2V_TILE_UPCOMING"
+        BLOCK_OUTPUTS "W2V_BLOCK_OUTPUTS"
+        PACED_ROWS "W2V_PACED_ROWS"
+        UPCOMING "W2V_UPCOMING"
         LINE_FLOATS "W2V_LINE_FLOATS"
 
-    ctypedef struct Span "w2v_span":
-        const float* row
-        int64_t size
+    ctypedef struct Upcoming "w2v_upcoming":
+        const float* rows[UPCOMING]
+        uint32_t added
+        uint32_t taken
 
     ctypedef struct Tile "w2v_tile":
         float** inputs
         float** outputs
+        float** targets
         int input_count
         int output_count
         uint32_t labels
@@ -21,19 +25,20 @@ cdef extern from "kernel.h" nogil:
         int64_t size
         bint frozen_outputs
         bint exact_loss
-        float** sources
-        int64_t source_count
-        float share
-        float* scratch
-        int upcoming_count
-        Span upcoming[TILE_UPCOMING]
+        Upcoming upcoming
+
+    ctypedef struct Copy "w2v_copy":
+        float* now
+        float* base
+        int64_t size
 
     ctypedef struct Kernel "w2v_kernel":
         const char* name
-        float (*update)(const Tile*) noexcept nogil
-        void (*mix)(float*, float**, int64_t, float, int64_t) noexcept nogil
+        float (*update)(Tile*) noexcept nogil
+        void (*gather)(const Copy*, float**, const float*, int64_t, float, Upcoming*) noexcept nogil
+        void (*scatter)(const Copy*, float**, int64_t, float, Upcoming*) noexcept nogil
+        float (*overlap)(const Copy*, const float*) noexcept nogil
         void (*add_change)(float*, const float*, const float*, float, int64_t) noexcept nogil
-        void (*merge)(float*, float*, float*, float, int64_t) noexcept nogil
         double (*spin)(int64_t, float*) noexcept nogil
         void* scan
 

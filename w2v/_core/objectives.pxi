@@ -1,30 +1,44 @@
 # The objectives. Each chooses output rows and labels for the inputs already in the tile.
 
 cdef enum:
-    POOL_STEPS = 256  # tiles served by one bulk draw
-    POOL_AHEAD = 4  # tiles between prefetching a negative and its first use
+    MOST_BULK = 1024  # negatives drawn at once
+    SETS_AHEAD = 3  # between prefetching a negative and its first use
+    MOST_OPEN_SETS = 16
 
 
 cdef struct Pool:
-    # A rolling pool of negatives. Each tile advances it by `width` draws and takes `count`
-    # entries from `reuse` places far apart in it. So a draw serves `reuse` tiles of unrelated
-    # words while its row is still in cache.
-    int count
-    int width
-    int reuse
-    int64_t span  # from a tile's first entry to just past its last
+    # A rolling pool of negatives. A set of `count` is picked from `reuse` places far apart in it,
+    # and the next set lies `width` draws further on. So a draw serves `reuse` sets while its row
+    # is still in cache. A party of lanes shares the open sets: each word's first tile takes the
+    # first of them, its second tile the second, and so on.
+    int64_t count
+    int64_t width
+    int64_t reuse
+    int64_t span  # from a set's first entry to just past its last
     int64_t* picks
     int32_t* words
     float** rows
-    int64_t at
+    int64_t at  # the first open set's first entry
     int64_t filled
+    int64_t open_sets
+    int64_t most_open_sets
+    int64_t tiles  # that have used the open sets
+    int64_t bulk
     uint64_t key
     uint64_t drawn
+    float* slots  # a ring of `span` copies, or NULL if no row is held
+    int64_t oldest
 
 
 cdef struct Learner:
     Tile tile
     float* outputs[TILE_OUTPUTS]
+    # Lone inputs, and their targets, that wait to meet the first open set in one tile.
+    float* waiting_inputs[TILE_INPUTS]
+    float* waiting_targets[TILE_INPUTS]
+    int waiting
+    bint batches  # whether any may wait
+    uint32_t most_upcoming  # rows that may wait for a kernel to fetch them
     Vocab vocab
     Matrix nodes
     Matrix targets
@@ -35,19 +49,26 @@ cdef struct Learner:
 
 
 cdef inline void fetch_row(Learner* learner, const Matrix* matrix, const float* row) noexcept nogil:
-    cdef Tile* tile = &learner.tile
-    cdef int64_t size = matrix.size + (matrix.hot_count != 0)  # with its count of uses
-    if tile.upcoming_count < TILE_UPCOMING:
-        tile.upcoming[tile.upcoming_count] = Span(row, size)
-        tile.upcoming_count += 1
-    else:
-        fetch_floats(row, size, matrix.frozen)
+    cdef Upcoming* upcoming = &learner.tile.upcoming
+    if matrix.frozen or matrix.size != learner.tile.size:
+        fetch_floats(row, matrix.size + 1, matrix.frozen)
+        return
+    if upcoming.added - upcoming.taken == learner.most_upcoming:
+        fetch_floats(upcoming.rows[upcoming.taken % UPCOMING], matrix.size + 1, False)
+        upcoming.taken += 1
+    upcoming.rows[upcoming.added % UPCOMING] = row
+    upcoming.added += 1
+
+
+cdef inline void refetch(Learner* learner, const Matrix* matrix, int32_t row) noexcept nogil:
+    """Prefetch a held row for its copy's return, since another core may have taken it back."""
+    if is_held(matrix, row):
+        fetch_row(learner, matrix, shared_row(matrix, row))
 
 
 cdef inline void update(Learner* learner, int count, uint32_t labels) noexcept nogil:
     learner.tile.output_count, learner.tile.labels = count, labels
     learner.loss += kernel.update(&learner.tile)
-    learner.tile.upcoming_count = 0
     learner.pairs += count * learner.tile.input_count
 
 
@@ -75,72 +96,139 @@ cdef inline void fetch_path(Learner* learner, int32_t word) noexcept nogil:
         fetch_row(learner, nodes, row_of(nodes, learner.vocab.path_steps[step] >> 1))
 
 
-cdef inline int64_t pool_capacity(const Pool* pool) noexcept nogil:
-    return pool.span + (POOL_STEPS + POOL_AHEAD + 1) * pool.width
+cdef void restart_pool(Pool* pool, uint64_t key, int64_t expected_sets) noexcept nogil:
+    pool.key, pool.drawn = key, 0
+    pool.at = pool.filled = pool.open_sets = pool.tiles = 0
+    pool.bulk = min(expected_sets * pool.width, MOST_BULK)
 
 
-cdef void refill_pool(Learner* learner, int64_t steps) noexcept nogil:
+cdef void refill_pool(Learner* learner, int64_t wanted) noexcept nogil:
     cdef Pool* pool = &learner.pool
     cdef int64_t i, kept = pool.filled - pool.at
     memmove(pool.rows, pool.rows + pool.at, kept * sizeof(float*))
-    pool.at, pool.filled = 0, pool.span + (steps + POOL_AHEAD) * pool.width
+    memmove(pool.words, pool.words + pool.at, kept * sizeof(int32_t))
+    pool.at, pool.filled = 0, wanted + pool.bulk
     draw_words(&learner.vocab, pool.words + kept, pool.filled - kept, pool.key, pool.drawn)
     for i in range(kept, pool.filled):
         pool.rows[i] = row_of(&learner.targets, pool.words[i])
     pool.drawn += pool.filled - kept
 
 
-cdef void restart_pool(Learner* learner, uint64_t key, int64_t expected_tiles) noexcept nogil:
+cdef inline void exchange_negative(Learner* learner, int64_t old, int64_t new) noexcept nogil:
+    """Return the copy of one entry and make one of another in its slot. Either may be -1."""
+    cdef Pool* pool = &learner.pool
+    cdef const Matrix* targets = &learner.targets
+    cdef Copy copy = slot_copy(pool.slots, pool.oldest, targets.size)
+    if old >= 0 and is_held(targets, pool.words[old]):
+        return_copy(targets, pool.words[old], &copy, 1, 0, NULL)
+    if new >= 0 and is_held(targets, pool.words[new]):
+        take_copy(targets, pool.words[new], &copy, NULL)
+        pool.rows[new] = copy.now
+    pool.oldest = 0 if pool.oldest + 1 == pool.span else pool.oldest + 1
+
+
+cdef void open_pool(Learner* learner) noexcept nogil:
+    cdef Pool* pool = &learner.pool
+    cdef int64_t i, wanted = pool.span + SETS_AHEAD * pool.width
+    if pool.drawn == 0 and pool.count:
+        refill_pool(learner, wanted)
+        for i in range(min(wanted, SETS_AHEAD * pool.count)):
+            fetch_row(learner, &learner.targets, pool.rows[i])
+    for i in range(pool.span if pool.slots != NULL else 0):
+        exchange_negative(learner, -1, pool.at + i)
+
+
+cdef void close_pool(Learner* learner) noexcept nogil:
     cdef Pool* pool = &learner.pool
     cdef int64_t i
-    pool.key, pool.drawn, pool.at, pool.filled = key, 0, 0, 0
-    refill_pool(learner, min(expected_tiles, POOL_STEPS))
-    for i in range(min(pool.filled, POOL_AHEAD * pool.count)):
-        fetch_row(learner, &learner.targets, pool.rows[i])
+    for i in range(pool.span if pool.slots != NULL else 0):
+        exchange_negative(learner, pool.at + i, -1)
 
 
-cdef void update_in_parts(Learner* learner, float** rows, float* target) noexcept nogil:
-    # For more negatives than a tile holds, or one that is the target itself and is left out.
-    cdef int i, count = 1
+cdef inline int64_t take_set(Learner* learner, int64_t number) noexcept nogil:
+    """Return the first entry of an open set, or of the next."""
+    cdef Pool* pool = &learner.pool
+    cdef int64_t i, wanted = pool.span + (number + SETS_AHEAD) * pool.width
+    if number == pool.open_sets:
+        pool.open_sets += 1
+        if pool.at + wanted > pool.filled:
+            refill_pool(learner, wanted)
+        for i in range(pool.at + wanted - pool.width, pool.at + wanted):
+            fetch_row(learner, &learner.targets, pool.rows[i])
+    pool.tiles += 1
+    return pool.at + number * pool.width
+
+
+cdef inline void learn_set(Learner* learner, int64_t first, int32_t word) noexcept nogil:
+    # A negative that is the word itself is left out.
+    cdef const int64_t* picks = learner.pool.picks
+    cdef const int32_t* words = learner.pool.words + first
+    cdef float** rows = learner.pool.rows + first
+    cdef int64_t i
+    cdef int count = 1, most = TILE_OUTPUTS if learner.tile.targets == NULL else BLOCK_OUTPUTS
     cdef uint32_t labels = 1
     for i in range(learner.pool.count):
-        if count == TILE_OUTPUTS:
+        if count == most:
             update(learner, count, labels)
-            count, labels = 0, 0
-        learner.outputs[count] = rows[learner.pool.picks[i]]
-        count += learner.outputs[count] != target
+            count, labels, most, learner.tile.targets = 0, 0, TILE_OUTPUTS, NULL
+        if words[picks[i]] != word:
+            learner.outputs[count] = rows[picks[i]]
+            count += 1
     update(learner, count, labels)
 
 
-cdef inline void learn_negatives(Learner* learner, float* target) noexcept nogil:
+cdef inline bint is_in_set(const Pool* pool, int64_t first, int32_t word) noexcept nogil:
+    cdef int64_t i
+    for i in range(pool.count):
+        if pool.words[first + pool.picks[i]] == word:
+            return True
+    return False
+
+
+cdef inline void close_sets(Learner* learner) noexcept nogil:
+    """Train the inputs that wait, and roll the pool past the open sets."""
     cdef Pool* pool = &learner.pool
-    cdef int64_t i, count = 0, width = pool.width, most = min(pool.count, TILE_OUTPUTS - 1)
-    if pool.at + pool.span + POOL_AHEAD * width > pool.filled:
-        refill_pool(learner, POOL_STEPS)
-    cdef float** rows = pool.rows + pool.at
-    cdef float** newest = rows + pool.span - width
-    cdef const int64_t* picks = pool.picks
-    pool.at += width
-    learner.outputs[0] = target
-    while count < most and rows[picks[count]] != target:
-        learner.outputs[count + 1] = rows[picks[count]]
-        count += 1
-    if count == pool.count:
-        update(learner, pool.count + 1, 1)
-    else:
-        update_in_parts(learner, rows, target)
-    count_use(&learner.merges, &learner.targets, target, 1)
-    for i in range(width):
-        count_use(&learner.merges, &learner.targets, newest[i], pool.reuse)
-        fetch_row(learner, &learner.targets, newest[i + POOL_AHEAD * width])
+    cdef Tile* tile = &learner.tile
+    cdef int64_t i, uses, end = pool.at + pool.open_sets * pool.width
+    if learner.waiting:
+        tile.inputs, tile.input_count = learner.waiting_inputs, learner.waiting
+        tile.targets, learner.outputs[0] = learner.waiting_targets, learner.waiting_targets[0]
+        learn_set(learner, pool.at, -1)
+        tile.targets, learner.waiting = NULL, 0
+    if learner.targets.hot_count:
+        uses = pool.reuse * (pool.tiles if pool.open_sets < 2 else pool.tiles // pool.open_sets)
+        for i in range(pool.at, end):
+            count_use(&learner.merges, &learner.targets, pool.rows[i], uses)
+    if pool.slots != NULL:
+        for i in range(pool.at, end):
+            refetch(learner, &learner.targets, pool.words[i + (SETS_AHEAD - 1) * pool.width])
+            exchange_negative(learner, i, i + pool.span)
+    pool.at, pool.open_sets, pool.tiles = end, 0, 0
 
 
 cdef inline void learn(
-    Learner* learner, float** inputs, int64_t count, int32_t word
+    Learner* learner, float** inputs, int64_t count, int32_t word, int64_t tile, bint may_wait
 ) noexcept nogil:
-    """Move the inputs, in place, towards predicting the word."""
+    """Move the inputs, in place, towards predicting the word, as its `tile`th tile.
+
+    A lone input that may wait has moved only once the sets are closed.
+    """
+    cdef Pool* pool = &learner.pool
+    cdef int64_t first, number = tile & (pool.most_open_sets - 1)
+    cdef float* target
+    if tile and number == 0:
+        close_sets(learner)
     learner.tile.inputs, learner.tile.input_count = inputs, <int>count
     if learner.nodes.shared != NULL:
         learn_path(learner, word)
-    if learner.targets.shared != NULL:
-        learn_negatives(learner, row_of(&learner.targets, word))
+    if learner.targets.shared == NULL:
+        return
+    first, target = take_set(learner, number), row_of(&learner.targets, word)
+    count_use(&learner.merges, &learner.targets, target, 1)
+    if may_wait and learner.batches and not is_in_set(pool, first, word):
+        learner.waiting_inputs[learner.waiting] = inputs[0]
+        learner.waiting_targets[learner.waiting] = target
+        learner.waiting += 1
+    else:
+        learner.outputs[0] = target
+        learn_set(learner, first, word)

@@ -20,6 +20,15 @@ cdef struct Matrix:
     const int32_t* periods
     const float* weights
     int32_t shared_uses_left  # all shared rows count this down, to no effect
+    # The rows of this range are copied for as long as they are in use, unless they are hot.
+    uint64_t first_held
+    uint64_t held
+    # With subwords, a word's input is the mean of its own row and its bag of their rows.
+    Matrix* subwords
+    const int64_t* bag_offsets
+    const int32_t* bag_rows
+    float** parts  # room for the rows of the largest bag, and the word's own
+    float* spare  # and for one row
 
 
 cdef inline void* choose(bint condition, void* yes, void* no) noexcept nogil:
@@ -47,16 +56,106 @@ cdef inline float lock_of(const Matrix* matrix, int64_t row) noexcept nogil:
     return 1 if matrix.locks == NULL else matrix.locks[row % matrix.lock_count]
 
 
-cdef inline float* shared_row(const Matrix* matrix, int64_t slot) noexcept nogil:
-    return matrix.shared + (matrix.first_hot + slot) * matrix.size
+cdef inline float* shared_row(const Matrix* matrix, int64_t row) noexcept nogil:
+    return matrix.shared + row * matrix.size
 
 
-cdef inline void merge_slot(const Matrix* matrix, int64_t slot) noexcept nogil:
-    cdef float* copy = matrix.copies + slot * matrix.stride
-    kernel.merge(
-        shared_row(matrix, slot), copy, copy + matrix.hot_floats, matrix.weights[slot], matrix.size
+cdef inline bint is_hot(const Matrix* matrix, int64_t row) noexcept nogil:
+    return <uint64_t>(row - matrix.first_hot) < matrix.hot_count
+
+
+cdef inline bint is_held(const Matrix* matrix, int64_t row) noexcept nogil:
+    return (row - matrix.first_held < matrix.held) & (not is_hot(matrix, row))
+
+
+cdef inline int64_t count_parts(const Matrix* matrix, int64_t row) noexcept nogil:
+    """How many rows an input is the mean of."""
+    if matrix.subwords == NULL:
+        return 1
+    return 1 + matrix.bag_offsets[row + 1] - matrix.bag_offsets[row]
+
+
+cdef inline int64_t list_parts(const Matrix* matrix, int64_t row) noexcept nogil:
+    cdef int64_t i, count = count_parts(matrix, row)
+    matrix.parts[0] = shared_row(matrix, row)
+    for i in range(1, count):
+        matrix.parts[i] = row_of(matrix.subwords, matrix.bag_rows[matrix.bag_offsets[row] + i - 1])
+    return count
+
+
+cdef inline float part_lock(const Matrix* matrix, int64_t row, int64_t part) noexcept nogil:
+    if part == 0:
+        return lock_of(matrix, row)
+    return lock_of(matrix.subwords, matrix.bag_rows[matrix.bag_offsets[row] + part - 1])
+
+
+cdef inline bint has_locks(const Matrix* matrix) noexcept nogil:
+    return (
+        matrix.frozen or matrix.locks != NULL
+        or matrix.subwords != NULL and has_locks(matrix.subwords)
     )
-    uses_left(matrix, copy)[0] = matrix.periods[slot]
+
+
+cdef inline float input_lock(const Matrix* matrix, int64_t row) noexcept nogil:
+    """The share of its error by which an input moves."""
+    cdef int64_t i, count = count_parts(matrix, row)
+    cdef float total = 0
+    for i in range(count):
+        total += part_lock(matrix, row, i)
+    return total / count
+
+
+cdef inline int64_t whole_lines(int64_t floats) noexcept nogil:
+    return floats + (-floats & (LINE_FLOATS - 1))
+
+
+cdef inline Copy slot_copy(float* slots, int64_t slot, int64_t size) noexcept nogil:
+    cdef float* now = slots + 2 * slot * whole_lines(size)
+    return Copy(now, now + whole_lines(size), size)
+
+
+cdef inline void take_copy(
+    const Matrix* matrix, int64_t row, const Copy* copy, Upcoming* upcoming
+) noexcept nogil:
+    cdef int64_t count = list_parts(matrix, row)
+    kernel.gather(copy, matrix.parts, NULL, count, <float>1 / count, upcoming)
+
+
+cdef void return_copy(
+    const Matrix* matrix, int64_t row, const Copy* copy, float weight, float way, Upcoming* upcoming
+) noexcept nogil:
+    """Add a copy's change, which took it about `way` to its optimum, to each row behind it.
+
+    Words in one window share subwords, so they correct the same error and would overshoot. As far
+    as others have already moved a composed row in this direction, its change is cut down.
+    """
+    cdef int64_t i, count = list_parts(matrix, row)
+    cdef Copy current = Copy(matrix.spare, matrix.spare, matrix.size)
+    cdef float lock
+    if way and count > 1:
+        kernel.gather(&current, matrix.parts, NULL, count, <float>1 / count, upcoming)
+        weight *= 1 - min(1, max(0, way * kernel.overlap(copy, current.now)))
+    if count == 1 or not has_locks(matrix):
+        kernel.scatter(copy, matrix.parts, count, weight, upcoming)
+    elif (lock := input_lock(matrix, row)) != 0:
+        for i in range(count):
+            kernel.scatter(
+                copy, matrix.parts + i, 1, weight * part_lock(matrix, row, i) / lock, upcoming
+            )
+
+
+cdef inline Copy private_copy(const Matrix* matrix, int64_t slot) noexcept nogil:
+    cdef float* now = matrix.copies + slot * matrix.stride
+    return Copy(now, now + matrix.hot_floats, matrix.size)
+
+
+cdef inline void merge_slot(const Matrix* matrix, int64_t slot, float way) noexcept nogil:
+    cdef Copy copy = private_copy(matrix, slot)
+    # The periods allow for a row's other copies, but not for other words with the same subwords.
+    way = 0 if matrix.subwords == NULL else min(1, way * matrix.periods[slot])
+    return_copy(matrix, matrix.first_hot + slot, &copy, matrix.weights[slot], way, NULL)
+    take_copy(matrix, matrix.first_hot + slot, &copy, NULL)
+    uses_left(matrix, copy.now)[0] = matrix.periods[slot]
 
 
 cdef enum:
@@ -75,12 +174,15 @@ cdef struct Merges:
     uint64_t added
     uint64_t done
     int64_t clock
+    float way  # to its optimum that an input goes in one stay in the window, at the current rate
 
 
 cdef inline void merge_oldest(Merges* merges) noexcept nogil:
-    cdef Merge* oldest = &merges.queue[merges.done % MERGE_QUEUE]
-    merge_slot(oldest.matrix, oldest.slot)
+    cdef Merge oldest = merges.queue[merges.done % MERGE_QUEUE]
+    cdef const Matrix* matrix = oldest.matrix
     merges.done += 1
+    merge_slot(matrix, oldest.slot, merges.way)
+    count_bag_uses(merges, matrix, matrix.first_hot + oldest.slot, matrix.periods[oldest.slot])
 
 
 cdef inline void merge_due(Merges* merges) noexcept nogil:
@@ -95,9 +197,9 @@ cdef void queue_merge(Merges* merges, const Matrix* matrix, float* row) noexcept
     cdef uint64_t slot = offset_in_copies(matrix, row) // matrix.stride
     if slot >= matrix.hot_count:
         return
-    if merges.added - merges.done == MERGE_QUEUE:
+    while merges.added - merges.done == MERGE_QUEUE:
         merge_oldest(merges)
-    fetch_floats(shared_row(matrix, slot), matrix.size, False)
+    fetch_floats(shared_row(matrix, matrix.first_hot + slot), matrix.size, False)
     fetch_floats(row + matrix.hot_floats, matrix.size, False)
     prefetch(matrix.periods + slot)
     prefetch(matrix.weights + slot)
@@ -118,15 +220,23 @@ cdef inline void count_use(Merges* merges, Matrix* matrix, float* row, int uses)
             queue_merge(merges, matrix, row)
 
 
+cdef inline void count_bag_uses(
+    Merges* merges, const Matrix* matrix, int64_t row, int uses
+) noexcept nogil:
+    cdef int64_t i
+    if matrix.subwords != NULL and matrix.subwords.hot_count:
+        for i in range(matrix.bag_offsets[row], matrix.bag_offsets[row + 1]):
+            count_use(merges, matrix.subwords, row_of(matrix.subwords, matrix.bag_rows[i]), uses)
+
+
 cdef void copy_hot_rows(const Matrix* matrix, uint64_t key) noexcept nogil:
     cdef uint64_t slot
-    cdef float* copy
+    cdef Copy copy
     for slot in range(matrix.hot_count):
-        copy = matrix.copies + slot * matrix.stride
-        memcpy(copy, shared_row(matrix, slot), matrix.size * sizeof(float))
-        memcpy(copy + matrix.hot_floats, copy, matrix.size * sizeof(float))
+        copy = private_copy(matrix, slot)
+        take_copy(matrix, matrix.first_hot + slot, &copy, NULL)
         # Staggered, so that the workers do not all merge a row at the same moment.
-        uses_left(matrix, copy)[0] = 1 + random_at(key, slot) % max(1, matrix.periods[slot])
+        uses_left(matrix, copy.now)[0] = 1 + random_at(key, slot) % max(1, matrix.periods[slot])
 
 
 @cython.final
@@ -136,12 +246,19 @@ cdef class Rows:
     Row i's updates are multiplied by `locks[i % len(locks)]`. A frozen matrix is only read.
     `hot` is `(first, periods, weights)`: the worker keeps a copy of row `first + i`, and after
     `periods[i]` uses adds `weights[i]` times its change to the shared row and takes a fresh copy.
+    Any other row in the range `held` is copied while it is in the window or among the negatives.
+    `bags` is `(offsets, rows, subwords)`: input i is then the mean of row i and of the rows
+    `rows[offsets[i]:offsets[i + 1]]` of `subwords`, and each of them gets its whole error.
     """
 
     cdef Matrix matrix
+    cdef Buffer scratch
     cdef object arrays
 
-    def __init__(self, weights, const float[::1] locks=None, hot=None, bint frozen=False):
+    def __init__(
+        self, weights, const float[::1] locks=None, hot=None, bint frozen=False, bags=None,
+        held=range(0),
+    ):
         cdef const float[:, ::1] view = weights
         cdef Matrix* matrix = &self.matrix
         if view.shape[0] == 0 or view.shape[1] == 0 or not (frozen or weights.flags.writeable):
@@ -153,6 +270,31 @@ cdef class Rows:
             matrix.locks, matrix.lock_count = &locks[0], locks.shape[0]
         if hot is not None and not frozen:
             self.keep_private(hot[0], hot[1], hot[2])
+        cdef int64_t parts = 1 if bags is None else 1 + self.attach(bags[0], bags[1], bags[2])
+        held = range(matrix.count) if bags is not None else range(0) if frozen else held
+        matrix.first_held, matrix.held = held.start, len(held)
+        self.scratch = Buffer()
+        matrix.parts = <float**>self.scratch.reserve(parts * 8 + matrix.size * sizeof(float))
+        matrix.spare = <float*>(matrix.parts + parts)
+
+    cdef int64_t attach(
+        self, const int64_t[::1] offsets, const int32_t[::1] rows, Rows subwords
+    ) except -1:
+        """Check the bags, keep them, and return the size of the largest."""
+        cdef Matrix* matrix = &self.matrix
+        if (
+            offsets is None or rows is None or subwords is None
+            or offsets.shape[0] != matrix.count + 1
+            or not cuts_cleanly(offsets, rows.shape[0])
+            or not 0 <= np.min(rows, initial=0) <= np.max(rows, initial=0) < subwords.matrix.count
+            or subwords.matrix.size != matrix.size
+            or subwords.matrix.frozen != matrix.frozen
+        ):
+            raise ValueError("The bags of subwords do not fit the words or the subwords' vectors.")
+        self.arrays += (offsets, rows, subwords)
+        matrix.subwords = &subwords.matrix
+        matrix.bag_offsets, matrix.bag_rows = &offsets[0], &rows[0]
+        return np.diff(offsets).max()
 
     cdef keep_private(self, int64_t first, const int32_t[::1] periods, const float[::1] weights):
         cdef Matrix* matrix = &self.matrix

@@ -10,18 +10,33 @@ cdef struct Vocab:
 
 cdef enum:
     DRAWS_AT_ONCE = 64
+    MOST_DECK_BITS = 11
+
+
+cdef inline uint64_t shuffled(uint64_t card, uint64_t key, int bits) noexcept nogil:
+    """A permutation of the numbers below 2**bits for each key: every step can be undone."""
+    cdef uint64_t mask = (1 << bits) - 1
+    card = (card * (key | 1) + (key >> 16)) & mask
+    card ^= card >> (bits + 1) // 2
+    return (card * (key >> 32 | 1) + (key >> 48)) & mask
 
 
 cdef void draw_words(
     const Vocab* vocab, int32_t* words, int64_t count, uint64_t key, uint64_t first
 ) noexcept nogil:
-    # Trainer's alias method: the high part of one product picks a column, the low part a side.
+    # Independent draws come in runs and gaps, which sharing makes many times worse. So the range is
+    # cut into equal parts, which are dealt like a deck of cards. Each deck has an order of its own:
+    # words that always came together would be learned as alike.
+    # Walker's alias method: the high part of one product picks a column, the low part a side.
     # Columns are found a batch ahead of reading them, since the table is seldom in cache.
     cdef uint64_t products[DRAWS_AT_ONCE]
-    cdef uint64_t random, product
+    cdef uint64_t random, product, at, order = 0
+    cdef int bits = 1
     cdef int64_t i
     cdef int32_t stays
     cdef Alias alias
+    while bits < MOST_DECK_BITS and 1 << bits < vocab.size:
+        bits += 1
     for i in range(count + DRAWS_AT_ONCE):
         if i >= DRAWS_AT_ONCE:
             product = products[i % DRAWS_AT_ONCE]
@@ -29,7 +44,10 @@ cdef void draw_words(
             stays = -<int32_t>(<uint32_t>product < alias.threshold)
             words[i - DRAWS_AT_ONCE] = (<int32_t>(product >> 32) & stays) | (alias.other & ~stays)
         if i < count:
-            random = random_at(key, first + i)
+            at = first + i
+            if i == 0 or at & ((1 << bits) - 1) == 0:
+                order = random_at(~key, at >> bits)
+            random = shuffled(at, order, bits) << (64 - bits) | random_at(key, at) >> bits
             product = (random >> 32) * vocab.size + (<uint32_t>random * vocab.size >> 32)
             products[i % DRAWS_AT_ONCE] = product
             prefetch(vocab.aliases + (product >> 32))

@@ -13,45 +13,53 @@
 #endif
 #endif
 
-enum { W2V_TILE_INPUTS = 10, W2V_TILE_OUTPUTS = 24, W2V_TILE_UPCOMING = 8, W2V_LINE_FLOATS = 16 };
+enum { W2V_TILE_INPUTS = 10, W2V_TILE_OUTPUTS = 24, W2V_BLOCK_OUTPUTS = 6 };
+enum { W2V_UPCOMING = 32, W2V_PACED_ROWS = 3, W2V_LINE_FLOATS = 16 };
 
+/* Rows that will soon be written. A burst of prefetches stalls once the cache's few fill buffers
+   are taken, so a kernel's loops each take a few of them, and fetch them a line at a time beside
+   the arithmetic. They are as long as the loop's own rows. */
 typedef struct {
-    const float *row;
-    int64_t size;
-} w2v_span;
+    const float *rows[W2V_UPCOMING];
+    uint32_t added, taken;
+} w2v_upcoming;
 
 /* Every input row predicts every output row. Rows may repeat, and need no alignment. */
 typedef struct {
     float *const *inputs;
     float *const *outputs;
+    float *const *targets; /* or NULL; input i's own outputs[0], in a tile of one block */
     int input_count, output_count;
     uint32_t labels; /* bit j is the right answer for output j */
     float rate;
     int64_t size;
     int frozen_outputs;
     int exact_loss;
-    /* If a lone input is a mixture, `share` times its change goes to each of these rows instead. */
-    float *const *sources;
-    int64_t source_count;
-    float share;
-    float *scratch; /* room for one row */
-    /* Rows to prefetch once the scores are known. Sooner, they would delay this tile's own rows. */
-    int upcoming_count;
-    w2v_span upcoming[W2V_TILE_UPCOMING];
+    w2v_upcoming upcoming;
 } w2v_tile;
+
+/* A worker's own copy of a row, or of a mixture of rows, and what it held when it was made. */
+typedef struct {
+    float *now, *base;
+    int64_t size;
+} w2v_copy;
 
 typedef struct {
     const char *name;
     /* One logistic gradient step on both sides, in place. Returns the summed loss, or without
        exact_loss only its hinge part, which is enough to notice divergence. */
-    float (*update)(const w2v_tile *tile);
-    /* mixed = scale * sum(rows) */
-    void (*mix)(float *mixed, float *const *rows, int64_t count, float scale, int64_t size);
+    float (*update)(w2v_tile *tile);
+    /* now = base = scale * sum(weights * rows). `weights` and `upcoming` may be NULL. */
+    void (*gather)(const w2v_copy *copy, float *const *rows, const float *weights, int64_t count,
+                   float scale, w2v_upcoming *upcoming);
+    /* Each row += scale * (now - base) */
+    void (*scatter)(const w2v_copy *copy, float *const *rows, int64_t count, float scale,
+                    w2v_upcoming *upcoming);
+    /* How far `other` lies from the base in the direction of the copy's change, in such changes. */
+    float (*overlap)(const w2v_copy *copy, const float *other);
     /* row += scale * (after - before) */
     void (*add_change)(float *row, const float *after, const float *before, float scale,
                        int64_t size);
-    /* shared += weight * (local - base), and local = base = shared */
-    void (*merge)(float *shared, float *local, float *base, float weight, int64_t size);
     /* Multiply-adds in registers, for measuring the peak. Returns the operations done. */
     double (*spin)(int64_t rounds, float *sink);
     /* The cosines with a unit query, and the lengths, of `count` rows: the first, or `chosen`. */

@@ -3,11 +3,8 @@
 
 /* Two inputs by six outputs of dot products, or six outputs and their six changes, fit in the
    sixteen registers of AVX2. */
-enum { BLOCK_OUTPUTS = 6, BLOCK_SUMS = 2 * BLOCK_OUTPUTS, BLOCKS = W2V_TILE_OUTPUTS / 6 };
-
-/* A burst of prefetches stalls once the cache's few fill buffers are taken. So up to PACED_ROWS
-   upcoming rows longer than LONG_ROW are fetched a line at a time, beside the arithmetic. */
-enum { LONG_ROW = 112, PACED_ROWS = 3 };
+enum { BLOCK_OUTPUTS = W2V_BLOCK_OUTPUTS, BLOCK_SUMS = 2 * BLOCK_OUTPUTS };
+enum { BLOCKS = W2V_TILE_OUTPUTS / BLOCK_OUTPUTS };
 
 #define VECTORS(floats) (((floats) + LANES - 1) / LANES)
 
@@ -39,18 +36,38 @@ INLINE vec log_one_plus(vec a, vec b) {
     return u * (2.0f + u2 * (2.0f / 3 + u2 * (2.0f / 5 + u2 * (2.0f / 7 + u2 * (2.0f / 9)))));
 }
 
+/* The next row for a loop to fetch, a line at a time, or else `spare`, which is in cache. */
+INLINE const float *take(w2v_upcoming *upcoming, const float *spare, int64_t size) {
+    if (!upcoming || upcoming->taken == upcoming->added) return spare;
+    const float *row = upcoming->rows[upcoming->taken++ % W2V_UPCOMING];
+    w2v_prefetch_to_write(row + size); /* its last line, or a private row's count of uses */
+    return row;
+}
+
+INLINE void pace(const float *const *rows, int64_t at) {
+    if (at % W2V_LINE_FLOATS == 0) {
+        UNROLLED for (int k = 0; k < W2V_PACED_ROWS; k++) w2v_prefetch_to_write(rows[k] + at);
+    }
+}
+
 /* Write the dot product of input i and output j to float i * n + j of `scores`. */
-INLINE void multiply(float *const *inputs, const int m, float *const *outputs, const int n,
-                     int64_t size, vec *scores) {
+INLINE void multiply(w2v_tile *tile, int64_t input, const int m, int64_t output, const int n,
+                     const int own, vec *scores) {
+    float *const *inputs = tile->inputs + input, *const *outputs = tile->outputs + output;
+    const int64_t size = tile->size;
+    const float *next = own ? take(&tile->upcoming, inputs[0], size) : NULL;
     vec sums[BLOCK_SUMS];
     UNROLLED for (int k = 0; k < BLOCK_SUMS; k++) sums[k] = splat(0);
     EACH_VECTOR(size, {
+        if (own) w2v_prefetch_to_write(next + at);
         vec first = load(inputs[0] + at, lanes), second = load(inputs[m - 1] + at, lanes);
-        UNROLLED for (int j = 0; j < n; j++) {
-            vec output = load(outputs[j] + at, lanes);
-            if (m == 2) output = in_register(output);
-            sums[j] += first * output;
-            if (m == 2) sums[n + j] += second * output;
+        if (own) sums[0] += first * load(tile->targets[input] + at, lanes);
+        if (own && m == 2) sums[n] += second * load(tile->targets[input + 1] + at, lanes);
+        UNROLLED for (int j = own; j < n; j++) {
+            vec row = load(outputs[j] + at, lanes);
+            if (m == 2) row = in_register(row);
+            sums[j] += first * row;
+            if (m == 2) sums[n + j] += second * row;
         }
     });
     total_each(sums, m * n);
@@ -73,14 +90,12 @@ INLINE vec grade(const w2v_tile *tile, vec *scores, const int count, uint32_t la
 }
 
 /* All products come first: the long chain of a sigmoid would hold up those behind it. */
-INLINE vec score(const w2v_tile *tile, int64_t first, const int n, Pair *pairs) {
-    float *const *inputs = tile->inputs, *const *outputs = tile->outputs + first;
-    const int64_t m = tile->input_count, size = tile->size;
+INLINE vec score(w2v_tile *tile, int64_t first, const int n, const int own, Pair *pairs) {
+    const int64_t m = tile->input_count;
     const uint32_t labels = tile->labels >> first & ((1u << n) - 1);
     vec losses = {0};
-    for (int64_t i = 0; i < m / 2; i++)
-        multiply(inputs + 2 * i, 2, outputs, n, size, pairs[i].vectors);
-    if (m & 1) multiply(inputs + m - 1, 1, outputs, n, size, pairs[m / 2].vectors);
+    for (int64_t i = 0; i < m / 2; i++) multiply(tile, 2 * i, 2, first, n, own, pairs[i].vectors);
+    if (m & 1) multiply(tile, m - 1, 1, first, n, own, pairs[m / 2].vectors);
     for (int64_t i = 0; i < m / 2; i++)
         losses += grade(tile, pairs[i].vectors, 2 * n, labels | labels << n);
     if (m & 1) losses += grade(tile, pairs[m / 2].vectors, n, labels);
@@ -88,25 +103,36 @@ INLINE vec score(const w2v_tile *tile, int64_t first, const int n, Pair *pairs) 
 }
 
 /* One pass moves both sides. Changes are added to what memory holds at that moment, so a row
-   that stands twice in the tile gets both. */
-INLINE void apply(const w2v_tile *tile, int64_t first, const int n, const Pair *pairs) {
-    float *const *inputs = tile->inputs;
+   that stands twice in the tile gets both. With `own`, output 0 is each input's own target. */
+INLINE void apply(w2v_tile *tile, int64_t first, const int n, const int own, const Pair *pairs) {
+    float *const *inputs = tile->inputs, *const *targets = tile->targets;
     float *outputs[BLOCK_OUTPUTS];
+    const float *next[W2V_TILE_INPUTS];
     const int64_t size = tile->size;
     const int m = tile->input_count, frozen = tile->frozen_outputs;
-    UNROLLED for (int j = 0; j < n; j++) outputs[j] = tile->outputs[first + j];
+    UNROLLED for (int j = own; j < n; j++) outputs[j] = tile->outputs[first + j];
+    for (int i = 0; i < (own ? m : W2V_PACED_ROWS); i++) next[i] = take(&tile->upcoming, inputs[0], size);
     EACH_VECTOR(size, {
+        if (!own) pace(next, at);
         vec before[BLOCK_OUTPUTS], change[BLOCK_OUTPUTS];
-        UNROLLED for (int j = 0; j < n; j++) {
+        UNROLLED for (int j = own; j < n; j++) {
             before[j] = load(outputs[j] + at, lanes);
             change[j] = NOTHING;
         }
         UNROLLED for (int i = 0; i < W2V_TILE_INPUTS; i++) {
             if (i > 1 && i == m) break;
+            if (own) w2v_prefetch_to_write(next[i] + at);
+            const float *gradients = pairs[i / 2].floats + i % 2 * n;
             float *row = inputs[i];
             vec input = load(row + at, lanes), moved = input, more = NOTHING; /* two chains */
-            UNROLLED for (int j = 0; j < n; j++) {
-                vec gradient = splat(pairs[i / 2].floats[i % 2 * n + j]);
+            if (own) {
+                float *place = targets[i] + at;
+                vec target = in_register(load(place, lanes)), gradient = splat(gradients[0]);
+                moved += gradient * target;
+                store(place, target + gradient * input, lanes);
+            }
+            UNROLLED for (int j = own; j < n; j++) {
+                vec gradient = splat(gradients[j]);
                 change[j] = in_register(change[j] + gradient * input);
                 if (j < 3) moved += gradient * before[j];
                 else more += gradient * before[j];
@@ -114,135 +140,133 @@ INLINE void apply(const w2v_tile *tile, int64_t first, const int n, const Pair *
             store(row + at, moved + more, lanes);
         }
         if (!frozen) {
-            UNROLLED for (int j = 0; j < n; j++)
+            UNROLLED for (int j = own; j < n; j++)
                 store(outputs[j] + at, load(outputs[j] + at, lanes) + change[j], lanes);
         }
     });
 }
 
-/* A lone input's gradients stay in registers. Its change is written or added to `sum`. */
-INLINE void apply_to_one(const w2v_tile *tile, int64_t first, const int n, const Pair *pair,
-                         float *sum, int adding, const int frozen, const float *const *paced) {
-    const float *row = tile->inputs[0];
+/* A lone input's gradients stay in registers. */
+INLINE void apply_to_one(w2v_tile *tile, int64_t first, const int n, const Pair *pair,
+                         const int frozen) {
+    float *row = tile->inputs[0], *outputs[BLOCK_OUTPUTS];
     const int64_t size = tile->size;
-    float *outputs[BLOCK_OUTPUTS];
+    const float *next[W2V_PACED_ROWS];
     vec gradients[BLOCK_OUTPUTS];
+    for (int k = 0; k < W2V_PACED_ROWS; k++) next[k] = take(&tile->upcoming, row, size);
     UNROLLED for (int j = 0; j < n; j++) {
         outputs[j] = tile->outputs[first + j];
         gradients[j] = splat(pair->floats[j]);
     }
     EACH_VECTOR(size, {
-        if (paced && at % W2V_LINE_FLOATS == 0) {
-            UNROLLED for (int k = 0; k < PACED_ROWS; k++) w2v_prefetch_to_write(paced[k] + at);
-        }
-        vec input = load(row + at, lanes);
-        vec moved[2] = {adding ? load(sum + at, lanes) : NOTHING, NOTHING};
+        if (!frozen) pace(next, at);
+        vec input = load(row + at, lanes), moved[2] = {input, NOTHING};
         UNROLLED for (int j = 0; j < n; j++) {
             vec before = in_register(load(outputs[j] + at, lanes));
             moved[j & 1] += gradients[j] * before;
             if (!frozen) store(outputs[j] + at, before + gradients[j] * input, lanes);
         }
-        store(sum + at, moved[0] + moved[1], lanes);
+        store(row + at, moved[0] + moved[1], lanes);
     });
 }
 
-INLINE void add_to_block(float *const *block, const int n, const float *change, float share,
-                         int64_t size) {
+INLINE float update_one(w2v_tile *tile, const int64_t count) {
+    Pair pairs[BLOCKS];
+    vec losses = {0};
+    EACH_BLOCK(count, 6, {
+        vec *scores = pairs[first / 6].vectors;
+        multiply(tile, 0, 1, first, n, 0, scores);
+        losses += grade(tile, scores, n, tile->labels >> first);
+    })
+    EACH_BLOCK(count, 6, {
+        if (tile->frozen_outputs) apply_to_one(tile, first, n, pairs + first / 6, 1);
+        else apply_to_one(tile, first, n, pairs + first / 6, 0);
+    })
+    return total(losses);
+}
+
+/* A lone input has so little arithmetic that the loops over blocks count. */
+APART float update_one_block(w2v_tile *tile) { return update_one(tile, BLOCK_OUTPUTS); }
+APART float update_blocks(w2v_tile *tile) { return update_one(tile, tile->output_count); }
+
+APART float update_group(w2v_tile *tile) {
+    Pair pairs[BLOCKS][W2V_TILE_INPUTS / 2];
+    const int64_t count = tile->output_count;
+    vec losses = {0};
+    EACH_BLOCK(count, 6, losses += score(tile, first, n, 0, pairs[first / 6]))
+    EACH_BLOCK(count, 6, apply(tile, first, n, 0, pairs[first / 6]))
+    return total(losses);
+}
+
+APART float update_batch(w2v_tile *tile) {
+    Pair pairs[W2V_TILE_INPUTS / 2];
+    vec losses = {0};
+    EACH_BLOCK(tile->output_count, 6, {
+        losses = score(tile, 0, n, 1, pairs);
+        apply(tile, 0, n, 1, pairs);
+    })
+    return total(losses);
+}
+
+static float update(w2v_tile *tile) {
+    if (tile->input_count > 1) return tile->targets ? update_batch(tile) : update_group(tile);
+    return tile->output_count == BLOCK_OUTPUTS ? update_one_block(tile) : update_blocks(tile);
+}
+
+INLINE void gather_block(const w2v_copy *copy, const int adding, float *const *block,
+                         const float *weights, const int n, float scale, w2v_upcoming *upcoming) {
+    const int64_t size = copy->size;
+    float *now = copy->now, *base = copy->base;
+    const float *rows[10], *next = take(upcoming, NULL, size);
+    vec shares[10];
+    UNROLLED for (int i = 0; i < n; i++) {
+        rows[i] = block[i];
+        shares[i] = splat(weights ? weights[i] * scale : scale);
+    }
+    EACH_VECTOR(size, {
+        if (next) w2v_prefetch_to_write(next + at);
+        vec sums[2] = {adding ? load(now + at, lanes) : NOTHING, NOTHING};
+        UNROLLED for (int i = 0; i < n; i++) sums[i & 1] += shares[i] * load(rows[i] + at, lanes);
+        store(now + at, sums[0] + sums[1], lanes);
+        store(base + at, sums[0] + sums[1], lanes);
+    });
+}
+
+static void gather(const w2v_copy *copy, float *const *rows, const float *weights, int64_t count,
+                   float scale, w2v_upcoming *upcoming) {
+    EACH_BLOCK(count, 10, {
+        const float *own = weights ? weights + first : NULL;
+        gather_block(copy, first > 0, rows + first, own, n, scale, upcoming);
+    })
+}
+
+INLINE void scatter_block(const w2v_copy *copy, float *const *block, const int n, float scale,
+                          w2v_upcoming *upcoming) {
+    const int64_t size = copy->size;
+    const float *now = copy->now, *base = copy->base, *next = take(upcoming, NULL, size);
     float *rows[10];
     UNROLLED for (int i = 0; i < n; i++) rows[i] = block[i];
     EACH_VECTOR(size, {
-        vec step = in_register(share * load(change + at, lanes));
+        if (next) w2v_prefetch_to_write(next + at);
+        vec step = in_register(scale * (load(now + at, lanes) - load(base + at, lanes)));
         UNROLLED for (int i = 0; i < n; i++)
             store(rows[i] + at, load(rows[i] + at, lanes) + step, lanes);
     });
 }
 
-/* Add `share` times the change to each row. */
-INLINE void spread(float *const *rows, int64_t count, const float *change, float share,
-                   int64_t size) {
-    EACH_BLOCK(count, 10, add_to_block(rows + first, n, change, share, size))
+static void scatter(const w2v_copy *copy, float *const *rows, int64_t count, float scale,
+                    w2v_upcoming *upcoming) {
+    EACH_BLOCK(count, 10, scatter_block(copy, rows + first, n, scale, upcoming))
 }
 
-INLINE void fetch_upcoming(const w2v_tile *tile) {
-    for (int i = 0; i < tile->upcoming_count; i++)
-        w2v_fetch_floats(tile->upcoming[i].row, tile->upcoming[i].size, tile->frozen_outputs);
-}
-
-/* Choose the upcoming rows to pace, and fetch the others now. The input fills unused places. */
-INLINE void pace_upcoming(const w2v_tile *tile, const float **paced) {
-    int taken = 0;
-    for (int k = 0; k < PACED_ROWS; k++) paced[k] = tile->inputs[0];
-    for (int i = 0; i < tile->upcoming_count; i++) {
-        const w2v_span span = tile->upcoming[i];
-        if (taken < PACED_ROWS && span.size >= tile->size) {
-            paced[taken++] = span.row;
-            w2v_prefetch_to_write(span.row + span.size - 1);
-        } else {
-            w2v_fetch_floats(span.row, span.size, 0);
-        }
-    }
-}
-
-INLINE float update_one(const w2v_tile *tile, const int64_t count, const int pacing) {
-    const float *rows[PACED_ROWS], *const *paced = pacing ? rows : NULL;
-    Pair pairs[BLOCKS];
-    const int direct = !tile->source_count && count <= BLOCK_OUTPUTS;
-    float *sum = direct ? tile->inputs[0] : tile->scratch;
-    vec losses = NOTHING;
-    EACH_BLOCK(count, 6, {
-        vec *scores = pairs[first / 6].vectors;
-        multiply(tile->inputs, 1, tile->outputs + first, n, tile->size, scores);
-        losses += grade(tile, scores, n, tile->labels >> first);
-    })
-    if (pacing) pace_upcoming(tile, rows);
-    else fetch_upcoming(tile);
-    EACH_BLOCK(count, 6, {
-        const Pair *pair = pairs + first / 6;
-        const int adding = direct || first > 0;
-        if (tile->frozen_outputs) apply_to_one(tile, first, n, pair, sum, adding, 1, NULL);
-        else if (adding) apply_to_one(tile, first, n, pair, sum, 1, 0, paced);
-        else apply_to_one(tile, first, n, pair, sum, 0, 0, paced);
-    })
-    if (tile->source_count) spread(tile->sources, tile->source_count, sum, tile->share, tile->size);
-    else if (!direct) spread(tile->inputs, 1, sum, 1, tile->size);
-    return total(losses);
-}
-
-/* A lone input has so little arithmetic that the loops over blocks count. */
-APART float update_one_block(const w2v_tile *tile) { return update_one(tile, BLOCK_OUTPUTS, 0); }
-APART float update_blocks(const w2v_tile *tile) { return update_one(tile, tile->output_count, 0); }
-APART float update_paced(const w2v_tile *tile) { return update_one(tile, tile->output_count, 1); }
-
-APART float update_many(const w2v_tile *tile) {
-    Pair pairs[BLOCKS][W2V_TILE_INPUTS / 2];
-    const int64_t count = tile->output_count;
-    vec losses = {0};
-    EACH_BLOCK(count, 6, losses += score(tile, first, n, pairs[first / 6]))
-    fetch_upcoming(tile);
-    EACH_BLOCK(count, 6, apply(tile, first, n, pairs[first / 6]))
-    return total(losses);
-}
-
-static float update(const w2v_tile *tile) {
-    if (tile->input_count > 1) return update_many(tile);
-    if (tile->size > LONG_ROW && !tile->frozen_outputs) return update_paced(tile);
-    return tile->output_count == BLOCK_OUTPUTS ? update_one_block(tile) : update_blocks(tile);
-}
-
-INLINE void gather(float *mixed, int adding, float *const *block, const int n, float scale,
-                   int64_t size) {
-    const float *rows[10];
-    UNROLLED for (int i = 0; i < n; i++) rows[i] = block[i];
-    EACH_VECTOR(size, {
-        vec sums[2] = {adding ? load(mixed + at, lanes) : NOTHING, NOTHING};
-        UNROLLED for (int i = 0; i < n; i++) sums[i & 1] += load(rows[i] + at, lanes);
-        store(mixed + at, (sums[0] + sums[1]) * scale, lanes);
+static float overlap(const w2v_copy *copy, const float *other) {
+    vec along = {0}, square = {0};
+    EACH_VECTOR(copy->size, {
+        vec base = load(copy->base + at, lanes), change = load(copy->now + at, lanes) - base;
+        along += change * (load(other + at, lanes) - base);
+        square += change * change;
     });
-}
-
-static void mix(float *mixed, float *const *rows, int64_t count, float scale, int64_t size) {
-    EACH_BLOCK(count, 10,
-               gather(mixed, first > 0, rows + first, n, first + n == count ? scale : 1, size))
+    return total(along) / (total(square) + 1e-30f);
 }
 
 static void add_change(float *row, const float *after, const float *before, float scale,
@@ -250,16 +274,6 @@ static void add_change(float *row, const float *after, const float *before, floa
     EACH_VECTOR(size, {
         vec change = load(after + at, lanes) - load(before + at, lanes);
         store(row + at, load(row + at, lanes) + scale * change, lanes);
-    });
-}
-
-static void merge(float *shared, float *local, float *base, float weight, int64_t size) {
-    EACH_VECTOR(size, {
-        vec change = load(local + at, lanes) - load(base + at, lanes);
-        vec row = load(shared + at, lanes) + weight * change;
-        store(shared + at, row, lanes);
-        store(local + at, row, lanes);
-        store(base + at, row, lanes);
     });
 }
 
@@ -275,4 +289,4 @@ static double spin(int64_t rounds, float *sink) {
 
 #include "scan.h"
 
-const w2v_kernel KERNEL = {KERNEL_NAME, update, mix, add_change, merge, spin, scan};
+const w2v_kernel KERNEL = {KERNEL_NAME, update, gather, scatter, overlap, add_change, spin, scan};

@@ -93,10 +93,10 @@ def resize_documents(
 
 
 def warn_of_untrained(dv: KeyedVectors, is_new: np.ndarray, before: np.ndarray) -> None:
-    """Warn of new documents whose first number is what it was `before` training."""
+    """Warn of new documents whose first few numbers are what they were `before` training."""
     if len(is_new) != len(dv.vectors) or not np.all(getattr(dv, "vectors_lockf", 1)):
         return
-    if untrained := int((before == dv.vectors[is_new, 0]).sum()):
+    if untrained := int((before == dv.vectors[is_new, : before.shape[1]]).all(axis=1).sum()):
         warn(
             f"{untrained:,} of {len(before):,} new document vectors are still random, because no "
             f"word of their documents was trained. Blank lines, rare words and too few epochs "

@@ -223,7 +223,7 @@ class Doc2Vec(Word2Vec):
         is_new = self._new_documents
         if first or is_new is None or len(is_new) != len(self.dv.vectors):
             is_new = np.full(len(self.dv.vectors), first)
-        before = self.dv.vectors[is_new, 0]  # enough to tell afterwards whether a row was trained
+        before = self.dv.vectors[is_new, :3]  # enough to tell afterwards whether a row was trained
         counts = super().train(
             *(corpus_iterable, corpus_file, total_examples, total_words, epochs),
             *(start_alpha, end_alpha, word_count, queue_factor, report_delay),

@@ -213,5 +213,5 @@ class Schedule:
 
     def rate(self, epoch: int, fraction: float) -> float:
         """The rate when that fraction of the epoch has been trained."""
-        progress = (epoch + min(fraction, 1.0)) / self.epochs
+        progress = max(0.0, epoch + min(fraction, 1.0)) / self.epochs
         return max(self.min_alpha, self.alpha - (self.alpha - self.min_alpha) * progress)

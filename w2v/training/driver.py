@@ -59,6 +59,10 @@ class Driver:
         self._workers, self._schedule = config.asked_workers, config.schedule
         self._architecture, self._cluster = network.architecture, corpus.options.cluster
         self._longest_job = longest_job(network)
+        # gensim trains a whole batch at the rate of its first word, so its rate trails the line by
+        # half a batch. On a small corpus, that is enough more training to show in the vectors.
+        batches = corpus.words * self._cluster.size / config.batch_words
+        self._trail = 0.0 if isinstance(corpus, BatchedCorpus) else 0.5 / max(1, batches)
         alone = self._workers == 1 or not config.deterministic
         start = self._start_hogwild if alone and self._cluster.size == 1 else self._start_rounds
         self.team, best_job_words = start(network)
@@ -67,12 +71,14 @@ class Driver:
     def _start_hogwild(self, network: Network) -> tuple[Team, int]:
         config, words = self._config, self._corpus.words
         workers = running_workers(self._workers)
-        even_share = min(_LONGEST_JOB, words // (workers * _JOBS_PER_WORKER))
-        job_words = min(self._longest_job, max(int(config.batch_words), even_share))
-        if isinstance(self._corpus, BatchedCorpus):
-            job_words = int(config.batch_words)  # the subclass may turn each token into many
-        else:
-            workers = min(workers, max(1, math.ceil(words / job_words)))
+        job_words = int(config.batch_words)
+        if not isinstance(self._corpus, BatchedCorpus):  # whose trainer may multiply the tokens
+            workers = min(workers, max(1, math.ceil(words / min(self._longest_job, job_words))))
+            # Jobs that run at once each follow the learning rate of their own place in the corpus,
+            # so together they must be a small part of it, or the rate would never come down.
+            shortest = job_words if workers == 1 else min(job_words, _SHORTEST_JOB)
+            even_share = min(_LONGEST_JOB, words // (workers * _JOBS_PER_WORKER))
+            job_words = min(self._longest_job, max(shortest, even_share))
         return Hogwild(network, self._schedule, workers, words, config.compute_loss), job_words
 
     def _start_rounds(self, network: Network) -> tuple[Team, int]:
@@ -100,7 +106,9 @@ class Driver:
         return QueuedFeed(tasks, skip, int(self._config.queue_factor) * len(self.team.members))
 
     def _task(self, epoch: int, key: int, piece: Piece) -> Task:
-        first, last = (self._schedule.rate(epoch, at) for at in (piece.start, piece.stop))
+        first, last = (
+            self._schedule.rate(epoch, at - self._trail) for at in (piece.start, piece.stop)
+        )
         # Rounds keep their tasks, so these must not lead back to the driver.
         architecture, corpus, train_batch = self._architecture, self._corpus, self._train_batch
 
@@ -114,7 +122,7 @@ class Driver:
                 trainer = BatchTrainer(worker, architecture, key ^ piece.first_text, now)
                 train_batch(piece.fetch(), first, trainer)
 
-        return Task(piece.words, last, load)
+        return Task(piece.words, self._schedule.rate(epoch, piece.stop), load)
 
 
 def _checked(job: Job, architecture: Architecture) -> Job:

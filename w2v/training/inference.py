@@ -20,7 +20,7 @@ from w2v.corpus.sources.objects import IterableSource
 from w2v.corpus.streamed import document_batches
 from w2v.training.config import Schedule
 from w2v.training.feeds import QueuedFeed
-from w2v.training.network import DOCUMENTS, NODES, WORDS, Network, VocabTables
+from w2v.training.network import DOCUMENTS, NODES, SUBWORDS, WORDS, Network, VocabTables
 from w2v.training.weights import Weights
 
 logger = logging.getLogger("w2v.models.word2vec")
@@ -120,7 +120,12 @@ def _log_likelihoods(network: Network, batches: Iterator[Job]) -> Iterator[float
     scorer = Network(
         replace(network.architecture, shrink_windows=False, negative=0),
         VocabTables(vocab.counts, every_token, None, vocab.paths),
-        {name: network.weights[name] for name in (WORDS, NODES)},
+        {
+            name: network.weights[name]
+            for name in (WORDS, SUBWORDS, NODES)
+            if name in network.weights
+        },
+        bags=network.bags,
     )
     worker = scorer.worker(0, exact_loss=True, inferring=True)
     for batch in batches:

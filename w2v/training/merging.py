@@ -7,28 +7,38 @@ a row, over all copies, passes a budget. Only rows that are used so often that t
 training are weighted towards the average, which lets them stay apart for longer.
 """
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v.training.config import Schedule
-from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, HotRows, Network
+from w2v.training.network import DOCUMENTS, NODES, SUBWORDS, TARGETS, WORDS, HotRows, Network
 
 # Uses of a row that the other copies may have pending, at the default window, negatives and rate.
-_BUDGETS = {WORDS: 16, DOCUMENTS: 16, NODES: 32, TARGETS: 64}
+_BUDGETS = {WORDS: 16, SUBWORDS: 64, DOCUMENTS: 16, NODES: 32, TARGETS: 64}
 # Uses in a whole run after which a row gains nothing from more.
-_ENOUGH_USES = {WORDS: 120_000, DOCUMENTS: 30_000, NODES: 60_000, TARGETS: 600_000}
+_ENOUGH_USES = {
+    WORDS: 120_000,
+    SUBWORDS: 480_000,
+    DOCUMENTS: 30_000,
+    NODES: 60_000,
+    TARGETS: 600_000,
+}
 # Uses between merges. A merge costs about one use, so longer periods gain little and shorter
 # ones nothing. A negative comes with five uses at once.
-_GOOD_PERIODS = {WORDS: 48, DOCUMENTS: 48, NODES: 48, TARGETS: 192}
-_LEAST_PERIODS = {WORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: 16}
+_GOOD_PERIODS = {WORDS: 48, SUBWORDS: 48, DOCUMENTS: 48, NODES: 48, TARGETS: 192}
+_LEAST_PERIODS = {WORDS: 3, SUBWORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: 16}
 # Rare rows may lag because they learn from busy ones that do not. Where all rows are alike, as
 # on a graph, none may.
-_BUSY_MERGES_PER_RUN = 200
+_BUSY_MERGES_PER_RUN = 400
 _PRIVATE_MERGES_PER_EPOCH = 4
 # Copies that have all reached the optimum may together go this far past it: under 2, it dies out.
 _MOST_OVERSHOOT = 1.8
+_NEGATIVE_STAY = 15
+# Copies of a row that other workers have out at a time. Too many would keep it stale.
+_CLASHES_WORTH_A_COPY, _MOST_CLASHES = 0.005, {WORDS: 1.5, TARGETS: 32}
 
 PRIVATE_BYTES = 32 << 20
 """The most that one worker spends on private rows."""
@@ -53,6 +63,8 @@ def usage(network: Network, schedule: Schedule, copies: int, epoch_words: int) -
     input_terms = max(1, architecture.neighbours) * network.outputs / 36
     output_terms = max(1.0, (group if architecture.inputs > 1 else architecture.neighbours) / 6)
     rates = {WORDS: (vocab.word_rates, input_terms)}
+    if network.bags is not None:
+        rates[SUBWORDS] = network.subword_rates, input_terms
     if architecture.hs:
         rates[NODES] = vocab.node_rates * tiles, output_terms
     if vocab.noise is not None:
@@ -84,7 +96,7 @@ def plan_hot_rows(
     epoch_words: int,
 ) -> dict[str, HotRows]:
     """Choose the rows that each of several unsynchronised workers keeps a private copy of."""
-    if workers < 2:
+    if workers < 2 or os.environ.get("W2V_PRIVATE_ROWS") == "0":
         return {}
     usages = usage(network, schedule, workers, epoch_words)
     if network.tag_rates is not None:
@@ -114,6 +126,23 @@ def plan_hot_rows(
             first = int((running[count:] - running[:-count]).argmax())
             hot[name] = HotRows(first, periods[first:][:count], weights[first:][:count])
     return hot
+
+
+def plan_held_rows(
+    network: Network, schedule: Schedule, workers: int, epoch_words: int
+) -> dict[str, range]:
+    """Choose the rows that another worker is likely to write while one is using them."""
+    if workers < 2:
+        return {}
+    usages = usage(network, schedule, workers, epoch_words)
+    kept = max(network.vocab.word_rates.sum(), 1e-12)
+    held = {}
+    for name, stay in {WORDS: 2 * network.architecture.window + 1, TARGETS: _NEGATIVE_STAY}.items():
+        if name in usages:
+            clashes = usages[name].rates / kept * stay * (workers - 1)
+            first = int((clashes > _MOST_CLASHES[name]).sum())
+            held[name] = range(first, int((clashes > _CLASHES_WORTH_A_COPY).sum()))
+    return held
 
 
 def _rate_that_fits(network: Network, rates: dict[str, NDArray[np.float64]]) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,17 +12,24 @@ from w2v.training.architecture import Architecture
 from w2v.training.weights import Weights
 from w2v.vocab.tables import VocabTables
 
-# The names of the matrices, in the order in which a worker takes them.
-WORDS, DOCUMENTS, NODES, TARGETS = MATRICES = ("words", "documents", "nodes", "targets")
+# The names of the matrices.
+WORDS, DOCUMENTS, NODES, TARGETS = "words", "documents", "nodes", "targets"
+SUBWORDS = "subwords"  # reaches a worker through the words
 
 _REUSE = 5  # tiles that each negative serves
 _SPACING = 11  # tiles between them: far enough for the windows to have no word in common
-# In PV-DM, a negative that comes back within one document makes that document harder to find.
-_DOCUMENT_SPACING = 67
+_LANES = 10  # documents that are trained side by side, and share their negatives
 # Inputs that share their outputs all move them at once, which overshoots if the rate is high.
 _MOST_JOINT_RATE = 0.25
 # In a tiny vocabulary a negative is often a true neighbour, and sharing it multiplies the harm.
 _WORDS_PER_SHARING_INPUT = 25
+# Lanes save cache misses, of which a small vocabulary has few, and they make its rows noisier.
+_WORDS_PER_SHARING_PAIR = 250
+# A draw adds noise to its row with the square of its gradient, and more for each input that shares
+# it. These bound the noise in a tile and in all, and bind where common words are seldom drawn.
+_MOST_TILE_NOISE, _MOST_DRAW_NOISE = 0.8, 2.2
+# How far to its optimum one pair takes an input, for each unit of the learning rate.
+_WAY_PER_PAIR = 0.25
 
 
 class HotRows(NamedTuple):
@@ -45,6 +52,16 @@ class Network:
     """The row of the null word, for concatenation."""
     tag_rates: NDArray[np.float64] | None = None
     """How often each tag that many documents share is trained, for each raw token."""
+    bags: tuple[NDArray[np.int64], NDArray[np.int32]] | None = None
+    """With SUBWORDS, (offsets, rows): word i has its `rows[offsets[i]:offsets[i + 1]]`."""
+
+    @property
+    def subword_rates(self) -> NDArray[np.float64]:
+        """How often each row of SUBWORDS is trained, for each raw token."""
+        assert self.bags is not None
+        offsets, rows = self.bags
+        uses = self.vocab.word_rates.repeat(np.diff(offsets))
+        return np.asarray(np.bincount(rows, uses, len(self.weights[SUBWORDS])), np.float64)
 
     @property
     def trained(self) -> list[str]:
@@ -77,7 +94,25 @@ class Network:
         most = min(_inner.MOST_SHARING_INPUTS, _MOST_JOINT_RATE / max(rate, 1e-9))
         if self.architecture.negative:
             most = min(most, len(self.vocab.keep) / _WORDS_PER_SHARING_INPUT)
+            most = min(most, _MOST_TILE_NOISE / self.vocab.push(self.architecture.negative) ** 2)
         return max(1, int(most))
+
+    def sharing(self, rate: float) -> tuple[int, int]:
+        """How many lanes share a negative at once, and how many tiles of one lane do in turn.
+
+        A document that met each negative several times would learn the noise, so documents share
+        only with other documents. Plain text needs no lanes, and is faster without them.
+        """
+        architecture = self.architecture
+        if not (architecture.negative and architecture.shared_negatives):
+            return 1, 1
+        pairs = len(self.vocab.keep) / _WORDS_PER_SHARING_PAIR
+        pairs = min(pairs, _MOST_DRAW_NOISE / self.vocab.push(architecture.negative) ** 2)
+        tiles = max(1, int(pairs / min(architecture.inputs, self.group(rate))))
+        if DOCUMENTS not in self.weights:
+            return 1, min(_REUSE, tiles)
+        most = _LANES if architecture.inputs == 1 else _REUSE
+        return min(most, tiles, self.group(rate)), 1
 
     def worker(
         self,
@@ -85,6 +120,7 @@ class Network:
         *,
         exact_loss: bool = False,
         hot: Mapping[str, HotRows] | None = None,
+        held: Mapping[str, range] | None = None,
         instead: Mapping[str, Weights] | None = None,
         inferring: bool = False,
     ) -> _inner.Worker:
@@ -93,31 +129,32 @@ class Network:
         One that is inferring changes only the documents.
         """
         architecture, weights = self.architecture, {**self.weights, **(instead or {})}
-        words, documents, nodes, targets = (
-            _inner.Rows(
-                weights[name],
-                self.locks.get(name),
-                hot.get(name) if hot else None,
-                frozen=inferring and name != DOCUMENTS,
-            )
-            if name in weights
-            else None
-            for name in MATRICES
-        )
+
+        def rows(name: str, **more: Any) -> _inner.Rows | None:
+            if name not in weights:
+                return None
+            private, frozen = (hot or {}).get(name), inferring and name != DOCUMENTS
+            more["held"] = (held or {}).get(name, range(0))
+            return _inner.Rows(weights[name], self.locks.get(name), private, frozen, **more)
+
+        words = rows(WORDS, bags=self.bags and (*self.bags, rows(SUBWORDS)))
+        lanes, reuse = (1, 1) if inferring else self.sharing(rate)
         assert words is not None
         return _inner.Worker(
             self.vocab.native,
             words,
-            documents,
-            nodes,
-            targets,
+            rows(DOCUMENTS),
+            rows(NODES),
+            rows(TARGETS),
             combine=architecture.combine,
             window=architecture.window,
             shrink_windows=architecture.shrink_windows,
             negative=architecture.negative,
             group=self.group(rate),
-            reuse=_REUSE if architecture.shared_negatives and not inferring else 1,
-            spacing=_DOCUMENT_SPACING if DOCUMENTS in weights and architecture.mixes else _SPACING,
+            lanes=lanes,
+            reuse=reuse,
+            spacing=_SPACING,
+            way=_WAY_PER_PAIR * architecture.inputs * self.outputs,
             exact_loss=exact_loss,
             tag_slots=architecture.tag_slots,
             padding=self.padding,

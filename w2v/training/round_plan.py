@@ -15,25 +15,28 @@ from numpy.typing import NDArray
 
 from w2v import _inner
 from w2v.training.config import Schedule
-from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, Network
+from w2v.training.network import DOCUMENTS, NODES, SUBWORDS, TARGETS, WORDS, Network
 
 # Uses of a row that the other shards may have pending, at the default window, negatives and rate.
-_BUDGETS = {WORDS: 16, DOCUMENTS: 16, NODES: 32, TARGETS: 64}
+_BUDGETS = {WORDS: 16, SUBWORDS: 32, DOCUMENTS: 16, NODES: 32, TARGETS: 64}
 # A word moves its own output row this many times as far as it moves a negative's.
 _TRUE_TARGET = 3
 # Copies that have all reached the optimum may together go this far past it: under 2, it dies out.
 _MOST_OVERSHOOT = 1.8
 _DUE = 2 / 3  # of its budget, so that a row seldom passes the whole before the round ends
-_ROUND_SHARE = 0.3  # of its budget that the average use may find spent within one round
 # Uses in a whole run after which a row can spare training, and so be averaged.
-_ENOUGH_USES = {WORDS: 120_000, DOCUMENTS: 300_000, NODES: 60_000, TARGETS: 600_000}
+_ENOUGH_USES = {
+    WORDS: 120_000,
+    SUBWORDS: 240_000,
+    DOCUMENTS: 300_000,
+    NODES: 60_000,
+    TARGETS: 600_000,
+}
 # So can, however short the run, one with this share of all uses and this many times a busy row's.
 _OUTSTANDING_SHARE, _OUTSTANDING = 0.01, 2
 # Any lag slows the first steps, in which rows learn from each other, and a short run never makes
-# that up. So a row's uses are spread over this many rounds and merges, for each other shard.
-_ROUNDS_PER_RUN = 700
-_MERGES_PER_RUN = 600
-_FIRST_STEPS = 0.02  # of enough uses. A run that ends within them allows no lag at all
+# that up. They are this share of enough uses.
+_FIRST_STEPS = 0.02
 _SAMPLES_PER_MERGE = 4  # of a row's uses that are counted, where it is not all
 _MOST_OTHERS = 3  # beyond which nearly all of a row's training is done elsewhere anyway
 _SHORTEST_ROUND = 128  # words, over all shards
@@ -47,6 +50,21 @@ Uses = dict[str, NDArray[np.int32]]
 """For WORDS and DOCUMENTS, a line of (word or tag, shard, count) for each that a round trains."""
 Due = dict[str, tuple[NDArray[np.int64], NDArray[np.float32]]]
 """For each matrix, the rows to merge and the weights of their summed changes."""
+
+
+class _Lag(NamedTuple):
+    """How far shards may drift apart."""
+
+    round_share: float
+    """The share of its row's budget that the average use may find spent within its round."""
+    rounds: int
+    """The fewest rounds over which a row's uses in the run are spread."""
+    merges: int
+    """The fewest merges of a busy row in a run."""
+
+
+# Two copies overshoot by a factor of two at worst, which does not grow.
+_TWO_SHARDS, _MORE_SHARDS = _Lag(1.0, 250, 600), _Lag(0.3, 2000, 1800)
 
 
 class Round(NamedTuple):
@@ -87,6 +105,8 @@ def traffic_of(network: Network, name: str, alpha: float) -> Traffic:
         heft = network.outputs / 36 if architecture.inputs > 1 else input_heft
         even = np.full(len(network.weights[name]), 1 / len(network.weights[name]))
         return Traffic(heft, even if network.tag_rates is None else even.clip(network.tag_rates))
+    if name == SUBWORDS:
+        return Traffic(input_heft, network.subword_rates / kept, bags=network.bags)
     if name == WORDS:
         padding = np.zeros_like(shares)
         if architecture.combine == _inner.Combine.CONCATENATE:
@@ -143,8 +163,8 @@ class Planner:
         architecture = network.architecture
         self._shards, self._others, self._clock = shards, max(1, shards - 1), 0
         self._run_words = network.vocab.word_rates.sum() * epoch_words * schedule.epochs
-        # A mixture moves its rows more gently than separate inputs do, and two copies overshoot
-        # by a factor of two at worst, which does not grow.
+        self._lag = _TWO_SHARDS if shards == 2 else _MORE_SHARDS
+        # A mixture moves its rows more gently than separate inputs do.
         slack = 3 if architecture.mixes and not architecture.hs else 2 if shards == 2 else 1
         self._pressure = max(schedule.alpha, 1e-6) / 0.025 / slack
         self._shortest = -(-_SHORTEST_ROUND // shards)
@@ -176,15 +196,15 @@ class Planner:
     def allowances(self, name: str, traffic: Traffic) -> tuple[NDArray, NDArray]:
         """Each row's uses by other shards within a round, and by all shards between merges."""
         uses, budget = traffic.rates * self._run_words, self._budget(name, traffic)
-        busy, others = _busy(uses), min(self._others, _MOST_OTHERS)
+        busy = _busy(uses)
         outstanding = max(_OUTSTANDING_SHARE * uses.sum(), _OUTSTANDING * busy, 1)
         spare = (uses / min(_ENOUGH_USES[name], outstanding)).clip(1)
-        stable = _ROUND_SHARE * spare * budget * self._others / self._shards
-        tolerances = np.minimum(stable, (uses / (_ROUNDS_PER_RUN * others)).clip(1))
+        stable = self._lag.round_share * spare * budget * self._others / self._shards
+        tolerances = np.minimum(stable, (uses / self._lag.rounds).clip(1))
         # Rare rows may lag as much as the busy ones from which they learn.
         later = uses.clip(busy) - _FIRST_STEPS * _ENOUGH_USES[name]
         one_word = traffic.per_count + np.sum(traffic.steady)
-        timely = (later / (_MERGES_PER_RUN * others)).clip(one_word)
+        timely = (later / self._lag.merges).clip(one_word)
         return tolerances, np.minimum(_DUE * budget, timely)
 
     def _open_ledger(self, name: str, traffic: Traffic, limits: NDArray, size: int) -> None:

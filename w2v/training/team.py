@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from w2v import _inner
 from w2v._system.cpu_budget import cpu_ceiling
@@ -10,7 +11,7 @@ from w2v._system.messages import Advice
 from w2v._system.threads import run_threads
 from w2v.training.config import Schedule
 from w2v.training.feeds import Feed, Task
-from w2v.training.merging import plan_hot_rows
+from w2v.training.merging import plan_held_rows, plan_hot_rows
 from w2v.training.network import Network
 
 # A tenth of a second or so. Threads notice a failure or Ctrl-C after this much work at most.
@@ -105,12 +106,9 @@ class Hogwild(Team):
     ) -> None:
         super().__init__(network)
         hot = plan_hot_rows(network, schedule, workers, words)
-        self.members = [
-            MeteredWorker(
-                network.worker(schedule.alpha, exact_loss=exact_loss, hot=hot), schedule.alpha
-            )
-            for _ in range(workers)
-        ]
+        held = plan_held_rows(network, schedule, workers, words)
+        new = partial(network.worker, schedule.alpha, exact_loss=exact_loss, hot=hot, held=held)
+        self.members = [MeteredWorker(new(), schedule.alpha) for _ in range(workers)]
         self._threads = min(workers, cpu_ceiling())
 
     def run(self, feed: Feed[Task], watch: Watch) -> None:

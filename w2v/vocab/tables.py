@@ -23,6 +23,7 @@ class VocabTables:
     ) -> None:
         self.counts, self.keep, self.noise, self.paths = counts, keep, noise, paths
         self.native = _inner.Tables(keep, noise, *(paths or ()))
+        self._pushes: dict[int, float] = {}
 
     @cached_property
     def word_rates(self) -> NDArray[np.float64]:
@@ -42,6 +43,18 @@ class VocabTables:
         """The length of a trained word's Huffman path, on average."""
         kept = self.word_rates.sum()
         return float(self.node_rates.sum() / kept) if self.paths and kept else 0.0
+
+    def push(self, negative: int) -> float:
+        """The gradient of a trained word when it is drawn as a negative, on average.
+
+        That is the chance that a pair with it is true, which is high where it is seldom drawn.
+        """
+        assert self.noise is not None
+        if negative not in self._pushes:
+            shares = self.word_rates / max(self.word_rates.sum(), 1e-30)
+            pairs = shares + self.noise * (negative / self.noise.sum())
+            self._pushes[negative] = max(1e-3, float((shares**2 / pairs.clip(1e-30)).sum()))
+        return self._pushes[negative]
 
 
 class TablesCache:

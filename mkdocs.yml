@@ -40,6 +40,7 @@ nav:
       - api.md
       - tuning.md
       - graphs.md
+      - fasttext.md
       - cli.md
       - migration.md
       - input.md
@@ -54,6 +55,7 @@ nav:
       - reference/word2vec.md
       - reference/doc2vec.md
       - reference/node2vec.md
+      - reference/fasttext.md
       - reference/keyedvectors.md
       - reference/phrases.md
       - reference/tables.md

@@ -4,7 +4,8 @@
   python bench/train.py dbow --source list --set '{"vector_size": 300}'
 
 Words are scored on the WordSim-353, SimLex-999 and analogy sets that come with gensim, and
-documents by how often inference finds them again.
+documents by how often inference finds them again. ft-sg and ft-cbow also race Facebook's
+`fasttext` program, at the same learning rate and subsampling.
 """
 
 import argparse
@@ -12,8 +13,11 @@ import importlib
 import json
 import multiprocessing
 import resource
+import shutil
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -31,6 +35,13 @@ MODES = {
     "dbow-words": ("Doc2Vec", {"dm": 0, "dbow_words": 1}),
     "dm": ("Doc2Vec", {}),
     "dm-concat": ("Doc2Vec", {"dm_concat": 1}),
+    "ft-sg": ("FastText", {"sg": 1}),
+    "ft-cbow": ("FastText", {}),
+}
+FACEBOOK_FLAGS = {
+    **{"vector_size": "-dim", "window": "-ws", "epochs": "-epoch", "min_count": "-minCount"},
+    **{"negative": "-neg", "alpha": "-lr", "sample": "-t", "workers": "-thread"},
+    **{"min_n": "-minn", "max_n": "-maxn", "bucket": "-bucket"},
 }
 SOURCES = ("file", "list", "stream", "iterable")
 
@@ -89,15 +100,39 @@ def document_quality(model, path, count=2000):
     }
 
 
+def train_with_facebook(path, arguments):
+    """Return the program's model and its seconds, without the time that it takes to save."""
+    from w2v.models.fasttext import FastText, load_facebook_model
+
+    like = FastText(**arguments)
+    flags = [f"{flag} {getattr(like, name)}" for name, flag in FACEBOOK_FLAGS.items()]
+    flags = (
+        f"{'skipgram' if like.sg else 'cbow'} -loss {'hs' if like.hs else 'ns'} {' '.join(flags)}"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["fasttext", *flags.split(), "-input", path, "-output", f"{folder}/model"]
+        start = time.perf_counter()
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as program:
+            times = [time.perf_counter() for line in program.stderr if "100.0%" in line]
+        if program.returncode:
+            sys.exit(f"{' '.join(command)} failed")
+        return load_facebook_model(f"{folder}/model.bin", mmap="r"), times[0] - start
+
+
 def train_once(package, mode, source, path, arguments, judge):
     warnings.simplefilter("ignore")
-    models = importlib.import_module(f"{package}.models")
     kind, preset = MODES[mode]
-    corpus = corpus_argument(models, kind, source, str(path))
-    start = time.perf_counter()
-    model = getattr(models, kind)(**corpus, **{"epochs": 5, **preset, **arguments})
-    seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    arguments = {"epochs": 5, **preset, **arguments}
+    if package == "facebook":
+        model, seconds = train_with_facebook(str(path), arguments)
+        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    else:
+        models = importlib.import_module(f"{package}.models")
+        corpus = corpus_argument(models, kind, source, str(path))
+        start = time.perf_counter()
+        model = getattr(models, kind)(**corpus, **arguments)
+        seconds = time.perf_counter() - start
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     quality = {}
     if judge and kind == "Doc2Vec":
         quality |= document_quality(model, path)
@@ -135,17 +170,22 @@ def main():
         {"workers": options.workers, **options.set},
     )
     for mode in options.modes:
-        ratios = []
+        ratios = {"gensim": []} | ({"facebook": []} if MODES[mode][0] == "FastText" else {})
+        if "facebook" in ratios and not shutil.which("fasttext"):
+            sys.exit(f"{mode} needs Facebook's program: apt-get install fasttext")
         for _ in range(options.runs):
-            rates = []
-            for package, own in (("gensim", {}), ("w2v", options.only_w2v)):
+            rates = {}
+            for package in (*ratios, "w2v"):
+                own = options.only_w2v if package == "w2v" else {}
                 result = measure(package, mode, options.source, path, arguments | own)
-                rates.append(result["rate"])
+                rates[package] = result["rate"]
                 scores = ", ".join(f"{k} {v:.3f}" for k, v in result["quality"].items())
                 speed = f"{result['rate'] / 1e6:5.2f}M words/s, {result['peak_mb']:.0f} MB"
-                print(f"  {package:6} {speed}; {scores}", flush=True)
-            ratios.append(rates[1] / rates[0])
-        print(f"{mode}: {statistics.median(ratios):.1f}x gensim")
+                print(f"  {package:8} {speed}; {scores}", flush=True)
+            for peer, seen in ratios.items():
+                seen.append(rates["w2v"] / rates[peer])
+        medians = (f"{statistics.median(seen):.1f}x {peer}" for peer, seen in ratios.items())
+        print(f"{mode}: {', '.join(medians)}")
 
 
 if __name__ == "__main__":

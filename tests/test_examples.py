@@ -56,6 +56,14 @@ def test_words(run):
     assert printed["loaded"] == ["150", "words", "of", "32", "dimensions"]
 
 
+def test_subwords(run):
+    _, printed = run("subwords")
+    assert_all_are("animal", printed["near rabbitt"])
+    assert_all_are("city", printed["near londoner"])
+    assert_all_are("instrument", printed["near violins"])
+    assert printed["the same from the file"] == ["True"]
+
+
 def test_documents(run):
     _, printed = run("documents")
     topics = [[tag.split("-")[0] for tag in tags] for tags in printed.values()]

@@ -17,6 +17,7 @@ CLASSES = {
         "BrownCorpus",
     ],
     "models.doc2vec": ["Doc2Vec", "TaggedDocument", "TaggedLineDocument", "TaggedBrownCorpus"],
+    "models.fasttext": ["FastText", "FastTextKeyedVectors"],
     "models.keyedvectors": ["KeyedVectors"],
     "models.phrases": ["Phrases", "FrozenPhrases"],
     "models.callbacks": ["CallbackAny2Vec"],
@@ -94,7 +95,7 @@ def test_class(module, name):
 
 @pytest.mark.parametrize(
     "module",
-    ["downloader", "test.utils", "utils", "matutils", "parsing.preprocessing", *list(CLASSES)[:4]],
+    ["downloader", "test.utils", "utils", "matutils", "parsing.preprocessing", *list(CLASSES)[:5]],
 )
 def test_functions_that_both_have(module):
     ours, theirs = (import_module(f"{package}.{module}") for package in ("w2v", "gensim"))
@@ -114,7 +115,8 @@ def instances(package):
     documents = [models.doc2vec.TaggedDocument(tokens, ["tag"]) for tokens in sentences]
     both_kinds = models.Doc2Vec(documents, workers=1)
     phrases = models.Phrases(sentences)
-    return [words, words.wv, both_kinds, both_kinds.dv, phrases, phrases.freeze()]
+    fast = models.FastText(sentences, bucket=9, workers=1)
+    return [fast, fast.wv, words, words.wv, both_kinds, both_kinds.dv, phrases, phrases.freeze()]
 
 
 def test_attributes_of_trained_objects():

@@ -14,7 +14,8 @@ EVERY_IMPORT_REACHES_W2V = """
     from gensim.models import KeyedVectors, Phrases, Word2Vec, word2vec
     from gensim.models.callbacks import CallbackAny2Vec
     from gensim.models.doc2vec import Doc2Vec, TaggedDocument
-    from gensim.models.keyedvectors import Word2VecKeyedVectors
+    from gensim.models.fasttext import FastText, load_facebook_model
+    from gensim.models.keyedvectors import FastTextKeyedVectors, Word2VecKeyedVectors
     from gensim.models.phrases import Phraser
     from gensim.models.word2vec import LineSentence
     from gensim.parsing.preprocessing import strip_tags
@@ -23,6 +24,9 @@ EVERY_IMPORT_REACHES_W2V = """
     assert Word2Vec is word2vec.Word2Vec is gensim.models.Word2Vec is w2v.Word2Vec
     assert Doc2Vec is gensim.models.doc2vec.Doc2Vec is w2v.Doc2Vec
     assert KeyedVectors is Word2VecKeyedVectors is w2v.KeyedVectors
+    assert FastText is gensim.models.FastText is w2v.FastText
+    assert FastTextKeyedVectors is w2v.models.fasttext.FastTextKeyedVectors
+    assert load_facebook_model is w2v.models.fasttext.load_facebook_model
     assert all(c.__module__.startswith("w2v.") for c in (Phrases, Phraser, LineSentence))
     assert gensim.__version__ == importlib.metadata.version("gensim") >= "4.4"
     assert gensim.models.FAST_VERSION >= 0 and w2v.Word2Vec.__module__ == "w2v.models.word2vec"
@@ -47,26 +51,29 @@ def test_nothing_is_patched_unless_asked():
 
 @needs_gensim
 def test_with_gensim_the_rest_of_it_keeps_working(tmp_path):
+    from gensim.models import FastText
+
+    FastText([["a", "b"]] * 5, bucket=50).wv.save(str(tmp_path / "model"), sep_limit=9)
     done = run(
         "import sys, w2v; w2v.patch_gensim(); w2v.patch_gensim()",
         EVERY_IMPORT_REACHES_W2V,
         """
         from gensim.corpora import Dictionary
-        from gensim.models import FastText, LdaModel
+        from gensim.models import LdaModel
         from gensim.models.poincare import PoincareKeyedVectors
 
         texts = [["human", "computer", "interface"], ["graph", "trees", "computer"]] * 5
-        FastText(texts, vector_size=4, min_count=1, bucket=50).save(sys.argv[1])
-        fast = FastText.load(sys.argv[1])
-        fast.train(texts, total_examples=len(texts), epochs=1)
-        assert len(fast.wv.most_similar("computers")) == 5
+        fast = FastTextKeyedVectors.load(sys.argv[1])
+        fast.save(sys.argv[1])
+        assert len(KeyedVectors.load(sys.argv[1]).most_similar("computers")) == 2
         words = Dictionary(texts)
         LdaModel([words.doc2bow(text) for text in texts], 2, words).save(sys.argv[1])
         assert LdaModel.load(sys.argv[1]).get_topics().shape == (2, 5)
         assert not issubclass(PoincareKeyedVectors, w2v.KeyedVectors)
 
-        theirs = Word2Vec(texts, min_count=1).to_gensim()
-        assert isinstance(fast, type(theirs)) and not isinstance(theirs.wv, KeyedVectors)
+        theirs = FastText(texts, min_count=1, bucket=50).to_gensim()
+        theirs.train(texts, total_examples=len(texts), epochs=1)
+        assert not isinstance(theirs, Word2Vec) and not isinstance(theirs.wv, KeyedVectors)
         """,
         arguments=[tmp_path / "model"],
     )
@@ -89,7 +96,7 @@ def test_without_gensim_w2v_stands_in():
         assert importlib.util.find_spec("gensim")
         assert simple_preprocess is w2v.utils.simple_preprocess
         assert "w2v" in importlib.metadata.metadata("gensim")["Summary"]
-        for statement in ("from gensim.models import FastText", "import gensim.corpora"):
+        for statement in ("from gensim.models import LdaModel", "import gensim.corpora"):
             with pytest.raises(ImportError, match="standing in.*pip install gensim"):
                 exec(statement)
         with pytest.raises(ImportError, match="needs gensim"):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import w2v
-from w2v import Doc2Vec, Node2Vec, Word2Vec
+from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec
 from w2v.models import _validation
 from w2v.models.doc2vec import TaggedDocument
 
@@ -54,6 +54,15 @@ def test_it_starts_from_the_defaults_and_returns_the_best_so_far_on_ctrl_c():
     assert np.array_equal(again.wv.vectors, result.model.wv.vectors)
     result.model.build_vocab([["other"]])
     assert result.model.wv.index_to_key == ["other"]
+
+
+def test_fasttext_is_searched_with_its_ngrams():
+    texts = [[f"word{item}" for item in text] for text in TEXTS]
+    fixed = {"max_n": 4, "epochs": 2, "init": FastText(texts, max_n=4, **SMALL)}
+    result = search(FastText, texts, 4, lambda model: model.wv.similarity("word1", "x1"), **fixed)
+    again = FastText(texts, **SMALL, **result.settings, **fixed)
+    assert np.array_equal(again.wv["unseen1"], result.model.wv["unseen1"])
+    assert result.score == again.wv.similarity("word1", "x1")
 
 
 def test_a_quarter_of_the_validation_is_never_searched_by(monkeypatch):

@@ -91,8 +91,41 @@ print({len(found) for found in ranked})
 assert sum(at in dict(found[:3]) for at, found in enumerate(ranked)) >= 45
 """
 
+SUBWORDS = """
+import gensim
+from gensim.models.fasttext import FastText, load_facebook_model, load_facebook_vectors
+from gensim.test.utils import common_texts, datapath, get_tmpfile
 
-@pytest.mark.parametrize("program", [WORDS, DOCUMENTS], ids=["words", "documents"])
+news = datapath("lee_background.cor")
+model = FastText(vector_size=16, bucket=20000, epochs=2)
+model.build_vocab(corpus_file=news)
+length = {"total_examples": model.corpus_count, "total_words": model.corpus_total_words}
+model.train(corpus_file=news, epochs=model.epochs, **length)
+model.save(path := get_tmpfile("news.model"), separately=[])
+print(model, gensim.models.fasttext.FastText.load(path))
+
+wv = model.wv
+print(wv, [(word in wv.key_to_index, word in wv, wv[word].shape) for word in ("talk", "talkers")])
+assert wv.similarity("government", "governmentt") > 0.9
+print(len(wv.most_similar("talkers")), len(wv.most_similar(["paris", "italy"], ["france"])))
+assert wv.n_similarity(["noodle", "bar"], ["thai", "diner"]) <= 1
+assert wv.doesnt_match(odd := ["tea", "coffee", "gravel"]) in odd
+score, sections = wv.evaluate_word_analogies(datapath("questions-words.txt"), restrict_vocab=500)
+print([len(part["correct"] + part["incorrect"]) for part in sections])
+assert 0 < wv.wmdistance(["premier", "visits", "perth"], ["leader", "tours", "sydney"]) < 2
+
+published = datapath("crime-and-punishment.bin")
+print(load_facebook_vectors(published)["landlady"].round(4))
+model = load_facebook_model(published)
+model.build_vocab(common_texts * 5, update=True)
+done = model.train(common_texts * 5, total_examples=45, epochs=model.epochs)
+print(done[1], "minors" in model.wv.key_to_index)
+"""
+
+
+@pytest.mark.parametrize(
+    "program", [WORDS, DOCUMENTS, SUBWORDS], ids=["words", "documents", "subwords"]
+)
 def test_a_tutorial_prints_the_same_with_only_its_imports_changed(program, tmp_path):
     def output_of(source):
         variables = os.environ | {"TMPDIR": str(tmp_path)}

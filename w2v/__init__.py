@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Doc2Vec": "w2v.models.doc2vec",
     "Events": "w2v.corpus.sources.events",
+    "FastText": "w2v.models.fasttext",
     "KeyedVectors": "w2v.models.keyedvectors",
     "Node2Vec": "w2v.models.node2vec",
     "TaggedFiles": "w2v.corpus.sources.files",
@@ -26,6 +27,7 @@ _ON_REQUEST = ("sklearn",)  # Not listed by dir(), since tools that walk it woul
 __all__ = [
     "Doc2Vec",
     "Events",
+    "FastText",
     "KeyedVectors",
     "Node2Vec",
     "TaggedFiles",
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from w2v.corpus.sources.files import TaggedFiles
     from w2v.models._loading import load
     from w2v.models.doc2vec import Doc2Vec
+    from w2v.models.fasttext import FastText
     from w2v.models.keyedvectors import KeyedVectors, VectorIndex
     from w2v.models.node2vec import Node2Vec
     from w2v.models.word2vec import Word2Vec

@@ -3,9 +3,9 @@
     python tests/fuzz/model_files.py TARGET [libFuzzer's options, such as -max_total_time=600]
 
 TARGET is `container` (whole native files), `state` (their JSON, under right checksums), `pickle`
-(gensim's files) or `side` (their .npy files). A finding is a crash, a hang, a large allocation, an
-error of an undocumented type, or a file that loads and then cannot be saved and loaded again.
-Progress is kept in build/fuzz/, so runs add up.
+(gensim's files), `side` (their .npy files) or `facebook` (fastText's .bin). A finding is a crash, a
+hang, a large allocation, an error of an undocumented type, or a file that loads and then cannot be
+saved and loaded again. Progress is kept in build/fuzz/, so runs add up.
 """
 
 import copy
@@ -24,6 +24,7 @@ TESTS = Path(__file__).parents[1]
 sys.path.insert(0, str(TESTS / "storage"))
 
 with atheris.instrument_imports(include=["w2v"]):
+    from w2v.models import fasttext
     from w2v.storage.gensim import files as gensim_files  # noqa: F401
     from w2v.storage.native import (
         container,
@@ -106,6 +107,32 @@ def side_target(folder):
         check(main)
 
     return [side.read_bytes()], run
+
+
+def facebook_target(folder):
+    seeds = []
+    for settings in ({}, {"hs": 1}, {"max_n": 0}):
+        model = fasttext.FastText([["a", "bé", "</s>"]] * 5, vector_size=1, bucket=3, **settings)
+        fasttext.save_facebook_model(model, file := io.BytesIO())
+        seeds.append(file.getvalue())
+
+    def run(data):
+        (path := folder / "model.bin").write_bytes(data)
+        for load in (fasttext.load_facebook_model, fasttext.load_facebook_vectors):
+            for source, mmap in ((io.BytesIO(data), None), (path, "r")):
+                try:
+                    loaded = load(source, mmap=mmap)
+                except (ValueError, NotImplementedError, MemoryError) as error:
+                    assert isinstance(error, MemoryError) or "cannot load" in str(error)
+                    continue
+                vectors = getattr(loaded, "wv", loaded)
+                vectors.get_sentence_vector(["unseen", *vectors.index_to_key])
+                from_bytes(to_bytes(loaded))
+                if len(vectors):
+                    fasttext.save_facebook_model(loaded, again := io.BytesIO())
+                    load(io.BytesIO(again.getvalue()))
+
+    return seeds, run
 
 
 def main():

@@ -1,4 +1,4 @@
-"""Small corpora and every training mode, for the tests of Word2Vec and Doc2Vec."""
+"""Small corpora and every training mode, for the tests of the models."""
 
 import hashlib
 import threading
@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 
-from w2v import Doc2Vec, Word2Vec
+from w2v import Doc2Vec, FastText, Word2Vec
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.doc2vec import TaggedDocument
 
@@ -29,7 +29,10 @@ DOCUMENT_MODES = {
     "dm-hs": HS,
     "dm-concat": {"dm_concat": 1},
 }
-MODES = {**WORD_MODES, **DOCUMENT_MODES}
+SUBWORD_MODES = {
+    f"{name}-ft": WORD_MODES[name] for name in ("sg", "cbow", "cbow-sum", "cbow-hs", "sg-both")
+}
+MODES = {**WORD_MODES, **DOCUMENT_MODES, **SUBWORD_MODES}
 
 # Any warning that a test does not expect is a failure, except the one that all plain PV-DBOW gives.
 strict_warnings = pytest.mark.filterwarnings("error::UserWarning", "ignore:PV-DBOW leaves")
@@ -57,7 +60,7 @@ def write(path, corpus):
 
 def make(mode, corpus=None, **settings):
     """A small model of that mode: trained if there is a corpus, which is tagged if need be."""
-    kind = Doc2Vec if mode in DOCUMENT_MODES else Word2Vec
+    kind = Doc2Vec if mode in DOCUMENT_MODES else FastText if mode in SUBWORD_MODES else Word2Vec
     if corpus and isinstance(corpus, list) and isinstance(corpus[0], list):
         corpus = suited(mode, corpus)
     small = {"vector_size": 16, "min_count": 1, "sample": 0, "workers": 1, "epochs": 2}

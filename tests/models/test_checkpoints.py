@@ -60,7 +60,13 @@ def assert_same_run(resumed, unbroken):
 @pytest.mark.parametrize("team", TEAMS)
 @pytest.mark.parametrize(
     "mode, kind",
-    [("sg", "file"), ("cbow-hs", "iterable"), ("dbow-words", "list"), ("dm", "file")],
+    [
+        ("sg", "file"),
+        ("cbow-hs", "iterable"),
+        ("dbow-words", "list"),
+        ("dm", "file"),
+        ("sg-ft", "file"),
+    ],
 )
 def test_a_killed_run_resumes_to_the_same_bytes(path, monkeypatch, mode, kind, team, inside):
     def run(**more):
@@ -89,7 +95,7 @@ def test_a_killed_run_resumes_to_the_same_bytes(path, monkeypatch, mode, kind, t
 
 
 @pytest.mark.parametrize("team", TEAMS)
-@pytest.mark.parametrize("mode", ["sg-both", "dm-concat"])
+@pytest.mark.parametrize("mode", ["sg-both", "dm-concat", "cbow-ft"])
 @pytest.mark.parametrize("kind", ["one-shot", "uncounted"])
 def test_a_run_may_break_at_every_checkpoint(path, monkeypatch, mode, kind, team):
     def run(**more):
@@ -188,6 +194,13 @@ def test_a_changed_setting_is_refused_by_name(path, change):
     with pytest.raises(ValueError, match=f"{next(iter(change))} was .* and is now"):
         make("dm", texts(20), **settings | change)
     assert path.read_bytes() == written
+
+
+@pytest.mark.parametrize("change", [{"min_n": 2}, {"max_n": 4}, {"bucket": 99}], ids=str)
+def test_other_ngrams_are_refused_by_name(path, change):
+    make("sg-ft", texts(20), checkpoint=path)
+    with pytest.raises(ValueError, match=f"{next(iter(change))} was .* and is now"):
+        make("sg-ft", texts(20), checkpoint=path, resume=True, **change)
 
 
 @pytest.mark.parametrize("callbacks", [[], [On()]], ids=["encoded", "read each epoch"])

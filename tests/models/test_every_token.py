@@ -45,7 +45,7 @@ def test_every_mode_learns_the_topics(mode):
         assert topic_accuracy(model.wv.vectors, [key[1] for key in model.wv.index_to_key]) > 0.9
 
 
-@pytest.mark.parametrize("mode", ["sg", "cbow", "dbow-words", "dm"])
+@pytest.mark.parametrize("mode", ["sg", "cbow", "dbow-words", "dm", "cbow-ft"])
 @pytest.mark.parametrize("kind", ["file", "list", "iterable"])
 def test_one_long_text_is_trained_to_its_end(tmp_path, mode, kind):
     words = [f"w{i // 30}" for i in range(45_000)]
@@ -122,7 +122,7 @@ def test_a_blank_line_keeps_its_tag(tmp_path):
     assert np.flatnonzero(~moved(start, model.dv.vectors)).tolist() == [2]
 
 
-@pytest.mark.parametrize("mode", ["sg", "dm"])
+@pytest.mark.parametrize("mode", ["sg", "dm", "sg-ft"])
 def test_a_one_shot_iterator_trains_every_epoch(mode):
     model, corpus = untrained(mode, texts())
     assert train(model, iter(corpus)) == (8000, 8000)

@@ -85,7 +85,7 @@ def test_models_that_train_at_once_do_not_disturb_each_other():
         assert list(pool.map(run, modes * 5)) == alone * 5
 
 
-@pytest.mark.parametrize("mode", ["sg", "dm"])
+@pytest.mark.parametrize("mode", ["sg", "dm", "sg-ft"])
 @pytest.mark.parametrize("settings", [{"workers": 2}, REPEATABLE], ids=str)
 def test_a_discarded_model_is_freed_without_the_garbage_collector(tmp_path, mode, settings):
     gc.disable()

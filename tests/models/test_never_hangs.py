@@ -46,7 +46,7 @@ class Unreadable:
 
 
 @pytest.mark.parametrize("team", TEAMS)
-@pytest.mark.parametrize("mode", ["sg", "dm"])
+@pytest.mark.parametrize("mode", ["sg", "dm", "sg-ft"])
 def test_an_error_on_a_later_pass_reaches_the_caller(mode, team):
     class Failing(Restartable):
         def __iter__(self):
@@ -160,7 +160,7 @@ def test_train_says_what_it_lacks():
         train(model, "corpus.txt")
 
 
-@pytest.mark.parametrize("mode", ["cbow", "sg-hs", "dm-concat"])
+@pytest.mark.parametrize("mode", ["cbow", "sg-hs", "dm-concat", "cbow-hs-ft"])
 @pytest.mark.parametrize(
     "corpus, cause",
     [([], "0 tokens in 0"), ([[], []], "0 tokens in 2"), ([["a", "b"]], "min_count")],
@@ -216,7 +216,7 @@ def test_a_corpus_without_a_known_word_trains_nothing_and_says_so(team, caplog):
     assert digest(model) == before and caplog.text.count("nothing was trained") == 2
 
 
-@pytest.mark.parametrize("mode", ["sg-both", "dm"])
+@pytest.mark.parametrize("mode", ["sg-both", "dm", "sg-both-ft"])
 def test_a_mapped_model_trains_a_copy(tmp_path, mode):
     model, corpus = untrained(mode, texts())
     model.save(tmp_path / "model")

@@ -73,7 +73,7 @@ def test_a_badly_wrong_prediction_counts_in_full_past_the_reach_of_float32():
     assert model.get_latest_training_loss() == pytest.approx(2000 * 16, 1e-5)
 
 
-@pytest.mark.parametrize("mode", ["sg", "dm-hs"])
+@pytest.mark.parametrize("mode", ["sg", "dm-hs", "cbow-ft"])
 def test_asking_for_the_loss_changes_no_weight(mode):
     plain, measured = make(mode, texts()), make(mode, texts(), compute_loss=True)
     assert digest(plain) == digest(measured)
@@ -85,7 +85,7 @@ def test_progress_goes_to_standard_error_and_records_the_loss(capsys):
     assert len(model.loss_history) == 2 and not capsys.readouterr().out
 
 
-@pytest.mark.parametrize("mode", ["cbow", "dm"])
+@pytest.mark.parametrize("mode", ["cbow", "dm", "sg-ft"])
 def test_callbacks_run_in_order_on_the_calling_thread_and_change_nothing(mode):
     events = []
 
@@ -99,7 +99,7 @@ def test_callbacks_run_in_order_on_the_calling_thread_and_change_nothing(mode):
     assert digest(model) == digest(make(mode, texts()))
 
 
-@pytest.mark.parametrize("mode", ["cbow", "dm"])
+@pytest.mark.parametrize("mode", ["cbow", "dm", "sg-ft"])
 def test_a_callback_may_query_save_and_copy(mode):
     copies = []
 
@@ -127,7 +127,7 @@ def test_a_callback_may_replace_weights_and_steer_the_rate():
         assert (model.wv.vectors != np.float32(0.01)).any() == trained
 
 
-@pytest.mark.parametrize("mode", ["sg", "dm"])
+@pytest.mark.parametrize("mode", ["sg", "dm", "sg-ft"])
 def test_a_callback_stops_training_early(mode):
     model, corpus = untrained(mode, texts(), epochs=5, compute_loss=True)
     ended = []
@@ -182,7 +182,7 @@ def test_new_words_are_unlocked_after_an_update():
     assert (model.wv.vectors != before)[len(old) :].any(axis=1).all()
 
 
-@pytest.mark.parametrize("mode", ["sg-hs", "cbow-hs"])
+@pytest.mark.parametrize("mode", ["sg-hs", "cbow-hs", "cbow-hs-ft"])
 def test_an_update_keeps_what_hierarchical_softmax_learned(mode):
     old, new = texts(), texts(prefix="new")
     model = make(mode, old, epochs=10)
@@ -322,7 +322,7 @@ def test_a_doc2vec_subclass_gets_whole_documents():
     assert topic_accuracy(model.dv.vectors, np.arange(200) % 4) > 0.9
 
 
-@pytest.mark.parametrize("mode", ["sg", "cbow-hs", "dm", "dm-concat"])
+@pytest.mark.parametrize("mode", ["sg", "cbow-hs", "dm", "dm-concat", "cbow-hs-ft"])
 def test_reset_from_trains_as_a_fresh_model_and_leaves_the_other_alone(mode):
     other = make("dbow" if mode in DOCUMENT_MODES else "cbow", texts(), vector_size=8)
     before, keys = digest(other), list(other.wv.index_to_key)
@@ -349,8 +349,9 @@ def test_an_objective_can_be_switched_on_after_training():
     assert model.syn1.any() and np.isfinite(model.score(texts(2))).all()
 
 
-def test_a_key_added_by_hand_is_trained():
-    model = make("sg-both", texts())
+@pytest.mark.parametrize("mode", ["sg-both", "sg-both-ft"])
+def test_a_key_added_by_hand_is_trained(mode):
+    model = make(mode, texts())
     model.wv.add_vectors(["extra"], np.full((1, 16), 0.01))
     assert train(model, [["extra", *words] for words in texts()]) == (8400, 8400)
     assert (model.wv["extra"] != np.float32(0.01)).all()

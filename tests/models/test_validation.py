@@ -70,7 +70,7 @@ def test_the_best_epoch_is_kept_even_if_patience_lasts():
 
 
 @pytest.mark.parametrize("stop_after", [4, 5])
-@pytest.mark.parametrize("mode", ["sg", "dm"])
+@pytest.mark.parametrize("mode", ["sg", "dm", "sg-ft"])
 def test_a_checkpoint_carries_the_scores_and_the_best_weights(tmp_path, mode, stop_after):
     run = {"epochs": 6, "validation": scripted(), "patience": 2, "checkpoint": tmp_path / "run"}
     stop = On(epoch_end=lambda m: len(m.validation_history) == stop_after and m.stop_training())

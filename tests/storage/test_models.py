@@ -173,8 +173,8 @@ def test_a_cut_gensim_file_is_reported():
 
 
 def test_gensims_other_models_are_named():
-    with pytest.raises(ValueError, match="FastText, which w2v does not read"):
-        from_bytes(to_bytes(gensim.models.FastText(bucket=1)))
+    with pytest.raises(ValueError, match="TfidfModel, which w2v does not read"):
+        from_bytes(to_bytes(gensim.models.TfidfModel()))
 
 
 class Holder:

@@ -13,6 +13,7 @@ import pytest
 from saved import assert_same, every_kind_of_value
 
 from w2v.models.doc2vec import Doc2Vec, TaggedDocument
+from w2v.models.fasttext import FastText
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.node2vec import Node2Vec
 from w2v.models.phrases import Phrases
@@ -44,6 +45,7 @@ MAKERS = {
     "Node2Vec": lambda: Node2Vec(
         EDGES, q=2, node_types=list("abab"), metapath=list("aba"), **SETTINGS
     ),
+    "FastText": lambda: FastText(SENTENCES, bucket=500, max_n=3, **SETTINGS),
     "Phrases": phrases,
     "FrozenPhrases": lambda: phrases().freeze(),
 }
@@ -52,8 +54,12 @@ MAKERS = {
 def describe(value, path=""):
     """Return {path: text} for every attribute that a file holds, without using the format."""
     if isinstance(value, SaveLoad):
-        names = set(value.__getstate__()) - {"lifecycle_events"}
-        parts = [describe(getattr(value, name), f"{path}.{name}") for name in sorted(names)]
+        state = value.__getstate__()
+        if hasattr(value, "get_sentence_vector"):  # Rows that are not stored must come back too.
+            state["unseen"] = value["yorkshire"]
+        names = set(state) - {"lifecycle_events"}
+        held = {n: state[n] if n in ("_ngrams", "unseen") else getattr(value, n) for n in names}
+        parts = [describe(held[name], f"{path}.{name}") for name in sorted(names)]
         return {f"{path}.__class__": type(value).__name__} | dict(
             item for part in parts for item in part.items()
         )
@@ -89,7 +95,9 @@ def test_every_kind_of_node_comes_back():
     assert_same(load("values"), every_kind_of_value())
 
 
-@pytest.mark.parametrize(("name", "corpus"), [("Word2Vec", SENTENCES), ("Doc2Vec", DOCUMENTS)])
+@pytest.mark.parametrize(
+    ("name", "corpus"), [("Word2Vec", SENTENCES), ("FastText", SENTENCES), ("Doc2Vec", DOCUMENTS)]
+)
 def test_models_train_on(name, corpus):
     model = load(name)
     before = model.wv.vectors.copy()

@@ -12,7 +12,7 @@ import orders
 import pytest
 from graphs import node_accuracy, planted_walks
 
-from w2v import Doc2Vec, Node2Vec, Word2Vec, _inner
+from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec, _inner
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("mpiexec") and importlib.util.find_spec("mpi4py")),
@@ -31,7 +31,7 @@ SMALL = {"corpus_file": "walks.txt", "vector_size": 32, "epochs": 3, "min_count"
 PRELUDE = f"""
 import os
 from mpi4py import MPI
-from w2v import Doc2Vec, Word2Vec
+from w2v import Doc2Vec, FastText, Word2Vec
 from w2v.models.callbacks import CallbackAny2Vec
 comm = MPI.COMM_WORLD
 SMALL = {SMALL} | {{"comm": comm}}
@@ -176,6 +176,16 @@ def test_tasks_that_are_each_a_world_of_one_are_refused(variables, refused):
     done = subprocess.run([sys.executable, *train], env=environment, capture_output=True, text=True)
     assert (done.returncode != 0) == refused != os.path.exists("model.w2v"), done.stderr
     assert ("--mpi=pmix" in done.stderr) == refused
+
+
+def test_ranks_share_their_ngrams_even_without_a_seed():
+    run(2, 'FastText(**SMALL, seed=None, compute_loss=True).save(f"{comm.rank}.w2v")')
+    first, second = (FastText.load(f"{rank}.w2v") for rank in range(2))
+    words = [*first.wv.index_to_key, "12345678"]
+    assert np.array_equal(first.wv[words], second.wv[words])
+    alone = FastText(**SMALL, compute_loss=True)
+    assert first.loss_history == pytest.approx(alone.loss_history, rel=0.1)
+    assert node_accuracy(first, 10) > node_accuracy(alone, 10) - 0.03
 
 
 def test_documents_keep_their_line_numbers():

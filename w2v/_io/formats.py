@@ -15,6 +15,7 @@ FORMATS = {
     "parquet": (".parquet", "a table of the same; needs the tables extra"),
     "csv": (".csv", "a table of keys and values; needs the tables extra"),
     "projector": (".tsv", "for the Embedding Projector, with NAME.metadata.tsv"),
+    "fasttext": ("", "Facebook's .bin, for a FastText model"),
     "gensim": (".gensim", "for gensim's load(); needs gensim"),
 }
 _FORMAT_OF = {ending: name for name, (endings, _) in FORMATS.items() for ending in endings.split()}

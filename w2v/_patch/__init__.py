@@ -13,8 +13,8 @@ from w2v._system.messages import warn
 def patch_gensim() -> None:
     """Make later imports of gensim give w2v's classes. Call it before other code imports it.
 
-    With gensim installed, only Word2Vec, Doc2Vec, KeyedVectors, Phrases and their modules'
-    helpers are replaced; FastText and the topic models stay gensim's. Without it, w2v stands in
+    With gensim installed, only Word2Vec, Doc2Vec, FastText, KeyedVectors, Phrases and their
+    modules' helpers are replaced; the topic models stay gensim's. Without it, w2v stands in
     for gensim, version checks included. Calling it again changes nothing.
     """
     try:

@@ -1,7 +1,7 @@
 """Laying w2v's classes over an installed gensim.
 
-gensim's own modules are never edited, because its FastText inherits from the classes in them and
-finds them there by name. Copies that hold w2v's classes take their place for later imports.
+gensim's own modules are never edited, because its other classes inherit from those in them and
+find them there by name. Copies that hold w2v's classes take their place for later imports.
 """
 
 import sys
@@ -15,7 +15,7 @@ from w2v._system.messages import warn
 from w2v.downloader._cache import open_download
 from w2v.downloader._catalogue import CORPORA, MODELS
 
-_MODULES = ("word2vec", "doc2vec", "keyedvectors", "phrases")
+_MODULES = ("word2vec", "doc2vec", "fasttext", "keyedvectors", "phrases")
 
 
 def install() -> None:

@@ -18,6 +18,8 @@ _OTHER_NAMES = {
     "--iter": "--epochs",
     "--learning-rate": "--alpha",
     "--lr": "--alpha",
+    "--maxn": "--max-n",
+    "--minn": "--min-n",
     "--skip-gram": "--sg",
     "--skipgram": "--sg",
     "--ws": "--window",

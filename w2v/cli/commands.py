@@ -72,7 +72,7 @@ def _command(summary: str, usage: str, module: str | None = None) -> Callable[[A
 
 
 def _add_model(parser: Parser, vector_files: bool = True, nargs: Any = None) -> None:
-    kinds = "a file of w2v, gensim, word2vec or GloVe, or a fastText .vec"
+    kinds = "a file of w2v, gensim, fastText, word2vec or GloVe"
     parser.add_argument("model", metavar="MODEL", nargs=nargs, help=kinds)
     group = parser.add_argument_group("reading the model")
     risk = "let a gensim file run the code that it names; only for files you trust"
@@ -143,6 +143,11 @@ def _add_training(parser: Parser, single_run: bool) -> None:
         group.add_argument("--save-vocab", metavar="FILE", help="write each word and its count")
         group.add_argument("--read-vocab", metavar="FILE", help="take them from such a file")
 
+    group = parser.add_argument_group("subwords")
+    about = "also learn character n-grams, so that unseen words get vectors; "
+    group.add_argument("--fasttext", action="store_true", help=f"{about}the flags below imply this")
+    add_settings(group, "subwords")
+
     group = parser.add_argument_group("documents")
     about = "learn a vector for each line or row, tagged with its number from 0; "
     group.add_argument(
@@ -193,6 +198,7 @@ def _train(parser: Parser) -> None:
       w2v train corpus.txt -o model.w2v
       w2v train books/ --lower --tokenize --sg --vector-size 300 -o vectors.bin
       zcat dump.gz | w2v train - -o model.w2v
+      w2v train corpus.txt --fasttext --sg -o model.w2v
       w2v train reviews.txt --doc2vec -o reviews.w2v
       w2v train reviews.csv --column text --doc2vec --tag id -o reviews.w2v
       w2v train log.parquet --by user --column item --order time -o items.w2v
@@ -363,6 +369,7 @@ def _convert(parser: Parser) -> None:
     examples:
       w2v convert model.w2v vectors.bin
       w2v convert glove.6B.100d.txt glove.kv
+      w2v convert model.w2v facebook.bin --format fasttext
       w2v convert old-gensim.model model.w2v
       w2v convert model.w2v vectors.parquet
       w2v convert model.w2v projector.tsv --limit 10000

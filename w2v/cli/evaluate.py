@@ -8,7 +8,13 @@ from w2v._io.opening import NamedBytes
 from w2v.cli.console import UserError, describe, print_json, print_table, say
 from w2v.cli.inputs import load_model, sources, vectors_of
 from w2v.cli.recommend import evaluate_next_item
-from w2v.vectors.evaluation_files import count_questions, data_lines, likely_delimiter
+from w2v.vectors.evaluation_files import (
+    count_questions,
+    data_lines,
+    likely_delimiter,
+    read_analogies,
+    read_pairs,
+)
 
 
 def evaluate(options: Namespace) -> int:
@@ -54,7 +60,12 @@ def _score(vectors: Any, name: str, lines: list[str], options: Namespace) -> dic
     }
     if not data_lines(lines):
         raise UserError(f"{name} is empty")
+    has_ngrams, copy = getattr(vectors, "bucket", 0), NamedBytes(file.getvalue(), name)
     if questions := count_questions(lines):
+        if has_ngrams:
+            parts = read_analogies(copy, "utf8", "strict")
+            words = [word for _, part in parts for question in part for word in question]
+            vectors = _with_unseen(vectors, words, settings)
         _, (*sections, total) = vectors.evaluate_word_analogies(file, **settings)
         tally = _tally(total)
         return {
@@ -63,10 +74,22 @@ def _score(vectors: Any, name: str, lines: list[str], options: Namespace) -> dic
             "sections": [{"section": part["section"], **_tally(part)} for part in sections],
         }
     delimiter = (options.delimiter or "").replace("\\t", "\t") or likely_delimiter(lines)
+    if has_ngrams:
+        pairs = read_pairs(copy, delimiter, "utf8", "strict", options.column)
+        vectors = _with_unseen(vectors, [word for pair in pairs for word in pair[:2]], settings)
     pearson, spearman, unknown = vectors.evaluate_word_pairs(
         file, delimiter, column=options.column, **settings
     )
     return {"spearman": spearman[0], "pearson": pearson[0], "coverage": 1 - unknown / 100}
+
+
+def _with_unseen(vectors: Any, words: list[str], settings: dict[str, Any]) -> Any:
+    """Return the most frequent words and the test's others, and lift the limit in `settings`."""
+    fold = str.lower if settings["case_insensitive"] else str
+    frequent, settings["restrict_vocab"] = vectors.index_to_key[: settings["restrict_vocab"]], None
+    known = {fold(str(key)) for key in frequent}
+    others = [word for word in dict.fromkeys(map(fold, words)) if word not in known]
+    return vectors.vectors_for_all([*frequent, *others])
 
 
 def _tally(section: dict[str, Any]) -> dict[str, Any]:

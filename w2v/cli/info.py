@@ -56,6 +56,8 @@ def _model(model: Any) -> dict[str, Any]:
         facts["connector_words"] = sorted(model.connector_words)
     facts |= {"epochs": None, "epochs_done": getattr(model, "_epochs_done", None)}  # Side by side.
     facts |= {name: getattr(model, name, None) for name in _ATTRIBUTES}
+    words = getattr(model, "wv", model)
+    facts |= {name: getattr(words, name, None) for name in ("min_n", "max_n", "bucket")}
     if hasattr(model, "dv"):
         del facts["sg"]
     if state := getattr(model, "checkpoint_state", None):

@@ -13,6 +13,7 @@ from w2v import KeyedVectors, load
 from w2v._io.opening import is_url, local_path
 from w2v._io.spreadsheets import unescape_formula
 from w2v.cli.console import UserError, note, say
+from w2v.models.fasttext import FastTextKeyedVectors
 
 _SPELLINGS_SEARCHED = 200_000  # The most frequent words: a typo rarely means a rarer one.
 
@@ -61,6 +62,8 @@ def vectors_of(model: Any, options: Namespace, default: str = "words") -> Any:
         if choice == "documents":
             raise UserError("--vectors documents needs a Doc2Vec model")
     if limit and limit < len(vectors):
+        if isinstance(vectors, FastTextKeyedVectors):
+            return vectors.pruned(limit)
         return vectors.vectors_for_all(vectors.index_to_key[:limit], copy_vecattrs=True)
     return vectors
 
@@ -92,6 +95,10 @@ def find_key(vectors: Any, word: str) -> Any:
     """Return the key that the user means, or raise an error that suggests near spellings."""
     if (key := listed_key(vectors, word)) is not None:
         return key
+    if getattr(vectors, "bucket", 0):
+        if not vectors[word].any():
+            raise UserError(f"{word!r} is unknown, and the model has no n-gram of it")
+        return word
     near = _near_spellings(vectors, word)
     hint = f"; did you mean {', '.join(near)}?" if near else ""
     raise UserError(f"{word!r} is not among the model's {len(vectors):,} keys{hint}")

@@ -17,7 +17,11 @@ from w2v._io.opening import has_archive_name, is_url, local_path, name_of
 from w2v.cli.console import Terminal, UserError, as_field
 from w2v.cli.inputs import kind_of, vectors_of
 from w2v.corpus.text_files import files_in
+from w2v.models.fasttext import save_facebook_model
 from w2v.vectors.export import export
+
+_WHOLE = ("native", "gensim", "fasttext")
+_WITH_NGRAMS = (*_WHOLE, "vectors")
 
 
 def target(name: str) -> Any:
@@ -54,7 +58,7 @@ class ModelOutput:
     def write(self, model: Any) -> str:
         """Write a model, or as much of it as the format holds, and say what was written."""
         options, what = self._options, kind_of(model)
-        is_whole = self.format in ("native", "gensim") and not (options.vectors or options.limit)
+        is_whole = self.format in _WHOLE and not (options.vectors or options.limit)
         if hasattr(model, "vector_size") or not is_whole:
             vectors = vectors_of(model, options, default="documents")
             kind = "document " if vectors is getattr(model, "dv", None) else ""
@@ -63,10 +67,14 @@ class ModelOutput:
         if self.format == "gensim":
             with atomic_write(target(self.name)) as file:
                 model.to_gensim().save(file)
+        elif self.format == "fasttext":
+            save_facebook_model(model, target(self.name))
         elif self.format == "projector":
             _write_projector(model, *self.paths)
         else:
             export(model, target(self.name), self.format, newlines=options.classic)
+        if getattr(model, "bucket", 0) and self.format not in _WITH_NGRAMS:
+            what += ", without the n-grams that .w2v and --format fasttext keep,"
         place = "standard output" if self.name == "-" else " and ".join(map(name_of, self.paths))
         return f"Wrote {what} to {place}"
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
-from w2v import Doc2Vec, Node2Vec, Word2Vec, load
+from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec, load
 from w2v._io.opening import exists, name_of
 from w2v.cli import word_lists
 from w2v.cli.console import UserError, note, print_json, say
@@ -19,6 +19,7 @@ from w2v.cli.readers import reader_of, walk_settings
 from w2v.cli.settings import given_settings
 from w2v.corpus.readers import Word2VecCText
 from w2v.models.callbacks import CallbackAny2Vec
+from w2v.models.fasttext import NGRAM_SETTINGS
 from w2v.training.checkpoint import best_epoch
 
 
@@ -50,10 +51,13 @@ def train(options: Namespace) -> int:
 def prepare(options: Namespace) -> Any:
     """Fill in the flags that others imply, check them, and return the class of the model."""
     options.doc2vec |= bool(options.tag or options.files or given_settings(options, "documents"))
+    options.fasttext |= bool(given_settings(options, "subwords"))
     options.graph = bool(walk_settings(options))
     _check_flags(options)
     inputs = [*options.corpus, *filter(None, [options.validation, options.init])]
     sources(inputs, announce=False)  # A missing one is named before any is read.
+    if options.fasttext:
+        return FastText
     return Node2Vec if options.graph else Doc2Vec if options.doc2vec else Word2Vec
 
 
@@ -66,10 +70,16 @@ def read_inputs(options: Namespace) -> tuple[tuple[Any, ...], dict[str, Any]]:
         settings["init"] = init = load(sources([options.init])[0], "r", errors=options.errors)
         if hasattr(init, "vector_size"):
             settings.setdefault("vector_size", init.vector_size)
+        if options.fasttext and getattr(init, "bucket", 0):
+            settings = {name: getattr(init, name) for name in NGRAM_SETTINGS} | settings
     return corpus, settings
 
 
 def _check_flags(options: Namespace) -> None:
+    if options.fasttext and options.doc2vec:
+        raise UserError("--fasttext and its n-grams are for words, and cannot go with --doc2vec")
+    if options.format == "fasttext" and not options.fasttext:
+        raise UserError("--format fasttext needs a model with n-grams: add --fasttext")
     if options.doc2vec and options.sg is not None:
         raise UserError("--sg is for words; for documents, its counterpart is --dbow --dbow-words")
     if options.dbow_words and options.dm is not False:

@@ -64,8 +64,7 @@ class ModelHooks(Hooks):
         return self._model._stop_requested
 
     def weights_changed(self, rate: float | None) -> None:
-        for vectors in self._model._vector_sets():
-            vectors.norms = None
+        self._model._weights_changed()
         if rate is not None:
             self._model.min_alpha_yet_reached = rate
 
@@ -121,8 +120,9 @@ class Checkpoint:
             logger.info("there is no checkpoint at %s yet, so training starts afresh", name)
             return None
         position = self._identity.position(getattr(saved, "checkpoint_state", None), name)
-        for matrix, place in places.items():
-            np.copyto(place.for_training(), saved._matrices()[matrix].get())
+        for matrix, place in saved._matrices().items():
+            np.copyto(places[matrix].for_training(), place.get())
+        self._model._weights_changed()
         for rate in ("alpha", "min_alpha", "min_alpha_yet_reached"):  # callbacks may steer it
             setattr(self._model, rate, getattr(saved, rate))
         if position.epoch < self._model.epochs:

@@ -6,8 +6,10 @@ from typing import Any
 
 from w2v._io.opening import NamedBytes, is_path, is_url, local_path, name_of, open_binary
 from w2v._system.checks import whole_number
-from w2v._system.messages import Advice
+from w2v._system.messages import Advice, warn
+from w2v.models.fasttext import load_facebook_model, load_facebook_vectors
 from w2v.models.keyedvectors import KeyedVectors
+from w2v.storage.facebook import is_facebook, is_supervised
 from w2v.storage.native.container import is_native
 from w2v.storage.saveload import SaveLoad
 from w2v.vectors.columns.files import column_format, read_columns
@@ -15,7 +17,6 @@ from w2v.vectors.word2vec.lines import count_values, parse_header
 
 _HEAD_BYTES = 1 << 16
 _PICKLE_OR_POINTER = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n|version https://git-lfs")
-_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _NPY_MAGIC = b"\x93NUMPY"
 
 
@@ -30,15 +31,15 @@ def load(
 ) -> Any:
     """Return the model, phrases or `KeyedVectors` in a file, whose contents tell its format.
 
-    It may be a file of w2v, gensim, word2vec or GloVe, or a fastText .vec.
-    So may whatever `KeyedVectors.export` writes.
+    It may be a file of w2v, gensim, fastText, word2vec or GloVe, or whatever
+    `KeyedVectors.export` writes.
 
     Args:
         path: A path, a URL or an open binary file, compressed or not.
         mmap: "r" maps the matrices of an uncompressed local model instead of reading them, and
             "c" maps them copy-on-write. Any other file is read.
         limit: Read only this many rows of a file of vectors. A saved model is read whole.
-        encoding: The encoding of the keys in a file of vectors.
+        encoding: The encoding of the keys in a file of vectors, or in fastText's .bin.
         errors: What to do with bytes that are not valid in it, as in `bytes.decode`.
         allow_pickle: Also import and run whatever the file names. Only for files you trust.
 
@@ -63,15 +64,17 @@ def load(
 
     if is_native(head) or _PICKLE_OR_POINTER.match(head):
         return SaveLoad.load(path, mmap, allow_pickle=allow_pickle)
-    if head.startswith(_FASTTEXT_MAGIC):
-        raise ValueError(
-            f"{name_of(path)} is a fastText model, which w2v cannot read; use its .vec file"
-        )
     if head.startswith(_NPY_MAGIC):
         raise ValueError(
             f"{name_of(path)} is a NumPy array, and has no keys. If it lies beside a gensim model, "
             "open the model. Otherwise save it with np.savez(path, keys=..., vectors=...)."
         )
+    if is_facebook(head) and is_supervised(head):
+        words = load_facebook_vectors(path, encoding, mmap=mmap)
+        warn(f"{name_of(path)} is a supervised model, so only its word vectors were loaded.")
+        return words
+    if is_facebook(head):
+        return load_facebook_model(path, encoding, mmap=mmap)
     if kind := column_format(head, path):
         index, vectors, counts = read_columns(path, kind, limit, encoding, errors)
         loaded = KeyedVectors(vectors.shape[1], dtype=vectors.dtype)

@@ -60,13 +60,13 @@ def new_vectors(size: int, mapfile_path: str | None = None) -> KeyedVectors:
     return vectors
 
 
-def resize_words(wv: KeyedVectors, kept_rows: int, config: Config) -> None:
+def resize_words(place: Place, kept_rows: int, config: Config) -> None:
     """Give every word after the first `kept_rows` an initial vector."""
-    vectors = np.empty((len(wv), config.vector_size), np.float32)
+    vectors = np.empty((len(place.owner), config.vector_size), np.float32)
     if kept_rows:
-        vectors[:kept_rows] = wv.vectors
-        _move_locks(wv, np.arange(kept_rows))
-    wv.vectors = _randomised(vectors, config.seed, kept_rows, config)
+        vectors[:kept_rows] = place.get()
+        _move_locks(place, np.arange(kept_rows))
+    setattr(*place, _randomised(vectors, config.seed, kept_rows, config))
 
 
 def resize_documents(
@@ -86,7 +86,7 @@ def resize_documents(
     _randomised(vectors, None if config.seed is None else config.seed + _DOCUMENT_SEED, 0, config)
     if len(moves):
         vectors[moves] = dv.vectors
-        _move_locks(dv, moves)
+        _move_locks(Place(dv, "vectors"), moves)
     dv.vectors, is_new = vectors, np.ones(len(dv), bool)
     is_new[moves] = False
     return is_new
@@ -104,16 +104,21 @@ def warn_of_untrained(dv: KeyedVectors, is_new: np.ndarray, before: np.ndarray) 
         )
 
 
+def agreed_seed(seed: Any, config: Config) -> int:
+    """Return the seed, or for None a random one that all ranks share, as they must start alike."""
+    drawn = seed is None
+    return int(Cluster(config.comm).broadcast(np.random.SeedSequence().entropy) if drawn else seed)
+
+
 def _randomised(out: Weights, seed: int | None, first_row: int, config: Config) -> Weights:
-    if seed is None:  # Ranks must start alike.
-        seed = Cluster(config.comm).broadcast(np.random.SeedSequence().entropy)  # type: ignore[assignment]
-    rows, size = out.shape
+    (rows, size), seed = out.shape, agreed_seed(seed, config)
     return initial_vectors(rows, size, seed, running_workers(config.threads), out, first_row)
 
 
-def _move_locks(vectors: KeyedVectors, moves: np.ndarray) -> None:
+def _move_locks(place: Place, moves: np.ndarray) -> None:
     """Where each row has a lock, leave new rows unlocked, instead of repeating the old ones'."""
-    locks = getattr(vectors, "vectors_lockf", ())
-    if len(locks) == len(moves) > 1:
-        vectors.vectors_lockf = np.ones(len(vectors), np.float32)
-        vectors.vectors_lockf[moves] = locks
+    name = f"{place.attribute}_lockf"
+    if len(old := getattr(place.owner, name, ())) == len(moves) > 1:
+        locks = np.ones(len(place.owner), np.float32)
+        locks[moves] = old
+        setattr(place.owner, name, locks)

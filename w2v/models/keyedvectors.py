@@ -16,6 +16,7 @@ from w2v._io.opening import name_of
 from w2v._system.messages import Advice, renamed_arguments, warn
 from w2v.corpus._objects import encode_tokens
 from w2v.models._guards import Moved
+from w2v.storage.names import own as own_class
 from w2v.storage.saveload import SaveLoad
 from w2v.training.weights import initial_vectors
 from w2v.vectors import evaluation, queries, search, table
@@ -134,6 +135,13 @@ class KeyedVectors(SaveLoad):
         defaults = {"expandos": {}, "next_index": 0, "mapfile_path": None}
         vars(self).update(defaults | vars(self))
 
+    def _weights_changed(self) -> None:
+        self.norms = None
+
+    def _rows(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Return some of `vectors`, which a subclass may be able to do without making them all."""
+        return self.vectors[rows]
+
     def __str__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
 
@@ -248,7 +256,8 @@ class KeyedVectors(SaveLoad):
         def vector_of(key: Key) -> np.ndarray | None:
             return None if ignore_missing and key not in self else self.get_vector(key)
 
-        mean = queries.mean_vector(list(keys), weights, vector_of, self.vectors, pre_normalize)
+        like = self._rows(slice(0))
+        mean = queries.mean_vector(list(keys), weights, vector_of, like, pre_normalize)
         return unit_vector(mean) if post_normalize else mean
 
     def vectors_for_all(
@@ -263,7 +272,7 @@ class KeyedVectors(SaveLoad):
         """
         has_vector = self.__contains__ if allow_inference else self.has_index_for
         chosen = list(filter(has_vector, dict.fromkeys(keys)))
-        subset = KeyedVectors(self.vector_size, dtype=self.vectors.dtype)
+        subset = KeyedVectors(self.vector_size, dtype=self._rows(slice(0)).dtype)
         if not self._integers_are_rows:
             subset._integers_are_rows = False
         if chosen:
@@ -398,6 +407,9 @@ class KeyedVectors(SaveLoad):
         self.index_to_key = [keys[row] for row in order.tolist()]
         self.key_to_index = {self.index_to_key[row]: row for row in filled.tolist()}
         self.expandos |= table.select(self.expandos, order)
+        self._reorder(order)
+
+    def _reorder(self, order: np.ndarray) -> None:
         if len(self.vectors):
             self.vectors = self.vectors[order]
         if len(getattr(self, "vectors_lockf", ())) == len(order):
@@ -419,6 +431,8 @@ class KeyedVectors(SaveLoad):
         terms, weights = queries.weighted_terms(
             positive, negative, self._is_one_key, self.key_to_index
         )
+        if weights == [1] and isinstance(terms[0], KEY_TYPES):
+            return self._query(terms[0])
         vector = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
         return vector, self._rows_named(terms)
 
@@ -1154,6 +1168,12 @@ class KeyedVectors(SaveLoad):
 
 
 Word2VecKeyedVectors = Doc2VecKeyedVectors = EuclideanKeyedVectors = KeyedVectors
+
+
+def __getattr__(name: str) -> Any:
+    if name != "FastTextKeyedVectors":  # gensim has it here too. Its module imports this one.
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return own_class(name)
 
 
 class CompatVocab:

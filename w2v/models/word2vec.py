@@ -40,7 +40,7 @@ from w2v.training.checkpoint import Position, RunIdentity, check_ranks_agree, vo
 from w2v.training.config import CALL_SETTINGS, SETTINGS, Config, Schedule, converted, setting_names
 from w2v.training.driver import BatchTrainer
 from w2v.training.inference import likeliest_words, score_texts
-from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, Network
+from w2v.training.network import NODES, TARGETS, WORDS, Network
 from w2v.training.run import Run
 from w2v.training.team import Totals
 from w2v.utils import call_on_class_only
@@ -513,9 +513,9 @@ class Word2Vec(SaveLoad):
         Raises:
             RuntimeError: No word has weights.
         """
-        if not len(self.wv.vectors):
+        if not (kept_rows := len(self._word_rows().get())):
             raise RuntimeError("There are no weights to update yet. Call build_vocab first.")
-        self._resize_weights(len(self.wv.vectors))
+        self._resize_weights(kept_rows)
 
     def _resize_weights(self, kept_rows: int) -> None:
         check_fits(
@@ -523,7 +523,7 @@ class Word2Vec(SaveLoad):
             f"The weights of {len(self.wv):,} words of size {self.vector_size}",
             "Raise {min_count}, set {max_final_vocab} or lower {vector_size}.",
         )
-        resize_words(self.wv, kept_rows, self._config())
+        resize_words(self._word_rows(), kept_rows, self._config())
         self._resize_outputs(kept_rows)
 
     def _resize_outputs(self, kept_rows: int, only_if_short: bool = False) -> None:
@@ -537,7 +537,7 @@ class Word2Vec(SaveLoad):
     def reset_from(self, other_model: "Word2Vec") -> None:
         """Take a copy of the vocabulary of `other_model`, and start from fresh weights."""
         self._corpora.forget()
-        vectors = new_vectors(self.vector_size)
+        vectors = self._new_words()
         words.copy_keys(other_model.wv, vectors)
         if not other_model.wv._integers_are_rows:
             vectors._integers_are_rows = False
@@ -695,7 +695,7 @@ class Word2Vec(SaveLoad):
                 raise RuntimeError(Advice(f"{cause}.", remedy, shell=""))
             cause += f", and no word that comes at least {self.effective_min_count} times was kept."
             raise RuntimeError(Advice(cause, "Give more text, or lower {min_count}."))
-        if len(self.wv.vectors) != len(self.wv):
+        if len(self._word_rows().get()) != len(self.wv):
             raise RuntimeError("The vocabulary has no weights yet. Call prepare_weights first.")
         if not self.wv.expandos.keys() >= {"count", "sample_int"}:
             raise ValueError(
@@ -766,11 +766,12 @@ class Word2Vec(SaveLoad):
         if not self.negative or not hasattr(self, "syn1neg"):
             raise RuntimeError("Predicting words needs a model trained with negative sampling.")
         self._check_predicts_from_words("predict_output_word")
-        rows = [self.wv.get_index(word) for word in context_words_list if word in self.wv]
-        if not rows:
+        if not (known := [word for word in context_words_list if word in self.wv]):
             logger.warning("none of the context words is in the vocabulary")
             return None
-        best = likeliest_words(self.wv.vectors[rows], self.syn1neg, self.cbow_mean, topn)
+        best = likeliest_words(
+            np.array(list(map(self.wv.get_vector, known))), self.syn1neg, self.cbow_mean, topn
+        )
         return [(self.wv.index_to_key[row], chance) for row, chance in best]
 
     def recommend(
@@ -936,20 +937,31 @@ class Word2Vec(SaveLoad):
     def _vector_sets(self) -> list[KeyedVectors]:
         return [self.wv]
 
+    def _new_words(self) -> KeyedVectors:
+        return new_vectors(self.vector_size)
+
+    def _word_rows(self) -> Place:
+        return Place(self.wv, "vectors")
+
+    def _weights_changed(self) -> None:
+        for vectors in self._vector_sets():
+            vectors._weights_changed()
+
     def _outputs(self) -> dict[str, str]:
         used = (NODES, "syn1", self.hs), (TARGETS, "syn1neg", self.negative)
         return {name: attribute for name, attribute, in_use in used if in_use}
 
     def _matrices(self) -> dict[str, Place]:
         outputs = {name: Place(self, attribute) for name, attribute in self._outputs().items()}
-        return {WORDS: Place(self.wv, "vectors"), **outputs}
+        return {WORDS: self._word_rows(), **outputs}
 
     def _network(self, frozen: bool = False) -> Network:
-        """A frozen one is only read, and has no documents."""
-        places = self._matrices()
+        """A frozen one is only read, and has the words' finished vectors as its only inputs."""
         if frozen:
-            weights = {name: p.for_reading() for name, p in places.items() if name != DOCUMENTS}
+            places = Word2Vec._matrices(self) | {WORDS: Place(self.wv, "vectors")}
+            weights = {name: place.for_reading() for name, place in places.items()}
         else:
+            places = self._matrices()
             weights = {name: place.for_training() for name, place in places.items()}
         locks = {name: x for name in weights if (x := places[name].locks()) is not None}
         tokens, texts = self.corpus_total_words, self.corpus_count

@@ -13,6 +13,8 @@ from w2v.storage.state import Stateful
 #: What files may name in w2v, with its public module. These names outlive any move of the code.
 OWN_CLASSES = {
     "Doc2Vec": "w2v.models.doc2vec",
+    "FastText": "w2v.models.fasttext",
+    "FastTextKeyedVectors": "w2v.models.fasttext",
     "FrozenPhrases": "w2v.models.phrases",
     "KeyedVectors": "w2v.models.keyedvectors",
     "Node2Vec": "w2v.models.node2vec",

@@ -14,6 +14,7 @@ from w2v._io.atomic import Target, atomic_write
 from w2v._io.opening import is_path, name_of, open_binary
 from w2v._system.messages import Advice
 from w2v.storage.errors import ModelFileError, cut_short, damaged, malformed_is_damaged
+from w2v.storage.facebook import SIGNATURE as FACEBOOK_SIGNATURE
 from w2v.storage.names import Builder
 from w2v.storage.native.container import START_BYTES, is_native, read_tensors, write_tensors
 from w2v.storage.native.decode import decode
@@ -172,6 +173,8 @@ def _not_a_model(start: bytes) -> ModelFileError:
         return cut_short(f"it has {len(start)} bytes")
     if start.startswith(b"version https://git-lfs"):
         return ModelFileError("it is a Git LFS pointer. Fetch the real file with `git lfs pull`")
+    if start.startswith(FACEBOOK_SIGNATURE):
+        return ModelFileError("it is fastText's .bin. Use w2v.models.fasttext.load_facebook_model")
     if _VECTORS.match(start):
         return ModelFileError(
             "it looks like word2vec or GloVe vectors. Use KeyedVectors.load_word2vec_format"

@@ -18,6 +18,10 @@ class Stateful:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in self._transient}
 
+    def _gensim_state(self) -> dict[str, Any]:
+        """The attributes of gensim's counterpart. Private ones are left out later."""
+        return self.__getstate__()
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(item for item in state.items() if item[0] not in GENSIM_BOOKKEEPING)
         if state.get("__numpys"):  # gensim is unpickling this, and will call `_load_specials`.

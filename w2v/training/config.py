@@ -16,7 +16,9 @@ from w2v._system.checks import real_number, whole_number
 from w2v._system.cpu_budget import cpu_budget, cpu_ceiling
 from w2v._system.messages import Advice
 
-Group = Literal["model", "vocabulary", "documents", "input", "running", "call"]
+Group = Literal["model", "vocabulary", "documents", "subwords", "input", "running", "call"]
+
+LONGEST_NGRAM = 1000
 
 
 class Setting(NamedTuple):
@@ -92,6 +94,16 @@ class Config:
     dm_concat: int = _setting(0, bool, "documents", "in PV-DM, concatenate the inputs")
     dm_tag_count: int = _setting(1, int, "documents", "tags of each document, if concatenated")
 
+    min_n: int = _setting(3, int, "subwords", "the shortest n-gram", _whole(0, LONGEST_NGRAM))
+    max_n: int = _setting(6, int, "subwords", "the longest; 0 for none", _whole(0, LONGEST_NGRAM))
+    bucket: int = _setting(
+        2_000_000,
+        int,
+        "subwords",
+        "rows to hash them to; unused ones are free",
+        _whole(0, 2**31 - 1),
+    )
+
     encoding: str = _setting("utf-8", str, "input", "of the text", lambda _, v: codecs.lookup(v))
     errors: str = _setting(
         "strict", str, "input", "what to do with bad bytes", lambda _, v: codecs.lookup_error(v)
@@ -125,6 +137,8 @@ class Config:
 
     tagged: bool = False
     """Whether texts have tags with vectors of their own. It is the kind of model, not a setting."""
+    subwords: bool = False
+    """Whether words have n-grams. The settings of those are kept by the model's vectors."""
 
     def __post_init__(self) -> None:
         for name, setting in SETTINGS.items():
@@ -169,6 +183,8 @@ class Config:
         """The settings that shape a run, under the names that the caller knows."""
         names = setting_names(self.tagged)
         shape = {name: getattr(self, name) for name in names if SETTINGS[name].shapes_run}
+        if self.subwords:
+            shape |= {"min_n": self.min_n, "max_n": self.max_n, "bucket": self.bucket}
         if self.tagged:
             shape["dm"], shape["dm_mean"] = int(not shape.pop("sg")), shape.pop("cbow_mean")
         return shape
@@ -180,7 +196,7 @@ CALL_SETTINGS = frozenset(name for name, setting in SETTINGS.items() if setting.
 
 def setting_names(tagged: bool) -> list[str]:
     """The settings that a model of words, or of tagged documents, keeps as attributes."""
-    left_out = ("call",) if tagged else ("call", "documents")
+    left_out = ("call", "subwords") if tagged else ("call", "subwords", "documents")
     return [name for name, setting in SETTINGS.items() if setting.group not in left_out]
 
 

@@ -9,7 +9,8 @@ from w2v._system.messages import Advice
 from w2v.vectors.columns.files import write_columns
 from w2v.vectors.table import saving_order
 
-_KINDS = [name for name in FORMATS if name not in ("projector", "gensim")]  # The command's own.
+_COMMAND_ONLY = ("projector", "fasttext", "gensim")
+_KINDS = [name for name in FORMATS if name not in _COMMAND_ONLY]
 
 
 def export(wv: Any, target: Any, kind: str | None, newlines: bool = False) -> None:

@@ -32,8 +32,8 @@ def mean_vectors(
     from scipy.sparse import csr_array
 
     batch = _read(wv, texts)
-    dtype, found = working_type(wv.vectors), batch.rows >= 0
-    vectors = wv.vectors[batch.rows].astype(dtype, copy=False)
+    vectors, found = wv._rows(batch.rows), batch.rows >= 0
+    vectors = vectors.astype(dtype := working_type(vectors), copy=False)
     vectors[~found] = 0
     for place in np.flatnonzero(~found).tolist():
         word = batch.words[place]

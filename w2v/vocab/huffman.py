@@ -60,7 +60,28 @@ def huffman_paths(counts: NDArray[np.int64]) -> Paths:
         left, right = heapq.heappop(heap), heapq.heappop(heap)
         children += [left.number, right.number]
         heapq.heappush(heap, _subtree(left + right, number))
-    # A child's place in that list is twice its parent plus its bit. The root has none.
+    return _paths(children, size)
+
+
+def facebook_paths(counts: NDArray[np.int64]) -> Paths:
+    """Build fastText's tree, which breaks ties otherwise and trains on the opposite labels."""
+    size, weights = len(counts), np.maximum(counts, 1).tolist()
+    words, children = np.argsort(-counts, kind="stable").tolist(), []
+    node = size  # Nodes are made lightest first, so they need no heap.
+    for _ in range(size - 1):
+        for _ in range(2):
+            if words and (node == len(weights) or weights[words[-1]] < weights[node]):
+                children.append(words.pop())
+            else:
+                children.append(node)
+                node += 1
+        weights.append(weights[children[-2]] + weights[children[-1]])
+    paths = _paths(children, size)
+    return paths._replace(bits=paths.bits ^ np.uint8(1))
+
+
+def _paths(children: list[int], size: int) -> Paths:
+    # A child's place in the list is twice its parent plus its bit. The root has none.
     places = np.full(max(0, 2 * size - 1), -1)
     places[children] = np.arange(len(children))
 

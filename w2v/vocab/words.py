@@ -1,5 +1,6 @@
 """Giving words rows, and each row its count, its subsampling threshold and its Huffman path."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -89,10 +90,10 @@ def counts_of(keys: Keys) -> np.ndarray:
     return keys.expandos.get("count", np.zeros(0, np.int64))
 
 
-def build_tree(keys: Keys) -> None:
+def build_tree(keys: Keys, tree: Callable[[Any], huffman.Paths] = huffman.huffman_paths) -> None:
     """Give each word its Huffman `code`, and its path of inner nodes, `point`."""
     counts = np.maximum(counts_of(keys), 1)  # Many zeros would make a chain, not a tree.
-    keys.expandos["point"], keys.expandos["code"] = huffman.huffman_paths(counts).split()
+    keys.expandos["point"], keys.expandos["code"] = tree(counts).split()
 
 
 def complete_words(keys: Keys, hs: bool) -> None:

@@ -18,8 +18,8 @@ def to_gensim(source: Stateful) -> Any:
     if kind == "FrozenPhrases":
         target = cls(_from_gensim(OWN_CLASSES[kind], "Phrases")())
     else:
-        target = cls(0) if kind == "KeyedVectors" else cls()
-    for name, value in source.__getstate__().items():
+        target = cls(*{"KeyedVectors": [0], "FastTextKeyedVectors": [0] * 4}.get(kind, []))
+    for name, value in source._gensim_state().items():
         if value is None:  # A property may work out what None stands for, as `workers` does.
             value = getattr(source, name, None)
         if not name.startswith("_"):

@@ -24,11 +24,14 @@ _CLASSES = {
     **{f"gensim{module[3:]}:{name}": name for name, module in OWN_CLASSES.items()},
     "gensim.models.keyedvectors:Word2VecKeyedVectors": "KeyedVectors",
     "gensim.models.keyedvectors:EuclideanKeyedVectors": "KeyedVectors",
+    "gensim.models.keyedvectors:FastTextKeyedVectors": "FastTextKeyedVectors",
     "gensim.models.phrases:Phraser": "FrozenPhrases",
 }
 _FUNCTIONS = {f"gensim{module[3:]}:{name}": name for name, module in OWN_FUNCTIONS.items()}
 #: Parts of gensim 3's models, which become plain dictionaries.
 _PARTS = {
+    "gensim.models.fasttext:FastTextTrainables",
+    "gensim.models.fasttext:FastTextVocab",
     "gensim.models.keyedvectors:Vocab",
     "gensim.models.keyedvectors:CompatVocab",
     "gensim.models.word2vec:Vocab",
@@ -126,6 +129,7 @@ class _Converter:
         unwanted = {
             *GENSIM_BOOKKEEPING,
             "load",
+            "load_fasttext_format",
             "load_word2vec_format",
             *(["callbacks"] if "trainables" in stored else []),
         }
@@ -221,8 +225,8 @@ def _refusal(name: str) -> ModelFileError:
     if name.startswith("gensim."):
         return ModelFileError(
             f"it holds {name}, which w2v does not read: it opens gensim 4's Word2Vec, Doc2Vec, "
-            "KeyedVectors and Phrases, and Word2Vec from 0.13.4 on. Export its vectors from gensim "
-            "with save_word2vec_format"
+            "KeyedVectors and Phrases, Word2Vec from 0.13.4 on and FastText from 3.7 on. Export "
+            "its vectors from gensim with save_word2vec_format"
         )
     cause = f"it is a pickle that would run code ({name}), so it was refused."
     return ModelFileError(Advice(cause, "If you trust the file, pass {allow_pickle=True}"))

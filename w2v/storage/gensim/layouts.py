@@ -15,8 +15,16 @@ def upgrade(kind: str, state: State) -> None:
     """Bring the attributes of one of gensim's objects up to date, in place."""
     if kind == "KeyedVectors" and "index_to_key" not in state:
         _upgrade_vectors(state)
+    elif kind == "FastTextKeyedVectors" and "index_to_key" not in state:
+        _upgrade_ngrams(state)
+        _upgrade_vectors(state)
     elif kind in ("Word2Vec", "Doc2Vec"):
         _upgrade_model(state)
+    elif kind == "FastText" and "trainables" in state:
+        _upgrade_model(state)
+        del state["bucket"]
+        for name in ("vectors_vocab_lockf", "vectors_ngrams_lockf"):
+            state.pop(name, None)  # Their shape is not that of locks now.
     elif kind in ("Phrases", "FrozenPhrases") and "connector_words" not in state:
         _upgrade_phrases(state)
 
@@ -49,6 +57,18 @@ def _upgrade_vectors(state: State) -> None:
         norms=None,
         mapfile_path=None,
     )
+
+
+def _upgrade_ngrams(state: State) -> None:
+    if not state.get("compatible_hash"):
+        raise ModelFileError(
+            "its n-grams are hashed as in gensim 3.6 and earlier, which is not fastText's way. "
+            "Train it again, or export its words from gensim 3.8 with save_word2vec_format"
+        )
+    rows_of = state.pop("hash2index", None)
+    if rows_of and any(bucket != row for bucket, row in rows_of.items()):  # 3.7.0 packed them.
+        rows = state.pop("vectors_ngrams")[list(rows_of.values())]
+        state["_ngrams"] = {"rows": rows, "buckets": np.array(list(rows_of), np.uint32)}
 
 
 def _upgrade_model(state: State) -> None:

@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike
 from w2v._io.decoding import UndecodableError, check_codec, to_text, utf8_chunks
 from w2v._io.opening import is_path, is_url, local_path, name_of, open_binary
 from w2v._system.messages import Advice
+from w2v.storage.facebook import SIGNATURE
 from w2v.vectors.word2vec import _rows
 from w2v.vectors.word2vec.lines import (
     MAX_DIMENSIONS,
@@ -258,6 +259,11 @@ class BinaryVectorReader(VectorReader):
         line, _, self._data = stream.read(BLOCK_BYTES).partition(b"\n")
         self._at = 0
         refuse_sparse(self.name, self._data)
+        if line.startswith(SIGNATURE):
+            raise ValueError(
+                f"{self.name} is fastText's .bin, not word2vec's. "
+                "Use w2v.models.fasttext.load_facebook_vectors"
+            )
         header = parse_header(line)
         if header is None:
             raise ValueError(

@@ -94,4 +94,5 @@ def write(
 
 def _has_facebooks_tree(wv: "FastTextKeyedVectors") -> bool:
     paths = Paths.join(wv.expandos["point"], wv.expandos["code"])
-    return all(map(np.array_equal, paths, facebook_paths(wv.expandos["count"])))
+    pairs: Any = zip(paths, facebook_paths(wv.expandos["count"]), strict=True)
+    return all(np.array_equal(ours, theirs) for ours, theirs in pairs)

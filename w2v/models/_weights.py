@@ -106,8 +106,9 @@ def warn_of_untrained(dv: KeyedVectors, is_new: np.ndarray, before: np.ndarray) 
 
 def agreed_seed(seed: Any, config: Config) -> int:
     """Return the seed, or for None a random one that all ranks share, as they must start alike."""
-    drawn = seed is None
-    return int(Cluster(config.comm).broadcast(np.random.SeedSequence().entropy) if drawn else seed)
+    if seed is None:
+        seed = Cluster(config.comm).broadcast(np.random.SeedSequence().entropy)
+    return int(seed)
 
 
 def _randomised(out: Weights, seed: int | None, first_row: int, config: Config) -> Weights:

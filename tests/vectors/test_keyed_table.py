@@ -22,7 +22,8 @@ def test_names_and_signatures_are_gensims(theirs):
         if getattr(value, "__module__", "") == module.__name__ and not name.startswith("_")
     ]
     public = {name for name in dir(type(theirs)) if not name.startswith("_")}
-    added = {"build_index", "most_similar_batch", "to_gensim"}
+    added = {"build_index", "most_similar_batch", "to_gensim", "to_frame", "export"}
+    added |= {"embedding_matrix", "encode_texts", "mean_vectors"}
     present = {name for name in dir(KeyedVectors) if hasattr(KeyedVectors, name)}
     assert {name for name in present if not name.startswith("_")} == public | added
     pairs += [(getattr(type(theirs), name), getattr(KeyedVectors, name)) for name in public]

@@ -112,7 +112,6 @@ assert wv.n_similarity(["noodle", "bar"], ["thai", "diner"]) <= 1
 assert wv.doesnt_match(odd := ["tea", "coffee", "gravel"]) in odd
 score, sections = wv.evaluate_word_analogies(datapath("questions-words.txt"), restrict_vocab=500)
 print([len(part["correct"] + part["incorrect"]) for part in sections])
-assert 0 < wv.wmdistance(["premier", "visits", "perth"], ["leader", "tours", "sydney"]) < 2
 
 published = datapath("crime-and-punishment.bin")
 print(load_facebook_vectors(published)["landlady"].round(4))

@@ -91,6 +91,7 @@ def test_every_query_takes_unknown_words(model):
     assert wv.most_similar_cosmul([word, "t0w2"], ["zebra"])[0][0].startswith("t0")
     assert wv.doesnt_match([word, "t0w2", "t0w3", "t1w1x"]) == "t1w1x"
     assert wv.distances(word, ["zebra"])[0] == pytest.approx(wv.distance(word, "zebra"), abs=1e-6)
+    assert 0 < wv.wmdistance([word], ["t0w2x"]) < wv.wmdistance([word], ["t1w2x"])
     assert wv.rank(word, "t0w1") < wv.rank(word, "t1w2x")
     assert wv.vectors_for_all([word, "t0w1"]).index_to_key == [word, "t0w1"]
     assert wv.vectors_for_all([word, "t0w1"], allow_inference=False).index_to_key == ["t0w1"]

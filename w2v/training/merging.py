@@ -129,9 +129,9 @@ def plan_hot_rows(
 
 
 def plan_held_rows(
-    network: Network, schedule: Schedule, workers: int, epoch_words: int
+    network: Network, schedule: Schedule, workers: int, epoch_words: int, hot: dict[str, HotRows]
 ) -> dict[str, range]:
-    """Choose the rows that another worker is likely to write while one is using them."""
+    """Choose the rows, beyond the hot ones, that another worker may write while one uses them."""
     if workers < 2:
         return {}
     usages = usage(network, schedule, workers, epoch_words)
@@ -141,6 +141,8 @@ def plan_held_rows(
         if name in usages:
             clashes = usages[name].rates / kept * stay * (workers - 1)
             first = int((clashes > _MOST_CLASHES[name]).sum())
+            if name in hot and hot[name].first <= first:
+                first = max(first, hot[name].first + len(hot[name].periods))
             held[name] = range(first, int((clashes > _CLASHES_WORTH_A_COPY).sum()))
     return held
 

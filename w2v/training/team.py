@@ -106,7 +106,7 @@ class Hogwild(Team):
     ) -> None:
         super().__init__(network)
         hot = plan_hot_rows(network, schedule, workers, words)
-        held = plan_held_rows(network, schedule, workers, words)
+        held = plan_held_rows(network, schedule, workers, words, hot)
         new = partial(network.worker, schedule.alpha, exact_loss=exact_loss, hot=hot, held=held)
         self.members = [MeteredWorker(new(), schedule.alpha) for _ in range(workers)]
         self._threads = min(workers, cpu_ceiling())

@@ -27,6 +27,7 @@ include "_core/window.pxi"
 include "_core/architectures.pxi"
 include "_core/lanes.pxi"
 include "_core/ledger.pxi"
+include "_core/linger.pxi"
 
 if os.environ.get("W2V_ISA"):
     use_kernel(os.environ["W2V_ISA"].lower())

@@ -2,10 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from queue import SimpleQueue
-
-Together = Callable[[Callable[[int], object]], None]
-"""Calls a function on every thread, with the thread's number, and waits for them all."""
 
 
 def run_threads(
@@ -50,34 +46,3 @@ def run_threads(
         thread.join()
     if errors:
         raise errors[0]
-
-
-def lead_threads(count: int, lead: Callable[[Together], object]) -> None:
-    """Call `lead(together)` here, with `count - 1` more threads standing by for short steps."""
-    orders: list[SimpleQueue[Callable[[int], object] | None]] = [
-        SimpleQueue() for _ in range(count - 1)
-    ]
-    successes: SimpleQueue[bool] = SimpleQueue()
-
-    def together(step: Callable[[int], object]) -> None:
-        for queue in orders:
-            queue.put(step)
-        step(0)
-        if not all(successes.get() for _ in orders):
-            raise threading.BrokenBarrierError  # the other thread's error came first, and is raised
-
-    def dismiss() -> None:
-        successes.put(False)
-        for queue in orders:
-            queue.put(None)
-
-    def work(thread: int) -> None:
-        if thread == 0:
-            lead(together)
-            dismiss()
-        else:
-            while step := orders[thread - 1].get():
-                step(thread)
-                successes.put(True)
-
-    run_threads(count, work, dismiss)

@@ -16,10 +16,10 @@ from w2v._system.cluster import Cluster
 from w2v._system.cpu_budget import cpu_ceiling
 from w2v._system.memory import check_fits
 from w2v._system.messages import Advice, warn
-from w2v._system.threads import Together, lead_threads
 from w2v.corpus.base import Corpus
 from w2v.training.config import Config
 from w2v.training.feeds import Feed, Task
+from w2v.training.lockstep import Together, lead_threads
 from w2v.training.merging import plan_hot_rows
 from w2v.training.network import DOCUMENTS, Network
 from w2v.training.round_plan import Due, Pace, Planner, Round, tallies

@@ -30,10 +30,13 @@ _ENOUGH_USES = {
 # ones nothing. A negative comes with five uses at once.
 _GOOD_PERIODS = {WORDS: 48, SUBWORDS: 48, DOCUMENTS: 48, NODES: 48, TARGETS: 192}
 _LEAST_PERIODS = {WORDS: 3, SUBWORDS: 3, DOCUMENTS: 3, NODES: 3, TARGETS: 16}
+# A rare row's copy is out of cache whenever it merges, so it must serve more uses to pay. Most of a
+# subword's uses reach it in bulk, from the copies of words.
+_LEAST_RARE_PERIODS = {WORDS: 16, SUBWORDS: 320, DOCUMENTS: 16, NODES: 16, TARGETS: 64}
 # Rare rows may lag because they learn from busy ones that do not. Where all rows are alike, as
 # on a graph, none may.
 _BUSY_MERGES_PER_RUN = 400
-_PRIVATE_MERGES_PER_EPOCH = 4
+_PRIVATE_MERGES_PER_EPOCH, _COMPOSED_MERGES_PER_EPOCH = 4, 2
 # Copies that have all reached the optimum may together go this far past it: under 2, it dies out.
 _MOST_OVERSHOOT = 1.8
 _NEGATIVE_STAY = 15
@@ -103,7 +106,10 @@ def plan_hot_rows(
         usages[DOCUMENTS] = Usage(network.tag_rates, _BUDGETS[DOCUMENTS] / (workers - 1))
     plans, rates, run_words = {}, {}, epoch_words * schedule.epochs
     for name, used in usages.items():
-        longest = used.rates * epoch_words / (workers * _PRIVATE_MERGES_PER_EPOCH)
+        # Composing a word from its subwords costs as much as a merge, so any copy of it pays.
+        composed = name == WORDS and network.bags is not None
+        merges = _COMPOSED_MERGES_PER_EPOCH if composed else _PRIVATE_MERGES_PER_EPOCH
+        longest = used.rates * epoch_words / (workers * merges)
         if name == NODES:  # A tree's top is always busy, so the words say whether the rest may lag.
             pace = np.maximum(used.rates, _busy_rate(network.vocab.word_rates))
             longest = np.minimum(longest, pace * run_words / (workers * _BUSY_MERGES_PER_RUN))
@@ -114,8 +120,8 @@ def plan_hot_rows(
         periods = np.minimum(wanted, used.allowance / weights)
         weights = np.maximum(weights, _MOST_OVERSHOOT / workers)
         plans[name] = periods.astype(np.int32), weights.astype(np.float32)
-        # A rare row's copy is out of cache whenever it merges, so it must serve more uses to pay.
-        pays = (periods >= _LEAST_PERIODS[name]) & (longest >= _GOOD_PERIODS[name] / 3)
+        rare = 0 if composed else _LEAST_RARE_PERIODS[name]
+        pays = (periods >= _LEAST_PERIODS[name]) & (longest >= rare)
         rates[name] = used.rates[pays]
     least_rate = _rate_that_fits(network, rates)
     hot = {}

@@ -1,13 +1,16 @@
 """Predict scaling beyond this machine, from measured rates and the real merge plans.
 
-Measured: one worker's speed, the serial part of a call, and how fast each input yields jobs.
+Measured: one worker's speed, the cost of a row that another core wrote last, the serial part of a
+call, and how fast each input yields jobs.
 Calculated from the plans: the rows that move between cores, and the bytes between machines.
 --scale multiplies every word count, to stand for a larger corpus with the same vocabulary.
 """
 
 import argparse
+import os
 import time
 from functools import partial
+from unittest import mock
 
 import numpy as np
 from corpus import default_corpus
@@ -80,6 +83,20 @@ def core_traffic(network, schedule, workers, words, private=True):
     return total * (1 - 1 / workers), busiest
 
 
+def measure_workers(model, path):
+    """One worker's seconds a word, and the seconds that two lose for each row that they pass."""
+
+    def seconds_a_word(workers):
+        model.workers, before = workers, model.total_train_time
+        model.train(corpus_file=path, total_words=model.corpus_total_words, epochs=1)
+        return workers * (model.total_train_time - before) / model.corpus_total_words
+
+    with mock.patch.dict(os.environ, W2V_PRIVATE_ROWS="0"):
+        one, two = np.median([(seconds_a_word(1), seconds_a_word(2)) for _ in range(3)], axis=0)
+    rows = core_traffic(model._network(), model._config().schedule, 2, 1, private=False)[0]
+    return one, max(0, two - one) / rows
+
+
 def network_traffic(network, schedule, nodes, cores, words):
     """Bytes that each node reduces for each token that it trains, and the tokens of a round."""
     planner = round_plan.Planner(network, schedule, network.trained, nodes, words)
@@ -97,14 +114,15 @@ def main():
     parser.add_argument("mode", choices=list(MODES)[:4])
     parser.add_argument("--corpus")
     parser.add_argument("--scale", type=float, nargs="+", default=[1, 100, 10_000])
-    parser.add_argument("--row-ns", type=float, default=150, help="a row's cost from a far core")
+    parser.add_argument("--row-ns", type=float, help="a moved row's cost, if not as measured")
     parser.add_argument("--hop-ns", type=float, default=240, help="the latency between far cores")
     parser.add_argument("--node-cores", type=int, default=16)
     options = parser.parse_args()
     path = options.corpus or default_corpus()
-    arguments = {"corpus_file": path, "workers": 1, "epochs": 1, **MODES[options.mode][1]}
+    arguments = {"corpus_file": path, "epochs": 1, **MODES[options.mode][1]}
     model = Word2Vec(**arguments)
-    word_seconds = model.total_train_time / model.corpus_total_words
+    word_seconds, row_seconds = measure_workers(model, path)
+    row_seconds = options.row_ns * 1e-9 if options.row_ns else row_seconds
     model.epochs = 5
     network, schedule, serial = (
         model._network(),
@@ -113,7 +131,7 @@ def main():
     )
     one_worker = word_seconds * model.corpus_total_words * model.epochs
     print(
-        f"one worker: {1e-6 / word_seconds:.2f}M words/s; "
+        f"one worker: {1e-6 / word_seconds:.2f}M words/s; a moved row: {row_seconds * 1e9:.0f} ns; "
         f"serial: {serial:.2f} s, {serial / one_worker:.2%}"
     )
     for name, rate in feed_rates(path, model.wv.key_to_index, model.corpus_total_words).items():
@@ -125,7 +143,7 @@ def main():
 
         def seconds_a_word(workers, private=True, words=words):
             rows, busiest = core_traffic(network, schedule, workers, words, private)
-            shared = (word_seconds + rows * options.row_ns * 1e-9) / workers
+            shared = (word_seconds + rows * row_seconds) / workers
             return rows, max(shared, busiest * options.hop_ns * 1e-9)
 
         for workers in (2, 4, 16, 64):
@@ -137,7 +155,7 @@ def main():
             print(
                 f"  {workers:2} cores: {rows:.2f} rows a word, "
                 f"{word_seconds / (seconds + overhead):4.1f}x "
-                f"(plain Hogwild: {plain_rows:.2f} rows, {word_seconds / (plain + overhead):4.1f}x)"
+                f"(no private rows: {plain_rows:.2f} rows, {word_seconds / (plain + overhead):4.1f}x)"
             )
         compute = seconds_a_word(options.node_cores)[1]
         for nodes in (2, 8, 32):

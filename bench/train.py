@@ -140,6 +140,7 @@ def train_once(package, mode, source, path, arguments, judge):
         quality |= word_quality(model)
     return {
         "rate": model.corpus_total_words * model.epochs / seconds,
+        "training_seconds": model.total_train_time,
         "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
         "quality": quality,
     }

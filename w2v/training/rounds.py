@@ -20,7 +20,7 @@ from w2v.corpus.base import Corpus
 from w2v.training.config import Config
 from w2v.training.feeds import Feed, Task
 from w2v.training.lockstep import Together, lead_threads
-from w2v.training.merging import plan_hot_rows
+from w2v.training.merging import plan_held_rows, plan_hot_rows
 from w2v.training.network import DOCUMENTS, Network
 from w2v.training.round_plan import Due, Pace, Planner, Round, tallies
 from w2v.training.team import MeteredWorker, Team, Watch
@@ -76,8 +76,10 @@ class Rounds(Team):
             name: _inner.Replicas(network.weights[name], [copy[name] for copy in self._copies])
             for name in names
         }
-        hot = plan_hot_rows(network, schedule, workers // shards, words // sum(all_shards))
-        new = partial(network.worker, schedule.alpha, exact_loss=config.compute_loss, hot=hot)
+        crew = network, schedule, workers // shards, words // sum(all_shards)
+        hot = plan_hot_rows(*crew)
+        held, exact = plan_held_rows(*crew, hot), config.compute_loss
+        new = partial(network.worker, schedule.alpha, exact_loss=exact, hot=hot, held=held)
         self._workers = [new(instead=self._copies[number % shards]) for number in range(workers)]
         self._shards = [self._workers[number::shards] for number in range(shards)]
         self.members = [MeteredWorker(worker, schedule.alpha) for worker in self._workers]

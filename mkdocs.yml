@@ -36,21 +36,21 @@ nav:
       - text.md
       - documents.md
       - products.md
-  - Guide:
-      - api.md
-      - tuning.md
       - graphs.md
       - fasttext.md
-      - cli.md
+  - Guide:
       - migration.md
       - input.md
+      - phrases.md
+      - api.md
+      - cli.md
+      - tuning.md
+      - threads.md
       - vectors.md
       - pretrained.md
       - exports.md
-      - phrases.md
-      - performance.md
-      - threads.md
       - formats.md
+      - performance.md
   - Reference:
       - reference/word2vec.md
       - reference/doc2vec.md

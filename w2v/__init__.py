@@ -1,4 +1,4 @@
-"""Fast word2vec and doc2vec with gensim's API."""
+"""Fast word2vec, doc2vec, fastText and node2vec with gensim's API."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

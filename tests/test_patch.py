@@ -95,6 +95,8 @@ def test_without_gensim_w2v_stands_in():
 
         assert importlib.util.find_spec("gensim")
         assert simple_preprocess is w2v.utils.simple_preprocess
+        from gensim.parsing.porter import PorterStemmer
+        assert PorterStemmer is w2v.parsing.porter.PorterStemmer
         assert "w2v" in importlib.metadata.metadata("gensim")["Summary"]
         for statement in ("from gensim.models import LdaModel", "import gensim.corpora"):
             with pytest.raises(ImportError, match="standing in.*pip install gensim"):

@@ -39,6 +39,7 @@ def test_metapaths(cli):
         ("edges.txt -q 0.5", "write --q"),
         ("edges.txt --p 0", "--p must be a number above 0"),
         ("edges.txt --doc2vec", "--doc2vec is not for graphs"),
+        ("edges.txt --files", "--files is not for graphs"),
         ("edges.csv", "--delimiter"),
         ("corpus.txt", "--no-weighted"),
     ],

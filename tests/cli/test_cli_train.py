@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from w2v import Doc2Vec, KeyedVectors, Word2Vec
+from w2v import Doc2Vec, FastText, KeyedVectors, Word2Vec
 from w2v.cli.settings import SETTINGS
 
 SMALL = "--size 8 --epochs 1 --workers 1"
@@ -26,11 +26,12 @@ def test_the_first_command_needs_no_options(cli):
 
 def test_every_setting_is_a_flag_whose_help_gives_the_true_default():
     arguments = {
+        **inspect.signature(FastText).parameters,
         **inspect.signature(Doc2Vec).parameters,
         **inspect.signature(Word2Vec).parameters,
     }
     objects = {"sentences", "documents", "hashfxn", "trim_rule", "callbacks", "dv", "kwargs"}
-    otherwise = {"corpus_file", "settings", "comm", "progress", "cache_corpus"}
+    otherwise = {"corpus_file", "settings", "comm", "progress", "cache_corpus", "word_ngrams"}
     assert SETTINGS.keys() == arguments.keys() - objects - otherwise
     for name, setting in SETTINGS.items():
         assert setting.default == arguments[name].default, name

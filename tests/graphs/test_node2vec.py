@@ -86,6 +86,9 @@ def test_edge_vectors():
     for operator, vectors in expected.items():
         assert np.array_equal(model.edge_vectors(pairs, operator), vectors)
     assert np.array_equal(model.edge_vectors(pd.DataFrame(pairs)), a * b)
+    weighted = [(*pair, 0.5) for pair in pairs]
+    for edges in (weighted, pd.DataFrame(weighted)):
+        assert np.array_equal(model.edge_vectors(edges), a * b)
     assert model.edge_vectors([]).shape == (0, 16)
     with pytest.raises(ValueError, match="hadamard"):
         model.edge_vectors(pairs, "sum")

@@ -82,7 +82,7 @@ def test_a_newer_version_says_to_upgrade():
         header["__metadata__"].update(version="2", writer="w2v 9.0")
         header["matrix"]["dtype"] = "F128"
 
-    with pytest.raises(ValueError, match=r"version 2, from w2v 9\.0.*pip install -U w2v"):
+    with pytest.raises(ValueError, match=r"version 2, from w2v 9\.0.*Upgrade w2v"):
         from_bytes(with_header(SMALL, from_the_future))
 
 

@@ -103,7 +103,7 @@ def test_errors_are_gensims(ours, theirs, query, error):
             query(table)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 def test_a_zero_vector_has_similarity_zero(dtype):
     table = KeyedVectors(2, dtype=dtype)

@@ -13,7 +13,8 @@ from w2v.storage.saveload import GENSIM_VERSION
 #: The modules that gensim and w2v both have, by what follows the package's name.
 _PACKAGES = ("", ".models", ".parsing", ".test")
 _MODELS = ("callbacks", "doc2vec", "fasttext", "keyedvectors", "phrases", "word2vec")
-_HELPERS = (".downloader", ".matutils", ".parsing.preprocessing", ".test.utils", ".utils")
+_PARSING = (".parsing.porter", ".parsing.preprocessing")
+_HELPERS = (".downloader", ".matutils", *_PARSING, ".test.utils", ".utils")
 _MODULES = (*_PACKAGES, *_HELPERS, *(f".models.{name}" for name in _MODELS))
 _BASE_MODEL = "gensim.models.basemodel"
 

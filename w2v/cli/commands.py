@@ -43,7 +43,7 @@ examples:
 `w2v COMMAND --help` tells more."""
 
 PROGRAM = Parser(
-    prog="w2v", description="Train and query word and document vectors.", epilog=_EXAMPLES
+    prog="w2v", description="Train and query vectors of words, documents, items and nodes.", epilog=_EXAMPLES
 )
 PROGRAM.add_argument("--version", action="version", version=f"w2v {__version__}")
 PROGRAM.commands = PROGRAM.add_subparsers(title="commands", metavar="COMMAND", prog="w2v")
@@ -188,7 +188,7 @@ def _add_training(parser: Parser, single_run: bool) -> None:
         parser.set_defaults(**dict.fromkeys(absent))
 
 
-@_command("learn word or document vectors from text", "CORPUS... -o OUTPUT [options]")
+@_command("learn vectors from text, tables, events or a graph", "CORPUS... -o OUTPUT [options]")
 def _train(parser: Parser) -> None:
     """Learn vectors from text that has one sentence or document on each line, with
     white space between its words; or from a table, a log of events, a folder or

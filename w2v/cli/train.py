@@ -77,7 +77,8 @@ def read_inputs(options: Namespace) -> tuple[tuple[Any, ...], dict[str, Any]]:
 
 def _check_flags(options: Namespace) -> None:
     if options.fasttext and options.doc2vec:
-        raise UserError("--fasttext and its n-grams are for words, and cannot go with --doc2vec")
+        flag = "--tag" if options.tag else "--files" if options.files else "--doc2vec"
+        raise UserError(f"--fasttext and its n-grams are for words, and cannot go with {flag}")
     if options.format == "fasttext" and not options.fasttext:
         raise UserError("--format fasttext needs a model with n-grams: add --fasttext")
     if options.doc2vec and options.sg is not None:

@@ -45,7 +45,12 @@ def write_classes(name: str, vectors: Any, classes: int) -> None:
     from scipy.cluster.vq import kmeans2
 
     units = vectors.get_normed_vectors()
-    starts = np.linspace(0, len(units) - 1, min(classes, len(units))).astype(int)
+    # Each class starts at the common word least like the starts so far. Two in one group can stick.
+    common, starts = units[: 20 * classes], [0]
+    likeness = np.full(len(common), -np.inf)
+    while len(starts) < min(classes, len(units)):
+        likeness = np.maximum(likeness, common @ common[starts[-1]])
+        starts.append(int(likeness.argmin()))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A class may end up empty, which does no harm.
         _, labels = kmeans2(units, units[starts], iter=10, minit="matrix")

@@ -519,9 +519,6 @@ class FastText(Word2Vec):
 
     # The model as the layers below see it
 
-    def _kind(self) -> str:
-        return "FastText"
-
     def _config(self, **call: Any) -> Config:
         subwords = {name: getattr(self, name) for name in NGRAM_SETTINGS}
         return super()._config(**call, **subwords, subwords=True)

@@ -108,7 +108,7 @@ class Node2Vec(Word2Vec):
         """Describe pairs of nodes, for a classifier that predicts links.
 
         Args:
-            edges: (source, target) pairs, which need not be edges of the graph.
+            edges: (source, target) pairs, which need not be edges of the graph. A weight is ignored.
             operator: How their vectors are combined, element by element: "hadamard" (the product),
                 "average", "l1" (the absolute difference) or "l2" (its square).
 
@@ -121,10 +121,10 @@ class Node2Vec(Word2Vec):
         """
         if operator not in _OPERATORS:
             raise ValueError(f"operator must be one of {list(_OPERATORS)}, not {operator!r}.")
-        if hasattr(edges, "to_numpy"):  # Iterating a data frame would give its columns.
-            edges = edges.to_numpy().tolist()
+        if hasattr(edges, "columns"):  # Iterating a data frame would give its columns.
+            edges = edges[list(edges.columns[:2])].to_numpy().tolist()
         row = self.wv.get_index
-        rows = np.array([(row(source), row(target)) for source, target in edges], np.intp)
+        rows = np.array([(row(source), row(target)) for source, target, *_ in edges], np.intp)
         sources, targets = rows.reshape(-1, 2).T
         return _OPERATORS[operator](self.wv.vectors[sources], self.wv.vectors[targets])
 
@@ -152,6 +152,3 @@ class Node2Vec(Word2Vec):
                 cause = "is a setting of the walks, so give it to Walks."
                 raise ValueError(Advice(cause, setting=name))
             setattr(self, name, own)
-
-    def _kind(self) -> str:
-        return "Node2Vec"

@@ -137,7 +137,7 @@ def _parse_header(text: bytes) -> list[_Entry]:
     if version > FORMAT_VERSION:
         raise ModelFileError(
             f"the file has format version {version}, from {metadata.get('writer')}, and w2v "
-            f"{__version__} reads up to version {FORMAT_VERSION}. Upgrade: pip install -U w2v"
+            f"{__version__} reads up to version {FORMAT_VERSION}. Upgrade w2v to open it."
         )
     entries, offset = [], 0
     for name, fields in table.items():

@@ -36,7 +36,9 @@ _LEAST_RARE_PERIODS = {WORDS: 16, SUBWORDS: 320, DOCUMENTS: 16, NODES: 16, TARGE
 # Rare rows may lag because they learn from busy ones that do not. Where all rows are alike, as
 # on a graph, none may.
 _BUSY_MERGES_PER_RUN = 400
-_PRIVATE_MERGES_PER_EPOCH, _COMPOSED_MERGES_PER_EPOCH = 4, 2
+_PRIVATE_MERGES_PER_EPOCH = 4
+# A composed word also misses what other words teach its subwords, which matters less in a mixture.
+_COMPOSED_MERGES_PER_EPOCH, _MIXED_MERGES_PER_EPOCH = 24, 8
 # Copies that have all reached the optimum may together go this far past it: under 2, it dies out.
 _MOST_OVERSHOOT = 1.8
 _NEGATIVE_STAY = 15
@@ -105,10 +107,12 @@ def plan_hot_rows(
     if network.tag_rates is not None:
         usages[DOCUMENTS] = Usage(network.tag_rates, _BUDGETS[DOCUMENTS] / (workers - 1))
     plans, rates, run_words = {}, {}, epoch_words * schedule.epochs
+    mixes = network.architecture.mixes
+    composed_merges = _MIXED_MERGES_PER_EPOCH if mixes else _COMPOSED_MERGES_PER_EPOCH
     for name, used in usages.items():
         # Composing a word from its subwords costs as much as a merge, so any copy of it pays.
         composed = name == WORDS and network.bags is not None
-        merges = _COMPOSED_MERGES_PER_EPOCH if composed else _PRIVATE_MERGES_PER_EPOCH
+        merges = composed_merges if composed else _PRIVATE_MERGES_PER_EPOCH
         longest = used.rates * epoch_words / (workers * merges)
         if name == NODES:  # A tree's top is always busy, so the words say whether the rest may lag.
             pace = np.maximum(used.rates, _busy_rate(network.vocab.word_rates))

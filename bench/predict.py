@@ -155,7 +155,7 @@ def main():
             print(
                 f"  {workers:2} cores: {rows:.2f} rows a word, "
                 f"{word_seconds / (seconds + overhead):4.1f}x "
-                f"(no private rows: {plain_rows:.2f} rows, {word_seconds / (plain + overhead):4.1f}x)"
+                f"(none private: {plain_rows:.2f} rows, {word_seconds / (plain + overhead):4.1f}x)"
             )
         compute = seconds_a_word(options.node_cores)[1]
         for nodes in (2, 8, 32):

@@ -43,7 +43,9 @@ examples:
 `w2v COMMAND --help` tells more."""
 
 PROGRAM = Parser(
-    prog="w2v", description="Train and query vectors of words, documents, items and nodes.", epilog=_EXAMPLES
+    prog="w2v",
+    description="Train and query vectors of words, documents, items and nodes.",
+    epilog=_EXAMPLES,
 )
 PROGRAM.add_argument("--version", action="version", version=f"w2v {__version__}")
 PROGRAM.commands = PROGRAM.add_subparsers(title="commands", metavar="COMMAND", prog="w2v")

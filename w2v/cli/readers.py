@@ -64,7 +64,8 @@ def walk_settings(options: Namespace) -> dict[str, Any]:
     given = {name: x for name in GRAPH_FLAGS if (x := getattr(options, name)) is not None}
     if not (given or options.graph):
         return {}
-    others = "tag", "files", "doc2vec", "fasttext", "column", "by", "order", "gap", "lower", "tokenize"
+    for_texts = "tag", "files", "doc2vec", "fasttext", "lower", "tokenize"
+    others = *for_texts, "column", "by", "order", "gap"
     if flag := next((name for name in others if getattr(options, name)), None):
         raise UserError(
             f"--{flag} is not for graphs, whose names stay as written and whose columns are "

@@ -1,7 +1,7 @@
 """Node2Vec: skip-gram on random walks over a graph."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
@@ -104,11 +104,11 @@ class Node2Vec(Word2Vec):
             kwargs = {"total_examples": len(walks), "epochs": self.epochs, **kwargs}
         return super().train(walks, *args, **kwargs)
 
-    def edge_vectors(self, edges: Iterable[Any], operator: str = "hadamard") -> np.ndarray:
+    def edge_vectors(self, edges: Any, operator: str = "hadamard") -> np.ndarray:
         """Describe pairs of nodes, for a classifier that predicts links.
 
         Args:
-            edges: (source, target) pairs, which need not be edges of the graph. A weight is ignored.
+            edges: (source, target) pairs, which need not be in the graph. A weight is ignored.
             operator: How their vectors are combined, element by element: "hadamard" (the product),
                 "average", "l1" (the absolute difference) or "l2" (its square).
 

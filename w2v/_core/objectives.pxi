@@ -153,6 +153,8 @@ cdef inline int64_t take_set(Learner* learner, int64_t number) noexcept nogil:
         pool.open_sets += 1
         if pool.at + wanted > pool.filled:
             refill_pool(learner, wanted)
+        prefetch(pool.rows + pool.at + wanted + LINE_FLOATS)
+        prefetch(pool.words + pool.at + wanted + LINE_FLOATS)
         for i in range(pool.at + wanted - pool.width, pool.at + wanted):
             fetch_row(learner, &learner.targets, pool.rows[i])
     pool.tiles += 1
@@ -224,7 +226,6 @@ cdef inline void learn(
     if learner.targets.shared == NULL:
         return
     first, target = take_set(learner, number), row_of(&learner.targets, word)
-    count_use(&learner.merges, &learner.targets, target, 1)
     if may_wait and learner.batches and not is_in_set(pool, first, word):
         learner.waiting_inputs[learner.waiting] = inputs[0]
         learner.waiting_targets[learner.waiting] = target
@@ -232,3 +233,4 @@ cdef inline void learn(
     else:
         learner.outputs[0] = target
         learn_set(learner, first, word)
+    count_use(&learner.merges, &learner.targets, target, 1)

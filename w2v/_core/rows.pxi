@@ -151,10 +151,14 @@ cdef inline Copy private_copy(const Matrix* matrix, int64_t slot) noexcept nogil
 
 cdef inline void merge_slot(const Matrix* matrix, int64_t slot, float way) noexcept nogil:
     cdef Copy copy = private_copy(matrix, slot)
-    # The periods allow for a row's other copies, but not for other words with the same subwords.
-    way = 0 if matrix.subwords == NULL else min(1, way * matrix.periods[slot])
-    return_copy(matrix, matrix.first_hot + slot, &copy, matrix.weights[slot], way, NULL)
-    take_copy(matrix, matrix.first_hot + slot, &copy, NULL)
+    cdef int64_t row = matrix.first_hot + slot
+    if matrix.subwords == NULL:
+        kernel.merge(&copy, shared_row(matrix, row), matrix.weights[slot])
+    else:
+        # The periods allow for a row's other copies, but not for words with the same subwords.
+        way = min(1, way * matrix.periods[slot])
+        return_copy(matrix, row, &copy, matrix.weights[slot], way, NULL)
+        take_copy(matrix, row, &copy, NULL)
     uses_left(matrix, copy.now)[0] = matrix.periods[slot]
 
 

@@ -4,6 +4,7 @@
 
 cdef enum:
     AHEAD = 4  # words between prefetching a row and its first use
+    PLAN_AHEAD = 24  # and the same for the plan itself
 
 
 cdef inline void exchange_input(Trainer* trainer, int64_t old, int64_t new) noexcept nogil:
@@ -71,7 +72,11 @@ cdef inline void look_ahead(Trainer* trainer, int64_t at, int64_t ahead) noexcep
     cdef const Matrix* words = &trainer.words
     cdef int64_t last = plan.count - 1, edge = at + trainer.reach
     cdef int32_t word = plan.words[min(at + ahead, last)]
+    # The processor does not see these slow streams among the rows.
+    prefetch(plan.words + at + PLAN_AHEAD)
     if trainer.window:
+        prefetch(plan.radii + at + PLAN_AHEAD)
+        prefetch(plan.rows + edge + PLAN_AHEAD)
         fetch_row(learner, words, plan.rows[min(edge + ahead, last)])
         if words.subwords != NULL:
             fetch_bag(trainer, edge + ahead)

@@ -55,6 +55,8 @@ typedef struct {
     /* Each row += scale * (now - base) */
     void (*scatter)(const w2v_copy *copy, float *const *rows, int64_t count, float scale,
                     w2v_upcoming *upcoming);
+    /* Scatter to one row and gather from it again, in one pass. */
+    void (*merge)(const w2v_copy *copy, float *row, float scale);
     /* How far `other` lies from the base in the direction of the copy's change, in such changes. */
     float (*overlap)(const w2v_copy *copy, const float *other);
     /* row += scale * (after - before) */

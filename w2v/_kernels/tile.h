@@ -259,6 +259,17 @@ static void scatter(const w2v_copy *copy, float *const *rows, int64_t count, flo
     EACH_BLOCK(count, 10, scatter_block(copy, rows + first, n, scale, upcoming))
 }
 
+static void merge(const w2v_copy *copy, float *row, float scale) {
+    float *now = copy->now, *base = copy->base;
+    EACH_VECTOR(copy->size, {
+        vec step = in_register(scale * (load(now + at, lanes) - load(base + at, lanes)));
+        vec merged = load(row + at, lanes) + step;
+        store(row + at, merged, lanes);
+        store(now + at, merged, lanes);
+        store(base + at, merged, lanes);
+    });
+}
+
 static float overlap(const w2v_copy *copy, const float *other) {
     vec along = {0}, square = {0};
     EACH_VECTOR(copy->size, {
@@ -289,4 +300,6 @@ static double spin(int64_t rounds, float *sink) {
 
 #include "scan.h"
 
-const w2v_kernel KERNEL = {KERNEL_NAME, update, gather, scatter, overlap, add_change, spin, scan};
+const w2v_kernel KERNEL = {
+    KERNEL_NAME, update, gather, scatter, merge, overlap, add_change, spin, scan,
+};

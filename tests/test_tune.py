@@ -79,7 +79,8 @@ def test_a_quarter_of_the_validation_is_never_searched_by(monkeypatch):
     searched, held_out = sorted({frozenset(part) for part in asked}, key=len, reverse=True)
     assert (len(searched), len(held_out), len(searched | held_out)) == (75, 25, 100)
     unseen = [history for history in TEXTS if id(history) in held_out]
-    assert result.held_out_score == result.model.evaluate_next_item(unseen)["model"]["hit_rate"]
+    found = result.model.evaluate_next_item(unseen)
+    assert result.held_out_score == (found["model"]["hit_rate"] + found["cosine"]["hit_rate"]) / 2
 
 
 def test_a_trial_that_diverges_has_failed_and_the_search_goes_on():

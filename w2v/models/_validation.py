@@ -29,6 +29,10 @@ class Validation:
     def check(self, model: Any) -> None:
         """Raise now, with the vocabulary built, any error that scoring would after an epoch."""
 
+    def for_search(self) -> "Validation":
+        """Return the form of it that compares whole runs with different settings."""
+        return self
+
     def split(self) -> tuple["Validation", "Validation | None"]:
         """Return a part to choose settings by, and a part to judge the choice, if it has parts."""
         return self, None
@@ -67,10 +71,16 @@ class _WordTests(Validation):
 @dataclass
 class _Histories(Validation):
     histories: list[Any]
+    methods: tuple[str, ...] = ("model",)
 
     def __call__(self, model: Any) -> float:
         encoded = next_item.encode_histories(self.histories, model.wv.key_to_index)
-        return next_item.hit_rate(model._recommender(), encoded, _TOPN)
+        recommender = model._recommender()
+        return fmean(next_item.hit_rate(recommender, encoded, _TOPN, m) for m in self.methods)
+
+    def for_search(self) -> Validation:
+        # Settings that recommend equally well can differ twofold in the quality of similar items.
+        return replace(self, methods=("model", "cosine"))
 
     def check(self, model: Any) -> None:
         model._recommender()
@@ -78,7 +88,7 @@ class _Histories(Validation):
 
     def split(self) -> tuple[Validation, Validation]:
         searched, held_out = _parts(self.histories)
-        return _Histories(searched), _Histories(held_out)
+        return replace(self, histories=searched), replace(self, histories=held_out)
 
 
 def as_validation(given: Any, encoding: str = "utf-8", errors: str = "strict") -> Validation | None:

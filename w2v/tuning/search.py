@@ -89,7 +89,8 @@ def tune(
     Args:
         model_class: `Word2Vec`, `Doc2Vec`, `FastText` or `Node2Vec`.
         corpus: What that class trains on, or a path. It is read once.
-        validation: As for `Word2Vec`. A quarter of a file or of histories is held out.
+        validation: As for `Word2Vec`. A quarter of a file or of histories is held out. Histories
+            are scored by the mean of two hit rates: that of `recommend`, and that of cosine.
         seconds: The time for the whole call.
         test: What to report `held_out_score` on instead, in the same forms. A function cannot be
             split, so it has a held-out score only by this.
@@ -168,8 +169,10 @@ class _Search:
         reading = self._template.encoding, self._template.errors
         if (whole := as_validation(validation, *reading)) is None:
             raise TypeError(Advice("is needed, to choose by.", setting="validation"))
-        parts = whole.split() if test is None else (whole, as_validation(test, *reading))
-        self._given = (whole,) if test is None else parts
+        other = as_validation(test, *reading)
+        self._given = whole, other
+        whole = whole.for_search()
+        parts = whole.split() if other is None else (whole, other.for_search())
         self._validation, self._test = parts
         self._needs_words = any(part.needs_words for part in parts if part)
         if self._template._tagged and self._needs_words and not self._fixed.get("dbow_words", 1):

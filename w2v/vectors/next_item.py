@@ -71,10 +71,11 @@ class Recommender:
         return weights @ self.inputs[rows] / max(1, weights.sum())
 
 
-def hit_rate(recommender: Recommender, histories: list[History], topn: int) -> float:
-    """Return the share of last items that are among the `topn` recommended from the rest."""
+def hit_rate(recommender: Recommender, histories: list[History], topn: int, method: str) -> float:
+    """Return the share of last items among the `topn` guesses of "model" or of "cosine"."""
     earlier, last = split_last(histories)
-    return _measures(_recommended(recommender, earlier, topn), last, 1)["hit_rate"]
+    guess = {"model": _recommended, "cosine": _nearest}[method]
+    return _measures(guess(recommender, earlier, topn), last, 1)["hit_rate"]
 
 
 def evaluate(
@@ -83,12 +84,9 @@ def evaluate(
     """Measure the recommender and each baseline on predicting the last items from the rest."""
     earlier, last = split_last(histories)
     rows = range(len(recommender.inputs))
-    # A history with no known item sums to zeros, and its answers are dropped.
-    latest = ((recommender.inputs[h[-1:]].sum(axis=0), set(h.tolist())) for h in earlier)
-    nearest = batch_neighbours(rows, recommender.inputs, Scope(rows), latest, topn)
     answers = {
         "model": _recommended(recommender, earlier, topn),
-        "cosine": [[row for row, _ in a if len(h)] for a, h in zip(nearest, earlier, strict=True)],
+        "cosine": _nearest(recommender, earlier, topn),
         "popular": list(_most_popular(recommender.counts, earlier, topn)),
         "cooccurrence": list(_most_together(len(rows), earlier, topn)),
     }
@@ -110,6 +108,14 @@ def _recommended(recommender: Recommender, earlier: list[History], topn: int) ->
     rows = range(len(recommender.inputs))
     answers = recommender.recommend(rows, earlier, topn, Scope(rows))
     return [[row for row, _ in answer] for answer in answers]
+
+
+def _nearest(recommender: Recommender, earlier: list[History], topn: int) -> list[list[int]]:
+    rows = range(len(recommender.inputs))
+    # A history with no known item sums to zeros, and its answers are dropped.
+    latest = ((recommender.inputs[h[-1:]].sum(axis=0), set(h.tolist())) for h in earlier)
+    answers = batch_neighbours(rows, recommender.inputs, Scope(rows), latest, topn)
+    return [[row for row, _ in a if len(h)] for a, h in zip(answers, earlier, strict=True)]
 
 
 def _most_popular(counts: np.ndarray, earlier: list[History], topn: int) -> Iterator[list[int]]:

@@ -119,6 +119,11 @@ cdef class Worker:
         """The loss so far, and how many pairs of an input and an output it covers."""
         return self.trainer.learner.loss, self.trainer.learner.pairs
 
+    @property
+    def trained_pairs(self):
+        """How many times an input has predicted a word. A mixture of rows is one input."""
+        return self.trainer.learner.trained_pairs
+
     def merge_hot_rows(self):
         """Give the shared weights everything that only the private copies have learned."""
         cdef uint64_t slot

@@ -48,6 +48,7 @@ class Reference:
     locks: dict = field(default_factory=dict)
     frozen_outputs: bool = False
     loss: float = 0.0
+    trained_pairs: int = 0
 
     def train(self, texts, tags, key, pool_key, first_rate, last_rate):
         positions = iter(range(sum(map(len, texts))))
@@ -116,6 +117,7 @@ class Reference:
             self.weights[name][row] += locks[row % len(locks)] * change
 
     def learn(self, hidden, word, rate, tile=0):
+        self.trained_pairs += len(hidden)
         outputs = [(("nodes", node), label) for node, label in self.paths[word]]
         if self.negative:
             noise = [other for other in self.negatives(tile) if other != word]

@@ -116,6 +116,7 @@ class Case:
         trained = self.reference.train(self.texts, self.tags, KEY, pool_key, RATE, RATE / 2)
         assert self.worker.idle
         assert self.worker.trained == trained > 20
+        assert self.worker.trained_pairs == self.reference.trained_pairs
         assert self.worker.totals[0] == pytest.approx(self.reference.loss, rel=2e-3)
         self.compare()
 

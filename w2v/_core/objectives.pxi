@@ -45,7 +45,8 @@ cdef struct Learner:
     Pool pool
     Merges merges
     double loss
-    int64_t pairs
+    int64_t pairs  # of an input and an output row, which is what the loss covers
+    int64_t trained_pairs  # of an input and the word that it predicts
 
 
 cdef inline void fetch_row(Learner* learner, const Matrix* matrix, const float* row) noexcept nogil:
@@ -221,6 +222,7 @@ cdef inline void learn(
     if tile and number == 0:
         close_sets(learner)
     learner.tile.inputs, learner.tile.input_count = inputs, <int>count
+    learner.trained_pairs += count
     if learner.nodes.shared != NULL:
         learn_path(learner, word)
     if learner.targets.shared == NULL:

@@ -1,8 +1,9 @@
 """Teams of workers, and the one that trains without waiting for each other."""
 
+import operator
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 
 from w2v import _inner
@@ -24,23 +25,33 @@ Watch = Callable[[], bool]
 """Called often on the calling thread. Returns True to have training pause soon."""
 
 
-@dataclass
+@dataclass(init=False)
 class Totals:
     """What has been done."""
 
-    raw_words: int = 0
-    trained_words: int = 0
-    loss: float = 0.0
+    raw_words: int
+    trained_words: int
+    """The words that subsampling kept, whether or not they had a context."""
+    loss: float
+    trained_pairs: int
+    """How many times an input predicted a word. A mean, sum or concatenation is one input."""
+
+    def __init__(
+        self,
+        raw_words: int = 0,
+        trained_words: int = 0,
+        loss: float = 0.0,
+        trained_pairs: int | None = None,
+    ) -> None:
+        self.raw_words, self.trained_words, self.loss = raw_words, trained_words, loss
+        # Older checkpoints have no count of pairs, so each of their words stands for one.
+        self.trained_pairs = trained_words if trained_pairs is None else trained_pairs
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals(
-            self.raw_words + other.raw_words,
-            self.trained_words + other.trained_words,
-            self.loss + other.loss,
-        )
+        return Totals(*map(operator.add, astuple(self), astuple(other)))
 
     def __sub__(self, other: "Totals") -> "Totals":
-        return self + Totals(-other.raw_words, -other.trained_words, -other.loss)
+        return Totals(*map(operator.sub, astuple(self), astuple(other)))
 
 
 class MeteredWorker:
@@ -95,6 +106,7 @@ class Team:
             sum(member.raw_words for member in self.members),
             sum(member.worker.trained for member in self.members),
             sum(member.worker.totals[0] for member in self.members),
+            sum(member.worker.trained_pairs for member in self.members),
         )
 
 

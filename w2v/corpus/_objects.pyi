@@ -5,12 +5,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 def as_list(items: Iterable) -> list: ...
+def token_list(tokens: Iterable) -> list: ...
+def check_characters(text: str | bytes, name: str, warned: bool) -> None: ...
 def encode_tokens(tokens: Iterable, key_to_index: Mapping[Any, int]) -> NDArray[np.int32]: ...
 
 class TextEncoder:
     tag_ids: dict[Any, int]
-    longest: int
-    first: tuple | None
+    trailing: Mapping[str, int]
     def __init__(
         self,
         texts: Iterable,

@@ -10,6 +10,7 @@ from libc.stdlib cimport calloc, free, realloc
 
 from w2v.corpus._intrinsics cimport prefetch, scramble
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -17,6 +18,8 @@ import numpy as np
 from w2v._system.messages import warn
 
 cdef object ARRAY = np.ndarray, INTEGERS = (int, np.integer), STRINGS = (str, bytes)
+# These are what missing values become when a table is turned into strings.
+cdef frozenset PADDING = frozenset(["", "nan", "NaN", "None", "<NA>", "NaT"])
 cdef object empty = np.empty, INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
 
 
@@ -61,9 +64,33 @@ cpdef list as_list(items):
     return (items.compressed() if hasattr(items, "mask") else items).tolist()
 
 
+def token_list(tokens):
+    """Return the tokens of one text that a method was given, which must not be a string."""
+    if isinstance(tokens, STRINGS):
+        raise TypeError(
+            f"Expected a list of tokens, not the string {tokens!r:.60}. Pass text.split(), or "
+            "[word] for one word."
+        )
+    return list(tokens)
+
+
+def check_characters(text, name, bint warned):
+    """Allow a string as a text of a corpus only if it has no words to be split into.
+
+    gensim's programs may train on the characters of such strings.
+    """
+    if text.split(None, 1) not in ([], [text]):
+        raise TypeError(
+            f"{name} is the string {text!r:.60}, where a list of tokens belongs. Pass "
+            "text.split() for each text, or a file's path as corpus_file."
+        )
+    if not warned:
+        warn(f"{name} is a string, so its characters are its tokens. For one word, pass [word].")
+
+
 cdef bint is_record(items) except -1:
-    """A mapping of words to their counts is a bag of words, and no mistake."""
-    return isinstance(items, Mapping) and not all([isinstance(n, INTEGERS) for n in items.values()])
+    """A Counter is a bag of words, and no mistake."""
+    return isinstance(items, Mapping) and not isinstance(items, Counter)
 
 
 cdef dict as_dict(mapping):
@@ -72,10 +99,8 @@ cdef dict as_dict(mapping):
 
 def encode_tokens(tokens, key_to_index):
     """Return the vocabulary row of each token, or -1, as an int32 array."""
-    if isinstance(tokens, STRINGS):
-        raise TypeError("A document is a list of tokens, not a string. Split it first.")
     cdef dict rows = as_dict(key_to_index)
-    cdef list words = as_list(tokens)
+    cdef list words = as_list(tokens) if isinstance(tokens, ARRAY) else token_list(tokens)
     result = empty(len(words), INT32)
     cdef int32_t[::1] ids = result
     cdef Py_ssize_t i
@@ -190,7 +215,7 @@ cdef class TextEncoder:
     A word outside `word_ids` is -1; given None, it numbers and counts every word. With
     `numbering`, known words too get their places in `vocabulary()` for ids. A tag is encoded
     as itself if it is a non-negative integer, and otherwise as ~i, where `tag_ids[tag]` is i.
-    `first` is the first text that has tokens, and `longest` the most that one has.
+    `trailing` counts how often each of `PADDING` came in an unbroken run at the end of a text.
     With `documents`, a text is a token list or has `.words`, and a string is refused.
     `after_text` is called with the tokens of each text.
     """
@@ -198,11 +223,9 @@ cdef class TextEncoder:
     cdef object texts, after_text
     cdef WordIds word_ids
     cdef public dict tag_ids
-    cdef bint tagged, documents
-    cdef set warned
+    cdef readonly object trailing
+    cdef bint tagged, documents, warned
     cdef int64_t number
-    cdef readonly Py_ssize_t longest
-    cdef readonly tuple first
     cdef Buffer ids, starts, tags, tag_offsets
 
     def __init__(
@@ -211,7 +234,7 @@ cdef class TextEncoder:
         self.texts, self.after_text = iter(texts), after_text
         self.word_ids, self.tag_ids = WordIds(word_ids, numbering), {}
         self.tagged, self.documents = tagged, documents
-        self.warned = set()
+        self.trailing = Counter()
 
     def __dealloc__(self):
         free(self.ids.data)
@@ -266,8 +289,10 @@ cdef class TextEncoder:
                 f"Text {self.number} holds a token that cannot be a word ({error}). "
                 "Each text must be a flat list of strings or other hashable values."
             ) from error
-        if len(tokens) > self.longest:
-            self.longest, self.first = len(tokens), self.first or tokens
+        cdef Py_ssize_t end = len(tokens)
+        while end and isinstance(tokens[end - 1], str) and tokens[end - 1] in PADDING:
+            end -= 1
+            self.trailing[tokens[end]] += 1
         if self.after_text is not None:
             self.after_text(tokens)
         return 0
@@ -288,20 +313,17 @@ cdef class TextEncoder:
 
     cdef list listed(self, items, str what):
         if isinstance(items, STRINGS):
-            problem = f"Text {self.number} has a string where a list of {what} belongs"
-            remedy = "Pass text.split()." if what == "tokens" else "Pass [tag]."
+            if what == "tags":
+                return [items]
             if self.documents:
-                raise TypeError(f"{problem}. {remedy}")
-            if what not in self.warned:
-                self.warned.add(what)
-                warn(f"{problem}, so each character counts as one. {remedy}")
+                return token_list(items)
+            check_characters(items, f"Text {self.number}", self.warned)
+            self.warned = True
         elif type(items) is not tuple and what == "tokens" and is_record(items):
-            if "record" not in self.warned:
-                self.warned.add("record")
-                warn(
-                    f"Text {self.number} is a mapping, so its keys count as its tokens: "
-                    f"{items!r:.100}. Pass the tokens of the field that holds the text."
-                )
+            raise TypeError(
+                f"Text {self.number} is a record, not a list of tokens: {items!r:.100}. Pass the "
+                "tokens of the field that holds the text, or read it with w2v.TextColumn."
+            )
         elif not hasattr(items, "__iter__") and not hasattr(items, "__getitem__"):
             raise TypeError(
                 f"Text {self.number} has {items!r:.40} where a list of {what} belongs. "

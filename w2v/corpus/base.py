@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from w2v._system.cluster import Cluster
 from w2v._system.messages import Advice
+from w2v.corpus._coverage import Coverage
 from w2v.corpus.counts import Counts, PruningCounter, TrimRule
-from w2v.corpus.mistakes import check_texts
+from w2v.corpus.padding import drop_padding
 from w2v.corpus.reading import Progress, read_objects
 from w2v.corpus.sources.base import Source
 from w2v.corpus.tags import TagRows
@@ -69,13 +70,13 @@ class Corpus:
     """If given, `words` is only a guess, and progress is measured against this many texts."""
     known_size: tuple[int, int] | None = None
     """Its texts and tokens, when they were last counted."""
-    has_known_word = False
-    """Whether training has met a word of the vocabulary in it."""
     read_ahead = False
     """Whether listing the pieces runs the user's code, which only the calling thread may do."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source, self.options = source, options
+        self.coverage = Coverage(0, 0)
+        """What the jobs of the current run have held."""
         self.repeatable = source.rereadable
         """Whether opening what the user gave once more would give the texts again."""
 
@@ -101,7 +102,7 @@ class Corpus:
         read = read_objects(source.counted_texts(), source.tagged, {}, None, counter.add, progress)
         counts = Counts.of(counter.counts, read.counts.total_words, read.counts.text_count)
         counts.tags = read.counts.tags
-        check_texts(None, 0, counts.words(), counts.counts)
+        drop_padding(counts, read.trailing)
         return counts
 
     def bind(

@@ -57,7 +57,7 @@ class EncodedCorpus(Corpus):
             raise
         self._seen, self._text_count = counts.seen, counts.text_count
         self.words = counts.total_words
-        self._tag_names = counts.tags.names if counts.tags else None
+        self._tags = counts.tags
         return counts
 
     def bind(
@@ -68,9 +68,12 @@ class EncodedCorpus(Corpus):
         cluster = self.options.cluster
         self.first_tag = sum(cluster.everyone(self._text_count)[: cluster.rank])
         self._rows = self._seen.rows(key_to_index)
-        if self._tag_names is not None:
+        if self._tags is not None:
             tag_rows = tag_rows or TagRows({}, 0)
-            self._tag_rows = partial(tag_rows.rows, named=tag_rows.rows_of_names(self._tag_names))
+            if self._tags.max_int >= 0:  # An unknown one is refused before anything is trained.
+                tag_rows.rows_of_names([self._tags.max_int])
+            self._tag_rows = partial(tag_rows.rows, named=tag_rows.rows_of_names(self._tags.names))
+        self.known_size = self._text_count, self.words
 
     def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
         blocks = self.source.arranged(self._blocks, epoch_key)
@@ -114,8 +117,7 @@ class EncodedCorpus(Corpus):
         for job in self._sweep(margin=0):
             if job.tags is not None and job.tag_offsets is not None:
                 tokens = np.repeat(np.diff(job.offsets), np.diff(job.tag_offsets))
-                known = (job.tags >= 0) & (job.tags < rows)
-                np.add.at(uses, job.tags[known], tokens[known])
+                np.add.at(uses, job.tags, tokens)
         return uses
 
     def close(self) -> None:

@@ -24,6 +24,11 @@ class Job(NamedTuple):
     first_text: int = 0
     """How many texts of the corpus come before text 0."""
     tags: NDArray[np.int64] | None = None
-    """Document rows, or -1 for an unknown tag. None for untagged texts."""
+    """Document rows. None for untagged texts."""
     tag_offsets: NDArray[np.int64] | None = None
     """The tags of text i are `tags[tag_offsets[i]:tag_offsets[i + 1]]`."""
+
+
+def known_per_text(job: Job) -> NDArray[np.int64]:
+    """Return how many tokens of each text are in the vocabulary, margins included."""
+    return np.diff(np.append(0, np.cumsum(job.ids >= 0))[job.offsets])

@@ -1,4 +1,4 @@
-"""Keeping training's outputs off the corpus's own files."""
+"""Keeping training's outputs off the files that it reads."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -10,13 +10,13 @@ from w2v.corpus.sources.base import Reader
 from w2v.corpus.text_files import files_in
 
 
-def check_not_overwritten(given: Any, outputs: Mapping[str, Any]) -> None:
-    """Refuse to write to a file that the corpus, as the user gave it, is read from."""
+def check_not_overwritten(given: Any, outputs: Mapping[str, Any], name: str = "the corpus") -> None:
+    """Refuse to write to a file that the named input, as the user gave it, is read from."""
     for setting, output in outputs.items():
         if not is_path(output) or not (is_url(output) or os.path.isfile(local_path(output))):
             continue
         if any(_is_same_file(file, output) for file in _files_named(given)):
-            cause = "names a file of the corpus, which would be overwritten."
+            cause = f"names a file of {name}, which would be overwritten."
             raise ValueError(Advice(cause, "Give it another name.", setting))
 
 

@@ -15,7 +15,7 @@ from w2v.corpus._objects import TextEncoder
 from w2v.corpus._words import WordTable
 from w2v.corpus.blocks import Block, BlockTally
 from w2v.corpus.counts import Counts
-from w2v.corpus.mistakes import check_texts
+from w2v.corpus.padding import drop_padding
 from w2v.corpus.seen_words import SeenWords, frozen_table, merge_tables
 from w2v.corpus.tags import TagCounter
 from w2v.corpus.tasks import map_tasks
@@ -30,6 +30,8 @@ class Reading(NamedTuple):
 
     blocks: list[Block]
     counts: Counts
+    trailing: Mapping[str, int] = {}
+    """As in `TextEncoder`."""
 
 
 def read_objects(
@@ -52,10 +54,11 @@ def read_objects(
         if progress:
             progress(tally.total_words)
     words, frequencies = encoder.vocabulary()
-    check_texts(encoder.first, encoder.longest, words, frequencies)
     counts = Counts(SeenWords(words), tally.total_words, tally.text_count, frequencies)
     counts.tags = tags.summary(list(encoder.tag_ids)) if tagged else None
-    return Reading(found, counts)
+    if key_to_index is None:
+        drop_padding(counts, encoder.trailing)
+    return Reading(found, counts, encoder.trailing)
 
 
 def read_natively(

@@ -36,7 +36,7 @@ class TagRows(NamedTuple):
     int_limit: int
 
     def rows(self, codes: NDArray[np.int64], named: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Return the row of each code, or -1. `named` is `rows_of_names` of the codes' names."""
+        """Return the row of each code. `named` is `rows_of_names` of the codes' names."""
         rows = codes.copy()
         if len(named):
             is_name = codes < 0
@@ -48,9 +48,15 @@ class TagRows(NamedTuple):
 
     def rows_of_names(self, names: Iterable[Any]) -> NDArray[np.int64]:
         """Look each of these tags up in `names`, unless it is its own row."""
-        get, limit = self.names.get, self.int_limit
-        rows = (name if is_own_row(name, limit) else get(name, -1) for name in names)
-        return np.fromiter(rows, np.int64)
+        row_of, limit = self.names, self.int_limit
+        rows = (name if is_own_row(name, limit) else row_of[name] for name in names)
+        try:
+            return np.fromiter(rows, np.int64)
+        except KeyError as error:
+            raise ValueError(
+                f"The tag {error.args[0]!r:.60} has no vector to train. Add the new documents "
+                "with build_vocab(documents, update=True) first, or use infer_vectors."
+            ) from None
 
 
 def is_own_row(tag: Any, int_limit: float) -> bool:

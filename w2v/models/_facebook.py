@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 
 def settings_of(header: Header) -> dict[str, Any]:
     """Return the arguments of the model that a file describes."""
-    same = ("vector_size", "min_count", "sample", "bucket", "min_n", "max_n", "epochs")
+    same = ("vector_size", "min_count", "bucket", "min_n", "max_n", "epochs")
     hs = header.loss == HIERARCHICAL
     return {name: getattr(header, name) for name in same} | {
         "sg": header.model == facebook.SKIP_GRAM,
         "hs": hs,
         "negative": 0 if hs else header.negative,
+        # From 1 on, fastText's threshold keeps every word, and ours would be taken as a count.
+        "sample": header.sample if header.sample < 1 else 0,
         "window": max(1, header.window),
     }
 
@@ -39,6 +41,7 @@ def fill_vectors(wv: "FastTextKeyedVectors", contents: Contents, encoding: str) 
     odd = {key: word for key, word in pairs if key.encode(encoding, "backslashreplace") != word}
     wv._encoding, wv._odd_keys = encoding, {**odd, END_OF_LINE: None}
     wv.vectors_vocab, wv._ngrams = contents.word_rows, NgramTable(contents.ngram_rows)
+    wv.adjust_vectors()
 
 
 def fill_model(model: "FastText", contents: Contents, encoding: str) -> None:
@@ -68,7 +71,7 @@ def write(
     spellings = {**wv._odd_keys, END_OF_LINE: None}
     hasher = Hasher(wv.min_n, wv.max_n, wv.bucket, encoding, spellings)
     counts = np.asarray(wv.expandos.get("count", np.ones(len(wv))), np.int64)
-    hs = getattr(model, "hs", 0)
+    hs, sample = getattr(model, "hs", 0), getattr(model, "sample", 0) or 0
     header = Header(
         **{name: int(getattr(model, name, 5)) for name in ("window", "epochs", "min_count")},
         vector_size=wv.vector_size,
@@ -80,7 +83,7 @@ def write(
         min_n=wv.min_n,
         max_n=wv.max_n if wv.bucket else 0,  # or fastText would divide by zero
         lr_update_rate=lr_update_rate,
-        sample=getattr(model, "sample", 0) or 0,
+        sample=sample if sample < 1 else sample / max(1, counts.sum()),
     )
     outputs = getattr(model, "syn1" if hs else "syn1neg", None)
     # A file holds no tree, and trained nodes would mislead in the one that its reader builds.

@@ -1,17 +1,19 @@
 """Connects a run to a model: its callbacks, its visible state and its checkpoint file."""
 
 import logging
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2v._io.opening import name_of
+from w2v._io.opening import name_of, open_binary
 from w2v._system.cluster import Cluster
+from w2v._system.messages import Advice
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.storage.native.encode import encode
 from w2v.storage.saveload import SaveLoad
-from w2v.training.checkpoint import Position, RunIdentity
+from w2v.training.checkpoint import Position, RunIdentity, is_finished
 from w2v.training.config import Config
 from w2v.training.driver import BatchTrainer
 from w2v.training.network import Network
@@ -81,12 +83,34 @@ class ModelHooks(Hooks):
     def scores_changed(self, by_epoch: list[float]) -> None:
         self._model.validation_history = by_epoch
 
-    def save(self, position: Position) -> None:
+    def save(self, position: Position, finished: bool) -> None:
         assert self.checkpoint is not None
-        self.checkpoint.save(position)
+        self.checkpoint.save(position, finished)
 
     def train_batch(self, texts: list[Any], rate: float, trainer: BatchTrainer) -> None:
         self._model._do_train_job(texts, rate, trainer)
+
+
+def check_replaceable(path: Any) -> None:
+    """Refuse to start a new checkpoint over any file but an empty one, or a finished run's."""
+    try:
+        with open_binary(path) as file:
+            if not file.read(1):
+                return
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Its attributes are of no interest here.
+            state = getattr(SaveLoad.load(path, mmap="r"), "checkpoint_state", None)
+    except FileNotFoundError:
+        return
+    except ValueError:
+        state = None
+    if state is None:
+        cause = f"names {name_of(path)}, which is not a checkpoint and would be overwritten."
+        raise FileExistsError(Advice(cause, "Give it another name.", "checkpoint"))
+    if not is_finished(state):
+        cause = f"names {name_of(path)}, which holds an unfinished run."
+        remedy = "Pass {resume=True} to go on from it, or delete it."
+        raise FileExistsError(Advice(cause, remedy, "checkpoint"))
 
 
 class Checkpoint:
@@ -96,9 +120,9 @@ class Checkpoint:
         self._model, self._path, self._identity = model, path, identity
         encode(model, frozenset())  # an attribute that cannot be saved fails now, not hours in
 
-    def save(self, position: Position) -> None:
+    def save(self, position: Position, finished: bool) -> None:
         """Write the model and every rank's position, replacing the file only once it is whole."""
-        if state := self._identity.state(position):
+        if state := self._identity.state(position, finished):
             snapshot = object.__new__(type(self._model))
             events = getattr(self._model, "lifecycle_events", None)
             vars(snapshot).update(

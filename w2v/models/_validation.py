@@ -1,5 +1,6 @@
 """The kinds of `validation`, each as a function from a model to a score."""
 
+import hashlib
 import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ import numpy as np
 from w2v._io.opening import is_path
 from w2v._system.messages import Advice
 from w2v.vectors import next_item
+from w2v.vectors.histories import check_held_out, listed
 from w2v.vectors.word_tests import WordTest
 
 _TOPN = 10
@@ -28,6 +30,13 @@ class Validation:
 
     def check(self, model: Any) -> None:
         """Raise now, with the vocabulary built, any error that scoring would after an epoch."""
+
+    def digest(self) -> str:
+        """Digest what it scores, so that a resumed run can tell that it is the same."""
+        return hashlib.sha256(repr(self._contents()).encode(errors="surrogatepass")).hexdigest()
+
+    def _contents(self) -> object:
+        raise NotImplementedError
 
     def for_search(self) -> "Validation":
         """Return the form of it that compares whole runs with different settings."""
@@ -48,6 +57,9 @@ class _Function(Validation):
             raise TypeError(Advice(f"must return a number, not {score!r:.60}.", "", "validation"))
         return float(score)
 
+    def _contents(self) -> object:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
 
 @dataclass
 class _WordTests(Validation):
@@ -55,6 +67,9 @@ class _WordTests(Validation):
 
     def __call__(self, model: Any) -> float:
         return fmean(test.score(model.wv.index_to_key, model.wv.vectors) for test in self.tests)
+
+    def _contents(self) -> object:
+        return [test.items for test in self.tests]
 
     def check(self, model: Any) -> None:
         if getattr(model, "dbow", False) and not model.dbow_words:
@@ -74,9 +89,12 @@ class _Histories(Validation):
     methods: tuple[str, ...] = ("model",)
 
     def __call__(self, model: Any) -> float:
-        encoded = next_item.encode_histories(self.histories, model.wv.key_to_index)
+        encoded = model._encode_histories(self.histories)
         recommender = model._recommender()
         return fmean(next_item.hit_rate(recommender, encoded, _TOPN, m) for m in self.methods)
+
+    def _contents(self) -> object:
+        return [list(map(str, history)) for history in self.histories]
 
     def for_search(self) -> Validation:
         # Settings that recommend equally well can differ twofold in the quality of similar items.
@@ -84,7 +102,8 @@ class _Histories(Validation):
 
     def check(self, model: Any) -> None:
         model._recommender()
-        next_item.split_last(next_item.encode_histories(self.histories, model.wv.key_to_index))
+        next_item.split_last(model._encode_histories(self.histories))
+        check_held_out(self.histories, model._trained_histories)
 
     def split(self) -> tuple[Validation, Validation]:
         searched, held_out = _parts(self.histories)
@@ -107,7 +126,7 @@ def as_validation(given: Any, encoding: str = "utf-8", errors: str = "strict") -
         raise ValueError(Advice("is empty.", setting="validation"))
     if all(map(_is_file, items)):
         return _WordTests([WordTest.read(file, encoding, errors) for file in items])
-    return _Histories(items)
+    return _Histories(listed(items))
 
 
 def _is_file(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """Starting from vectors that were trained elsewhere."""
 
+import hashlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ class Pretrained(NamedTuple):
             raise ValueError(Advice(cause, f"Pass {{vector_size={wv.vector_size}}}.", "init"))
         if not len(wv):
             raise ValueError(Advice("has no vectors.", setting="init"))
+        wv._before_reading()
         check_finite("init", np.asarray(wv.vectors), 1)
         return cls(wv, None if loaded is wv else loaded)
 
@@ -39,12 +41,21 @@ class Pretrained(NamedTuple):
         """Return its keys, less reserved rows and the padding word."""
         return [key for key in self.wv.index_to_key if key is not None and key != NULL_WORD]
 
+    def digest(self) -> str:
+        """Digest its keys and vectors."""
+        digest = hashlib.sha256(np.ascontiguousarray(self.wv.vectors).data)
+        digest.update("\n".join(map(str, self.words())).encode(errors="surrogatepass"))
+        return digest.hexdigest()
+
     def copy_into(
         self, vector_sets: list[KeyedVectors], outputs: dict[str, np.ndarray], freeze: bool
     ) -> None:
         """Overwrite a new model's words, its named documents and its output weights, by name."""
         wv, *documents = vector_sets
         rows = wv._start_from(self.wv, freeze)
+        if not (wv.expandos["count"][rows[rows >= 0]].any() or getattr(wv, "bucket", 0)):
+            cause = f"has no key that the corpus has: its first is {self.words()[0]!r:.40}."
+            raise ValueError(Advice(cause, "Prepare the corpus as its own was.", "init"))
         if documents and hasattr(self.model, "dv"):  # A line's number means nothing in new text.
             named = [tag for tag in self.model.dv.key_to_index if tag in documents[0].key_to_index]
             documents[0]._start_from(self.model.dv.vectors_for_all(named), freeze)

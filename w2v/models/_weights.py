@@ -7,8 +7,7 @@ import numpy as np
 from w2v._io.mapped import mapped_matrix
 from w2v._system.cluster import Cluster
 from w2v._system.memory import check_fits
-from w2v._system.messages import warn
-from w2v.corpus.tags import TagSummary, is_own_row
+from w2v.corpus.tags import TagSummary
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.training.config import Config
 from w2v.training.team import running_workers
@@ -75,8 +74,6 @@ def resize_documents(
     """Give `dv` these tags and their initial vectors, and return whether each row is new."""
     row_bytes = 0 if dv.mapfile_path else 4 * dv.vector_size
     moves = np.arange(0) if tags is None else set_tags(dv, tags, update, row_bytes)
-    if tags is not None and any(is_own_row(name, np.inf) for name in tags.names):
-        dv._integers_are_rows = False
     shape = len(dv), dv.vector_size
     check_fits(len(dv) * row_bytes, f"The vectors of {len(dv):,} documents", "Set {dv_mapfile}.")
     if dv.mapfile_path and len(dv):  # Several ranks cannot train in one file.
@@ -90,18 +87,6 @@ def resize_documents(
     dv.vectors, is_new = vectors, np.ones(len(dv), bool)
     is_new[moves] = False
     return is_new
-
-
-def warn_of_untrained(dv: KeyedVectors, is_new: np.ndarray, before: np.ndarray) -> None:
-    """Warn of new documents whose first few numbers are what they were `before` training."""
-    if len(is_new) != len(dv.vectors) or not np.all(getattr(dv, "vectors_lockf", 1)):
-        return
-    if untrained := int((before == dv.vectors[is_new, : before.shape[1]]).all(axis=1).sum()):
-        warn(
-            f"{untrained:,} of {len(before):,} new document vectors are still random, because no "
-            f"word of their documents was trained. Blank lines, rare words and too few epochs "
-            f"cause that."
-        )
 
 
 def agreed_seed(seed: Any, config: Config) -> int:

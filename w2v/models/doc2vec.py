@@ -10,24 +10,26 @@ import numpy as np
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import is_path
 from w2v._system.checks import whole_number
-from w2v._system.cluster import Cluster
 from w2v._system.messages import Advice, renamed_arguments, warn
 from w2v.corpus._objects import encode_tokens
-from w2v.corpus.base import ReadOptions
+from w2v.corpus.base import Corpus, ReadOptions
 from w2v.corpus.choose import open_source
 from w2v.corpus.counts import Counts, TrimRule
 from w2v.corpus.readers import TaggedBrownCorpus, TaggedLineDocument
+from w2v.corpus.sources.base import Source
 from w2v.corpus.sources.column import TextColumn
 from w2v.corpus.streamed import document_batches
 from w2v.corpus.tags import TaggedDocument, TagRows, TagSummary
+from w2v.models._outcome import NewRows, on_any_rank
 from w2v.models._overrides import overridable
-from w2v.models._weights import Place, new_vectors, resize_documents, warn_of_untrained
+from w2v.models._weights import Place, new_vectors, resize_documents
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import FAST_VERSION, Word2Vec
 from w2v.training.architecture import Architecture
 from w2v.training.config import SETTINGS, Schedule, setting_names
 from w2v.training.inference import Inference
 from w2v.training.network import DOCUMENTS, Network
+from w2v.training.team import Totals
 from w2v.vectors.cosine import unit_rows
 from w2v.vocab.documents import shared_tag_rates, tag_rows
 from w2v.vocab.words import copy_keys
@@ -42,6 +44,10 @@ __all__ = [
 ]
 
 _INFERENCE_BATCH = 4000
+_OWN_TAGS = (
+    "They would be trained into the vectors of the documents that have those numbers. Give them "
+    "tags of their own, by TaggedDocument or TextColumn(tags=...), or use infer_vectors."
+)
 _run_settings = attrgetter(*(name for name in setting_names(True) if SETTINGS[name].shapes_run))
 
 
@@ -80,7 +86,7 @@ class Doc2Vec(Word2Vec):
         dv_mapfile: A file that holds the document vectors, so that they may exceed memory.
         comment: A note to keep with the model.
         trim_rule: See `build_vocab`.
-        callbacks: `CallbackAny2Vec` objects for the constructor's own training.
+        callbacks: `CallbackAny2Vec` objects, as for `Word2Vec`.
         window: The farthest neighbour that predicts a word.
         epochs: Passes over the corpus.
         shrink_windows: Draw each window's radius from 1 to `window`, which favours near words.
@@ -178,10 +184,21 @@ class Doc2Vec(Word2Vec):
         self._counted_tags = counts.tags
         return counts
 
+    def _check_source(self, iterable: Any, corpus_file: Any, update: bool) -> Source | None:
+        source = super()._check_source(iterable, corpus_file, update)
+        if update and source and source.numbered and self._tag_rows().int_limit:
+            raise ValueError(f"These documents would be numbered from 0. {_OWN_TAGS}")
+        return source
+
     def init_weights(self) -> None:
         """Forget all training, and keep the vocabulary and the tags."""
         self._resize_documents(update=False)
         super().init_weights()
+        self._note_untrained_words()
+
+    def _note_untrained_words(self) -> None:
+        if self.dbow and not self.dbow_words:
+            self.wv._left_untrained = True
 
     def update_weights(self) -> None:
         """Give initial weights to the words and tags that have none yet."""
@@ -216,27 +233,51 @@ class Doc2Vec(Word2Vec):
         **kwargs: Any,
     ) -> tuple[int, int]:
         """Train on tagged documents, with the arguments, result and errors of `Word2Vec.train`."""
-        only_tags = self.dbow and not self.dbow_words
-        if only_tags and len(self.wv) and not len(self.dv):
+        if self.dbow and not self.dbow_words and len(self.wv) and not len(self.dv):
             raise RuntimeError("There are no tags to train. Call build_vocab on tagged documents.")
-        first = self.train_count == 0 and not hasattr(self, "checkpoint_state")
-        is_new = self._new_documents
-        if first or is_new is None or len(is_new) != len(self.dv.vectors):
-            is_new = np.full(len(self.dv.vectors), first)
-        before = self.dv.vectors[is_new, :3]  # enough to tell afterwards whether a row was trained
-        counts = super().train(
-            *(corpus_iterable, corpus_file, total_examples, total_words, epochs),
-            *(start_alpha, end_alpha, word_count, queue_factor, report_delay),
+        return super().train(
+            corpus_iterable,
+            corpus_file,
+            total_examples=total_examples,
+            total_words=total_words,
+            epochs=epochs,
+            start_alpha=start_alpha,
+            end_alpha=end_alpha,
+            word_count=word_count,
+            queue_factor=queue_factor,
+            report_delay=report_delay,
             callbacks=callbacks,
             **kwargs,
         )
+
+    def _run(self, corpus: Corpus, *arguments: Any) -> Totals:  # type: ignore[override]
+        if corpus.source.numbered and corpus.known_size:
+            lines = sum(corpus.options.cluster.everyone(corpus.known_size[0]))
+            if lines not in (self.corpus_count, self._tag_rows().int_limit):
+                raise ValueError(
+                    f"These {lines:,} documents, numbered from 0, are not the "
+                    f"{self.corpus_count:,} that build_vocab read. {_OWN_TAGS}"
+                )
+        if self.dm or self.dbow_words:
+            vars(self.wv).pop("_left_untrained", None)
+        return super()._run(corpus, *arguments)
+
+    def _new_rows(self) -> dict[str, NewRows]:
+        is_new = self._new_documents
+        if is_new is None or len(is_new) != len(self.dv.vectors):
+            is_new = np.full(len(self.dv.vectors), self.train_count == 0)
+        documents = NewRows(Place(self.dv, "vectors"), np.flatnonzero(is_new))
+        return {**super()._new_rows(), DOCUMENTS: documents}
+
+    def _zero_untrained(self, new_rows: dict[str, NewRows], corpus: Corpus) -> None:
+        """Zero blank documents, and the gaps between integer tags."""
+        cluster = corpus.options.cluster
+        if self.dm or self.dbow_words:
+            super()._zero_untrained(new_rows, corpus)
+        # A call on part of the corpus says nothing of the other documents.
+        if sum(cluster.everyone(corpus.words)) == self.corpus_total_words:
+            new_rows[DOCUMENTS].zero_unmoved(~on_any_rank(corpus.coverage.with_words, cluster))
         self._new_documents = None
-        if not self._cut_short and Cluster(kwargs.get("comm", self._call.get("comm"))).rank == 0:
-            warn_of_untrained(self.dv, is_new, before)
-            if first and only_tags:
-                cause = f"PV-DBOW leaves the {len(self.wv):,} word vectors in wv random."
-                warn(Advice(cause, "If you need them, pass {dbow_words=1}."))
-        return counts
 
     @overridable
     def _do_train_job(self, job: list[Any], alpha: float, inits: Any) -> tuple[int, int]:
@@ -262,7 +303,8 @@ class Doc2Vec(Word2Vec):
             epochs: Passes over the document, in place of the model's.
 
         Returns:
-            A vector that depends only on the model, the tokens and `seed`.
+            A vector that depends only on the model, the tokens and `seed`. It is zero, with a
+            warning, if no token is known.
 
         Raises:
             TypeError: The document is a string.
@@ -271,7 +313,7 @@ class Doc2Vec(Word2Vec):
         ids = encode_tokens(doc_words, self.wv.key_to_index)
         vector, empty = self._inference(alpha, min_alpha, epochs).one(ids)
         if empty:
-            warn("The document has no known word, so its vector is random.")
+            warn("The document has no known word, so its vector is zero.")
         return vector
 
     def infer_vectors(
@@ -309,7 +351,7 @@ class Doc2Vec(Word2Vec):
         if empty:
             warn(
                 f"{empty:,} of {len(vectors):,} documents have no known word, so their vectors "
-                f"are random."
+                f"are zero."
             )
         return vectors
 
@@ -388,6 +430,10 @@ class Doc2Vec(Word2Vec):
             binary: Write binary instead of text.
         """
         total = len(self.wv) * bool(word_vec) + len(self.dv) * bool(doctag_vec)
+        if word_vec and doctag_vec:
+            tags = (f"{prefix}{tag}" for tag in self.dv.index_to_key)
+            if twice := next((tag for tag in tags if tag in self.wv.key_to_index), None):
+                raise ValueError(f"{twice!r} would be both a word and a tag. Pass another prefix.")
         with atomic_write(fname) as file:
             if word_vec:
                 self.wv.save_word2vec_format(file, fvocab, binary, total)
@@ -428,6 +474,8 @@ class Doc2Vec(Word2Vec):
 
     def _restore(self) -> None:
         super()._restore()
+        if getattr(self, "wv", None):
+            self._note_untrained_words()
         if getattr(self, "dv", None):
             self.dv.mapfile_path = None  # an update must not replace the original model's file
 

@@ -24,7 +24,7 @@ from w2v.training.config import Config
 from w2v.training.network import SUBWORDS, Network
 from w2v.vectors import table
 from w2v.vectors.cosine import unit_vector
-from w2v.vectors.ngrams import NgramTable, compose, own_rows
+from w2v.vectors.ngrams import NgramTable, as_matrix, compose, own_rows
 from w2v.vectors.table import KEY_TYPES, Key
 from w2v.vocab import huffman, words
 from w2v.vocab.subwords import Bags, Hasher
@@ -60,7 +60,6 @@ class FastTextKeyedVectors(KeyedVectors):
         dtype: The type of `vectors_vocab`.
 
     Attributes:
-        vectors_vocab: The known words' own rows.
         vectors_vocab_lockf: The factors of their updates in training, repeated if they are few.
         vectors_ngrams_lockf: The same for the buckets.
 
@@ -71,6 +70,8 @@ class FastTextKeyedVectors(KeyedVectors):
     """
 
     _transient = (*KeyedVectors._transient, "buckets_word", "_latest_bags")
+    _transient += ("_vectors_assigned", "_parts_replaced")
+    _vectors_assigned = _parts_replaced = False
     _latest_bags: tuple[list[Any], Hasher, np.ndarray, Bags] | None = None
     _encoding = "utf-8"
     _odd_keys: Mapping[Any, bytes | None] = {}
@@ -89,19 +90,51 @@ class FastTextKeyedVectors(KeyedVectors):
         Config(min_n=min_n, max_n=max_n, bucket=bucket)  # checks them
         self.min_n, self.max_n = int(min_n), int(max_n)
         self.bucket = int(bucket) if max_n >= max(min_n, 1) else 0
-        self.vectors_vocab: np.ndarray = self.vectors
+        self.vectors_vocab = self.vectors
         self.vectors_vocab_lockf = np.ones(1, np.float32)
         self.vectors_ngrams_lockf = np.ones(1, np.float32)
         self._ngrams = NgramTable.untrained(vector_size, None)
 
-    # The rows
+    # The rows. Programs replace the three matrices one after another, in any order, as they do to
+    # rotate them. So replacing a part leaves `vectors` as it is until the next query, and a
+    # `vectors` that was assigned overrules the parts that are replaced after it.
 
-    @cached_property
-    def vectors(self) -> np.ndarray:  # type: ignore[override]
+    @property  # type: ignore[override]
+    def vectors(self) -> np.ndarray:
         """The known words' vectors, composed when they are first needed after a change."""
-        if not self.bucket:
-            return np.require(self.vectors_vocab, requirements=["ALIGNED"])
-        return self._composed(slice(len(self.vectors_vocab)))
+        state, revision = vars(self), self._revision
+        if (vectors := state.get("vectors")) is not None:
+            return vectors
+        if self.bucket:
+            vectors = self._composed(slice(len(self.vectors_vocab)))
+        else:
+            vectors = np.require(self.vectors_vocab, requirements=["ALIGNED"])
+        state["vectors"] = vectors
+        if self._revision is not revision:  # Another thread has trained the rows meanwhile.
+            state.pop("vectors", None)
+        return vectors
+
+    @vectors.setter
+    def vectors(self, vectors: np.ndarray) -> None:
+        is_new = vectors is not vars(self).get("vectors")
+        vars(self)["vectors"] = vectors = as_matrix(vectors)
+        if is_new and hasattr(self, "_ngrams") and vectors.shape == (len(self), self.vector_size):
+            self._agree(range(len(self)))
+            self._vectors_assigned, self._parts_replaced = True, False
+
+    @property
+    def vectors_vocab(self) -> np.ndarray:
+        """The known words' own rows. Set it to None to save memory until they are next needed."""
+        if vars(self)["vectors_vocab"] is None:
+            vars(self)["vectors_vocab"] = np.zeros((len(self), self.vector_size), np.float32)
+            self._agree(range(len(self)))
+        return vars(self)["vectors_vocab"]
+
+    @vectors_vocab.setter
+    def vectors_vocab(self, rows: np.ndarray | None) -> None:
+        old = vars(self).get("vectors_vocab")
+        is_replacement = rows is None or (old is not None and np.shape(rows) == old.shape)
+        self._replace_part("vectors_vocab", rows, is_replacement)
 
     @property
     def vectors_ngrams(self) -> np.ndarray:
@@ -114,8 +147,30 @@ class FastTextKeyedVectors(KeyedVectors):
 
     @vectors_ngrams.setter
     def vectors_ngrams(self, rows: np.ndarray) -> None:
-        self._ngrams = NgramTable(rows, None, self._ngrams.seed)
-        self._weights_changed()
+        ngrams = NgramTable.of_rows(rows, self._ngrams.seed)
+        self._replace_part(
+            "_ngrams", ngrams, tuple(np.shape(rows)) == (self.bucket, self.vector_size)
+        )
+
+    def _replace_part(self, name: str, value: Any, keeps_shape: bool) -> None:
+        state = vars(self)
+        is_whole = state.get("vectors_vocab") is None or len(state["vectors_vocab"]) == len(self)
+        if not (keeps_shape and is_whole and self.bucket):
+            state[name] = value
+            self._weights_changed()
+            return
+        state["vectors"], state[name] = self.vectors, value
+        if state["vectors_vocab"] is None:
+            return
+        if self._vectors_assigned:
+            self._agree(range(len(self)))
+            self._vectors_assigned = True
+        else:
+            self._parts_replaced = True
+
+    def _before_reading(self) -> None:
+        if self._parts_replaced:
+            self._weights_changed()
 
     @cached_property
     def buckets_word(self) -> list[np.ndarray]:
@@ -133,7 +188,9 @@ class FastTextKeyedVectors(KeyedVectors):
 
     def _weights_changed(self) -> None:
         super()._weights_changed()
-        vars(self).pop("vectors", None)
+        self._vectors_assigned = self._parts_replaced = False
+        if vars(self)["vectors_vocab"] is not None:
+            vars(self).pop("vectors", None)
 
     def _hasher(self) -> Hasher:
         return Hasher(self.min_n, self.max_n, self.bucket, self._encoding, self._odd_keys)
@@ -181,6 +238,7 @@ class FastTextKeyedVectors(KeyedVectors):
         Raises:
             KeyError: The word is unknown, and there are no n-grams.
         """
+        self._before_reading()
         row = self.get_index(word, -1 if self.bucket else None)
         if row < 0:
             vector = compose([word], None, self._hasher(), self._ngrams)[0]
@@ -195,10 +253,9 @@ class FastTextKeyedVectors(KeyedVectors):
         """Return the mean of the unit vectors of the tokens in `sentence`.
 
         Raises:
+            TypeError: It is a string.
             ValueError: It has none.
         """
-        if isinstance(sentence, str):
-            warn("The sentence is a string, so each character counts as a token. Split it first.")
         return self.get_mean_vector(sentence)
 
     def pruned(self, words: int | None = None, ngrams: int | None = None) -> "FastTextKeyedVectors":
@@ -208,11 +265,10 @@ class FastTextKeyedVectors(KeyedVectors):
             words: Know only this many first words, which are usually the commonest.
             ngrams: Keep only this many buckets: those that most words share. The rest become zeros.
         """
+        self._before_reading()
         kept = slice(None if words is None else whole_number("words", words, 0))
         small = FastTextKeyedVectors(self.vector_size, self.min_n, self.max_n, self.bucket)
         small._encoding, small._odd_keys = self._encoding, self._odd_keys
-        if not self._integers_are_rows:
-            small._integers_are_rows = False
         small.index_to_key = keys = list(self.index_to_key[kept])
         small.key_to_index = {key: row for row, key in enumerate(keys)}
         small.expandos = {name: column[kept].copy() for name, column in self.expandos.items()}
@@ -229,19 +285,15 @@ class FastTextKeyedVectors(KeyedVectors):
     # Editing. The base class changes `vectors`, and the words' own rows are then made to agree.
 
     def __setattr__(self, name: str, value: Any) -> None:
-        replaced = name == "vectors" and value is not vars(self).get(name)
         super().__setattr__(name, value)
         if name == "index_to_key":
             self.recalc_char_ngram_buckets()
-        elif name == "vectors_vocab":
-            self._weights_changed()
-        elif (
-            replaced and np.shape(value) == (len(self), self.vector_size) and hasattr(self, "min_n")
-        ):
-            self._agree(range(len(self)))
 
     def _agree(self, rows: Sequence[int]) -> None:
-        vectors, own = self.vectors, self.vectors_vocab
+        self._vectors_assigned = False
+        vectors, own = self.vectors, vars(self)["vectors_vocab"]
+        if own is None:
+            return
         if len(own) != len(vectors):
             own = words.lengthened(own[: len(vectors)], len(vectors))
         vars(self)["vectors_vocab"] = own = table.writable(own) if self.bucket else vectors
@@ -325,13 +377,20 @@ class FastTextKeyedVectors(KeyedVectors):
         if not len(own):
             self._ngrams = NgramTable.untrained(self.vector_size, seed + 1)
         self.vectors_vocab = prep_vectors(shape, own, seed, own.dtype)
+        self._weights_changed()
         self.allocate_vecattrs()
         self.recalc_char_ngram_buckets()
 
+    def sort_by_descending_frequency(self) -> None:
+        """Put the words in order of falling "count", with their own rows."""
+        vars(self)["vectors_vocab"] = self.vectors_vocab  # They follow from the old order.
+        super().sort_by_descending_frequency()
+
     def _reorder(self, order: np.ndarray) -> None:
         for name in ("vectors_vocab", "vectors_vocab_lockf"):
-            if len(getattr(self, name)) == len(order):
-                setattr(self, name, getattr(self, name)[order])
+            if len(rows := vars(self)[name]) == len(order):
+                vars(self)[name] = rows[order]
+        self._weights_changed()
 
     # Files
 
@@ -343,7 +402,9 @@ class FastTextKeyedVectors(KeyedVectors):
         """
         if fb_vectors.shape != (shape := (len(self) + self.bucket, self.vector_size)):
             raise ValueError(f"fb_vectors must have the shape {shape}, not {fb_vectors.shape}")
-        self.vectors_vocab, self.vectors_ngrams = np.split(fb_vectors, [len(self)])
+        own, ngrams = np.split(fb_vectors, [len(self)])
+        vars(self).update(vectors_vocab=own, _ngrams=NgramTable(ngrams, None, self._ngrams.seed))
+        self._weights_changed()
 
     @classmethod
     def load(cls, fname_or_handle: Any, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
@@ -355,6 +416,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
     def __getstate__(self) -> dict[str, Any]:
         # With `vectors`, a loaded file answers at once, and can be mapped.
+        self._before_reading()
         ngrams = self._ngrams.packed()
         stored = {"rows": ngrams.rows, "buckets": ngrams.buckets, "seed": ngrams.seed}
         return {**super().__getstate__(), "vectors": self.vectors, "_ngrams": stored}
@@ -375,6 +437,7 @@ class FastTextKeyedVectors(KeyedVectors):
         self.recalc_char_ngram_buckets()
 
     def _gensim_state(self) -> dict[str, Any]:
+        self._before_reading()
         hasher = Hasher(self.min_n, self.max_n, self.bucket)
         offsets, buckets = hasher.ngrams(self.index_to_key)
         return {
@@ -484,6 +547,7 @@ class FastText(Word2Vec):
         super().init_weights()
         seed = agreed_seed(self.seed, self._config()) + 1  # gensim's
         self.wv._ngrams = NgramTable.untrained(self.vector_size, seed)
+        self.wv._weights_changed()
 
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None

@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from w2v._io.opening import name_of
 from w2v._system.messages import Advice, renamed_arguments, warn
-from w2v.corpus._objects import encode_tokens
+from w2v.corpus._objects import encode_tokens, token_list
 from w2v.models._guards import Moved
 from w2v.storage.names import own as own_class
 from w2v.storage.saveload import SaveLoad
-from w2v.training.weights import initial_vectors
+from w2v.training.weights import initial_vectors, is_initial
 from w2v.vectors import evaluation, queries, search, table
 from w2v.vectors.cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector, working_type
 from w2v.vectors.evaluation_files import read_analogies, read_pairs
@@ -50,6 +50,7 @@ __all__ = [
 logger = logging.getLogger(__name__)
 
 REAL = np.float32
+_ROWS_SAMPLED = 100
 _ANALOGY_METHODS = {"3cosadd": "most_similar", "3cosmul": "most_similar_cosmul"}
 
 
@@ -98,8 +99,9 @@ class KeyedVectors(SaveLoad):
         [('dog', 0.96), ('car', -0.6)]
     """
 
-    __slots__ = ("_key_kinds",)  # A cache, kept out of `__dict__`, which other libraries dump.
-    _integers_are_rows = True  # False in a model of items or nodes, whose ids may be integers.
+    # These are caches, and are kept out of `__dict__`, which other libraries dump.
+    __slots__ = ("_key_kinds", "_revision")
+    _left_untrained = False  # True for the words of plain PV-DBOW.
 
     def __init__(
         self,
@@ -122,7 +124,7 @@ class KeyedVectors(SaveLoad):
             value = table.as_list(value)
         super().__setattr__(name, value)
         if name == "vectors":
-            self.norms = None
+            KeyedVectors._weights_changed(self)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -131,12 +133,22 @@ class KeyedVectors(SaveLoad):
         return state
 
     def _restore(self) -> None:
-        self.norms = None  # Saved lengths may already have been stale.
+        KeyedVectors._weights_changed(self)  # Saved lengths may already have been stale.
         defaults = {"expandos": {}, "next_index": 0, "mapfile_path": None}
         vars(self).update(defaults | vars(self))
 
     def _weights_changed(self) -> None:
-        self.norms = None
+        """Drop what was derived from the vectors. An index notices the new `_revision`."""
+        self.norms, self._revision = None, object()
+
+    def _before_reading(self) -> None:
+        """Raise an error if the vectors are not fit to be given as answers."""
+        # Vectors that were assigned or trained since then are no longer initial ones.
+        if self._left_untrained and is_initial(self.vectors[:_ROWS_SAMPLED]).all():
+            cause = "Plain PV-DBOW trains no word vectors, so these are still random."
+            remedy = "Use dv, or word_vec=False when saving, or train with {dbow_words=1}."
+            shell = "Use --vectors documents, or train with --dbow-words."
+            raise RuntimeError(Advice(cause, remedy, shell=shell))
 
     def _rows(self, rows: slice | np.ndarray) -> np.ndarray:
         """Return some of `vectors`, which a subclass may be able to do without making them all."""
@@ -181,10 +193,10 @@ class KeyedVectors(SaveLoad):
         return self.get_index(key, -1) >= 0
 
     def get_index(self, key: Key, default: int | None = None) -> int:
-        """Return the row of `key`, or `default`. An integer is tried as a key, then as a row.
+        """Return the row of `key`, or `default`.
 
-        Taking one as a row gives a warning if the table has integer keys that are not their rows.
-        Vectors trained from events or a graph, or tagged with a table's ids, never do so.
+        In a table of ids, 7 and "7" name the same key. In a table of words or of named tags, an
+        integer is a row number.
 
         Raises:
             KeyError: The key is unknown, and `default` is None.
@@ -192,18 +204,12 @@ class KeyedVectors(SaveLoad):
         row = self.key_to_index.get(key)
         if row is not None:
             return row
-        if isinstance(key, INTEGERS) and 0 <= key < len(self.index_to_key):
-            held = self.index_to_key[key]
-            if isinstance(held, INTEGERS) and held == key:
-                return int(key)
-            if self._integers_are_rows:
-                if (stray := self._kinds().stray_integer) is not None:
-                    warn(
-                        "an integer that is not a key was taken as a row number, but this table's "
-                        f"integer keys, such as {stray}, are not their rows. Test for a key with "
-                        "`key in wv.key_to_index`, and read a row with `wv.vectors[row]`"
-                    )
-                return int(key)
+        if isinstance(key, INTEGERS) and not self._kinds().are_ids:
+            row = int(key) if 0 <= key < len(self.index_to_key) else -1
+        else:
+            row = table.id_row(key, self.key_to_index, self.index_to_key)
+        if row >= 0:
+            return row
         if default is None:
             as_text = isinstance(key, INTEGERS) and str(key) in self.key_to_index
             hint = f", but the string '{key}' is" * as_text
@@ -212,6 +218,7 @@ class KeyedVectors(SaveLoad):
 
     def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
         """Return the vector of `key`, read-only, and at unit length if `norm` is true."""
+        self._before_reading()
         vector = self.vectors[self.get_index(key)]
         if norm:
             vector = unit_vector(vector)
@@ -224,6 +231,7 @@ class KeyedVectors(SaveLoad):
 
     def get_normed_vectors(self) -> np.ndarray:
         """Return a new matrix of all the vectors at unit length. Zero vectors stay zero."""
+        self._before_reading()
         self.fill_norms(force=True)
         return unit_rows(self.vectors, self.norms)
 
@@ -250,6 +258,7 @@ class KeyedVectors(SaveLoad):
             ignore_missing: Leave unknown keys out, instead of raising `KeyError`.
 
         Raises:
+            TypeError: `keys` is one string.
             ValueError: There are no keys, or the weights or a vector have the wrong length.
         """
 
@@ -257,7 +266,7 @@ class KeyedVectors(SaveLoad):
             return None if ignore_missing and key not in self else self.get_vector(key)
 
         like = self._rows(slice(0))
-        mean = queries.mean_vector(list(keys), weights, vector_of, like, pre_normalize)
+        mean = queries.mean_vector(token_list(keys), weights, vector_of, like, pre_normalize)
         return unit_vector(mean) if post_normalize else mean
 
     def vectors_for_all(
@@ -271,10 +280,8 @@ class KeyedVectors(SaveLoad):
             copy_vecattrs: Bring the attributes along. Otherwise "count" falls with the row.
         """
         has_vector = self.__contains__ if allow_inference else self.has_index_for
-        chosen = list(filter(has_vector, dict.fromkeys(keys)))
+        chosen = list(filter(has_vector, dict.fromkeys(token_list(keys))))
         subset = KeyedVectors(self.vector_size, dtype=self._rows(slice(0)).dtype)
-        if not self._integers_are_rows:
-            subset._integers_are_rows = False
         if chosen:
             subset._fill({key: row for row, key in enumerate(chosen)}, self[chosen])
         if copy_vecattrs:
@@ -308,8 +315,12 @@ class KeyedVectors(SaveLoad):
     def add_vector(self, key: Key, vector: ArrayLike) -> int:
         """Give `key` its `vector` in the next row reserved by `count`, and return that row.
 
-        With no row free, the whole matrix is copied: prefer `add_vectors` for many keys.
+        A key that has a row keeps it, with the new vector. With no row free, the whole matrix is
+        copied: prefer `add_vectors` for many keys.
         """
+        if key in self.key_to_index or table.is_own_row(key, self.index_to_key):
+            self[[key]] = np.reshape(vector, (1, -1))
+            return self.get_index(key)
         row = self.next_index
         if row < len(self) and self.index_to_key[row] is None:
             self.vectors = table.writable(self.vectors)
@@ -443,22 +454,13 @@ class KeyedVectors(SaveLoad):
         self, among: Any = None, exclude: Any = None, start: int = 0, stop: int | None = None
     ) -> Scope:
         """Return the rows from `start` to `stop` that are `among` and not in `exclude`."""
+        self._before_reading()
         count = len(self.index_to_key)
         span = range(min(count, len(self.vectors)))[start : stop or None]
         if among is None and exclude is None:
             return Scope(span)
         known = self.key_to_index
-        return scope_of(span, among, exclude, known, count, self._chosen_row, self._is_one_key)
-
-    def _chosen_row(self, key: Key) -> int:
-        """As `get_index`, but in a table of item ids an unknown id never stands for a row."""
-        if (row := self.key_to_index.get(key)) is not None:
-            return row
-        if isinstance(key, INTEGERS) and 0 <= key < len(self.index_to_key):
-            is_own = self.index_to_key[key] == int(key)
-            if not is_own and self._kinds().stray_integer is not None:
-                raise KeyError(f"{key} is not present in the vocabulary")
-        return self.get_index(key)
+        return scope_of(span, among, exclude, known, count, self.get_index, self._is_one_key)
 
     def _reserved(self) -> np.ndarray:
         return table.reserved_rows(self.index_to_key, self.key_to_index)
@@ -484,6 +486,7 @@ class KeyedVectors(SaveLoad):
         return found
 
     def _cosines(self, query: np.ndarray, rows: Rows) -> np.ndarray:
+        self._before_reading()
         norms = np.empty(len(rows), working_type(self.vectors))
         cosines = row_cosines(self.vectors, query, rows, norms)
         if len(norms) == len(self.vectors):
@@ -599,10 +602,9 @@ class KeyedVectors(SaveLoad):
     ) -> list[Neighbours]:
         if isinstance(indexer, VectorIndex):
             keys, vectors = self.index_to_key, self.vectors
-            indexer._check(keys, self.key_to_index, vectors)
-            return self._without_reserved(
-                lambda s: indexer._neighbours(keys, vectors, s, asked, topn), scope
-            )
+            is_current = indexer._serves(keys, self.key_to_index, vectors, self._revision)
+            find = indexer._neighbours if is_current else search.batch_neighbours
+            return self._without_reserved(lambda s: find(keys, vectors, s, asked, topn), scope)
         if not is_open:
             cause = "cannot search part of the keys."
             raise ValueError(Advice(cause, "Use build_index(), or no index.", "indexer"))
@@ -631,6 +633,7 @@ class KeyedVectors(SaveLoad):
             >>> index.recall, wv.most_similar("cat", indexer=index)[0][0]
             (1.0, 'dog')
         """
+        self._before_reading()
         return VectorIndex(self.index_to_key, self.vectors, recall)
 
     def similar_by_key(
@@ -693,7 +696,7 @@ class KeyedVectors(SaveLoad):
 
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Any:
         """Return the key in `keys_list` that is most similar to `key1`."""
-        return max(keys_list, key=lambda key: self.similarity(key1, key))
+        return max(token_list(keys_list), key=lambda key: self.similarity(key1, key))
 
     def closer_than(self, key1: Key, key2: Key) -> list[Any]:
         """Return the keys that are closer to `key1` than `key2` is, in row order."""
@@ -738,11 +741,12 @@ class KeyedVectors(SaveLoad):
 
     def distances(self, word_or_vector: Any, other_words: Iterable[Key] = ()) -> np.ndarray:
         """Return the cosine distances from `word_or_vector` to `other_words`, or to every key."""
+        self._before_reading()
         if self._is_one_key(word_or_vector):
             vector = self.get_vector(word_or_vector)
         else:
             vector = checked_vector(word_or_vector, self.vectors)
-        words = [] if other_words is None else list(other_words)
+        words = [] if other_words is None else token_list(other_words)
         if not words:
             return 1 - self.cosine_similarities(vector, self.vectors)
         rows = [self.get_index(word, -1) for word in words]
@@ -799,6 +803,7 @@ class KeyedVectors(SaveLoad):
     # Evaluating
 
     def _spellings(self, restrict_vocab: int | None, fold: bool) -> evaluation.Spellings:
+        self._before_reading()
         return evaluation.Spellings(self.index_to_key[:restrict_vocab], fold)
 
     def _solver(self, choice: str | Callable[..., Any], searched: int) -> evaluation.Solver:
@@ -943,6 +948,7 @@ class KeyedVectors(SaveLoad):
             >>> wv.mean_vectors([["cat", "dog"], ["a", "cat"]]).tolist()
             [[0.5, 0.5], [1.0, 0.0]]
         """
+        self._before_reading()
         return mean_vectors(self, texts, pre_normalize, post_normalize, ignore_missing)
 
     def embedding_matrix(self) -> np.ndarray:
@@ -950,7 +956,8 @@ class KeyedVectors(SaveLoad):
 
         Row 0 is zeros, for padding. Row 1 is the mean vector, for unknown words. `vectors` follow.
         """
-        return embedding_matrix(self.vectors)
+        self._before_reading()
+        return embedding_matrix(self.vectors, ~self._reserved())
 
     def encode_texts(
         self, texts: Iterable[Any], length: int | None = None, *, ignore_missing: bool = True
@@ -972,6 +979,7 @@ class KeyedVectors(SaveLoad):
 
     def to_frame(self) -> Any:
         """Return a copy as a pandas data frame, indexed by key, with a column a dimension."""
+        self._before_reading()
         return to_frame(self)
 
     # Files
@@ -988,6 +996,7 @@ class KeyedVectors(SaveLoad):
             ValueError: The format is unknown, or a key or a value could not be read back.
             ImportError: Parquet and CSV need the extra `tables`.
         """
+        self._before_reading()
         export(self, path, format)
 
     def save(self, *args: Any, **kwargs: Any) -> None:
@@ -1057,10 +1066,16 @@ class KeyedVectors(SaveLoad):
         `fname`, `binary`, `encoding`, `unicode_errors` and `errors` are `load_word2vec_format`'s.
 
         Raises:
-            ValueError: The file is bad, or its vectors have another size. Nothing is changed.
+            ValueError: The file is bad, has none of the keys, or has vectors of another size.
+                Nothing is changed.
         """
         errors = errors or unicode_errors
         rows, found = read_shared(fname, binary, encoding, errors, self.key_to_index, self.vectors)
+        if not rows:
+            raise ValueError(
+                f"{name_of(fname)} has none of these {len(self):,} keys. Build the vocabulary "
+                "first, and give its words the case and the type that the file's have."
+            )
         self.vectors = table.writable(self.vectors)
         self.vectors[rows] = found
         locks = np.asarray(getattr(self, "vectors_lockf", 1), np.float32)
@@ -1068,7 +1083,6 @@ class KeyedVectors(SaveLoad):
         self.vectors_lockf[rows] = lockf
         self.add_lifecycle_event(
             "intersect_word2vec_format",
-            log_level=logging.INFO if rows else logging.WARNING,
             msg=f"took the vectors of {len(rows)} of {len(self)} keys from {name_of(fname)}",
         )
 
@@ -1108,6 +1122,7 @@ class KeyedVectors(SaveLoad):
             >>> KeyedVectors.load_word2vec_format("vectors.bin", binary=True)["cat"].tolist()
             [0.5, 1.0]
         """
+        self._before_reading()
         if sort_attr in self.expandos:
             self.allocate_vecattrs([sort_attr])
         elif fvocab is not None:

@@ -9,11 +9,12 @@ from itertools import chain, islice
 from types import MappingProxyType
 from typing import Any
 
-from w2v._system.messages import Advice, renamed_arguments, warn
+from w2v._system.messages import Advice, renamed_arguments
+from w2v.corpus._objects import check_characters
 from w2v.corpus.sources.base import Reader
 from w2v.phrases import counting
 from w2v.phrases._joiner import Sieve, join, keys_from
-from w2v.phrases.sentences import UNSPLIT, PhrasedIterator, check_sentence
+from w2v.phrases.sentences import PhrasedIterator, check_sentence
 from w2v.phrases.table import PhraseTable, lower_scores, phrase_scores, phrase_sieve
 from w2v.storage.saveload import SaveLoad
 
@@ -118,7 +119,7 @@ class _PhraseModel(SaveLoad):
         if isinstance(sentence, list) and sentence and isinstance(sentence[0], str):
             return self._transform(sentence)
         if isinstance(sentence, str):
-            warn(UNSPLIT)
+            return self._transform(sentence)
         if isinstance(sentence, _PhrasedCorpus | Reader):  # Peeking would drain a pipe.
             return _PhrasedCorpus(self, sentence)
         try:
@@ -157,7 +158,9 @@ class _PhraseModel(SaveLoad):
         return [token for token, _ in self.analyze_sentence(sentence)]
 
     def _join(self, sentence: Iterable[str], scores: list[float | None] | None = None) -> list[str]:
-        if not isinstance(sentence, list):
+        if isinstance(sentence, str):
+            check_characters(sentence, "The sentence", False)
+        elif not isinstance(sentence, list):
             check_sentence(sentence)
         table, settings = getattr(self, self._table_name), self._sieve_settings()
         if settings is None or type(table) is not PhraseTable:

@@ -18,16 +18,21 @@ from w2v._system.cpu_budget import cpu_budget
 from w2v._system.memory import check_fits
 from w2v._system.messages import Advice, renamed_arguments, warn
 from w2v._system.progress import open_display
+from w2v.corpus._coverage import Coverage
+from w2v.corpus._objects import token_list
 from w2v.corpus.base import Corpus, Length, ReadOptions
 from w2v.corpus.cache import CorpusCache
 from w2v.corpus.choose import open_source
 from w2v.corpus.counts import Counts, TrimRule
+from w2v.corpus.overwriting import check_not_overwritten
 from w2v.corpus.readers import BrownCorpus, LineSentence, PathLineSentences, Text8Corpus
+from w2v.corpus.sources.base import Source
 from w2v.corpus.streamed import stream_jobs
 from w2v.corpus.tags import TagRows
 from w2v.corpus.text_files import MAX_WORDS_IN_BATCH
 from w2v.models._guards import Moved, exclusive
-from w2v.models._hooks import Checkpoint, ModelHooks, as_callbacks
+from w2v.models._hooks import Checkpoint, ModelHooks, as_callbacks, check_replaceable
+from w2v.models._outcome import NewRows, explain_no_pairs, on_any_rank
 from w2v.models._overrides import overridable, overridden
 from w2v.models._validation import Validation, as_validation
 from w2v.models._warm_start import Pretrained
@@ -44,6 +49,7 @@ from w2v.training.network import NODES, TARGETS, WORDS, Network
 from w2v.training.run import Run
 from w2v.training.team import Totals
 from w2v.utils import call_on_class_only
+from w2v.vectors import histories as item_histories
 from w2v.vectors import next_item
 from w2v.vocab import words
 from w2v.vocab.sampling import cumulative_noise
@@ -100,7 +106,8 @@ class Word2Vec(SaveLoad):
         sorted_vocab: 1 to order words by falling count, 0 as first seen.
         batch_words: The smallest job that is worth giving to a thread. Only a hint.
         compute_loss: Record `loss_history` and `get_latest_training_loss()`.
-        callbacks: `CallbackAny2Vec` objects for the constructor's own training.
+        callbacks: `CallbackAny2Vec` objects for the constructor's own training or, if it is given
+            no corpus, for each `train` call that has none.
         comment: A note to keep with the model.
         max_final_vocab: Raise `min_count` until at most this many words stay.
         shrink_windows: Draw each window's radius from 1 to `window`, which favours near words.
@@ -110,7 +117,7 @@ class Word2Vec(SaveLoad):
         queue_factor: Jobs to read ahead from an iterable, for each worker.
         encoding: That of `corpus_file`.
         errors: What to do with bytes that it cannot decode, as in `bytes.decode`.
-        lower: Lower the case of `corpus_file`. A reader's `lower` is remembered here too.
+        lower: Lower the case of a corpus of text. A reader's `lower` is remembered here too.
         tokenize: Drop its punctuation, as `LineSentence` does. Also remembered.
         deterministic: Give the same bytes for the same input, seed, `workers` and kernel.
         comm: An mpi4py communicator, whose ranks all make this call and train one model.
@@ -130,7 +137,8 @@ class Word2Vec(SaveLoad):
     Raises:
         TypeError: A setting or the corpus is of the wrong type.
         ValueError: A setting is out of range, or the corpus cannot be decoded.
-        RuntimeError: No word of the corpus is frequent enough.
+        RuntimeError: No word of the corpus is frequent enough, or no text has two such words.
+        FileExistsError: `checkpoint` names a file that must not be overwritten.
         FloatingPointError: Training diverged.
 
     Examples:
@@ -142,8 +150,14 @@ class Word2Vec(SaveLoad):
     _tagged: ClassVar[bool] = False
     _transient: tuple[str, ...] = ("_call", "_corpora", "_tables")
     _transient += ("_cut_short", "_has_callbacks", "_lock", "_stop_requested")
+    _transient += ("_later_trim_rule", "_later_callbacks", "_first_new_word")
     _call: Mapping[str, Any] = {}  # the settings that belong to this process
     _has_callbacks = _stop_requested = False
+    _later_trim_rule: TrimRule | None = None
+    _later_callbacks: Iterable[Any] = ()
+    _first_new_word: int | None = None  # Rows from here on have not been through a run yet.
+    _started_from: Mapping[str, Any] = {"init": None, "freeze": False}
+    _trained_histories: np.ndarray | None = None  # a sample of the logs that it was trained on
     _cut_short = False  # The latest run was stopped by request, and so may be resumed.
 
     wv: KeyedVectors
@@ -239,7 +253,7 @@ class Word2Vec(SaveLoad):
         if sentences is not None or corpus_file is not None:
             self._build_and_train(sentences, corpus_file, trim_rule, as_callbacks(callbacks))
         elif trim_rule is not None or callbacks:
-            logger.warning("without a corpus, pass trim_rule to build_vocab and callbacks to train")
+            self._later_trim_rule, self._later_callbacks = trim_rule, as_callbacks(callbacks)
         self.add_lifecycle_event("created", params=str(self))
 
     def _build_and_train(
@@ -248,7 +262,7 @@ class Word2Vec(SaveLoad):
         corpus: dict[str, Any] = {"corpus_iterable": iterable, "corpus_file": corpus_file}
         with Cluster(self._call["comm"]).failing_together():
             whole_number("epochs", self.epochs, 1)
-            _check_run(self._config())
+            self._check_run(self._config())
             self._call = {**self._call, "validation": self._validation(self._config())}
         self._has_callbacks = bool(callbacks)
         try:
@@ -317,6 +331,7 @@ class Word2Vec(SaveLoad):
         """
         with Cluster(self._call.get("comm")).failing_together():
             self._check_update(update)
+            self._check_source(corpus_iterable, corpus_file, update)
             if overridden(self.scan_vocab, self.prepare_vocab):
                 self.corpus_total_words, self.corpus_count = self.scan_vocab(
                     corpus_iterable, corpus_file, progress_per=progress_per, trim_rule=trim_rule
@@ -415,6 +430,18 @@ class Word2Vec(SaveLoad):
                 "There is no vocabulary to update yet. Call build_vocab without update=True first."
             )
 
+    def _check_source(self, iterable: Any, corpus_file: Any, update: bool) -> Source | None:
+        """Refuse a corpus that does not suit the settings, before it is read."""
+        if iterable is None and corpus_file is None:
+            return None  # An overridden `scan_vocab` may have a corpus of its own.
+        source = open_source(iterable, corpus_file, self._read_options(self._config(), False))
+        for name in () if update else ("lower", "tokenize"):
+            if getattr(self, name) and not source.preparation.get(name):
+                cause = "is for text, and this corpus is tokens already."
+                remedy = "Prepare the tokens yourself, or pass the text as a file or a TextColumn."
+                raise ValueError(Advice(cause, remedy, name))
+        return source
+
     def _count(self, iterable: Any, corpus_file: Any, trim_rule: TrimRule | None) -> Counts:
         config = self._config()
         options = self._read_options(config, self._has_callbacks)
@@ -423,12 +450,10 @@ class Word2Vec(SaveLoad):
             open_display(config.progress and options.cluster.rank == 0) as display,
         ):
             display.phase("vocabulary", None)
-            how = config.max_vocab_size, trim_rule, display.update
+            how = config.max_vocab_size, trim_rule or self._later_trim_rule, display.update
             corpus, counts = self._corpora.count(iterable, corpus_file, options, *how)
             display.update(counts.total_words)
         vars(self).update(corpus.source.preparation)  # for text that is read later
-        if not corpus.source.integers_are_rows:
-            self.wv._integers_are_rows = False
         return counts
 
     def _choose_words(
@@ -443,11 +468,14 @@ class Word2Vec(SaveLoad):
         min_count = self.min_count if min_count is None else min_count
         sample = (self.sample or 0) if sample is None else sample
         real_number("sample", sample, 0)
+        trim_rule = trim_rule or self._later_trim_rule
         selection = select(counts, min_count, self.max_final_vocab, trim_rule, sample)
         for message in selection.summary():
             self.add_lifecycle_event("prepare_vocab", msg=message)
         if dry_run:
             return selection.report()
+        if not update and trim_rule is None and self.max_final_vocab is None:
+            selection.check_segmented()
         self.min_count, self.sample = min_count, sample
         self.effective_min_count = selection.least_count
         if update:
@@ -497,6 +525,7 @@ class Word2Vec(SaveLoad):
         if pretrained := self._pretrained():
             outputs = {name: getattr(self, name) for name in self._outputs().values()}
             pretrained.copy_into(self._vector_sets(), outputs, self._call["freeze"])
+            self._started_from = {"init": pretrained.digest(), "freeze": self._call["freeze"]}
             self._call = {**self._call, "init": None, "freeze": False}
 
     def init_weights(self) -> None:
@@ -506,6 +535,7 @@ class Word2Vec(SaveLoad):
             MemoryError: The weights would not fit.
         """
         self._resize_weights(0)
+        vars(self).pop("_trained_histories", None)
 
     def update_weights(self) -> None:
         """Give initial weights to the words that have none yet.
@@ -525,6 +555,9 @@ class Word2Vec(SaveLoad):
         )
         resize_words(self._word_rows(), kept_rows, self._config())
         self._resize_outputs(kept_rows)
+        if self._first_new_word is None or kept_rows < self._first_new_word:
+            self._first_new_word = kept_rows
+        self.wv._weights_changed()
 
     def _resize_outputs(self, kept_rows: int, only_if_short: bool = False) -> None:
         for name in self._outputs().values():
@@ -539,8 +572,6 @@ class Word2Vec(SaveLoad):
         self._corpora.forget()
         vectors = self._new_words()
         words.copy_keys(other_model.wv, vectors)
-        if not other_model.wv._integers_are_rows:
-            vectors._integers_are_rows = False
         self.wv, self.cum_table = vectors, other_model.cum_table
         self.corpus_count = other_model.corpus_count
         self.corpus_total_words = other_model.corpus_total_words
@@ -605,7 +636,7 @@ class Word2Vec(SaveLoad):
             How many tokens were trained, and how many the corpus offered.
 
         Raises:
-            RuntimeError: There is no vocabulary.
+            RuntimeError: There is no vocabulary, or the corpus has nothing to learn from.
             ValueError: An argument is missing, the corpus is used up, a weight is not finite, or
                 the checkpoint is of another run.
             FloatingPointError: Training diverged.
@@ -616,11 +647,8 @@ class Word2Vec(SaveLoad):
             >>> model.train(texts, total_examples=model.corpus_count, epochs=2)
             (20, 20)
         """
-        callbacks = as_callbacks(callbacks)
-        if unknown := sorted(kwargs.keys() - _TRAIN_SETTINGS):
-            if corpus_iterable is corpus_file is None and {"sentences", "documents"} & {*unknown}:
-                raise TypeError("gensim 4 renamed sentences= and documents= to corpus_iterable=")
-            logger.warning("train() ignores these keywords: %s", ", ".join(unknown))
+        callbacks = as_callbacks(callbacks or self._later_callbacks)
+        self._check_keywords(kwargs, corpus_iterable is corpus_file is None)
         call = {name: kwargs[name] for name in kwargs.keys() & _TRAIN_SETTINGS}
         call["queue_factor"] = max(self.queue_factor, whole_number("queue_factor", queue_factor, 1))
         # A request made during the constructor's vocabulary pass counts; a stale one does not.
@@ -632,11 +660,15 @@ class Word2Vec(SaveLoad):
             _check_length(total_examples, total_words, epochs)
             end_alpha = self.min_alpha if end_alpha is None else end_alpha
             schedule = Schedule(start_alpha or self.alpha, end_alpha, epochs)  # type: ignore[arg-type]
-            _check_run(config)
+            self._check_run(config)
             self.alpha, self.min_alpha, self.epochs = astuple(schedule)
             wants_loss = self.compute_loss or compute_loss or config.progress
             self.compute_loss = options.cluster.any(bool(wants_loss))[0]
             self._complete_vocabulary()
+            if hasattr(corpus_iterable, "histories"):
+                log = item_histories.listed(corpus_iterable)
+                self._trained_histories = item_histories.sample_of(log, self._trained_histories)
+                del log
             if validation := self._validation(config):
                 validation.check(self)
                 call["validation"] = validation
@@ -653,14 +685,22 @@ class Word2Vec(SaveLoad):
         self.add_lifecycle_event("train", msg=summary)
         if not self._cut_short:
             self._call = {**self._call, "resume": False}  # the next call is another run
-            if not totals.trained_words and corpus.has_known_word:
-                cause = "nothing was trained: subsampling dropped every token of so small a corpus."
-                logger.warning(Advice(cause, "Pass {sample=0}."))
-            elif not totals.trained_words:
-                logger.warning("nothing was trained: the corpus has no word of the vocabulary")
         for callback in callbacks:
             callback.on_train_end(self)
         return counts
+
+    def _check_keywords(self, keywords: Mapping[str, Any], lacks_corpus: bool) -> None:
+        """gensim ignores unknown keywords, so programs pass some. Only harmless ones may stay."""
+        if lacks_corpus and keywords.keys() & {"sentences", "documents"}:
+            raise TypeError("gensim 4 renamed sentences= and documents= to corpus_iterable=")
+        for name in sorted(keywords.keys() - _TRAIN_SETTINGS):
+            setting = SETTINGS.get(name)
+            matters = setting and (setting.shapes_run or setting.group in ("input", "call"))
+            if matters and keywords[name] != getattr(self, name, None):
+                remedy = {"alpha": "Pass start_alpha.", "min_alpha": "Pass end_alpha."}.get(name)
+                cause = "is not an argument of train(), and would be ignored."
+                raise TypeError(Advice(cause, remedy or "Give it to the constructor.", name))
+            logger.warning("train() has no argument %s, which has no effect", name)
 
     def _run(self, corpus: Corpus, hooks: ModelHooks, call: dict[str, Any]) -> Totals:
         config, cluster = self._config(**call), corpus.options.cluster
@@ -668,18 +708,57 @@ class Word2Vec(SaveLoad):
         vars(self).pop("checkpoint_state", None)  # a loaded checkpoint is about to be one no more
         if cluster.size > 1:
             check_ranks_agree(self._network(), config, self._digest(), cluster)
+        new_rows = self._new_rows()
         if config.checkpoint is not None:
-            identity = RunIdentity(own_base(type(self)), config, corpus, self._digest())
+            validation = config.validation and config.validation.digest()
+            inputs = {**self._started_from, "validation": validation}
+            inputs["order"] = corpus.source.shuffled
+            identity = RunIdentity(own_base(type(self)), config, corpus, self._digest(), inputs)
             hooks.checkpoint = Checkpoint(self, config.checkpoint, identity)
             position = (config.resume and hooks.checkpoint.resume(cluster)) or position
         run = Run(self._network(), corpus, self._config(**call), hooks)
         check_weights(self._matrices(), corpus.words, corpus.options.threads)
         self.add_lifecycle_event("train", msg=f"training {self} on {run.config.workers} workers")
         self._epochs_done = position.epoch  # for `w2v info`; the hooks count on
+        corpus.coverage = Coverage(len(self.wv), len(self._vector_sets()[-1]))
         totals = run.execute(position)
         self.stopped_early = position.epoch < epochs
         self._cut_short = self.stopped_early and not run.out_of_patience
+        # An overridden `_do_train_job` trains texts of its own making.
+        if not self._cut_short and not corpus.options.count_words:
+            if totals.trained_pairs:
+                self._zero_untrained(new_rows, corpus)
+                self._weights_changed()
+            else:
+                outputs = (getattr(self, name) for name in self._outputs().values())
+                explain_no_pairs(corpus, has_learned_before=any(map(np.any, outputs)))
         return totals
+
+    def _new_rows(self) -> dict[str, NewRows]:
+        first = self._first_new_word
+        if first is None:  # It may have been saved and loaded since its vocabulary was built.
+            first = len(self.wv) if self.train_count else 0
+        return {WORDS: NewRows(self._word_rows(), np.arange(first, len(self.wv)))}
+
+    def _zero_untrained(self, new_rows: dict[str, NewRows], corpus: Corpus) -> None:
+        """Zero the vectors that the corpus cannot train, such as that of a node with no edge."""
+        new_rows[WORDS].zero_unmoved(on_any_rank(corpus.coverage.alone, corpus.options.cluster))
+        self._first_new_word = None
+
+    def _check_run(self, config: Config) -> None:
+        """Raise now any error that would otherwise come after the corpus is read, or an epoch."""
+        config.check_for_training()
+        if Cluster(config.comm).rank > 0:
+            return
+        for name in "init", "validation":
+            check_not_overwritten(getattr(config, name), self._written_files(config), name)
+        if config.checkpoint is not None:
+            check_writable(config.checkpoint)
+            if not config.resume:
+                check_replaceable(config.checkpoint)
+
+    def _written_files(self, config: Config) -> dict[str, Any]:
+        return {"checkpoint": config.checkpoint, "dv_mapfile": self._vector_sets()[-1].mapfile_path}
 
     def _validation(self, config: Config) -> Validation | None:
         return as_validation(config.validation, config.encoding, config.errors)
@@ -733,14 +812,15 @@ class Word2Vec(SaveLoad):
     def score(
         self,
         sentences: Iterable[Any],
-        total_sentences: int = 1_000_000,
+        total_sentences: int | None = None,
         chunksize: int = 100,
         queue_factor: int = 2,
         report_delay: float = 1,
     ) -> np.ndarray:
-        """Return the log-likelihood of each token list in `sentences`, up to `total_sentences`.
+        """Return the log-likelihood of each token list in `sentences`.
 
-        `chunksize`, `queue_factor` and `report_delay` have no effect.
+        `total_sentences`, if given, is the most to score. `chunksize`, `queue_factor` and
+        `report_delay` have no effect.
 
         Raises:
             RuntimeError: The model was not trained with `hs=1`, or needs tags to predict.
@@ -751,7 +831,8 @@ class Word2Vec(SaveLoad):
         self._check_predicts_from_words("score")
         source = open_source(sentences, None, ReadOptions())
         network = self._network(frozen=True)
-        return score_texts(network, source, self.wv.key_to_index, int(total_sentences))
+        most = None if total_sentences is None else int(total_sentences)
+        return score_texts(network, source, self.wv.key_to_index, most)
 
     def predict_output_word(
         self, context_words_list: Iterable[Any], topn: int = 10
@@ -766,7 +847,7 @@ class Word2Vec(SaveLoad):
         if not self.negative or not hasattr(self, "syn1neg"):
             raise RuntimeError("Predicting words needs a model trained with negative sampling.")
         self._check_predicts_from_words("predict_output_word")
-        if not (known := [word for word in context_words_list if word in self.wv]):
+        if not (known := [word for word in token_list(context_words_list) if word in self.wv]):
             logger.warning("none of the context words is in the vocabulary")
             return None
         best = likeliest_words(
@@ -806,7 +887,7 @@ class Word2Vec(SaveLoad):
             ['milk']
         """
         recommender, scope = self._recommender(), self.wv._scope(among)
-        encoded = next_item.encode_histories(histories, self.wv.key_to_index)
+        encoded = self._encode_histories(item_histories.listed(histories))
         if unknown := sum(history.max(initial=-1) < 0 for history in encoded):
             warn(f"{unknown:,} of {len(encoded):,} histories have no known item, and get nothing.")
         topn = whole_number("topn", topn, 1)
@@ -828,11 +909,17 @@ class Word2Vec(SaveLoad):
             of "cooccurrence" with the latest item, within three places in these histories.
 
         Raises:
-            ValueError: No history ends in a known item.
+            ValueError: No history ends in a known item, or the model was trained on this log
+                with its last items.
             RuntimeError: As for `recommend`.
         """
-        encoded = next_item.encode_histories(histories, self.wv.key_to_index)
+        listed = item_histories.listed(histories)
+        item_histories.check_held_out(listed, self._trained_histories)
+        encoded = self._encode_histories(listed)
         return next_item.evaluate(self._recommender(), encoded, whole_number("topn", topn, 1))
+
+    def _encode_histories(self, histories: list[Any]) -> list[item_histories.History]:
+        return item_histories.encode(histories, self.wv.key_to_index, self.wv.index_to_key)
 
     def _recommender(self) -> next_item.Recommender:
         self._check_vocabulary()
@@ -927,11 +1014,18 @@ class Word2Vec(SaveLoad):
 
     def _read_options(self, config: Config, has_callbacks: bool) -> ReadOptions:
         return ReadOptions(
-            *(config.tagged, config.encoding, config.errors, config.lower, config.tokenize),
-            *(config.threads, config.memory_budget, config.cache_corpus, has_callbacks),
-            self._raw_word_count if overridden(self._do_train_job) else None,
-            Cluster(config.comm),
-            {"checkpoint": config.checkpoint, "dv_mapfile": self._vector_sets()[-1].mapfile_path},
+            tagged=config.tagged,
+            encoding=config.encoding,
+            errors=config.errors,
+            lower=config.lower,
+            tokenize=config.tokenize,
+            threads=config.threads,
+            memory_budget=config.memory_budget,
+            cache=config.cache_corpus,
+            has_callbacks=has_callbacks,
+            count_words=self._raw_word_count if overridden(self._do_train_job) else None,
+            cluster=Cluster(config.comm),
+            outputs=self._written_files(config),
         )
 
     def _vector_sets(self) -> list[KeyedVectors]:
@@ -984,13 +1078,6 @@ class Word2Vec(SaveLoad):
 # A file may be older than a setting.
 for _name in set(setting_names(tagged=False)) - {"workers"}:
     setattr(Word2Vec, _name, SETTINGS[_name].default)
-
-
-def _check_run(config: Config) -> None:
-    """Raise now any error that would otherwise come after the corpus is read, or an epoch."""
-    config.check_for_training()
-    if config.checkpoint is not None and Cluster(config.comm).rank == 0:
-        check_writable(config.checkpoint)
 
 
 def _check_length(texts: int | None, words: int | None, epochs: int | None) -> None:

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Collection, Iterable
 
-from w2v._system.messages import warn
+from w2v.corpus._objects import check_characters
 from w2v.phrases._counter import PairCounter
-from w2v.phrases.sentences import UNSPLIT, check_sentence
+from w2v.phrases.sentences import check_sentence
 from w2v.phrases.table import PhraseTable
 
 logger = logging.getLogger("w2v.models.phrases")
@@ -23,8 +23,8 @@ def count(
     counter = PairCounter(delimiter, connector_words)
     words, floor, room, warned = 0, 1, max_size, False
     for number, sentence in enumerate(sentences, 1):
-        if not warned and isinstance(sentence, str):
-            warn(UNSPLIT)
+        if isinstance(sentence, str):
+            check_characters(sentence, f"Sentence {number - 1}", warned)
             warned = True
         try:
             words += counter.add(sentence)

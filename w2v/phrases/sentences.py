@@ -5,10 +5,6 @@ from typing import Any
 
 import numpy as np
 
-UNSPLIT = (
-    "a string was given where a list of tokens belongs, so its characters are the tokens; "
-    "split it first"
-)
 _END = object()
 
 

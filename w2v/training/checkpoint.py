@@ -58,7 +58,11 @@ def vocabulary_digest(counts: np.ndarray, keys: Iterable[Any]) -> str:
 class RunIdentity:
     """All that must be the same for a run to be resumed. Every rank makes its calls together."""
 
-    def __init__(self, model: str, config: Config, corpus: Corpus, vocabulary: str) -> None:
+    def __init__(
+        self, model: str, config: Config, corpus: Corpus, vocabulary: str, inputs: dict[str, Any]
+    ) -> None:
+        """`inputs` has a digest or the value of each argument that is not kept as a setting."""
+        self._inputs = inputs
         self._cluster = cluster = corpus.options.cluster
         self._settings = {"model": model, **config.run_shape(), "ranks": cluster.size}
         if config.deterministic or cluster.size > 1:
@@ -70,12 +74,14 @@ class RunIdentity:
             self._settings[name] = None if getattr(config, name) is None else "set"
         self._vocabulary, self._shares = vocabulary, cluster.everyone(corpus.fingerprint())
 
-    def state(self, position: Position) -> dict[str, Any] | None:
+    def state(self, position: Position, finished: bool) -> dict[str, Any] | None:
         """Return what a checkpoint holds beside the model on rank 0, and None on the others."""
         positions = self._cluster.gather(asdict(replace(position, best_weights={})))
         corpus = [self._vocabulary, self._shares]
-        state = {"settings": self._settings, "corpus": corpus, "positions": positions}
-        return None if positions is None else state | {"best_weights": position.best_weights}
+        state: dict[str, Any] = {"settings": self._settings, "inputs": self._inputs}
+        state |= {"corpus": corpus, "positions": positions, "best_weights": position.best_weights}
+        state["finished"] = finished
+        return None if positions is None else state
 
     def position(self, state: Mapping[str, Any] | None, name: str) -> Position:
         """Return this rank's position in the named checkpoint, which must be of this run."""
@@ -96,11 +102,19 @@ class RunIdentity:
             if then.get(name) != value
         ]:
             return ", ".join(changes)
+        inputs = state.get("inputs", self._inputs)  # The earliest checkpoints do not have them.
+        if changes := [name for name, value in self._inputs.items() if inputs.get(name) != value]:
+            return f"it was written with another {' and '.join(changes)}"
         vocabulary, shares = state["corpus"]
         comparable = None not in (*shares, *self._shares)
         if vocabulary != self._vocabulary or (comparable and shares != self._shares):
             return "the corpus has changed since it was written"
         return ""
+
+
+def is_finished(state: Mapping[str, Any]) -> bool:
+    """Tell whether a checkpoint's run has come to its end."""
+    return state.get("finished", state["positions"][0]["epoch"] >= state["settings"]["epochs"])
 
 
 def check_ranks_agree(network: Network, config: Config, vocabulary: str, cluster: Cluster) -> None:

@@ -115,8 +115,7 @@ class Driver:
         def load(worker: _inner.Worker, now: int) -> None:
             if piece.first_text is None:
                 job = _checked(piece.fetch(), architecture)
-                if not corpus.has_known_word and job.ids.max(initial=-1) >= 0:
-                    corpus.has_known_word = True
+                corpus.coverage.note(job)
                 worker.load(job, key, first, last, now)
             else:
                 trainer = BatchTrainer(worker, architecture, key ^ piece.first_text, now)

@@ -1,6 +1,5 @@
 """Training with the model frozen: vectors for new documents, and the likelihood of texts."""
 
-import logging
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -12,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v._inner import Combine, Worker
-from w2v._system.messages import Advice, warn
+from w2v._system.messages import Advice
 from w2v._system.threads import run_threads
-from w2v.corpus.job import Job
+from w2v.corpus._objects import check_characters
+from w2v.corpus.job import Job, known_per_text
 from w2v.corpus.sources.base import Source
 from w2v.corpus.sources.objects import IterableSource
 from w2v.corpus.streamed import document_batches
@@ -22,8 +22,6 @@ from w2v.training.config import Schedule
 from w2v.training.feeds import QueuedFeed
 from w2v.training.network import DOCUMENTS, NODES, SUBWORDS, WORDS, Network, VocabTables
 from w2v.training.weights import Weights
-
-logger = logging.getLogger("w2v.models.word2vec")
 
 _SCORED_AT_ONCE = 10_000  # tokens
 _LONGEST_REUSED = 10_000  # tokens; a worker keeps the scratch of its longest text
@@ -39,13 +37,13 @@ class Inference:
         self._idle: list[tuple[Worker, Weights]] = []
 
     def one(self, ids: NDArray[np.int32]) -> tuple[Weights, int]:
-        """Return the vector of a text, and 1 if it has no known word."""
+        """Return the vector of a text, and 1 if it has no known word. Its vector is then zero."""
         try:
             worker, vectors = self._idle.pop()
         except IndexError:
             worker, vectors = self._worker(1)
         empty = worker.infer(ids, np.array((0, len(ids)), np.int64), *self._settings)
-        vector = vectors[0].copy()
+        vector = np.zeros_like(vectors[0]) if empty else vectors[0].copy()
         if len(ids) <= _LONGEST_REUSED:
             self._idle.append((worker, vectors))
         return self._finite(vector), empty
@@ -61,6 +59,8 @@ class Inference:
                     number, batch = item
                     worker, vectors = self._worker(len(batch.offsets) - 1)
                     empty = worker.infer(batch.ids, batch.offsets, *self._settings)
+                    if empty:
+                        vectors[known_per_text(batch) == 0] = 0
                     results[number] = self._finite(vectors), empty
 
         run_threads(threads, work, feed.pause)
@@ -91,23 +91,20 @@ def likeliest_words(
 
 
 def score_texts(
-    network: Network, source: Source, key_to_index: Mapping[Any, int], most: int
+    network: Network, source: Source, key_to_index: Mapping[Any, int], most: int | None
 ) -> NDArray[np.float32]:
-    """Return the log-likelihood of each of the first `most` texts."""
+    """Return the log-likelihood of each text, or of the first `most`."""
     if not source.numbered:
         source = IterableSource(partial(map, _as_tokens, source.texts()), tagged=False)
     scores = _log_likelihoods(network, document_batches(source, key_to_index, _SCORED_AT_ONCE))
-    result = np.fromiter(islice(scores, most), np.float32)
-    if next(scores, None) is not None:
-        logger.warning("scored only the first %d texts; raise total_sentences", len(result))
-    return result
+    return np.fromiter(islice(scores, most), np.float32)
 
 
 def _as_tokens(text: Any) -> Any:
-    """Take a string as its characters, as training does."""
+    """Take a string as training does."""
     if not isinstance(text, str | bytes):
         return text
-    warn("A text is a string, so each character counts as a token. Pass text.split().")
+    check_characters(text, "A text", False)
     return list(text)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from w2v._system.cpu_budget import resolve_workers
 from w2v._system.memory import check_fits
+from w2v._system.messages import Advice
 from w2v._system.progress import Display, open_display
 from w2v.corpus.base import Corpus
 from w2v.training.checkpoint import Position
@@ -50,7 +51,7 @@ class Hooks:
     def scores_changed(self, by_epoch: list[float]) -> None:
         """Hear of the validation scores so far."""
 
-    def save(self, position: Position) -> None:
+    def save(self, position: Position, finished: bool) -> None:
         """Write a checkpoint."""
 
     def train_batch(self, texts: list[Any], rate: float, trainer: BatchTrainer) -> None:
@@ -92,6 +93,9 @@ class Run:
                 self._save()
         self._gather_documents()
         if self.config.patience is not None and position.best_weights:
+            if np.isnan(position.scores).all():
+                cause = "gave NaN after every epoch, so no epoch can be chosen as the best."
+                raise ValueError(Advice(cause, "Mend it, or leave out {patience}.", "validation"))
             for name, weights in position.best_weights.items():
                 np.copyto(self._network.weights[name], weights)
             self._hooks.weights_changed(None)
@@ -211,5 +215,6 @@ class Run:
     def _save(self) -> None:
         if self.config.checkpoint is not None:
             self._gather_documents()
-            self._hooks.save(self._position)
+            is_last = self._position.epoch >= self.config.epochs or self.out_of_patience
+            self._hooks.save(self._position, is_last)
             self._saved_at = monotonic()

@@ -60,3 +60,8 @@ def check_finite(name: str, weights: Weights, workers: int) -> None:
                 )
 
     run_threads(threads, check)
+
+
+def is_initial(rows: np.ndarray) -> np.ndarray:
+    """Return whether each row lies within the narrow range that initial vectors are drawn from."""
+    return (np.abs(rows) <= np.float32(1) / rows.shape[1]).all(axis=1)

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,7 +30,8 @@ class VectorIndex(SaveLoad):
     """An approximate index, made by `KeyedVectors.build_index`, to pass as `indexer=`.
 
     It holds neither keys nor vectors, so it serves only the table that it was built from, or a
-    copy. `save` writes it, and `VectorIndex.load(path, mmap="r")` maps it.
+    copy. Once those vectors change, the search is exact, with a warning that it is slower.
+    `save` writes it, and `VectorIndex.load(path, mmap="r")` maps it.
 
     Args:
         keys: The table's keys, in row order.
@@ -43,7 +45,9 @@ class VectorIndex(SaveLoad):
         recall: The share of the true ten nearest keys that it found, for a sample of the keys.
     """
 
-    _transient = ("_searcher", "_matched")
+    _transient = ("_searcher", "_matched", "_compared")
+    _checksum: int | None = None  # The earliest saved indexes have none.
+    _compared: tuple[object, bool] = (None, False)  # A table's revision, and whether it matched.
     _searcher: Searcher | None = None
     _matched: tuple[Any, ...] = (None, None)  # The keys last found to match, and a glance at them.
 
@@ -56,6 +60,7 @@ class VectorIndex(SaveLoad):
             raise ValueError("there are no vectors to index: train or add some first")
         generator = np.random.default_rng(0)
         self._shape, self._digest = vectors.shape, _digest(keys)
+        self._checksum = _checksum(vectors)
         self._witness_rows = generator.choice(rows, WITNESSES)
         self._witnesses = vectors[self._witness_rows]
         self._codes = quantize(vectors, rows, generator)._asdict()
@@ -92,10 +97,18 @@ class VectorIndex(SaveLoad):
                 self._efforts[-1] = steps[0]
             reached += max(gains)
 
-    def _check(
-        self, keys: Sequence[Any], key_to_index: dict[Any, int], vectors: np.ndarray
-    ) -> None:
-        """Refuse another table's keys. Only a glance is paid for while they seem unchanged."""
+    def _serves(
+        self,
+        keys: Sequence[Any],
+        key_to_index: dict[Any, int],
+        vectors: np.ndarray,
+        revision: object,
+    ) -> bool:
+        """Tell whether these are still the indexed vectors, and refuse another table's keys.
+
+        All the vectors are compared once for each `revision` of a table. Between those, a few rows
+        are, since a write straight into the matrix makes no new revision.
+        """
         newest = next(reversed(key_to_index), None)
         glance = (len(keys), vectors.shape, newest, list(keys[:: 1 + len(keys) // WITNESSES]))
         if keys is not self._matched[0] or glance != self._matched[1]:
@@ -106,14 +119,18 @@ class VectorIndex(SaveLoad):
                 ).format(*self._shape, *vectors.shape)
                 raise ValueError(Advice(cause, "Call build_index() again.", "indexer"))
             self._matched = keys, glance
-        now = vectors[self._witness_rows]
-        if now.tobytes() != self._witnesses.tobytes():
-            cosines = (unit_rows(now) * unit_rows(self._witnesses)).sum(1)
-            if not cosines.min() > 0.999:
-                warn(
-                    "the vectors have changed since the index was built, so it may miss their "
-                    "neighbours: call build_index() again"
-                )
+        compared = self._compared
+        if compared[0] is not revision:
+            checksum = _checksum(vectors)
+            self._checksum = checksum if self._checksum is None else self._checksum
+            compared = self._compared = revision, checksum == self._checksum
+        if compared[1] and vectors[self._witness_rows].tobytes() == self._witnesses.tobytes():
+            return True
+        warn(
+            "the vectors have changed since the index was built, so the search is exact, and "
+            "slower: call build_index() again"
+        )
+        return False
 
     def _neighbours(
         self,
@@ -179,6 +196,10 @@ class _Trial:
         answers = zip(index._neighbours(*self._search), self.truth, strict=True)
         hits = [score > true[-1][1] - 1e-6 for found, true in answers for _, score in found]
         return sum(hits) / len(hits) if hits else 1.0
+
+
+def _checksum(vectors: np.ndarray) -> int:
+    return zlib.crc32(np.ascontiguousarray(vectors).data)
 
 
 def _digest(keys: Sequence[Any]) -> str:

@@ -1,33 +1,17 @@
 """Predicting the next item of a history, and scoring that beside simple baselines."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v.corpus._objects import encode_tokens
+from w2v.vectors.histories import History
 from w2v.vectors.scope import Scope
 from w2v.vectors.search import Neighbours, batch_neighbours, best_rows
 
-History = NDArray[np.int32]
-"""The row of each item, oldest first, or -1 for an unknown one."""
-
 _NEAR = 3  # places within which the baseline counts two items as coming together
-
-
-def encode_histories(histories: Any, key_to_index: Mapping[Any, int]) -> list[History]:
-    """Look up lists of items, or the `histories()` of an event log."""
-    encoded = []
-    for history in histories.histories() if hasattr(histories, "histories") else histories:
-        if isinstance(history, str | bytes) or not isinstance(history, Iterable):
-            raise TypeError(
-                f"histories must be lists of items, but one is {history!r:.60}. "
-                f"For a single history, pass [history]."
-            )
-        encoded.append(encode_tokens(history, key_to_index))
-    return encoded
 
 
 @dataclass(frozen=True)
@@ -99,7 +83,7 @@ def split_last(histories: list[History]) -> tuple[list[History], list[int]]:
     if not any(history[-1] >= 0 and history[:-1].max() >= 0 for history in usable):
         raise ValueError(
             f"None of the {len(histories):,} histories ends in a known item after another. Each "
-            f"needs two items or more, of the type that the model's keys have: 7 is not '7'."
+            f"needs two items or more, named as the model's keys are."
         )
     return [h[:-1][h[:-1] >= 0] for h in usable], [int(history[-1]) for history in usable]
 

@@ -34,6 +34,7 @@ class NgramTable:
         self.buckets, self.seed = buckets, seed
         if self.rows.ndim != 2 or (buckets is not None and buckets.shape != self.rows.shape[:1]):
             raise ValueError(f"The n-grams' vectors cannot have the shape {self.rows.shape}.")
+        self._numbered: tuple[Buckets, BucketNumbers] | None = None
         self._lent: tuple[Buckets, Weights] | None = None
 
     @classmethod
@@ -53,6 +54,16 @@ class NgramTable:
         uses = csr_array((shares, places, ngrams.offsets), (len(vectors), len(buckets)))
         return cls(uses.T @ vectors.astype(np.float32, copy=False), buckets, seed)
 
+    @classmethod
+    def of_rows(cls, rows: Any, seed: int | None) -> "NgramTable":
+        """Return the table of a matrix, or of an object that gives each row when it is indexed."""
+        if hasattr(rows, "__array__") or not hasattr(rows, "shape"):
+            return cls(rows, None, seed)
+        # Such an object is compressed, and most of its rows may be zeros.
+        buckets = np.fromiter((row for row in range(rows.shape[0]) if rows[row].any()), np.uint32)
+        stored = np.array([rows[row] for row in buckets.tolist()], np.float32)
+        return cls(stored.reshape(-1, rows.shape[1]), buckets)
+
     def copy(self) -> "NgramTable":
         """Return an independent table. Rows that are mapped read-only are shared."""
         rows = self.rows.copy() if self.rows.flags.writeable else self.rows
@@ -62,15 +73,18 @@ class NgramTable:
     def _initial(self) -> InitialRows | None:
         return None if self.seed is None else InitialRows(np.random.PCG64(self.seed))
 
-    @cached_property
-    def _places(self) -> BucketNumbers:
-        assert self.buckets is not None
-        return BucketNumbers(self.buckets)
+    def _places(self, buckets: Buckets) -> BucketNumbers:
+        numbered = self._numbered
+        if numbered is None or numbered[0] is not buckets:
+            numbered = self._numbered = buckets, BucketNumbers(buckets)
+        return numbered[1]
 
     def add(self, ngrams: Ngrams, out: Weights) -> Weights:
         """Add the rows of each word's n-grams to its row of `out`, and return that."""
-        whole = self.buckets is None
-        places = ngrams.buckets.astype(np.int64) if whole else self._places.find(ngrams.buckets)
+        if (stored := self.buckets) is None:
+            places = ngrams.buckets.astype(np.int64)
+        else:
+            places = self._places(stored).find(ngrams.buckets)
         add_rows(out, *ngrams, places, self.rows.view(np.uint8), self._initial)
         return out
 
@@ -95,8 +109,8 @@ class NgramTable:
             self.rows, self.buckets = self.whole(count), None
 
     def packed(self) -> "NgramTable":
-        """Return the table without the rows that its seed gives, if those are most of them."""
-        if self.buckets is not None or self.seed is None or not len(self.rows):
+        """Return the table without the rows that need no storing, if those are most of them."""
+        if self.buckets is not None or not len(self.rows):
             return self
         changed = np.zeros(len(self.rows), bool)
         initial = NgramTable.untrained(self.rows.shape[1], self.seed).blocks(len(changed))
@@ -119,7 +133,6 @@ class NgramTable:
                 buckets = np.append(used, self.buckets[BucketNumbers(used).find(self.buckets) < 0])
                 self._check_fits(len(buckets))
                 self.rows, self.buckets = self.take(buckets), buckets
-                vars(self).pop("_places", None)
             self.rows = writable(self.rows)
             rows = self.rows[: len(used)]
         self._lent = used, rows
@@ -134,6 +147,13 @@ class NgramTable:
     def _check_fits(self, count: int) -> None:
         what = f"The vectors of {count:,} buckets of n-grams"
         check_fits(4 * count * self.rows.shape[1], what, "Lower {bucket} or {vector_size}.")
+
+
+def as_matrix(rows: Any) -> np.ndarray:
+    """Return an array, given one or an object that gives each row when it is indexed."""
+    if hasattr(rows, "__array__") or not hasattr(rows, "shape"):
+        return np.asanyarray(rows)
+    return np.array([rows[row] for row in range(rows.shape[0])]).reshape(rows.shape)
 
 
 def compose(

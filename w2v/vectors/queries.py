@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from w2v.corpus._objects import token_list
 from w2v.vectors.cosine import unit_rows, working_type
 from w2v.vectors.table import Key, is_weighted
 
@@ -89,7 +90,7 @@ def mean_vector(
 
 def known_words(words: Iterable[Key], known: Container[Key], log_level: int) -> list[Key]:
     """Return the words that are in `known`, and log the others."""
-    words = list(words)
+    words = token_list(words)
     if unknown := [word for word in words if word not in known]:
         logger.log(log_level, "left out %d words without vectors: %.200s", len(unknown), unknown)
     return [word for word in words if word in known]

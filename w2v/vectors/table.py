@@ -1,17 +1,22 @@
 """The bookkeeping of a table of vectors: which row a key has, and the keys' attributes."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import islice
-from numbers import Real
+from numbers import Number, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from w2v.vocab.words import other_spelling
+
 Key = Hashable
 INTEGERS = (int, np.integer)
 KEY_TYPES = (str, bytes, *INTEGERS)
 Attributes = dict[str, np.ndarray]
+
+_DIGIT = re.compile(r"[0-9]")
 
 
 class KeyKinds:
@@ -20,8 +25,17 @@ class KeyKinds:
     def __init__(self, key_to_index: dict[Any, int]) -> None:
         self.key_to_index = key_to_index
         self.seen = 0
-        self.has_tuples = False
-        self.stray_integer: Any = None  # An integer key that is not its own row.
+        self.has_tuples = self._has_integer_ids = self._has_written_integers = False
+        self._with_digits = 0
+
+    @property
+    def are_ids(self) -> bool:
+        """Whether an integer could be meant as a key, and so must not be taken for a row.
+
+        A vocabulary has some numbers too, but far fewer than a third of its words hold a digit.
+        """
+        are_written_ids = self._has_written_integers and 3 * self._with_digits > self.seen
+        return self._has_integer_ids or are_written_ids
 
     def refreshed(self, key_to_index: dict[Any, int]) -> "KeyKinds":
         """Return the kinds of these keys, looking only at those added since the last call."""
@@ -29,12 +43,33 @@ class KeyKinds:
         if key_to_index is not self.key_to_index or added < 0:
             return KeyKinds(key_to_index).refreshed(key_to_index)
         for key, row in islice(reversed(key_to_index.items()), added):
-            if isinstance(key, INTEGERS) and key != row:
-                self.stray_integer = key
+            if isinstance(key, str):
+                if _DIGIT.search(key):
+                    self._with_digits += 1
+                    self._has_written_integers |= key.isdigit()
             elif isinstance(key, tuple | frozenset):
                 self.has_tuples = True
+            elif isinstance(key, Number) and key != row:
+                self._has_integer_ids = True
         self.seen = len(key_to_index)
         return self
+
+
+def id_row(key: Any, key_to_index: Mapping[Key, int], index_to_key: Sequence[Key]) -> int:
+    """Return the row of a key, or -1. An id may come as 7 or as "7", since files change that."""
+    for spelling in filter(lambda known: known is not None, (key, other_spelling(key))):
+        if (row := key_to_index.get(spelling)) is not None:
+            return row
+        if is_own_row(spelling, index_to_key):
+            return int(spelling)
+    return -1
+
+
+def is_own_row(key: Any, index_to_key: Sequence[Key]) -> bool:
+    """Tell whether `key` is an integer that is the key of that row. `key_to_index` may lack it."""
+    if not (isinstance(key, INTEGERS) and 0 <= key < len(index_to_key)):
+        return False
+    return isinstance(index_to_key[key], INTEGERS) and index_to_key[key] == key
 
 
 def is_known(value: Any, key_to_index: Mapping[Key, int]) -> bool:

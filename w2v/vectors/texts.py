@@ -11,7 +11,7 @@ from w2v._system.checks import whole_number
 from w2v._system.messages import Advice, warn
 from w2v.corpus._objects import TextEncoder, encode_tokens
 from w2v.vectors.cosine import unit_rows, working_type
-from w2v.vectors.table import INTEGERS
+from w2v.vectors.table import INTEGERS, id_row
 
 PADDING, UNKNOWN, FIRST_KEY = range(3)
 
@@ -53,11 +53,12 @@ def mean_vectors(
     return unit_rows(means, out=means) if post_normalize else means
 
 
-def embedding_matrix(vectors: np.ndarray) -> np.ndarray:
-    """Return the vectors below a row of zeros and a row of their mean."""
-    _check_not_empty(vectors)
+def embedding_matrix(vectors: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """Return the vectors below a row of zeros and the mean of the `filled` rows."""
+    _check_not_empty(filled.nonzero()[0])
     matrix = np.zeros((FIRST_KEY + len(vectors), vectors.shape[1]), np.float32)
-    matrix[UNKNOWN], matrix[FIRST_KEY:] = vectors.mean(axis=0, dtype=np.float64), vectors
+    matrix[UNKNOWN] = vectors.mean(axis=0, dtype=np.float64, where=filled[:, np.newaxis])
+    matrix[FIRST_KEY:] = vectors
     return matrix
 
 
@@ -92,10 +93,8 @@ def _read(wv: Any, texts: Iterable[Any]) -> Batch:
         raise ValueError("There are no texts. Pass at least one list of tokens.")
     words, keys = encoder.vocabulary()[0], wv.index_to_key
     rows = encode_tokens(words, wv.key_to_index)
-    if len(wv.key_to_index) < len(keys):  # An integer that is its own row may be absent from it.
-        for place, word in enumerate(words):
-            if isinstance(word, INTEGERS) and 0 <= word < len(keys) and keys[word] == word:
-                rows[place] = word
+    for place in np.flatnonzero(rows < 0).tolist():
+        rows[place] = id_row(words[place], wv.key_to_index, keys)
     return Batch(read[0], np.append(read[1], len(read[0])), words, rows)
 
 

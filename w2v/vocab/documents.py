@@ -34,7 +34,7 @@ def set_tags(keys: Keys, tags: TagSummary, update: bool, row_bytes: int) -> np.n
     if integers - old_integers > max(2 * tags.distinct_ints, 1000):
         warn(
             f"An integer tag is its own row, so {tags.distinct_ints:,} tags take {integers:,} "
-            f"rows, and the rest stay random. Number the documents from 0, or use strings."
+            f"rows, most of them zeros. To save memory, number them from 0, or use strings."
         )
     names = list(dict.fromkeys([*old_keys[old_integers:], *tags.names]))
     names = [name for name in names if not is_own_row(name, integers)] if integers else names

@@ -1,12 +1,20 @@
 """Which of the counted words are kept: gensim's rules."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from w2v._system.messages import Advice
 from w2v.corpus.counts import RULE_DISCARD, RULE_KEEP, Counts, TrimRule
 from w2v.vocab.sampling import ALWAYS, survival
+
+# These runs are longer than words are: of kana and Han, or of Thai, Lao, Burmese and Khmer.
+_UNSPACED = re.compile(
+    "[\u3040-\u30ff\u3400-\u9fff]{6}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{15}"
+)
+_SAMPLED_WORDS = 200
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,28 @@ class Selection:
     def thresholds(self) -> NDArray[np.uint32]:
         """The `sample_int` of each."""
         return (self.survival * int(ALWAYS)).astype(np.uint32)
+
+    def check_segmented(self) -> None:
+        """Raise an error if most of the corpus was dropped because its tokens are whole clauses."""
+        every = self.counted.counts
+        if 2 * self.counts.sum() >= every.sum():
+            return
+        dropped = np.delete(np.arange(len(every)), self.kept)
+        sample = self.counted.words(dropped[:: 1 + len(dropped) // _SAMPLED_WORDS])
+        clauses = [word for word in sample if isinstance(word, str) and _UNSPACED.search(word)]
+        if 2 * len(clauses) > len(sample):
+            cause = (
+                f"The text has no spaces between its words, so most tokens are whole clauses that "
+                f"are too rare to keep, such as {clauses[0]!r:.40}."
+            )
+            otherwise = "If they are names, pass {min_count=1}."
+            raise ValueError(
+                Advice(
+                    cause,
+                    f"Pass a segmenter, such as jieba.lcut, as {{tokenize}}. {otherwise}",
+                    shell=f"Run it through a segmenter, such as jieba or MeCab. {otherwise}",
+                )
+            )
 
     def report(self) -> dict[str, int]:
         """Say how much of the corpus stays, under gensim's names."""

@@ -1,6 +1,7 @@
 """Giving words rows, and each row its count, its subsampling threshold and its Huffman path."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Container
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ from w2v.vocab.selection import Selection
 
 NULL_WORD = "\0"
 """Pads a concatenated window past the ends of its text."""
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,39}")
 
 
 class Keys(Protocol):
@@ -39,6 +41,7 @@ def add_words(keys: Keys, selection: Selection) -> None:
     """Append the new words, and add to the counts of the old ones."""
     words, rows_of, old_size = selection.counted.words(), keys.key_to_index, len(keys.index_to_key)
     new = [words[i] for i in selection.kept.tolist() if words[i] not in rows_of]
+    _check_same_type(new, rows_of, "the model")
     keys.index_to_key = [*keys.index_to_key, *new]
     rows_of.update((word, row) for row, word in enumerate(new, old_size))
     keys.expandos = {
@@ -56,12 +59,33 @@ def keep_words(keys: Keys, words: list[Any], counted: Counts) -> None:
     """
     old_size, columns = len(keys.index_to_key), keys.expandos
     new = [word for word in dict.fromkeys(words) if word not in keys.key_to_index]
+    _check_same_type(new, keys.key_to_index, "the corpus", "init")
     keys.index_to_key.extend(new)
     keys.key_to_index.update((word, row) for row, word in enumerate(new, old_size))
     columns |= {name: lengthened(column, old_size + len(new)) for name, column in columns.items()}
     rows = encode_tokens(counted.words(), keys.key_to_index)
     columns["count"][rows[rows >= old_size]] = counted.counts[rows >= old_size]
     columns["sample_int"][old_size:] = ALWAYS
+
+
+def _check_same_type(
+    new: list[Any], known: Container[Any], known_from: str, new_from: str = "the corpus"
+) -> None:
+    """Refuse ids that are integers on one side and strings on the other: each would get two rows."""
+    twins = (word for word in new if (other := other_spelling(word)) is not None and other in known)
+    if (word := next(twins, None)) is not None:
+        raise ValueError(
+            f"The id {word!r} of {new_from} is {other_spelling(word)!r} in {known_from}. Give ids "
+            "the same type in both: a text or CSV file makes them strings, and Parquet keeps "
+            "integers."
+        )
+
+
+def other_spelling(key: Any) -> int | str | None:
+    """Return "7" for 7, 7 for "7", and None for any key that is not an integer either way."""
+    if isinstance(key, str):
+        return int(key) if _INTEGER.fullmatch(key) else None
+    return str(int(key)) if isinstance(key, int | np.integer) else None
 
 
 def adopt_tree(keys: Keys, other: Keys) -> None:

@@ -24,8 +24,8 @@ class Source:
     """Whether a callback could change the texts between epochs."""
     numbered = False
     """Whether the tags are the texts' positions."""
-    integers_are_rows = True
-    """False if its tokens are ids: the model's `wv` then never takes an integer as a row number."""
+    shuffled = False
+    """Whether each epoch shuffles the tokens of each text."""
     preparation: Mapping[str, bool] = {}
     """How text is made into tokens, as the settings `lower` and `tokenize`."""
 

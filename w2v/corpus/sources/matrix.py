@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from w2v._io.spill import ArrayStore
 from w2v.corpus import blocks
 from w2v.corpus._words import WordTable
-from w2v.corpus.mistakes import warn_of_padding
+from w2v.corpus.padding import drop_padding
 from w2v.corpus.reading import Progress, Reading, read_natively
 from w2v.corpus.sources.objects import SequenceSource
 
@@ -34,13 +34,15 @@ class MatrixSource(SequenceSource):
         progress: Progress | None = None,
     ) -> Reading:
         matrix = np.asarray(self._items)
-        if matrix.dtype.kind == "i" and matrix.min(initial=0) == -1:
-            warn_of_padding(-1)
+        may_be_padded = key_to_index is None and matrix.min(initial=0) == -1
         if key_to_index is not None and matrix.size < len(key_to_index):
             key_to_index = None  # A table of the whole vocabulary would take longer than the text.
         step = max(4 * blocks.BLOCK_TOKENS // matrix.shape[1], 1)
         tasks = (matrix[row : row + step] for row in range(0, len(matrix), step))
-        return read_natively(tasks, _encode_rows, None, key_to_index, workers, store, progress)
+        reading = read_natively(tasks, _encode_rows, None, key_to_index, workers, store, progress)
+        if may_be_padded:
+            drop_padding(reading.counts, {})
+        return reading
 
 
 def _encode_rows(table: WordTable, task: int, rows: NDArray) -> Iterator[blocks.Block]:

@@ -1,6 +1,7 @@
 """Write word2vec text and binary files. What could not be read back is refused first."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain, repeat
@@ -59,6 +60,10 @@ def write_vectors(
 
 def _labels(keys: list[str], binary: bool) -> list[bytes]:
     """Return each key as it is written, with the separator that follows it."""
+    if len(set(keys)) < len(keys):
+        twice = Counter(keys).most_common(1)[0][0]
+        cause = f"two keys would both be written as {twice!r:.60}, so one would be lost."
+        raise ValueError(Advice(cause, "Rename one, or call save()", shell="Write it as .w2v"))
     labels = []
     for key in keys:
         data = key.encode()

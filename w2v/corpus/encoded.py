@@ -49,7 +49,7 @@ class EncodedCorpus(Corpus):
         self._blocks: list[Block] = []
         self._store = ArrayStore(self.options.memory_budget)
         try:
-            self._blocks, counts = self.source.read(
+            self._blocks, counts, _ = self.source.read(
                 key_to_index, self.options.threads, self._store, progress
             )
         except BaseException:

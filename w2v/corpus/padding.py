@@ -33,9 +33,7 @@ def drop_padding(counts: Counts, trailing: Mapping[str, int]) -> None:
     padding = np.fromiter(map(is_padding, words, counts.counts.tolist()), bool, len(words))
     if padding.any():
         example, tokens = words[padding.argmax()], counts.counts[padding].sum()
-        warn(
-            f"Skipped {tokens:,} tokens that are missing values or padding, such as {example!r}."
-        )
+        warn(f"Skipped {tokens:,} tokens that are missing values or padding, such as {example!r}.")
         kept = np.flatnonzero(~padding)
         counts.order = kept if counts.order is None else counts.order[kept]
         counts.counts = counts.counts[kept]

@@ -1,6 +1,8 @@
 """Open the one file that a zip or tar archive holds."""
 
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import PurePosixPath
@@ -8,6 +10,7 @@ from typing import IO, Any
 
 #: Matches the start of an archive, and names its kind.
 ARCHIVE = re.compile(rb"(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>(?s:.{257})ustar(?:\x0000|  \x00))")
+SPREADSHEET = "a spreadsheet, save its sheet as CSV, or pass pandas.read_excel(file)."
 
 
 class BrokenInputError(OSError, EOFError):
@@ -31,19 +34,25 @@ def is_hidden(name: str) -> bool:
 
 
 @contextmanager
+def seekable(stream: Any) -> Iterator[IO[bytes]]:
+    """Give the stream or, if it cannot seek, a temporary copy of it."""
+    if stream.seekable():
+        yield stream
+        return
+    with tempfile.TemporaryFile(prefix="w2v-") as copy:
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy
+
+
+@contextmanager
 def only_file(stream: IO[bytes], kind: str, name: str) -> Iterator[IO[bytes]]:
     """Give the file in an archive of this kind. Raises ValueError unless there is exactly one."""
-    import shutil
     import tarfile
-    import tempfile
     import zipfile
 
     with ExitStack() as stack:
-        if not stream.seekable():  # Only its end shows what an archive holds.
-            copy = stack.enter_context(tempfile.TemporaryFile(prefix="w2v-"))
-            shutil.copyfileobj(stream, copy)
-            copy.seek(0)
-            stream = copy
+        stream = stack.enter_context(seekable(stream))  # Only its end shows what it holds.
         try:
             if kind == "zip":
                 zipped = stack.enter_context(zipfile.ZipFile(stream))
@@ -68,6 +77,8 @@ def _only(files: list[tuple[str, Any]], kind: str, name: str) -> Any:
     files = [(path, item) for path, item in files if not is_hidden(PurePosixPath(path).name)]
     if len(files) == 1:
         return files[0][1]
+    if any(path.startswith("xl/workbook.") or path == "content.xml" for path, _ in files):
+        raise ValueError(f"{name} is an Excel or OpenDocument file. If it is {SPREADSHEET}")
     if not files:
         raise ValueError(f"{name} is a {kind} archive that holds no file.")
     shown = ", ".join(repr(path) for path, _ in files[:3]) + (", ..." if len(files) > 3 else "")

@@ -1,11 +1,16 @@
 """pyarrow, which is loaded on first use, and what w2v needs of its arrays."""
 
 from contextlib import suppress
+from decimal import Decimal
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from w2v._io.cells import MARKS, MISSING, are_numbered
+from w2v._io.decoding import to_utf8
+from w2v._system.messages import Advice
 
 BATCH_BYTES = 1 << 20
 
@@ -18,22 +23,46 @@ def arrow(part: str = "") -> Any:
         raise ImportError("Tables need the extra `tables`: pip install 'w2v[tables]'") from error
 
 
-def rows_per_batch(sample: Any) -> int:
-    """Return how many rows like those of an array or a batch make about `BATCH_BYTES`."""
-    return min(max(BATCH_BYTES * len(sample) // max(sample.nbytes, 1), 1), 1 << 16)
+def rows_per_batch(batch: Any) -> int:
+    """Return how many rows like those of a batch make `BATCH_BYTES` for each hundred columns."""
+    size = BATCH_BYTES * (1 + batch.num_columns // 100)
+    return min(max(size * len(batch) // max(batch.nbytes, 1), 1), 1 << 16)
 
 
-def as_array(values: Any, column: Any) -> Any:
-    """Convert a list or a pandas column, in which None and NaN are missing values."""
+def as_array(values: Any, column: Any, errors: str = "strict") -> Any:
+    """Convert a list or a pandas column. None and NaN are missing, and mixed values are strings."""
     pa = arrow()
-    try:
+    with suppress(pa.ArrowException, OverflowError, UnicodeError, TypeError):
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, UnicodeError) as error:
-        what = "The values" if column is None else f"The values of the column {column!r}"
-        raise ValueError(
-            f"{what} are not all of one type that a table can hold ({error!s:.200}). Convert "
-            "them, for instance to strings."
-        ) from None
+
+    def as_text(value: Any) -> Any:
+        if isinstance(value, list | tuple | np.ndarray):
+            return list(map(as_text, value))
+        if type(value).__name__ in ("NoneType", "NAType") or value != value:
+            return None
+        is_whole = isinstance(value, float) and value.is_integer()
+        return to_utf8(str(int(value) if is_whole else value)).decode("utf-8", errors)
+
+    what = "The values" if column is None else f"The values of the column {column!r}"
+    try:
+        return pa.array(list(map(as_text, values)))
+    except UnicodeError as error:
+        cause = f"{what} hold half of a character, in {error.object[:60]!r}."
+        raise ValueError(Advice(cause, "To pass over it, use {errors='replace'}.")) from None
+    except pa.ArrowException:
+        raise ValueError(f"{what} mix lists with single values. Make each a list.") from None
+
+
+def joined(arrays: list[Any]) -> Any:
+    """Return one chunked array, of strings if no other type can hold them all."""
+    pa = arrow()
+    with suppress(pa.ArrowException):
+        tables = [pa.table([array], names=[""]) for array in arrays]
+        return pa.concat_tables(tables, promote_options="permissive").column(0)
+    try:
+        return pa.chunked_array([as_keys(array).cast(pa.large_string()) for array in arrays])
+    except pa.ArrowException as error:
+        raise ValueError(f"A column changes its type partway through: {error}") from None
 
 
 def plain(array: Any) -> Any:
@@ -51,13 +80,51 @@ def plain(array: Any) -> Any:
     return array
 
 
-def whole_numbers(array: Any) -> Any:
-    """Return floats as integers if all are whole: pandas makes floats of ids with gaps."""
-    pa = arrow()
-    if pa.types.is_floating(array.type):
+def as_keys(array: Any) -> Any:
+    """Return ids as values that every file can hold: decimals, UUIDs and times become plain.
+
+    Floats become integers if all are whole, since pandas makes floats of ids with gaps.
+    """
+    pa, kind = arrow(), array.type
+    if pa.types.is_large_list(kind):
+        keys, mask = as_keys(array.flatten()), array.is_null()
+        return (
+            pa.LargeListArray.from_arrays(pa.array(offsets_of(array)), keys, mask=mask)
+            if keys.type != kind.value_type
+            else array
+        )
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return array.cast(pa.int64())
+    if pa.types.is_decimal(kind) or pa.types.is_temporal(kind) or hasattr(array, "storage"):
+        values = (
+            int(x) if isinstance(x, Decimal) and x == int(x) else x for x in array.to_pylist()
+        )
+        return pa.array([x if x is None else str(x) for x in values], pa.large_string())
     return array
+
+
+def without_marks(ids: Any, column: Any, is_written: bool) -> Any:
+    """Take an empty string for a missing value, and among numbers a mark such as NA too.
+
+    Among names that `is_written` as text, where nothing else tells, such a mark is an error.
+    """
+    pa, compute = arrow(), arrow("compute")
+    if ids.type != pa.large_string():
+        return ids
+    is_mark = compute.is_in(ids, pa.array(MISSING, ids.type))
+    if not is_mark.true_count:
+        return ids
+    others = ids.filter(compute.invert(is_mark)).drop_null()[:1000].to_pylist()
+    if not are_numbered(others):
+        marks = MARKS.intersection(ids.filter(is_mark).unique().to_pylist())
+        if marks and is_written and any(len(other) != 2 for other in others):  # NA is Namibia.
+            raise ValueError(
+                f"The column {column!r} holds {min(marks)!r}. If that marks a missing value, "
+                "empty those cells. If it is a name, pass the table as a data frame or as Parquet."
+            )
+        is_mark = compute.equal(ids, "")
+    return compute.if_else(is_mark, None, ids)
 
 
 # These read buffers because Arrow's `to_numpy` imports pandas, which outlasts a small training run.

@@ -14,6 +14,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+from w2v._io.archives import SPREADSHEET
 from w2v._io.opening import is_path, name_of, open_binary
 from w2v._system.messages import Advice
 
@@ -30,6 +31,12 @@ _MARKS = (
 )
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B)])
 _DOCUMENT = re.compile(rb"%PDF-\d\.\d\s*%")  # A PDF may start like text.
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": f"an old Office file. If it is {SPREADSHEET}",
+    b"SQLite format 3\0": "an SQLite database. Pass what pandas.read_sql returns, or export CSV.",
+    b"ORC": "an ORC table. Pass pyarrow.orc.read_table(file), or save it as Parquet.",
+    b"Obj\x01": "an Avro table. Pass polars.read_avro(file), or save it as Parquet.",
+}
 
 
 class UndecodableError(UnicodeDecodeError):
@@ -75,17 +82,20 @@ def text_lines(source: Any, *, encoding: str = "utf-8", errors: str = "strict") 
 
 def split_lines(chunks: Iterable[bytes]) -> Iterator[str]:
     """Yield the lines of clean UTF-8 chunks, without their line ends."""
-    unfinished: list[str] = []
+    for data in whole_lines(chunks):
+        yield from to_text(data).split("\n")[:-1]
+
+
+def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Regroup chunks of text so that each ends in a line feed."""
+    held: list[bytes] = []
     for chunk in chunks:
-        *lines, rest = to_text(chunk).split("\n")
-        if lines:
-            lines[0] = "".join([*unfinished, lines[0]])
-            unfinished.clear()
-            yield from lines
-        if rest:
-            unfinished.append(rest)
-    if unfinished:
-        yield "".join(unfinished)
+        if end := chunk.rfind(b"\n") + 1:
+            yield b"".join([*held, chunk[:end]])
+            held.clear()
+        held.append(chunk[end:])
+    if any(held):
+        yield b"".join([*held, b"\n"])
 
 
 def check_codec(encoding: str, errors: str) -> None:
@@ -111,6 +121,9 @@ def choose_codec(head: bytes, name: str, encoding: str) -> tuple[str, int]:
         codec += "-be" if big_endian else "-le"
     if head.startswith(PARQUET_MARK):
         raise ValueError(table_advice(f"{name} is a Parquet table, not plain text."))
+    for start in filter(head.startswith, _OTHER_FORMATS):
+        if b"\0" in head:
+            raise ValueError(f"{name} is {_OTHER_FORMATS[start]}")
     text = to_utf8(head[skip:SAMPLE_BYTES].decode(codec, "ignore"))
     controls = len(text) - len(text.translate(None, _CONTROLS))
     if _DOCUMENT.match(head) or (b"\0" in text and controls >= max(3, len(text) / 25)):

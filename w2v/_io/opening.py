@@ -124,6 +124,8 @@ def _unpack(stream: BinaryIO, compression: str) -> Any:
     module = import_module(COMPRESSORS[compression])
     if decompressor := {".bz2": "BZ2Decompressor", ".xz": "LZMADecompressor"}.get(compression):
         return _JoinedArchives(stream, getattr(module, decompressor))
+    if compression == ".zst":  # Large dumps are packed with the widest window.
+        return module.open(stream, options={module.DecompressionParameter.window_log_max: 31})
     return module.open(stream)
 
 

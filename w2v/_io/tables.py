@@ -1,223 +1,238 @@
-"""Named columns of any table, as Arrow record batches.
+"""Columns of any table, by name or by position, as Arrow record batches.
 
 Files are opened by w2v and parsed on the calling thread, so Arrow fetches nothing and takes no
 core beyond the budget.
 """
 
 import os
-import re
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from typing import Any, cast
+from numbers import Integral
+from typing import Any
 
-from w2v._io.arrow import arrow, as_array, plain, rows_per_batch
-from w2v._io.decoding import PARQUET_MARK, utf8_chunks
-from w2v._io.opening import is_path, is_url, local_path, name_of, open_binary
-from w2v._io.table_files import Choose, csv_columns, json_columns, parquet_columns
+from w2v._io import table_files
+from w2v._io.arrow import arrow, as_array, joined, plain, rows_per_batch
+from w2v._io.delimited import Delimited, check_delimiter
+from w2v._io.opening import is_path, is_url, local_path, name_of
+from w2v._io.table_files import Choose, is_collection, open_table, parts_of, table_format
 from w2v._system.messages import Advice
 
-Columns = Sequence[Any] | Callable[[list[Any]], Sequence[Any]]
-"""Names, or a function that picks them from all of a table's. A bare column is named None."""
-_SUFFIX = re.compile(r"(?i)\.(csv|tsv|jsonl|ndjson|json|parquet|pq)(\.(gz|bz2|xz|zst|zip))?$")
-_FORMATS = {"ndjson": "jsonl", "json": "jsonl", "pq": "parquet"}
+__all__ = ["Table", "is_file", "is_frame", "listed", "position_of", "table_format"]
 
-
-def table_format(file: Any) -> str | None:
-    """Return "csv", "tsv", "jsonl" or "parquet" if a file's name says so."""
-    match = _SUFFIX.search(name_of(file))
-    return match and _FORMATS.get(match[1].lower(), match[1].lower())
+Columns = Sequence[Any] | Callable[[list[Any]], list[int]]
+"""Names and positions, or a function from all names to positions. A bare column is named None."""
 
 
 def is_frame(source: Any) -> bool:
-    """Tell whether `source` is a table or a column in memory, of a library that speaks Arrow."""
-    marks = "__arrow_c_stream__", "__arrow_c_array__", "iloc", "with_format"
-    return any(hasattr(type(source), mark) for mark in marks)
+    """Tell whether `source` is a table or a column, of a library that speaks Arrow."""
+    marks = "__arrow_c_stream__", "__arrow_c_array__", "iloc", "with_format", "scanner"
+    return any(hasattr(type(source), mark) for mark in (*marks, "npartitions"))
+
+
+def is_file(source: Any) -> bool:
+    """Tell a path, a URL or an open file from a table in memory."""
+    return is_path(source) or (not is_frame(source) and hasattr(source, "read"))
+
+
+def listed(columns: Any) -> list[Any]:
+    """Return one column or table, or a list or tuple of them, as a list."""
+    return list(columns) if isinstance(columns, list | tuple) else [columns]
 
 
 @dataclass
 class Table:
-    """A file, a folder, a URL, a data frame, a column, or a list of them, not yet read."""
+    """A file, a folder, a URL, a data frame, a column, or several of them, not yet read."""
 
     source: Any
     delimiter: str | None = None
-    """If given, files are CSV with this between cells, whatever their names."""
     encoding: str = "utf-8"
     errors: str = "strict"
+    header: bool | None = None
+    kind = ""
+    """The format of the last file that was read, as `open_table` names it."""
     _spent = False
 
     def __post_init__(self) -> None:
         arrow()
-        mark = self.delimiter
-        if mark is not None and not (
-            isinstance(mark, str) and re.fullmatch(r"[\t -!#-/:-@^-`|~]", mark)
-        ):
-            cause = f"must be one character such as ';' or a tab, not {mark!r}."
-            raise ValueError(Advice(cause, setting="delimiter"))
+        check_delimiter(self.delimiter)
 
     @property
     def rereadable(self) -> bool:
         """Whether a second pass gives the rows again."""
-        return all(map(_is_rereadable, self._parts()))
+        return all(map(_is_rereadable, listed(self.source)))
 
     def batches(self, columns: Columns) -> Generator[Any, None, None]:
         """Yield record batches of about a megabyte, with these columns in this order.
 
-        Cells of CSV and TSV are strings as written, or null if empty. Types are as `plain` leaves
-        them, and may differ between batches: one with no value in a column may have type null.
+        Cells of delimited text are strings, or null if empty. Types are as `plain` leaves them,
+        and may differ between batches: one with no value in a column may have type null.
         """
         if self._spent:
             raise ValueError(
                 "The table is a pipe or a stream, and has already been read. Pass a file or a "
                 "data frame."
             )
-        self._spent = not self.rereadable
-        pa = arrow()
-        for part in self._parts():
-            name = name_of(part) if _is_file(part) else "The table"
-            chosen: list[Any] = []
-            choose = partial(_choose, name, columns, chosen)
-            found = self._file(part, choose) if _is_file(part) else _frame_columns(part, choose)
-            try:
-                for arrays in found:
-                    whole = pa.table(arrays, names=list(map(str, chosen)))
-                    for batch in whole.to_batches(rows_per_batch(whole)):
-                        if len(batch):
-                            yield pa.record_batch(
-                                list(map(plain, batch.columns)), whole.column_names
-                            )
-            except pa.ArrowException as error:
-                if isinstance(error, MemoryError):
-                    raise
-                raise ValueError(f"{name} cannot be read: {error!s:.300}") from error
-            finally:
-                found.close()
+        self._spent, self._is_empty = not self.rereadable, True
+        self._fields: dict[str, bool] = {}  # Whether any JSON record had each.
+        name = "The table"
+        for source in listed(self.source):
+            name = name_of(source) if is_file(source) else "The table"
+            for part, partition in parts_of(source) if is_collection(source) else [(source, {})]:
+                yield from self._part(part, partition, columns)
+        if self._is_empty:
+            raise ValueError(f"{name} is empty.")
+        for field in (field for field, is_seen in self._fields.items() if not is_seen):
+            position_of(name, field, list(filter(self._fields.get, self._fields)))
 
     def read(self, columns: Columns) -> list[Any]:
         """Return these columns whole, as chunked arrays."""
-        pa, batches = arrow(), list(self.batches(columns))
+        batches = list(self.batches(columns))
         if not batches:
             raise ValueError("The table has no rows.")
+        # A function may choose one more column once a JSON record shows it.
+        return [
+            joined([x[at] if at < x.num_columns else arrow().nulls(len(x)) for x in batches])
+            for at in range(batches[-1].num_columns)
+        ]
+
+    def _part(self, part: Any, partition: dict[str, Any], columns: Columns) -> Iterator[Any]:
+        pa, name = arrow(), name_of(part) if is_file(part) else "The table"
+        chosen: list[tuple[Any, bool]] = []
+
+        def choose(stored: list[Any]) -> list[int]:
+            names = [*stored, *(key for key in partition if key not in stored)]
+            if callable(columns):
+                positions = columns(names)
+            else:
+                positions = [position_of(name, column, names) for column in columns]
+            chosen[:] = [(names[position], position < len(stored)) for position in positions]
+            self._is_empty = False
+            return [position for position in positions if position < len(stored)] or [0]
+
+        if is_file(part):
+            named = [] if callable(columns) else [x for x in columns if x not in partition]
+            found = self._file(part, choose, named)
+        else:
+            found = _frame_columns(part, choose, self.errors)
         try:
-            return [
-                pa.concat_tables(
-                    [pa.table(batch.select([place])) for batch in batches],
-                    promote_options="permissive",
-                ).column(0)
-                for place in range(batches[0].num_columns)
-            ]
-        except pa.ArrowException as error:
-            raise ValueError(f"A column changes its type partway through: {error}") from None
+            with closing(found):
+                for arrays in found:
+                    read, rows = iter(arrays), len(arrays[0])
+                    arrays = [
+                        next(read) if own else pa.repeat(partition[x], rows) for x, own in chosen
+                    ]
+                    whole = pa.table(arrays, names=[str(column) for column, _ in chosen])
+                    for batch in filter(len, whole.to_batches(1 << 16)):
+                        batch = pa.record_batch(list(map(plain, batch.columns)), whole.column_names)
+                        step = rows_per_batch(batch)
+                        yield from (
+                            batch.slice(start, step) for start in range(0, len(batch), step)
+                        )
+        except (pa.ArrowException, OSError) as error:
+            # Arrow reports a damaged file as a bare OSError.
+            is_arrows = not isinstance(error, OSError) or (
+                type(error) is OSError and not error.errno
+            )
+            if isinstance(error, MemoryError) or not is_arrows or is_url(part):
+                raise
+            raise ValueError(f"{name} cannot be read: {error!s:.300}") from error
 
-    def _parts(self) -> list[Any]:
-        sources = self.source if isinstance(self.source, list | tuple) else [self.source]
-        return [part for source in sources for part in _files_in(source)]
-
-    def _file(self, file: Any, choose: Choose) -> Generator[list[Any], None, None]:
-        name, kind = name_of(file), None if self.delimiter else table_format(file)
+    def _file(self, file: Any, choose: Choose, columns: list[Any]) -> Generator[list, None, None]:
+        name = name_of(file)
         if not is_path(file) and _is_rereadable(file):
             file.seek(0)
-        if not is_path(file) and isinstance(file.read(0), str):
-            yield from self._text(file, choose, name, kind)
-            return
-        with open_binary(file) as stream:
-            head = stream.peek(8) if hasattr(stream, "peek") else cast(Any, stream).getvalue()
-            if kind == "parquet" or head.startswith(PARQUET_MARK):
-                yield from parquet_columns(stream, choose)
-            else:  # A pipe has no name to go by.
-                kind = kind or ("jsonl" if head.startswith(b'{"') else None)
-                yield from self._text(stream, choose, name, kind)
+        with open_table(file, self.encoding, self.errors) as (self.kind, contents):
+            if self.kind == "parquet":
+                yield from table_files.parquet_columns(contents, choose)
+            elif self.kind == "feather":
+                yield from table_files.feather_columns(contents, choose)
+            elif self.kind == "jsonl" and not self.delimiter:
+                named = [x for x in columns if isinstance(x, str) and not x.isdecimal()]
+                self._fields |= {x: False for x in named if x not in self._fields}
+                records = table_files.json_records(contents, name)
+                yield from table_files.json_columns(records, choose, self._fields, self.errors)
+            elif (text := Delimited(contents, name, self.delimiter, self.header, columns)).names:
+                if text.has_header is None and None in columns:
+                    text.names = text.sample[0]
+                elif text.has_header is None:
+                    cause = f"{name} begins with {text.sample[0]!r:.200}, which may be a header."
+                    raise ValueError(Advice(cause, "Pass {header=True} or {header=False}."))
+                yield from table_files.csv_columns(text, choose)
 
-    def _text(self, stream: Any, choose: Choose, name: str, kind: str | None) -> Iterator[list]:
-        chunks = utf8_chunks(stream, encoding=self.encoding, errors=self.errors)
-        if kind == "jsonl":
-            return json_columns(chunks, choose, name)
-        return csv_columns(chunks, choose, name, None if kind == "tsv" else self.delimiter or ",")
 
-
-def _is_file(source: Any) -> bool:
-    return is_path(source) or (not is_frame(source) and hasattr(source, "read"))
+def position_of(table: str, column: Any, names: list[Any]) -> int:
+    """Find a column by its name or, unless the names are other numbers, by its position from 0."""
+    if column in names:
+        if column is not None and names.count(column) > 1:
+            cause = f"{table} has several columns named {column!r}."
+            raise ValueError(f"{cause} Give the position of one, counting from 0.")
+        return names.index(column)
+    if names[:1] == [None]:
+        raise ValueError(f"{table} is a single column, so it has no column {column!r}.")
+    is_numbered = isinstance(column, Integral) and any(isinstance(x, Integral) for x in names)
+    if str(column).isdecimal() and int(column) < len(names) and not is_numbered:
+        return int(column)
+    shown = ", ".join(f"{each!r:.60}" for each in names[:40]) + ", ..." * (len(names) > 40)
+    fault = "is a table" if column is None else f"has no column {column!r}"
+    remedy = "Name the one to read with {column}." if column is None else ""
+    if column is not None and table != "The table":
+        remedy = "If it has no header, give positions from 0, and {header=False}."
+    shell = remedy + " If each line is a basket of items, pass {delimiter=','}." * (column is None)
+    raise ValueError(Advice(f"{table} {fault}. Its columns are: {shown}.", remedy, shell=shell))
 
 
 def _is_rereadable(part: Any) -> bool:
     if is_path(part):
         path = local_path(part)
-        return is_url(part) or os.path.isfile(path) or not os.path.exists(path)
-    if _is_file(part):
+        return (
+            is_url(part) or os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path)
+        )
+    if is_file(part):
         return hasattr(part, "seekable") and part.seekable()
-    return hasattr(part, "__len__") or hasattr(part, "with_format")
+    return any(hasattr(part, mark) for mark in ("__len__", "with_format", "scanner"))
 
 
-def _files_in(source: Any) -> list[Any]:
-    """List a folder's tables, without the notes that Spark and its like leave beside them."""
-    if not is_path(source) or is_url(source) or not os.path.isdir(folder := local_path(source)):
-        return [source]
-    found = sorted(path.relative_to(folder) for path in Path(folder).rglob("*"))
-    files = [Path(folder, path) for path in found if not any(p[0] in "._" for p in path.parts)]
-    if tables := [file for file in files if table_format(file) and file.is_file()]:
-        return tables
-    raise ValueError(f"The folder {folder} holds no CSV, TSV, JSON Lines or Parquet file.")
-
-
-def _frame_columns(source: Any, choose: Choose) -> Generator[list[Any], None, None]:
-    pa = arrow()
-    if hasattr(type(source), "iloc") and source.ndim == 2:
+def _frame_columns(source: Any, choose: Choose, errors: str) -> Generator[list[Any], None, None]:
+    pa, kind = arrow(), type(source)
+    if hasattr(kind, "npartitions"):  # Dask
+        for part in source.partitions:
+            yield from _frame_columns(part.compute(scheduler="synchronous"), choose, errors)
+    elif hasattr(kind, "iloc") and source.ndim == 2:
         # pandas would convert every column, on a thread for each core.
         levels = [name for name in source.index.names if name and name not in source.columns]
-        names = [*source.columns, *levels]
-        chosen = [names[place] for place in choose(names)]
+        positions, width = choose([*source.columns, *levels]), source.shape[1]
         for start in range(0, len(source), 1 << 16):
             rows = source.iloc[start : start + (1 << 16)]
-            yield [
-                as_array(rows.index.get_level_values(name) if name in levels else rows[name], name)
-                for name in chosen
-            ]
-    elif hasattr(type(source), "iloc"):
-        yield [as_array(source, source.name)] * len(choose([None, source.name]))
+            level = rows.index.get_level_values
+            found = (rows.iloc[:, x] if x < width else level(levels[x - width]) for x in positions)
+            yield [as_array(column, column.name, errors) for column in found]
+    elif hasattr(kind, "iloc"):
+        yield [as_array(source, source.name, errors)] * len(choose([None, source.name]))
     elif hasattr(source, "with_format") and not isinstance(source, dict):  # Hugging Face
         for table in source.with_format("arrow").iter(4096):
-            yield [table.column(place) for place in choose(table.column_names)]
+            yield table.select(choose(table.column_names)).columns
+    elif hasattr(kind, "scanner"):  # pyarrow.dataset
+        names = [source.schema.names[position] for position in choose(source.schema.names)]
+        how = {"use_threads": False, "batch_readahead": 1, "fragment_readahead": 1}
+        for batch in source.to_batches(columns=list(dict.fromkeys(names)), **how):
+            yield [batch[name] for name in names]
     elif hasattr(source, "__arrow_c_stream__") and (
         hasattr(source, "columns") or not hasattr(source, "__len__")
     ):
         reader = pa.RecordBatchReader.from_stream(source)
-        places = choose(reader.schema.names)
-        yield from ([batch.column(place) for place in places] for batch in reader)
+        positions = choose(reader.schema.names)
+        yield from (batch.select(positions).columns for batch in reader)
     elif is_frame(source) and not isinstance(source, dict):
         column = pa.chunked_array(source if hasattr(source, "__arrow_c_stream__") else [source])
         yield [column] * len(choose([None, getattr(source, "name", None)]))
+    elif isinstance(source, Iterator):
+        for part in source:
+            yield from _frame_columns(part, choose, errors)
     else:
         remedy = " Pass one of its splits." if hasattr(source, "with_format") else ""
         remedy = " Call its collect() first." if hasattr(source, "collect") else remedy
         raise TypeError(
-            "A table is a CSV, TSV, JSON Lines or Parquet file, or a data frame that speaks "
-            f"Arrow, not a {type(source).__name__}.{remedy}"
+            "A table is a CSV, TSV, JSON, Parquet or Feather file, or a data frame that speaks "
+            f"Arrow, not a {kind.__name__}.{remedy}"
         )
-
-
-def _choose(name: str, columns: Columns, chosen: list[Any], names: list[Any]) -> list[int]:
-    """Find the columns among `names`, and note theirs in `chosen`."""
-    chosen[:] = columns(names) if callable(columns) else columns
-    for column in chosen:
-        if column not in names:
-            raise ValueError(_no_such_column(name, column, names))
-        if column is not None and names.count(column) > 1:
-            raise ValueError(f"{name} has several columns named {column!r}. Rename the others.")
-    return list(map(names.index, chosen))
-
-
-def _no_such_column(name: str, column: Any, names: list[Any]) -> str:
-    if not names:
-        return f"{name} is empty."
-    if names[0] is None:
-        return f"{name} is a single column, so it has no column {column!r}. Pass a data frame."
-    listed = ", ".join(f"{each!r:.60}" for each in names[:40]) + ", ..." * (len(names) > 40)
-    fault = "is a table" if column is None else f"has no column {column!r}"
-    cause = f"{name} {fault}. Its columns are: {listed}."
-    if name != "The table" and (mark := re.search(r"[;\t|,]", names[0])) and len(names) == 1:
-        return Advice(cause, f"If {mark[0]!r} separates its cells, pass {{delimiter={mark[0]!r}}}.")
-    remedy = "Name the one to read with {column}." if column is None else ""
-    if name != "The table" and (len(names) == 1 or "" in names[1:]):
-        remedy += " The first line must be the header: if that is a title, remove it."
-    return Advice(cause, remedy.strip())

@@ -104,11 +104,17 @@ def _add_events(add: Callable[..., Any]) -> None:
     add("--order", metavar="NAME", help="the column of times; without it, texts are baskets")
     about = "start a new text after a longer pause: in seconds, or the unit of --order"
     add("--gap", type=float, help=about)
+    _add_header(add)
+
+
+def _add_header(add: Callable[..., Any]) -> None:
+    about = "whether the first row names the columns (default: as the rows show); "
+    add("--header", action=BooleanOptionalAction, help=f"{about}a NAME may be a position from 0")
 
 
 def _add_tables(parser: Parser, tag: str, events: bool) -> None:
     add = parser.add_argument_group(
-        "reading tables (CSV, TSV, JSON Lines, Parquet) and folders"
+        "reading tables (CSV, TSV, JSON, Parquet, Feather) and folders"
     ).add_argument
     add("--column", metavar="NAME", help="the column of texts" + ", or with --by of items" * events)
     add("--tag", metavar="NAME", action="append", help=tag)
@@ -116,7 +122,8 @@ def _add_tables(parser: Parser, tag: str, events: bool) -> None:
         _add_events(add)
     else:
         parser.set_defaults(by=None, order=None, gap=None)
-    about = "read the files as CSV with this between cells, such as ';' or '\\t'"
+        _add_header(add)
+    about = "what parts the cells; with no --column, each line is a basket of items"
     add("--delimiter", type=lambda text: text.replace("\\t", "\t"), metavar="CHAR", help=about)
     add("--files", action="store_true", help="each file is a document, tagged with its path")
 
@@ -279,7 +286,7 @@ def _recommend(parser: Parser) -> None:
     add = parser.add_argument_group("reading a log").add_argument
     add("--column", metavar="NAME", help="the column of items")
     _add_events(add)
-    add("--delimiter", metavar="CHAR", help="read it as CSV with this between cells")
+    add("--delimiter", metavar="CHAR", help="between its cells (default: as the file shows)")
     add_settings(parser.add_argument_group("reading text"), "encoding", "errors")
 
 

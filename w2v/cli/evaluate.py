@@ -4,23 +4,20 @@ from argparse import Namespace
 from typing import Any
 
 from w2v._io.decoding import text_lines
-from w2v._io.opening import NamedBytes
+from w2v._io.opening import NamedBytes, name_of
+from w2v._io.tables import table_format
 from w2v.cli.console import UserError, describe, print_json, print_table, say
 from w2v.cli.inputs import load_model, sources, vectors_of
 from w2v.cli.recommend import evaluate_next_item
-from w2v.vectors.evaluation_files import (
-    count_questions,
-    data_lines,
-    likely_delimiter,
-    read_analogies,
-    read_pairs,
-)
+from w2v.vectors.evaluation_files import count_questions, data_lines, read_analogies, read_pairs
 
 
 def evaluate(options: Namespace) -> int:
     """Score vectors on each test file. One that cannot be scored does not stop the others."""
     if options.next_item or options.by:
         return evaluate_next_item(options)
+    if logs := [name for name in options.tests if table_format(name) not in (None, "csv", "tsv")]:
+        raise UserError(f"{name_of(logs[0])} is a table; if it is a log, add --by and --column")
     # Read first: a missing test should not wait for a large model.
     tests = [
         list(text_lines(source, encoding=options.encoding, errors=options.errors))
@@ -73,7 +70,7 @@ def _score(vectors: Any, name: str, lines: list[str], options: Namespace) -> dic
             "coverage": min(tally["asked"] / questions, 1),
             "sections": [{"section": part["section"], **_tally(part)} for part in sections],
         }
-    delimiter = (options.delimiter or "").replace("\\t", "\t") or likely_delimiter(lines)
+    delimiter = (options.delimiter or "").replace("\\t", "\t") or "\t"
     if has_ngrams:
         pairs = read_pairs(copy, delimiter, "utf8", "strict", options.column)
         vectors = _with_unseen(vectors, [word for pair in pairs for word in pair[:2]], settings)

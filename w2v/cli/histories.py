@@ -22,7 +22,7 @@ def read_histories(
         histories = _lines(name, options, keys)
         return list(range(len(histories))), histories
     files = sources([name])
-    how = {"encoding": options.encoding, "errors": options.errors}
+    how = {"encoding": options.encoding, "errors": options.errors, "header": options.header}
     how["delimiter"] = options.delimiter and options.delimiter.replace("\\t", "\t")
     if options.column is None:
         Table(files, **how).read([None])  # This raises the error that lists its columns.

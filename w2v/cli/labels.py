@@ -1,16 +1,17 @@
 """The file of labels that colours `w2v plot`: a key and its label on each line."""
 
-import csv
 from argparse import Namespace
+from collections.abc import Iterator
 from typing import Any
 
-from w2v._io.decoding import text_lines
+from w2v._io.cells import KEY_HEADING, folded
+from w2v._io.decoding import utf8_chunks
+from w2v._io.delimited import Delimited
 from w2v._io.opening import name_of
 from w2v._io.tables import table_format
 from w2v._system.messages import warn
 from w2v.cli.console import UserError
 from w2v.cli.inputs import listed_key, sources
-from w2v.vectors.columns.keys import KEY_HEADING
 
 
 def read_labels(vectors: Any, options: Namespace) -> dict[Any, str]:
@@ -19,8 +20,8 @@ def read_labels(vectors: Any, options: Namespace) -> dict[Any, str]:
     name = name_of(source)
     if table_format(source) == "parquet":
         raise UserError(f"{name} is Parquet; save the keys and their labels as CSV")
-    lines = list(text_lines(source, encoding=options.encoding, errors=options.errors))
-    pairs = _pairs(_rows(lines, name), vectors)
+    chunks = utf8_chunks(source, encoding=options.encoding, errors=options.errors)
+    pairs = _pairs(chunks, name, vectors)
     labels: dict[Any, str] = {}
     unknown, repeated = [], []
     for word, label in pairs:
@@ -38,41 +39,23 @@ def read_labels(vectors: Any, options: Namespace) -> dict[Any, str]:
     return labels
 
 
-def _pairs(rows: list[list[str]], vectors: Any) -> list[tuple[str, str]]:
-    """Take the first two columns, or those that a header names, and leave the header out."""
-    rows = [row for row in rows if sum(map(bool, row)) > 1]  # Not a title, or a bare key.
-    key, label = 0, 1
-    if rows and all(row[1] != rows[0][1] for row in rows[1:]):  # A label is seldom used only once.
-        heads = [head.lower() for head in rows[0]]
-        keys = [place for place, head in enumerate(heads) if KEY_HEADING.fullmatch(head)]
-        if "label" in heads:
-            label = heads.index("label")
-            key = keys[0] if keys else int(label == 0)
-        elif not heads[0] and len(heads) > 2:  # pandas writes its row numbers first.
-            key, label = 1, 2
-        is_unknown = listed_key(vectors, rows[0][0]) is None
-        if "label" in heads or keys[:1] == [0] or (rows[1:] and is_unknown):
-            rows = rows[1:]
-    return [(row[key], row[label]) for row in rows if row[label]]
+def _pairs(chunks: Iterator[bytes], name: str, vectors: Any) -> Iterator[tuple[str, str]]:
+    """Take the first two columns, or those that a header names."""
 
+    def is_header(row: list[str], below: list[list[str]]) -> bool:
+        is_rare = all(other[1:2] != row[1:2] for other in below)  # Labels are used many times.
+        is_named = "label" in map(folded, row) or KEY_HEADING.fullmatch(folded(row[0]))
+        return is_rare and bool(is_named or (below and listed_key(vectors, row[0]) is None))
 
-def _rows(lines: list[str], name: str) -> list[list[str]]:
-    """Split at the tab, comma or semicolon that most lines have, or else at the first space."""
-    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip(" \t,;")]
-    uses = {mark: sum(mark in line.strip() for _, line in filled) for mark in "\t,;"}
-    mark = max(uses, key=uses.__getitem__)
-    rows: list[list[str]] = []
-    for number, line in filled:
-        try:
-            cells = _cells(line, mark) if 2 * uses[mark] > len(filled) else line.split(None, 1)
-        except csv.Error:
-            cells = []
-        width = len(rows[0] if rows else cells)
-        if len(cells) < 2 or any(map(str.strip, cells[width:])):
-            raise UserError(f"{name}, line {number}: expected a key and a label, not {line!r:.60}")
-        rows.append([cell.strip() for cell in cells] + [""] * (width - len(cells)))
-    return rows
-
-
-def _cells(line: str, mark: str) -> list[str]:
-    return next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+    text = Delimited(chunks, name, is_header=is_header)
+    heads = list(map(folded, text.names))
+    others = [at for at, head in enumerate(heads) if head not in ("", "label")]
+    key = next((at for at in others if KEY_HEADING.fullmatch(heads[at])), [*others, 0][0])
+    label = heads.index("label") if "label" in heads else key + 1
+    for number, row in text.rows():
+        if text.delimiter == " " and row[1:]:
+            row = [row[0], " ".join(row[1:])]
+        if len(row) == 1 or any(row[max(len(heads), 2) :]):
+            raise UserError(f"{name}, line {number}: expected a key and a label, not {row!r:.60}")
+        if len(row) > max(key, label) and row[label]:
+            yield row[key], row[label]

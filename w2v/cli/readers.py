@@ -5,10 +5,12 @@ from argparse import Namespace
 from typing import Any
 
 from w2v import Events, TaggedFiles, TextColumn
+from w2v._io.arrow import as_keys
 from w2v._io.opening import is_path, is_url, local_path
 from w2v._io.tables import Table, table_format
 from w2v.cli.commands import GRAPH_FLAGS
 from w2v.cli.console import UserError
+from w2v.corpus.sources.baskets import Baskets
 
 
 def reader_of(files: list[Any], options: Namespace) -> Any:
@@ -20,9 +22,13 @@ def reader_of(files: list[Any], options: Namespace) -> Any:
             raise UserError("--files needs a folder or files on disk")
         is_folder = len(files) == 1 and os.path.isdir(local_path(files[0]))
         return TaggedFiles(files[0] if is_folder else files, **decoding)
-    how = decoding | {"delimiter": options.delimiter}
+    how = decoding | {"delimiter": options.delimiter, "header": options.header}
     if options.column is None:
-        wants_table = options.by or options.tag or options.delimiter
+        wants_table = options.by or options.tag
+        if options.delimiter and not wants_table:
+            if options.lower or options.tokenize:
+                raise UserError("--lower and --tokenize are for text; items stay as written")
+            return Baskets(files, **how)
         if tables := [file for file in files if wants_table or table_format(file)]:
             Table(tables, **how).read([None])  # This raises the error that lists its columns.
         return None
@@ -56,7 +62,7 @@ def keyed_documents(reader: Any) -> tuple[Any, list[Any] | None]:
         raise UserError(
             f"--tag needs one id in every row, all different; {reader.tags[0]!r} lacks that"
         )
-    return TextColumn(texts), tags.to_pylist()
+    return TextColumn(texts), as_keys(tags.combine_chunks()).to_pylist()
 
 
 def walk_settings(options: Namespace) -> dict[str, Any]:
@@ -75,4 +81,4 @@ def walk_settings(options: Namespace) -> dict[str, Any]:
         raise UserError(
             f"a graph is one file, but {options.corpus[1]!r} is a second. To set q, write --q"
         )
-    return given | {"delimiter": options.delimiter}
+    return given | {"delimiter": options.delimiter, "header": options.header}

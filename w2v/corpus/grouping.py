@@ -1,6 +1,7 @@
 """Sorting a log of events into one run of items for each user."""
 
 import math
+from collections.abc import Callable
 from datetime import timedelta
 from functools import reduce
 from numbers import Real
@@ -9,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v._io.arrow import arrow, numbers_of, strings_of, whole_numbers
+from w2v._io.arrow import arrow, as_keys, numbers_of, strings_of, without_marks
 from w2v._io.tables import Table
 from w2v._system.messages import Advice, warn
 from w2v.corpus._rows import sorted_events
 from w2v.corpus._words import WordTable
-
-_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+from w2v.corpus.times import Times, times_of
 
 
 class Groups(NamedTuple):
@@ -27,15 +27,19 @@ class Groups(NamedTuple):
     offsets: NDArray[np.int64]
     owners: list[Any]
     """An Arrow array for each column that the events were grouped by."""
+    times: Times | None
+
+    def keeping(self, kept: NDArray[np.bool_]) -> "Groups":
+        """Drop the other events, and the texts that then have none."""
+        offsets = np.append(0, kept.cumsum())[self.offsets]
+        owners = [column.filter(np.diff(offsets) > 0) for column in self.owners]
+        times = self.times and self.times._replace(values=self.times.values[kept])
+        return Groups(self.items[kept], self.catalogue, np.unique(offsets), owners, times)
 
     def without_last(self, count: int) -> "Groups":
-        """Drop so many items from the end of each text, and the texts that have no more."""
-        lengths = np.diff(self.offsets)
-        kept = np.arange(len(self.items)) < np.repeat(self.offsets[1:] - count, lengths)
-        stays = lengths > count
-        offsets = np.concatenate([[0], np.cumsum(lengths[stays] - count)])
-        owners = [column.filter(stays) for column in self.owners]
-        return Groups(self.items[kept], self.catalogue, offsets, owners)
+        """Drop so many items from the end of each text."""
+        ends = np.repeat(self.offsets[1:] - count, np.diff(self.offsets))
+        return self.keeping(np.arange(len(self.items)) < ends)
 
 
 def check_gap(gap: Any) -> None:
@@ -50,27 +54,27 @@ def check_gap(gap: Any) -> None:
 def group(table: Table, by: list[Any], item: Any, order: Any, gap: Any) -> Groups:
     """Read the log, and group it as `Events` describes."""
     names = [*by, item] + [order] * (order is not None)
-    columns = [_without_blanks(column.combine_chunks()) for column in table.read(names)]
+    columns = [column.combine_chunks() for column in table.read(names)]
     for name, column in zip(names, columns, strict=True):
         if arrow().types.is_nested(column.type):
             cause = f"The column {name!r} holds {column.type}, but an event has one value of each."
             raise TypeError(f"{cause} For a list of items in each row, use TextColumn.")
-    if order is not None:
-        columns[-1] = _as_times(columns[-1], order)
+    is_written = table.kind == "csv"
+    columns = [without_marks(x, name, is_written) for x, name in zip(columns, names, strict=True)]
     columns = _complete_rows(columns, names)
     (groups, owners), (items, catalogue) = _groups(columns[: len(by)]), _numbered(columns[len(by)])
     group_order = _sorted_places(owners)
-    times = np.zeros(len(items), np.int64) if order is None else _as_integers(columns[-1])
-    times, items, offsets = sorted_events(groups, group_order, times, items)
-    if gap is not None:
-        kind = columns[-1].type
+    times = None if order is None else times_of(columns[-1], f"The column {order!r}")
+    keys, restore = _sort_keys(times.values if times else np.zeros(len(items), np.int64))
+    keys, items, offsets = sorted_events(groups, group_order, keys, items)
+    times = times and times._replace(values=restore(keys))
+    if times and gap is not None:
         # Unsigned, a step between two integers cannot overflow.
-        is_float = arrow().types.is_floating(kind)
-        steps = np.diff(_flipped(times).view(np.float64) if is_float else times.view(np.uint64))
-        cuts = np.union1d(offsets, np.flatnonzero(steps > _in_units(gap, kind, order)) + 1)
+        steps = np.diff(keys.view(np.uint64) if times.values.dtype.kind in "iu" else times.values)
+        cuts = np.union1d(offsets, np.flatnonzero(steps > times.span(gap, order)) + 1)
         group_order, offsets = group_order[offsets.searchsorted(cuts[:-1], "right") - 1], cuts
-    owners = [whole_numbers(column).take(group_order) for column in owners]
-    return Groups(items, whole_numbers(catalogue), offsets, owners)
+    owners = [as_keys(column).take(group_order) for column in owners]
+    return Groups(items, as_keys(catalogue), offsets, owners, times)
 
 
 def _numbered(column: Any) -> tuple[NDArray[np.int32], Any]:
@@ -109,27 +113,22 @@ def _sorted_places(columns: list[Any]) -> NDArray[np.int64]:
     return numbers_of(order).view(np.int64)
 
 
-def _as_integers(times: Any) -> NDArray[np.int64]:
-    """Return integers that sort as numbers or times do. Only floats lose their spacing."""
-    values = numbers_of(times)
-    if values.dtype.kind == "f":
-        return _flipped((values.astype(np.float64) + 0.0).view(np.int64))  # -0.0 becomes 0.0
+def _sort_keys(values: NDArray) -> tuple[NDArray[np.int64], Callable[[NDArray], NDArray]]:
+    """Return integers that sort as the values do, and the function that gives the values back."""
+    if values.dtype.kind == "f":  # Adding zero makes 0.0 of -0.0.
+        return _flipped((values + 0.0).view(np.int64)), lambda keys: _flipped(keys).view(np.float64)
     if values.dtype == np.uint64:
-        return (values ^ np.uint64(1 << 63)).view(np.int64)
-    return values.astype(np.int64, copy=False)
+        sign = np.uint64(1 << 63)
+        return (values ^ sign).view(np.int64), lambda keys: keys.view(np.uint64) ^ sign
+    if values.dtype == object:
+        distinct, ranks = np.unique(values, return_inverse=True)
+        return ranks.astype(np.int64), distinct.take
+    return values, np.ascontiguousarray
 
 
 def _flipped(bits: NDArray[np.int64]) -> NDArray[np.int64]:
     """Make the bits of negative floats sort as their values do, or undo that."""
     return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)
-
-
-def _without_blanks(column: Any) -> Any:
-    """Take an empty string for a missing value, as in a CSV file."""
-    if column.type != arrow().large_string() or np.diff(strings_of(column)[1]).all():
-        return column
-    compute = arrow("compute")
-    return compute.if_else(compute.equal(column, ""), None, column)
 
 
 def _complete_rows(columns: list[Any], names: list[Any]) -> list[Any]:
@@ -143,44 +142,3 @@ def _complete_rows(columns: list[Any], names: list[Any]) -> list[Any]:
         raise ValueError(f"Every event lacks a value in {lacking}.")
     warn(f"{kept.false_count:,} of {len(kept):,} events have no {lacking}, and are left out.")
     return [column.filter(kept) for column in columns]
-
-
-def _as_times(column: Any, name: Any) -> Any:
-    """Parse strings, since as text "10" would come before "9". No date is guessed at."""
-    pa = arrow()
-    if pa.types.is_decimal(column.type):
-        return column.cast(pa.float64())
-    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_temporal, pa.types.is_null
-    if any(is_kind(column.type) for is_kind in kinds):
-        return column
-    column = arrow("compute").utf8_trim_whitespace(column.cast(pa.large_string()))
-    first = column.drop_null()[:1]
-    stamps = [pa.timestamp(unit, zone) for zone in (None, "UTC") for unit in ("us", "ns")]
-    fault = f"it starts with {first.to_pylist()!r:.60}"
-    for kind in pa.int64(), pa.float64(), *stamps:
-        try:
-            first.cast(kind)
-        except pa.ArrowInvalid:
-            continue
-        try:
-            return column.cast(kind)
-        except pa.ArrowInvalid as error:
-            fault = f"{error!r:.200}".removeprefix("ArrowInvalid")
-    raise ValueError(
-        f"The column {name!r} must hold numbers, or dates such as 2024-12-31 and "
-        f"2024-12-31T23:59:00: {fault}. Convert it, for instance with pandas.to_datetime."
-    )
-
-
-def _in_units(gap: Any, kind: Any, name: Any) -> Any:
-    """Return the gap in the units of a column of this type."""
-    pa, is_span = arrow(), isinstance(gap, timedelta | np.timedelta64)
-    if pa.types.is_temporal(kind):
-        seconds = np.timedelta64(gap, "us") / np.timedelta64(1, "s") if is_span else gap
-        if kind == pa.date32():
-            return seconds / 86400
-        return round(seconds * _PER_SECOND[getattr(kind, "unit", "ms")], 3)
-    if is_span:
-        cause = f"The column {name!r} holds {kind}, which has no unit of time."
-        raise TypeError(Advice(cause, "Give {gap} as a number in the column's own unit."))
-    return gap

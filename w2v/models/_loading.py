@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from w2v._io.opening import NamedBytes, is_path, is_url, local_path, name_of, open_binary
+from w2v._io.table_files import is_collection
 from w2v._system.checks import whole_number
 from w2v._system.messages import Advice, warn
 from w2v.models.fasttext import load_facebook_model, load_facebook_vectors
@@ -32,7 +33,7 @@ def load(
     """Return the model, phrases or `KeyedVectors` in a file, whose contents tell its format.
 
     It may be a file of w2v, gensim, fastText, word2vec or GloVe, or whatever
-    `KeyedVectors.export` writes.
+    `KeyedVectors.export` writes, or a table of vectors from another program.
 
     Args:
         path: A path, a URL or an open binary file, compressed or not.
@@ -55,6 +56,8 @@ def load(
         [0.5, 1.0]
     """
     limit = None if limit is None else whole_number("limit", limit, 0)
+    if is_collection(path):  # Spark saves vectors as a folder of Parquet files.
+        return _load_table(path, "arrow", limit, encoding, errors)
     is_file = is_path(path) and os.path.isfile(local_path(path))
     with open_binary(path, keep_npz=True) as file:
         head = file.read(_HEAD_BYTES)
@@ -76,11 +79,7 @@ def load(
     if is_facebook(head):
         return load_facebook_model(path, encoding, mmap=mmap)
     if kind := column_format(head, path):
-        index, vectors, counts = read_columns(path, kind, limit, encoding, errors)
-        loaded = KeyedVectors(vectors.shape[1], dtype=vectors.dtype)
-        loaded._fill(index, vectors)
-        loaded.expandos |= {} if counts is None else {"count": counts}
-        return loaded
+        return _load_table(path, kind, limit, encoding, errors)
     try:
         return KeyedVectors.load_word2vec_format(
             path, binary=_is_word2vec_binary(head), encoding=encoding, errors=errors, limit=limit
@@ -91,6 +90,14 @@ def load(
             error.reason = _general(error.reason)
         error.args = tuple(map(_general, error.args))
         raise
+
+
+def _load_table(path: Any, kind: str, limit: int | None, encoding: str, errors: str) -> Any:
+    index, vectors, counts = read_columns(path, kind, limit, encoding, errors)
+    loaded = KeyedVectors(vectors.shape[1], dtype=vectors.dtype)
+    loaded._fill(index, vectors)
+    loaded.expandos |= {} if counts is None else {"count": counts}
+    return loaded
 
 
 def _general(text: Any) -> Any:

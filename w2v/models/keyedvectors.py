@@ -881,7 +881,8 @@ class KeyedVectors(SaveLoad):
 
         Args:
             pairs: A path, URL or open file whose lines are two words and a rating.
-            delimiter: What stands between them. None is any white space.
+            delimiter: What stands between them. None is any white space. With the default, a file
+                that has no tabs shows its own.
             encoding: The file's encoding.
             restrict_vocab: Only this many first keys are known.
             case_insensitive: Take all the spellings of a word for its earliest.

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from w2v._io.arrow import as_keys
+from w2v._io.tables import Table, is_frame
 from w2v._system.messages import Advice
+from w2v.corpus.graphs.columns import EdgeColumns
 from w2v.corpus.graphs.walks import Walks
 from w2v.models.word2vec import Word2Vec
 
@@ -55,6 +58,7 @@ class Node2Vec(Word2Vec):
 
     _transient = (*Word2Vec._transient, "node_types")
     node_types: Any = None  # They belong to the graph, which is not saved.
+    header: bool | None = None
 
     def __init__(
         self,
@@ -108,7 +112,8 @@ class Node2Vec(Word2Vec):
         """Describe pairs of nodes, for a classifier that predicts links.
 
         Args:
-            edges: (source, target) pairs, which need not be in the graph. A weight is ignored.
+            edges: (source, target) pairs, which need not be in the graph, or a data frame, whose
+                columns are found as for training. A weight is ignored.
             operator: How their vectors are combined, element by element: "hadamard" (the product),
                 "average", "l1" (the absolute difference) or "l2" (its square).
 
@@ -121,12 +126,19 @@ class Node2Vec(Word2Vec):
         """
         if operator not in _OPERATORS:
             raise ValueError(f"operator must be one of {list(_OPERATORS)}, not {operator!r}.")
-        if hasattr(edges, "columns"):  # Iterating a data frame would give its columns.
-            edges = edges[list(edges.columns[:2])].to_numpy().tolist()
+        if is_frame(edges) and (hasattr(edges, "columns") or not hasattr(edges, "__iter__")):
+            edges = zip(
+                *(as_keys(x).to_pylist() for x in Table(edges).read(self._ends)), strict=True
+            )
         row = self.wv.get_index
         rows = np.array([(row(source), row(target)) for source, target, *_ in edges], np.intp)
         sources, targets = rows.reshape(-1, 2).T
         return _OPERATORS[operator](self.wv.vectors[sources], self.wv.vectors[targets])
+
+    def _ends(self, names: list[Any]) -> list[int]:
+        own = self._walk_settings()
+        ends = [own["source"], own["target"]] if {own["source"], own["target"]} <= {*names} else []
+        return EdgeColumns("The table", *ends, weighted=False).choose(names)  # type: ignore[misc]
 
     def _build_and_train(self, iterable: Any, *args: Any) -> None:  # type: ignore[override]
         super()._build_and_train(self._walks(iterable), *args)

@@ -40,6 +40,10 @@ _QUANTISED = (
     "it is a quantised supervised model (.ftz), which w2v does not read. Take the word vectors of "
     "the .bin that it was made from, with load_facebook_vectors"
 )
+_FLORET = (
+    "it is a model of floret, spaCy's variant of fastText, which w2v does not read. Load the .vec "
+    "file that floret wrote beside it"
+)
 
 
 class Header(NamedTuple):
@@ -147,6 +151,9 @@ class _Reader:
         entries, words, labels, tokens = self.unpack("<iiiq", "the header")
         pruned = self.unpack("<q", "the header")[0] if self.version else -1
         if min(words, labels, tokens) < 0 or entries != words + labels:
+            # floret has two more settings here: its mode, and its number of hashes.
+            if header.lr_update_rate in (1, 2) and 1 <= struct.pack("<d", header.sample)[0] <= 4:
+                raise ModelFileError(_FLORET)
             raise damaged(f"it has {entries:,} entries, {words:,} words and {labels:,} labels")
         self.check_left(_ENTRY_END.size * entries, "words")
         check_fits(_BYTES_FOR_A_WORD * entries, f"The {entries:,} words of the file's header", "")

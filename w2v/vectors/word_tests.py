@@ -31,15 +31,15 @@ class WordTest:
         if evaluation_files.count_questions(lines):
             sections = evaluation_files.read_analogies(file, encoding, errors)
             return cls(name, [question for _, questions in sections for question in questions])
-        delimiter = evaluation_files.likely_delimiter(lines)
         try:
-            return cls(name, evaluation_files.read_pairs(file, delimiter, encoding, errors))
+            return cls(name, evaluation_files.read_pairs(file, "\t", encoding, errors))
         except ValueError as error:
             if not isinstance(advice := error.args[0], Advice):
                 raise
             # Its own remedy names arguments that only the evaluate_ methods have.
             forms = "To validate, give lines of two words and one rating, or of four words"
-            remedy, shell = f"{forms}; or histories as lists.", f"{forms}; or add --next-item."
+            remedy = f"{forms}; or histories, as lists or as Events(file, by=..., item=...)."
+            shell = f"{forms}; or add --next-item for histories, or --by for a log."
             raise ValueError(Advice(advice.cause, remedy, shell=shell)) from None
 
     def check(self, keys: Sequence[Any]) -> None:

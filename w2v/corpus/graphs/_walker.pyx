@@ -268,11 +268,42 @@ cdef class Walker:
             self.take(walk, step, found)
         for walk in walks[:count]:
             # An extreme p or q rejects nearly all.
-            if tries > 4 + self.neighbours(walk.row).count and walk.nodes[step] < 0:
-                self.scan(walk, step)
+            if tries > 4 and walk.nodes[step] < 0:
+                if tries > 4 + self.neighbours(walk.row).count:
+                    self.scan(walk, step)
+                elif self.far < self.near and tries > 4 * self.last_neighbours(walk, step).count:
+                    self.scan_last(walk, step)
             walks[left] = walk
             left += walk.nodes[step] < 0
         return left
+
+    cdef inline double weight_to(self, int64_t row, int32_t node) noexcept nogil:
+        cdef Span span = self.neighbours(row)
+        while span.count > 1:
+            halve(&span, node)
+        if span.first[0] != node:
+            return 0
+        return self.weights[span.first - &self.targets[0]] if self.weighted else 1
+
+    cdef void scan_last(self, Walk* walk, int64_t step) noexcept nogil:
+        """Step from a hub by weighing only the last node's few neighbours.
+
+        Every edge has the bias `far`, by which one is proposed. The edges to those neighbours add
+        what `near` has more. The way back is weighed apart, so proposing it takes no step.
+        """
+        cdef int32_t node, last = walk.nodes[step - 2]
+        cdef Span span = self.last_neighbours(walk, step)
+        cdef double weight = self.back * self.weight_to(walk.row, last), total = weight
+        total += self.far * (self.sums[walk.row] if self.weighted else self.neighbours(walk.row).count)
+        self.propose(&walk, 1)
+        walk.next = last if uniform(walk) * total < weight else -1 if walk.next == last else walk.next
+        for node in span.first[:span.count]:
+            weight = (self.near - self.far) * self.weight_to(walk.row, node) * (node != last)
+            total += weight
+            if uniform(walk) * total < weight:
+                walk.next = node
+        if walk.next >= 0:
+            self.take(walk, step, True)
 
     cdef void scan(self, Walk* walk, int64_t step) noexcept nogil:
         """Take the step by weighing every neighbour, as the definition has it."""

@@ -1,164 +1,139 @@
-"""A text file with an edge on each line: two names, and perhaps a weight."""
+"""A delimited file with an edge on each line, with the comments and notes of graph programs."""
 
-import csv
-import math
 import re
-from collections.abc import Iterable
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from w2v._io.decoding import to_text, to_utf8, utf8_chunks
-from w2v._io.opening import name_of
-from w2v._io.table_files import whole_lines
-from w2v._io.tables import table_format
-from w2v._system.messages import Advice, warn
+from w2v._io.cells import MISSING, are_numbered, are_times, as_numbers, is_number
+from w2v._io.decoding import whole_lines
+from w2v._io.delimited import Delimited
+from w2v._system.messages import Advice
 from w2v.corpus._words import WordTable
-from w2v.corpus.graphs._lines import split_edges
+from w2v.corpus.graphs.columns import EdgeColumns
 from w2v.corpus.graphs.graph import Edges, bad_weight
 
-_END_NAMES = (
-    "source target",
-    "src dst",
-    "from to",
-    "node1 node2",
-    "node_1 node_2",
-    "id_1 id_2",
-    "fromnodeid tonodeid",
-)
-_COMMAS = re.compile(r"[^\s,]+(, *[^\s,]+)+")
-_NETWORKX_WEIGHT = re.compile(r"""['"]weight['"]: (?:np\.\w+\()?([^,)}]*)""")
-_HEADER = "If that line is a header, put '# ' before it, or pass {source} and {target}."
+_OTHER_FORMATS = {
+    rb"(Creator .*\s+|Version .*\s+)*graph\s*\[": ("GML", "networkx.read_gml(file)"),
+    rb"(?s)<.{0,400}\bgexf": ("GEXF", "networkx.read_gexf(file)"),
+    rb"<\?xml|<graphml": ("GraphML", "networkx.read_graphml(file)"),
+    rb"(?i)(\*network.*\s+)?\*vertices": ("Pajek's format", "networkx.read_pajek(file)"),
+    rb"(strict )?(di)?graph\b.*\{": ("Graphviz's DOT", "networkx.nx_pydot.read_dot(file)"),
+    rb"%+MatrixMarket matrix array": ("a dense matrix", "scipy.sparse.csr_array(mmread(file))"),
+}
+_CONVERT = "Pass {} as the graph, or write it out as an edge list."
+_MATRIX = re.compile(rb"(?i)\s*%+MatrixMarket(.*)\n(?:\s*%.*\n)*\s*(\d+)\s+(\d+)\s+\d+")
+_WEIGHT = re.compile(rb"""\{.*?['"]weight['"]: (?:np\.\w+\()?([^,)}]*).*\}""")  # networkx's
 
 
-def named_ends(columns: Iterable[Any]) -> list[Any]:
-    """Return the two columns that have the usual names for an edge's ends, if there are such."""
-    plain = {str(column).strip(' "#%').lower(): column for column in columns}
-    pairs = map(str.split, _END_NAMES)
-    return next(([plain[a], plain[b]] for a, b in pairs if {a, b} <= plain.keys()), [])
-
-
-@dataclass
 class EdgeList:
-    """Unless they are given, the first edge decides the delimiter and whether there are weights."""
+    """The first lines decide the delimiter, the header and the columns."""
 
-    file: Any
-    weighted: bool | None
-    delimiter: str | None
-    encoding: str
-    errors: str
-    _first_line = 0  # that of the first edge
-    _marked_line = 0  # that of the first edge to begin as a comment does
-
-    def read(self) -> Edges:
-        """Read the whole file."""
-        if self.delimiter is not None and len(to_utf8(self.delimiter)) != 1:
-            cause = f"must be one character such as ';' or a tab, not {self.delimiter!r}."
-            raise ValueError(Advice(cause, setting="delimiter"))
-        table, ends, weights, lines = WordTable(), [np.zeros(0, np.int32)], [], 0
-
-        def parse(index: int, line: bytes) -> tuple[bytes, bytes, float] | None:
-            edge = self._edge(to_text(line), lines + index + 1)
-            return edge and (to_utf8(edge[0]), to_utf8(edge[1]), edge[2])
-
-        with closing(utf8_chunks(self.file, encoding=self.encoding, errors=self.errors)) as chunks:
-            for data in whole_lines(chunks):
-                if self._first_line or any(map(parse, range(len(data)), data.split(b"\n"))):
-                    fields = {None: 2, True: 3, False: 0}[self.weighted]
-                    names, offsets, some = split_edges(
-                        data, ord(self.delimiter or ""), fields, parse
-                    )
-                    ends.append(table.encode_strings(names, offsets))
-                    weights += [some] if self.weighted else []
-                lines += data.count(b"\n")
-        if not self._first_line:
-            raise ValueError(f"{name_of(self.file)} has no edges.")
-        edges = Edges(
-            table.words(np.arange(len(table))),
-            np.concatenate(ends).reshape(-1, 2),
-            np.concatenate(weights) if weights else None,
-        )
-        self._warn_of_doubts(edges.names, table.counts())
-        return edges
-
-    def _edge(self, line: str, number: int) -> tuple[str, str, float] | None:
-        """Read any line. `split_edges` does the same for the plain ones, faster."""
-        line, first = line.strip(" "), self._first_line in (0, number)
-        place = f"{name_of(self.file)}, line {number}: "
-        if line.startswith("%%MatrixMarket"):
-            raise ValueError(f"{place}This is a matrix. Pass scipy.io.mmread(file) as the graph.")
-        if not line.strip(f"\t {self.delimiter or ','}") or re.match(r"\t*[#%]+([ \t]|$)", line):
-            return None
-        delimiter = self.delimiter or self._delimiter_of(line)
-        source, target, rest = _fields(line, delimiter)
-        if first and named_ends([source, target]):
-            return None
-        weight = _weight(rest)
-        if line[0] in "#%":  # It is a comment only if it is no edge, for #python is a name.
-            any_width = not self._first_line or self.weighted is False
-            fits = not isinstance(weight, str) and (any_width or bool(rest) == bool(self.weighted))
-            if not target or not (fits or target[0] == line[0]):
-                return None
-            self._marked_line = self._marked_line or number
-        weight = None if self.weighted is False else weight
-        if not (source and target):
-            remedy = "If something other than spaces, tabs or commas parts them, pass {delimiter}."
-            raise ValueError(Advice(f"{place}{line!r:.80} is not two names of nodes.", remedy))
-        if not self._first_line:
-            self._first_line, self.delimiter = number, delimiter
-            self.weighted = True if weight is not None else self.weighted
-        if self.weighted is None and weight is not None:
-            cause = f"{place}{line!r:.80} has more than two names, unlike line {self._first_line}."
-            remedy = "Give every edge a weight, or pass {weighted=False}. "
-            raise ValueError(Advice(cause, remedy + _HEADER.replace("that line", "the first")))
-        if self.weighted and not (isinstance(weight, float) and 0 <= weight < math.inf):
-            remedy = _HEADER if first else "Names with spaces need tabs between them."
-            remedy = remedy if isinstance(weight, str) else ""
-            raise ValueError(bad_weight(source, target, weight, place, remedy))
-        return source, target, weight if isinstance(weight, float) else 1.0
-
-    def _delimiter_of(self, line: str) -> str:
-        if "\t" in line:
-            return "\t"
-        return "," if table_format(self.file) == "csv" or _COMMAS.fullmatch(line) else " "
-
-    def _warn_of_doubts(self, names: list[str], counts: NDArray[np.int64]) -> None:
-        """Report a comment or a header that had the form of an edge."""
-        file = name_of(self.file)
-        if self._marked_line and counts[[name[0] in "#%" for name in names]].max(initial=0) == 1:
-            warn(
-                f"{file}, line {self._marked_line} is read as an edge. If it is a comment, put a "
-                "space after its first mark."
+    def __init__(self, chunks: Iterator[bytes], name: str, how: Any) -> None:
+        blocks = whole_lines(chunks)
+        self._head = head = b"".join(islice(blocks, 2))
+        self._name, self._how, self._has_weights = name, how, False
+        for start, (kind, reader) in _OTHER_FORMATS.items():
+            if re.match(start, head[:4096].lstrip()):
+                raise ValueError(f"{name} is {kind}, not an edge list. {_CONVERT.format(reader)}")
+        self._matrix = matrix = _MATRIX.match(head)
+        if re.match(rb"\s*% *bip\b", head) or (matrix and matrix[2] != matrix[3]):
+            raise ValueError(
+                f"{name} is bipartite: its two sides are numbered apart, so one number names two "
+                "nodes. Put a letter before each number of one side, and delete the lines above "
+                "the first edge."
             )
-        elif len(names) > 2 and counts[:2].sum() == 2 and not names[0].isdigit():
-            numbered = [name[-1].isdigit() for name in names[:4]]
-            if table_format(self.file) or (any(numbered[2:]) and not all(numbered[:2])):
-                cause = f"{names[0]!r:.60} and {names[1]!r:.60} come in no other edge."
-                warn(Advice(f"{file}, line {self._first_line}: {cause}", _HEADER))
+        if matrix:  # Its line of sizes is no edge.
+            head = b"\n" * matrix[0].count(b"\n") + head[matrix.end() :]
+        lines = re.findall(rb"(?m)^[ \t]*[^#%\s].*", head[: 1 << 16])
+        # Among names, #python is one. Among numbers, no name starts like a comment.
+        has_tags = len(re.findall(rb"(?m)(?:^|[ \t,;])#\w+[\s,;]", head[: 1 << 16])) > 1
+        is_numbered = all(re.match(rb'[\s"]*\d+"?[\s,;|:]+"?\d', line) for line in lines[1:])
+        spaced = rb"(?m)^[ \t]*[#%]+([ \t].*)?$|[ \t]+#[ \t].*"
+        if is_numbered and lines and not (has_tags and len(lines) < 2):
+            spaced += rb"|^[ \t]*[#%].*"
+        elif not has_tags:
+            spaced += rb"|^[#%]\w+:.*"
+        self._comment = re.compile(spaced)
+        columns = how.source, how.target, how.weight
+        text = map(self._cleaned, chain([head], blocks))
+        self._text = Delimited(text, name, how.delimiter, how.header, columns)
 
+    def read(self, columns: EdgeColumns) -> Edges:
+        """Read the whole file."""
+        text, how = self._text, self._how
+        if not text.sample:
+            raise ValueError(f"{self._name} has no edges.")
+        width = max(at + 1 for row in text.sample for at, cell in enumerate(row) if cell)
+        names = text.names if text.has_header else text.names[:width]
+        if how.source is None:
+            self._check_layout(len(names))
+        positions = columns.choose(names, is_list=text.delimiter == " ")
+        table, ends, weights = WordTable(), [], []
+        for cells in text.cells(max(positions) + 1 if how.weighted is False else None):
+            pairs = cells.take(positions[:2])
+            ends.append(table.encode_strings(pairs.data, pairs.offsets))
+            if len(positions) > 2:
+                weights.append((column := cells.take(positions[2:])).numbers())
+                for edge in np.flatnonzero(np.isnan(weights[-1]))[:1]:
+                    source, target = pairs.texts()[2 * edge : 2 * edge + 2]
+                    weight = column.texts()[edge] or None
+                    raise ValueError(bad_weight(source, target, weight, f"{self._name}: "))
+        nodes = table.words(np.arange(len(table)))
+        pairs_of_all = np.concatenate(ends).reshape(-1, 2)
+        self._check_nodes(nodes, pairs_of_all, table.counts())
+        has_weights = weights and (self._has_weights or b"{}" not in self._head)
+        is_directed = how.directed and not (self._matrix and b"symmetric" in self._matrix[1])
+        joined = np.concatenate(weights) if has_weights else None
+        return Edges(nodes, pairs_of_all, joined, bool(is_directed))
 
-def _fields(line: str, delimiter: str) -> list[str]:
-    """Split a line into two names and the rest, any of which may be empty."""
-    if delimiter == " " or (delimiter == "\t" and "\t" not in line):
-        fields = re.split("[ \t]+", line.strip("\t "), maxsplit=2)
-    else:
-        fields = line.split(delimiter)
-        if any(field.lstrip(" ").startswith('"') for field in fields[:3]):
-            with suppress(csv.Error):
-                fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        fields = [*fields[:2], delimiter.join(fields[2:]).rstrip(delimiter)]
-    return [field.strip("\t ") for field in [*fields, "", ""][:3]]
+    def _cleaned(self, data: bytes) -> bytes:
+        """Blank out comments, and put the weight in place of networkx's dictionary."""
+        if b"{" in data and b"}\n" in data:
+            self._has_weights |= len(parts := _WEIGHT.split(data)) > 1
+            data = re.sub(rb"""\{(['"].*)?\}\n""", b"1\n", b"".join(parts))
+        if end := max(data.rfind(b"#"), data.rfind(b"%")) + 1:
+            end = data.index(b"\n", end - 1)
+            data = self._comment.sub(b"", data[:end]) + data[end:]
+        return data
 
+    def _check_layout(self, width: int) -> None:
+        text, how = self._text, self._how
+        rows, start = text.sample, f"{self._name} has lines such as"
+        widest = text.delimiter.join(max(rows, key=len))[:60]
+        is_ragged = len({len(row) for row in rows}) > 2 and all(map(is_number, max(rows, key=len)))
+        is_open = how.weighted is None and how.weight is None and not text.has_header
+        if is_open and width > 3 and not self._head.startswith(b"%"):  # as KONECT's files do
+            is_ragged |= not are_times(as_numbers([row[3] for row in rows if len(row) > 3]))
+        if (
+            is_ragged
+            or (is_open and len(max(rows, key=len)) > max(width, 3))
+            or ".adjlist" in self._name
+        ):
+            remedy = "If each is a node and its neighbours, it is an adjacency list. "
+            remedy += _CONVERT.format("networkx.read_adjlist(file)")
+            remedy += " If each is one edge, give the positions {source=0} and {target=1}, and any "
+            remedy += "{weight}. Names with spaces need tabs between them."
+            raise ValueError(
+                Advice(f"{start} {widest!r}, with more than an edge's fields.", remedy)
+            )
+        fields = [text.delimiter.join(row).split() for row in rows]
+        is_mixed = width == 2 and all(len(row) == 3 and is_number(row[2]) for row in fields)
+        if how.delimiter is None and (width < 2 or (is_mixed and text.delimiter != " ")):
+            remedy = "Say what parts the two names with {delimiter}, where ' ' is any white space."
+            raise ValueError(Advice(f"{start} {widest!r}, whose fields are unclear.", remedy))
 
-def _weight(rest: str) -> float | str | None:
-    """Return the weight that follows the names, or what is there instead, or None if nothing is."""
-    rest = re.sub(r"(^|\s+)#.*", "", rest) if rest[:1] != "{" else rest
-    if rest.startswith("{"):  # networkx's attributes
-        rest = found[1] if (found := _NETWORKX_WEIGHT.search(rest)) else "1"
-    try:
-        return float(rest)
-    except ValueError:
-        return rest or None
+    def _check_nodes(self, nodes: list[str], ends: np.ndarray, counts: np.ndarray) -> None:
+        marks = MISSING.intersection(nodes)
+        for mark in sorted(marks if marks and are_numbered(nodes[:1000]) else marks & {""}):
+            edge, side = np.argwhere(ends == nodes.index(mark))[0]
+            cause = f"edge {edge + 1:,} has no {('source', 'target')[side]}, but {mark!r}."
+            raise ValueError(f"{self._name}: {cause} Leave out such edges.")
+        is_doubtful = self._text.has_header is None and not any(map(is_number, nodes[:2]))
+        if is_doubtful and len(ends) > 4 and counts[:2].sum() == 2:
+            if np.sum(counts[ends].sum(axis=1) == 2) <= 1 + len(ends) // 100:
+                cause = f"{self._name} begins with {nodes[:2]!r:.120}, which are in no other edge."
+                remedy = "If that line is a header, pass {header=True}, and if not, {header=False}."
+                raise ValueError(Advice(cause, remedy))

@@ -78,13 +78,13 @@ class Graph:
         return bool(degrees[self.type_of == source_type].any())
 
 
-def bad_weight(source: Any, target: Any, weight: Any, place: str = "", remedy: str = "") -> Advice:
+def bad_weight(source: Any, target: Any, weight: Any, place: str = "") -> Advice:
     """Say that an edge has this weight, or with None that it has none."""
     fault = "no weight" if weight is None else f"the weight {weight!r:.60}"
     return Advice(
         f"{place}The edge from {source!r:.60} to {target!r:.60} has {fault}.",
         "A weight is a finite number of at least 0, and greater for a closer tie. To ignore "
-        f"weights, pass {{weighted=False}}. {remedy}".strip(),
+        "weights, pass {weighted=False}.",
     )
 
 

@@ -50,7 +50,8 @@ class Walks(Reader):
         directed: Follow edges only from source to target. None is False for files and tables, and
             takes a matrix or a networkx graph as it is.
         weighted: False ignores weights, True demands them, and None uses any that there are.
-        source: A table's column of sources, if its name is not a usual one such as "source".
+        source: The name, or the position from 0, of the column of sources. By default it is the
+            one with a usual name such as "source", or the first.
         target: Its column of targets.
         weight: The column, or networkx's edge attribute, of weights if it is not "weight".
         node_types: Each node's type, for `metapath`: a mapping, a sequence by node number, a file
@@ -58,7 +59,8 @@ class Walks(Reader):
         metapath: The types that walks go through again and again, such as
             `["author", "paper", "author"]`, or a list of such. Walks start at the first type.
         seed: Decides the walks, together with the seed of a model that trains on them.
-        delimiter: What parts the fields of a file, if not white space or commas.
+        delimiter: What parts the fields of a file, if its first lines do not show that.
+        header: Whether a file has a header, if its first lines do not show that.
         encoding: As for `open`.
         errors: As for `open`.
 
@@ -89,6 +91,7 @@ class Walks(Reader):
         metapath: Sequence[Any] | None = None,
         seed: int | None = 1,
         delimiter: str | None = None,
+        header: bool | None = None
         encoding: str = "utf-8",
         errors: str = "strict",
     ) -> None:
@@ -97,7 +100,7 @@ class Walks(Reader):
         self._check()
         directed, weighted = (None if x is None else bool(x) for x in (directed, weighted))
         self._reader = reader = GraphReader(
-            directed, weighted, source, target, weight, node_types, delimiter, encoding, errors
+            directed, weighted, source, target, weight, node_types, delimiter, header, encoding, errors
         )
         if isinstance(graph, Graph) and (node_types is not None or reader != GraphReader()):
             raise ValueError("This graph has been read already, so only its walks can be set.")
@@ -162,8 +165,6 @@ class Walks(Reader):
 
 class WalkSource(Source):
     """The walks from this rank's share of the nodes."""
-
-    integers_are_rows = False
 
     def __init__(self, walks: Walks) -> None:
         super().__init__(tagged=False)

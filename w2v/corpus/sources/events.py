@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v._io.arrow import arrow
-from w2v._io.tables import Table
+from w2v._io.tables import Table, listed
 from w2v._system.checks import whole_number
 from w2v._system.messages import Advice
 from w2v.corpus import blocks
 from w2v.corpus._rows import shuffle_rows
 from w2v.corpus.grouping import Groups, check_gap, group
 from w2v.corpus.sources.base import Reader, Source
+from w2v.corpus.sources.baskets import shuffled
 from w2v.corpus.sources.rows import Rows, RowSource
-from w2v.corpus.sources.text import as_list
 from w2v.corpus.tags import TaggedDocument
 
 
@@ -33,20 +33,22 @@ class Events(Reader):
 
     Args:
         source: A table with a row for each event, in any order, as for `TextColumn`.
-        by: The column, or a list of columns, that says whose event it is.
+        by: The column, or a list of columns, that says whose event it is. Any column may be
+            given by its position from 0.
         item: The column whose values get vectors.
         order: The column of numbers or times that orders a text. Ties keep the log's order.
             Without it a text is a basket, which each epoch shuffles anew.
         gap: Start a new text after a longer pause than this: a number in the unit of `order` or,
             for times, seconds or a `timedelta`.
         delimiter: As for `TextColumn`.
+        header: As for `TextColumn`.
         encoding: As for `TextColumn`.
         errors: As for `TextColumn`.
 
     Raises:
         ImportError: pyarrow is not installed.
         ValueError: There is a `gap` but no `order` or, on reading, a column is missing, a file is
-            malformed, or `order` holds neither numbers nor ISO dates.
+            malformed, or `order` holds neither numbers nor dates.
 
     Examples:
         >>> import io
@@ -65,22 +67,23 @@ class Events(Reader):
     order: Any = None
     gap: Any = None
     delimiter: str | None = None
+    header: bool | None = None
     encoding: str = "utf-8"
     errors: str = "strict"
 
     def __post_init__(self) -> None:
-        if self.by is None or not as_list(self.by):
+        if self.by is None or not listed(self.by):
             raise ValueError(Advice("must name at least one column.", setting="by"))
         if self.gap is not None:
             check_gap(self.gap)
             if self.order is None:
                 raise ValueError(Advice("needs the events' times.", "Name {order}.", setting="gap"))
-        self._table = Table(self.source, self.delimiter, self.encoding, self.errors)
+        self._table = Table(self.source, self.delimiter, self.encoding, self.errors, self.header)
         self._passes = 0
 
     @cached_property
     def _groups(self) -> Groups:
-        return group(self._table, as_list(self.by), self.item, self.order, self.gap)
+        return group(self._table, listed(self.by), self.item, self.order, self.gap)
 
     def __len__(self) -> int:
         return len(self._groups.offsets) - 1
@@ -106,7 +109,26 @@ class Events(Reader):
         Raises:
             ValueError: `count` is negative.
         """
-        groups = self._groups.without_last(whole_number("count", count, 0))
+        return self._with(self._groups.without_last(whole_number("count", count, 0)))
+
+    def before(self, time: Any) -> "Events":
+        """Keep only the events that are earlier than `time`.
+
+        Args:
+            time: A number if `order` holds numbers. If it holds dates, a `datetime` or a string
+                such as "2024-12-31", which unless it names a time zone is in the column's.
+
+        Returns:
+            The shortened texts, less those that begin later. The log is not read again.
+
+        Raises:
+            ValueError: There is no `order`, or `time` is not of its kind.
+        """
+        if self.order is None or (times := self._groups.times) is None:
+            raise ValueError(Advice("A split at a time needs the events' times.", "Name {order}."))
+        return self._with(self._groups.keeping(times.are_before(time, self.order)))
+
+    def _with(self, groups: Groups) -> "Events":
         shorter = copy.copy(self)
         shorter._groups = groups
         return shorter
@@ -118,15 +140,13 @@ class Events(Reader):
 class EventSource(RowSource):
     """Each rank groups the whole log, and keeps its part of the texts."""
 
-    integers_are_rows = False
-
     def __init__(self, events: Events, tagged: bool) -> None:
         super().__init__(tagged)
-        self._events = events
+        self._events, self.shuffled = events, events.order is None
 
     def _spans(self) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int64], list[tuple]]]:
         """Yield the items, the offsets and the tags of some texts at a time."""
-        items, _, offsets, owners = self._events._groups
+        items, _, offsets, owners, _ = self._events._groups
         own = self._own(len(items))  # Shares are of events, since a few users may have most.
         marks = [*range(own.start, own.stop, 2 * blocks.BLOCK_TOKENS), own.stop]
         for first, last in pairwise(np.unique(offsets.searchsorted(marks)).tolist()):
@@ -157,30 +177,4 @@ class EventSource(RowSource):
             yield from map(TaggedDocument, texts, map(list, tags)) if self.tagged else texts
 
     def arranged(self, found: list[blocks.Block], epoch_key: int) -> list[blocks.Block]:
-        if self._events.order is not None:
-            return found
-        shuffled = list(map(copy.copy, found))
-        for block, original in zip(shuffled, found, strict=True):
-            block.ids = _Shuffled(original, epoch_key)
-        return shuffled
-
-
-@dataclass
-class _Shuffled:
-    """A block's ids with each basket shuffled, by whichever worker slices them.
-
-    The draws are addressed by position, so two jobs that share a basket see the same order.
-    """
-
-    block: blocks.Block
-    key: int
-
-    def __getitem__(self, span: slice) -> NDArray[np.int32]:
-        block = self.block
-        start, stop, _ = span.indices(block.size)
-        offsets = np.append(block.starts[:], block.size).astype(np.int64, copy=False)
-        edges = offsets[offsets.searchsorted(start, "right") - 1 : offsets.searchsorted(stop) + 1]
-        first = int(edges[0])
-        ids = block.ids[first : int(edges[-1])].copy()
-        shuffle_rows(ids, edges - first, (self.key + block.position + first) % 2**64)
-        return ids[start - first : stop - first]
+        return shuffled(found, epoch_key) if self.shuffled else found

@@ -11,27 +11,35 @@ from w2v._io.archives import is_npz
 from w2v._io.atomic import atomic_write
 from w2v._io.decoding import PARQUET_MARK
 from w2v._io.opening import has_archive_name, name_of
-from w2v._io.tables import Table, table_format
+from w2v._io.tables import table_format
 from w2v.vectors.columns.keys import COUNT, KEY, KEY_TYPE, VECTOR, key_columns, typed_keys
 from w2v.vectors.columns.npz import read_npz, write_npz
 from w2v.vectors.columns.tables import read_rows, write_csv, write_parquet
 from w2v.vectors.table import saving_order
 from w2v.vectors.word2vec.table import indexed
 
-# Cells between commas. A row of word2vec or GloVe has white space between its values instead.
-_HEADER = re.compile(rb"(?![,;][ \t])[^\s,;]*([,;] ?[^\s,;]*)+ *$|key\t0\t1\t")
-_WORD2VEC = re.compile(rb"\d+ \d+\s*$|\S*[^\s,] -?\d+\.\d")
+# A line of word2vec or GloVe has white space between its values, and one of a table may not.
+_WORD2VEC = re.compile(r"(?!key\t0\t1\t)\S.*?[ \t][-+]?(\d+\.?\d*|\.\d+)([eE]\S+)?(\s|$)")
+_VALUES = re.compile(r'[\s,;|"\[][-+]?\d[\d.,eE+-]*[\s"\],;]*$')
 
 
 def column_format(head: bytes, source: Any) -> str | None:
-    """Return "npz", "parquet" or "csv" if a file that starts with `head` is one."""
+    """Return "npz", "arrow" or "csv" if a file that starts with `head` is such a table."""
     if is_npz(head):
         return "npz"
-    if head.startswith(PARQUET_MARK):
-        return "parquet"
-    line = re.split(rb"[\r\n]", head.lstrip(), maxsplit=1)[0]
-    is_named = table_format(source) == "csv" and not _WORD2VEC.match(line)
-    return "csv" if is_named or _HEADER.match(line) else None
+    if head.startswith((PARQUET_MARK, b"ARROW1\0")):
+        return "arrow"
+    text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode("latin-1")
+    lines = [line.strip(" ") for line in re.split(r"[\r\n]+", text.strip(), maxsplit=8)[:8]]
+    # R quotes every key. The Embedding Projector's files have none.
+    if all(re.match(r'"[^"]+"[ \t]', line) for line in lines[:3]):
+        return "csv"
+    if 2 * sum(bool(re.match(r"-?\d*\.\d+\S*\t", line)) for line in lines) > len(lines):
+        return "csv"
+    has_values = 2 * sum(bool(_VALUES.search(line[-80:])) for line in lines) >= len(lines)
+    is_parted = re.match(r"[^\s,;]*([,;] ?[^\s,;]*)+$", lines[0]) or table_format(source) == "csv"
+    is_word2vec = _WORD2VEC.match(lines[0]) and not re.search(r",.*,|;.*;|\[.*\]", lines[0])
+    return "csv" if (has_values or is_parted) and not is_word2vec else None
 
 
 def write_columns(
@@ -62,8 +70,7 @@ def read_columns(
     if kind == "npz":
         columns = read_npz(source, name, limit)
     else:
-        table = Table(source, "," if kind == "csv" else None, encoding, errors)
-        columns = read_rows(table, name, limit)
+        columns = read_rows(source, kind, limit, encoding, errors)
     vectors = columns[VECTOR]
     if not vectors.size and limit != 0:
         raise ValueError(f"{name} holds no vectors.")

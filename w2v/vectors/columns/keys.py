@@ -9,10 +9,6 @@ from typing import Any
 import numpy as np
 
 KEY, KEY_TYPE, COUNT, VECTOR = "key", "key_type", "count", "vector"
-#: What other programs call a column of keys.
-KEY_HEADING = re.compile(
-    r"(?i)(key|word|token|term|node|item|tag|doc|document|name|id)s?([ _]?id)?"
-)
 # NumPy drops a last NUL, CSV loses CR and empty cells, and UTF-8 has no lone surrogates.
 _FRAGILE = re.compile(r"[\0\r\ud800-\udfff]")
 

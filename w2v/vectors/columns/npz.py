@@ -23,8 +23,13 @@ def write_npz(file: BinaryIO, columns: dict[str, Any], compressed: bool) -> None
         check_fits(size, "The keys, each as wide as the longest,", "Export to .parquet instead.")
     # A gzip file says that it can seek, but cannot go back as zipfile then would.
     stream: Any = SimpleNamespace(write=file.write, flush=file.flush, read=None)
-    arrays = {_ARRAYS[name]: values for name, values in columns.items()}
-    np.savez(stream if compressed else file, **arrays)
+    with zipfile.ZipFile(stream if compressed else file, "w") as archive:
+        for name, values in columns.items():
+            member = zipfile.ZipInfo(f"{_ARRAYS[name]}.npy")
+            if isinstance(values, list):  # NumPy pads every string to the longest.
+                member.compress_type = zipfile.ZIP_DEFLATED
+            with archive.open(member, "w", force_zip64=True) as array:
+                np.save(array, np.asarray(values), allow_pickle=False)
 
 
 def read_npz(source: Any, name: str, limit: int | None) -> dict[str, Any]:
@@ -33,9 +38,12 @@ def read_npz(source: Any, name: str, limit: int | None) -> dict[str, Any]:
         try:
             whole = file if file.seekable() else io.BytesIO(file.read())
             with np.load(whole, allow_pickle=False) as arrays:
+                # NumPy stops where an array's header says, which may be short of the checksum.
+                if arrays.zip.testzip() or any(x.comment for x in arrays.zip.infolist()):
+                    raise zipfile.BadZipFile("a checksum or its list of arrays is wrong")
                 names = arrays.files
                 columns = {ours: arrays[own] for ours, own in _ARRAYS.items() if own in names}
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise broken(name, error) from error
         except ValueError as error:
             if "pickle" not in str(error):

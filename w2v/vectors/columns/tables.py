@@ -1,27 +1,30 @@
-"""Parquet and CSV, with a row for each key. Arrow writes and parses them."""
+"""Parquet and CSV, with a row for each key."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterator
 from contextlib import closing
-from functools import partial
+from itertools import repeat
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from w2v._io.arrow import arrow, numbers_of
+from w2v._io.arrow import arrow, as_keys, numbers_of
+from w2v._io.cells import KEY_HEADING, Row, counts_up, folded, is_number
+from w2v._io.decoding import utf8_chunks
+from w2v._io.delimited import Delimited
+from w2v._io.opening import name_of
 from w2v._io.spreadsheets import escape_formula, unescape_formula
 from w2v._io.tables import Table
 from w2v._system.messages import warn
-from w2v.vectors.columns.keys import COUNT, KEY, KEY_HEADING, KEY_TYPE, VECTOR
+from w2v.vectors.columns.keys import COUNT, KEY, KEY_TYPE, VECTOR
 
 _INTEGER_KEY = "int_key"  # CSV has no types, so this heading tells the key 7 from "7".
 _BLOCK_VALUES = 1 << 22
-_PANDAS_INDEX = "__index_level_0__"  # Where pandas puts an index without a name.
-_VECTOR_HEADING = re.compile(r"(?i)(vector|embedding)s?")
-_FRACTION = re.compile(r"[-+]?(\d*\.\d+([eE][-+]?\d+)?|\d+[eE][-+]\d+)")
-_INTEGER = re.compile(r"[-+]?\d+")
-_LAYOUT = "It needs a header, then on each line a key and its values, separated by commas."
+_VECTOR_HEADING = re.compile(r"(vec|vector|embedding)s?")
+_OTHER_HEADING = re.compile(r"freq(uency)?|count|n|rank|index|label|class|cluster|norm")
+_FRACTION = re.compile(r"[-+]?(\d*[.,]\d+([eE][-+]?\d+)?|\d+[eE][-+]\d+)")
+Batch = tuple[dict[Any, list[Any]], np.ndarray]
 
 
 def write_parquet(file: BinaryIO, columns: dict[str, Any]) -> None:
@@ -35,7 +38,8 @@ def write_parquet(file: BinaryIO, columns: dict[str, Any]) -> None:
 
     tables = map(table_of, _blocks(columns))
     first = next(tables)
-    with arrow("parquet").ParquetWriter(file, first.schema, use_dictionary=False) as writer:
+    how = {"use_dictionary": False, "write_page_checksum": True}
+    with arrow("parquet").ParquetWriter(file, first.schema, **how) as writer:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table)
@@ -60,97 +64,165 @@ def _blocks(columns: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield {name: values[start : start + step] for name, values in columns.items()}
 
 
-def read_rows(table: Table, name: str, limit: int | None) -> dict[str, Any]:
-    """Return the columns of the first `limit` rows. A table with a delimiter is CSV."""
+def read_rows(
+    source: Any, kind: str, limit: int | None, encoding: str, errors: str
+) -> dict[str, Any]:
+    """Return the columns of the first `limit` rows."""
     lists: dict[str, list[Any]] = defaultdict(list)
-    matrices, heading = [], KEY
-    with closing(table.batches(partial(_chosen, name))) as batches:
-        for batch in batches:
-            done = len(lists[KEY])
-            batch = batch if limit is None else batch.slice(0, limit - done)
-            heading, *others = batch.schema.names
-            for column in batch.schema.names:
-                if batch[column].null_count:
-                    row = done + batch[column].to_pylist().index(None) + 1
+    matrices, heading, name = [], KEY, name_of(source)
+    read = _csv_batches if kind == "csv" else _arrow_batches
+    with closing(read(source, encoding, errors)) as batches:
+        for columns, matrix in batches:
+            heading, count = next(iter(columns)), None if limit is None else limit - len(lists[KEY])
+            for column, values in columns.items():
+                if None in (values := values[:count]):
+                    row = sum(map(len, matrices)) + values.index(None) + 1
                     raise ValueError(f"{name}, row {row}: the column {column!r:.40} is empty.")
-            lists[KEY] += batch[heading].to_pylist()
-            for column in {KEY_TYPE, COUNT} & set(others):
-                lists[column] += batch[column].to_pylist()
-            matrices.append(_matrix(batch, [c for c in others if c not in (KEY_TYPE, COUNT)], name))
+                lists[KEY if column == heading else column] += values
+            matrices.append(matrix[:count])
             if len(lists[KEY]) == limit:
                 break
     if len({matrix.shape[1] for matrix in matrices}) > 1:
         raise ValueError(f"{name}: its vectors differ in length.")
-    if not KEY_HEADING.fullmatch(heading) and _are_values(lists[KEY]):
+    others = [key for key in map(str, lists[KEY][:1000]) if not re.fullmatch(r"[-+]?\d+", key)]
+    if (
+        others
+        and all(map(_FRACTION.fullmatch, others))
+        and not KEY_HEADING.fullmatch(folded(heading))
+    ):
         raise ValueError(
-            f"{name} has no column of keys: its column {heading!r:.40} holds fractions. "
-            f"Add one, or if those are the keys, name it {KEY!r}."
+            f"{name} has no column of keys: its column {heading!r:.40} holds fractions. Put a key "
+            "before each row, as `paste keys.tsv vectors.tsv` does or, if those are the keys, "
+            f"name it {KEY!r}."
         )
-    if table.delimiter:
+    if kind == "csv":
         lists[KEY] = list(map(unescape_formula, lists[KEY]))
         if heading == _INTEGER_KEY:
             lists[KEY_TYPE] = ["int"] * len(lists[KEY])
     return {**lists, VECTOR: np.concatenate(matrices or [np.empty((0, 0))])}
 
 
-def _are_values(keys: list[Any]) -> bool:
-    others = [key for key in map(str, keys[:1000]) if not _INTEGER.fullmatch(key)]
-    return bool(others) and all(map(_FRACTION.fullmatch, others))
+def _csv_batches(source: Any, encoding: str, errors: str) -> Generator[Batch, None, None]:
+    with closing(utf8_chunks(source, encoding=encoding, errors=errors)) as chunks:
+        text = Delimited(chunks, name_of(source), is_header=_is_header)
+        if text.has_header is None and text.sample:
+            raise ValueError(
+                f"{text.name} begins with {text.sample[0]!r:.60}, which may be a header or a vector. "
+                f"If it is a header, name its first column {KEY!r}, and if not, put one above it."
+            )
+        labels, values = _chosen(text.name, text.names)
+        for cells in text.cells():
+            columns = {
+                text.names[at]: [x or None for x in cells.take([at]).texts()] for at in labels
+            }
+            numbers = cells.take(values)
+            if len(values) == 1:
+                yield columns, _written_vectors(numbers.texts(), text.name)
+                continue
+            for at in np.flatnonzero(np.isnan(matrix := numbers.numbers()))[:1]:
+                key, column = (
+                    columns[text.names[labels[0]]][at // len(values)],
+                    values[at % len(values)],
+                )
+                raise ValueError(
+                    f"{text.name}: the column {text.names[column]!r:.40} must hold plain numbers, "
+                    f"but for {key!r:.60} has {numbers.texts()[at]!r:.40}."
+                )
+            yield columns, matrix.reshape(-1, len(values)).astype(np.float32)
 
 
-def _chosen(name: str, names: list[str]) -> list[str]:
-    """Pick the keys' column, then the rest. Tables from elsewhere have headings of their own."""
+def _arrow_batches(source: Any, encoding: str, errors: str) -> Generator[Batch, None, None]:
+    pa, name = arrow(), name_of(source)
+    chosen: list[list[int]] = []
+
+    def choose(names: list[Any]) -> list[int]:
+        chosen[:] = _chosen(name, names)
+        return chosen[0] + chosen[1]
+
+    for batch in Table(source, None, encoding, errors).batches(choose):
+        names, count = batch.schema.names, len(chosen[0])
+        columns = {names[at]: batch[at].to_pylist() for at in range(count)}
+        if not pa.types.is_floating(batch[0].type):
+            columns[names[0]] = as_keys(batch[0]).to_pylist()
+        values = batch.columns[count:]
+        if len(values) == 1 and values[0].type == pa.large_string():
+            yield columns, _written_vectors(values[0].fill_null("").to_pylist(), name)
+        elif len(values) == 1 and pa.types.is_large_list(values[0].type):
+            if len(values[0].value_lengths().unique()) > 1:
+                raise ValueError(f"{name}: its vectors differ in length.")
+            yield columns, _numbers(values[0].flatten(), names[-1], name).reshape(len(batch), -1)
+        else:
+            yield columns, np.column_stack(list(map(_numbers, values, names[count:], repeat(name))))
+
+
+def _is_header(row: Row, below: list[Row]) -> bool | None:
+    """Numbered columns look like a vector, unless there are many or the keys have a heading."""
+    if _FRACTION.search(row[-1]) or row[-1].endswith("]"):
+        return False
+    if not all(map(is_number, filter(None, row[1:]))) or counts_up(row):
+        return True
+    if folded(row[0]) in ("", folded(_INTEGER_KEY)) or KEY_HEADING.fullmatch(folded(row[0])):
+        return not any(map(_FRACTION.fullmatch, row))
+    if counts_up(row[1:]) or counts_up(row[1:], 1):
+        return len(row) > (3 if row[1:2] == ["0"] else 5) or None
+    return False
+
+
+def _chosen(name: str, names: list[Any]) -> tuple[list[int], list[int]]:
+    """Return the positions of the keys and what describes them, and those of the values."""
     if not names:
         raise ValueError(f"{name} is empty.")
-    if any(_FRACTION.fullmatch(cell) or re.fullmatch(r"-\d+", cell) for cell in names[1:]):
-        raise ValueError(f"{name} begins with a vector, and so has no header. {_LAYOUT}")
-    key = _key_column(names)
-    others = [column for column in names if column not in (key, "", _PANDAS_INDEX)]
-    extras = [column for column in others if column in (KEY_TYPE, COUNT)]
-    rest = [column for column in others if not (column in extras or KEY_HEADING.fullmatch(column))]
-    numbered = sorted(filter(str.isdecimal, rest), key=int)
-    first = int(numbered == rest and "0" not in rest)  # Some programs count from 1.
-    if list(map(int, numbered)) != list(range(first, first + len(numbered))):
-        raise ValueError(f"{name} lacks some of its numbered columns, or has no header. {_LAYOUT}")
-    lists = [VECTOR] if VECTOR in rest else list(filter(_VECTOR_HEADING.fullmatch, rest))[:1]
-    if not (values := lists or numbered or rest):
-        raise ValueError(f"{name} has no columns of vectors: it begins {names!r:.80}. {_LAYOUT}")
-    used = {*extras, *values}
-    unused = [column for column in others if column not in used]
+    if names[0] == 0:  # There is no header.
+        return [0], names[1:] or names
+    headings = list(map(folded, names))
+    own = [names.index(column) for column in (KEY, _INTEGER_KEY) if column in names]
+    headed = [at for at, heading in enumerate(headings) if KEY_HEADING.fullmatch(heading)]
+    indexes = [at for at, heading in enumerate(headings) if not heading]
+    extras = [at for at, column in enumerate(names) if column in (KEY_TYPE, COUNT)]
+    lists = [at for at, heading in enumerate(headings) if _VECTOR_HEADING.fullmatch(heading)]
+    free = [at for at, x in enumerate(headings) if not (x.isdecimal() or at in extras + lists)]
+    key = (own or headed or indexes or free or [0])[0]
+    taken = {key, *own, *headed, *indexes, *extras}
+    rest = [at for at, x in enumerate(headings) if not (at in taken or _OTHER_HEADING.fullmatch(x))]
+    values = [names.index(VECTOR)] if VECTOR in names else lists[:1]
+    if not (values := values or _numbered_columns(name, names, rest) or rest):
+        raise ValueError(f"{name} has no columns of vectors: it begins {names!r:.80}.")
     # A column without a heading is only pandas' row numbers if it leads, beside our own keys.
-    start = int(key in (KEY, _INTEGER_KEY, ""))
-    unused += [""] * ("" in names[start : names.index(values[-1])])
-    if unused:
-        warn(f"{name}: left out the columns {unused!r:.80}.")
-    return [key, *extras, *values]
+    is_plain = {at for at in indexes if names[at] or at > values[-1] or (own and not at)}
+    if unused := sorted(set(range(len(names))) - {key, *extras, *values} - is_plain):
+        warn(f"{name}: left out the columns {[names[at] for at in unused]!r:.80}.")
+    return [key, *extras], values
 
 
-def _key_column(names: list[str]) -> str:
-    """Return a column that is headed as keys, or else the first that is not headed as values."""
-    own = [column for column in (KEY, _INTEGER_KEY) if column in names]
-    headed = [*filter(KEY_HEADING.fullmatch, names), *filter(_PANDAS_INDEX.__eq__, names)]
-    free = [c for c in names if not (c.isdecimal() or c == COUNT or _VECTOR_HEADING.fullmatch(c))]
-    return (own or headed or free or names)[0]
+def _numbered_columns(name: str, names: list[Any], positions: list[int]) -> list[int]:
+    """Return the most columns that differ only in their number, such as d0 and d1, in its order."""
+    parts = {at: re.fullmatch(r"(\D*)(\d+)", names[at]) for at in positions}
+    stems = Counter(match[1] for match in parts.values() if match).most_common(1)
+    if not stems or (stems[0][0] and stems[0][1] < 2):
+        return []
+    found = sorted((int(x[2]), at) for at, x in parts.items() if x and x[1] == stems[0][0])
+    first = int(found[0][0] > 0 and bool(stems[0][0] or len(found) == len(positions)))
+    if [number for number, _ in found] != list(range(first, first + len(found))):
+        raise ValueError(f"{name} lacks some of its numbered columns, or has no header.")
+    return [at for _, at in found]
 
 
-def _matrix(batch: Any, columns: list[str], name: str) -> np.ndarray:
-    if not arrow().types.is_large_list((lists := batch[columns[0]]).type) or len(columns) > 1:
-        return np.column_stack([_numbers(batch[column], column, name) for column in columns])
-    if len(sizes := lists.value_lengths().unique()) > 1:
+def _written_vectors(cells: list[str], name: str) -> np.ndarray:
+    """Parse cells that each hold a whole vector, as NumPy, Python or a database prints one."""
+    rows = [re.sub(r"np\.\w+|[][(){},;]", " ", cell).split() for cell in cells]
+    if len(set(map(len, rows))) > 1:
         raise ValueError(f"{name}: its vectors differ in length.")
-    values = _numbers(lists.flatten(), columns[0], name)
-    return values.reshape(len(lists), sizes[0].as_py() if len(sizes) else 0)
+    try:
+        return np.array(rows, np.float32)
+    except ValueError as error:  # NumPy prints "..." for the middle of a long vector.
+        raise ValueError(f"{name}: each vector must hold plain numbers ({error!s:.120}).") from None
 
 
 def _numbers(cells: Any, column: str, name: str) -> np.ndarray:
     pa = arrow()
     try:
-        if pa.types.is_large_string(cells.type):
-            cells = arrow("compute").utf8_trim_whitespace(cells)
-        if not pa.types.is_floating(cells.type):
-            cells = cells.cast(pa.float32())
+        cells = cells if pa.types.is_floating(cells.type) else cells.cast(pa.float32())
     except pa.ArrowException as error:
-        raise ValueError(
-            f"{name}: the column {column!r:.40} must hold plain numbers ({error!s:.120})."
-        ) from None
+        cause = f"the column {column!r:.40} must hold plain numbers ({error!s:.120})"
+        raise ValueError(f"{name}: {cause}.") from None
     return numbers_of(cells.fill_null(np.nan) if cells.null_count else cells)

@@ -1,0 +1,126 @@
+"""Cells of delimited text, and what they show: numbers, missing values, or a header."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v._io.decoding import to_text, to_utf8
+
+Row = list[str]
+
+#: What R, SQL, pandas and spreadsheets write for a missing value, and nobody for a name.
+MARKS = frozenset(r"NA N/A NULL NaN \N <NA> #N/A #DIV/0! #VALUE! #REF! #NUM!".split())
+#: The same, with what is missing only among numbers.
+MISSING = MARKS | {"", *"n/a na null (null) nan NaT None none undefined - ? .".split()}
+KEY_HEADING = re.compile(r"(key|word|token|term|node|item|tag|doc|document|name|id)s?(id)?")
+USER_HEADING = re.compile(r"(user|customer|visitor|session|basket|order|invoice|u)(id|no)?")
+TIME_HEADING = re.compile(r".*(time|timestamp|date)|ts|year|day")
+_HEADING = re.compile(
+    rf"({KEY_HEADING.pattern}|{USER_HEADING.pattern}|text|title|label|type|product|friend"
+    r"|followe[erd]|parent|child|head|tail|source|target|src|dst|from|to|col|column)[\dab]?"
+)
+_NUMBER = re.compile(r"(?i)[-+\u2212]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?")
+
+
+class Cells(NamedTuple):
+    """Rows of one width, as UTF-8 cells end to end. There is no Python object for a cell."""
+
+    data: NDArray[np.uint8]
+    offsets: NDArray[np.int64]
+    width: int
+
+    @classmethod
+    def of(cls, rows: list[Row]) -> "Cells":
+        """Pack at least one row."""
+        cells = list(map(to_utf8, chain.from_iterable(rows)))
+        offsets = np.cumsum([0, *map(len, cells)], dtype=np.int64)
+        return cls(np.frombuffer(b"".join(cells), np.uint8), offsets, len(rows[0]))
+
+    def take(self, positions: list[int]) -> "Cells":
+        """Return the columns at these positions."""
+        if positions == list(range(self.width)):
+            return self
+        starts = self.offsets[:-1].reshape(-1, self.width)[:, positions].ravel()
+        sizes = self.offsets[1:].reshape(-1, self.width)[:, positions].ravel() - starts
+        offsets = np.append(0, sizes.cumsum())
+        index = np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+        return Cells(self.data.take(index), offsets, len(positions))
+
+    def texts(self) -> list[str]:
+        """Return every cell, row after row."""
+        data = self.data.tobytes()
+        return [to_text(data[start:stop]) for start, stop in pairwise(self.offsets.tolist())]
+
+    def numbers(self) -> NDArray[np.float64]:
+        """Do as `as_numbers` for every cell."""
+        cells = np.insert(self.data, self.offsets[1:-1], 0).tobytes().split(b"\0")
+        with suppress(ValueError):
+            return np.fromiter(map(float, cells), float).reshape(len(self.offsets) - 1)
+        return as_numbers(self.texts())
+
+
+def as_numbers(cells: Sequence[str]) -> NDArray[np.float64]:
+    """Return the number in each cell, or NaN. Commas are decimal unless all could be thousands."""
+    with_commas = (cell for cell in cells if "," in cell and is_number(cell))
+    point = "," if all(re.fullmatch(r"\D?[1-9]\d{0,2},\d{3}", x) for x in with_commas) else "."
+    texts = (cell.replace(",", point).replace("\N{MINUS SIGN}", "-") for cell in cells)
+    return np.array(
+        [text if is_number(text) and "," not in text else "nan" for text in texts], float
+    )
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is written as a number, with a decimal point or comma."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def are_numbered(ids: Iterable[str]) -> bool:
+    """Tell whether nearly all ids hold a digit, so that a word such as NA is not one of them."""
+    digits = [re.search(r"\d", cell) is not None for cell in ids if cell not in MISSING]
+    return sum(digits) > 0.9 * len(digits)
+
+
+def are_times(numbers: NDArray[np.float64]) -> bool:
+    """Tell whether numbers look like dates such as 20241231, or like times since 1970."""
+    return len(numbers) > 0 and 1e7 < numbers.min() <= numbers.max() < min(5 * numbers.min(), 1e19)
+
+
+def folded(heading: Any) -> str:
+    """Return a heading without case, spaces or punctuation. pandas' index has none."""
+    return re.sub(r"^unnamed: \d+$|^__index_level_0__$|[\W_]", "", str(heading).lower())
+
+
+def counts_up(cells: Row, first: int = 0) -> bool:
+    """Tell whether cells are 0, 1, 2 and so on, as pandas heads columns that have no names."""
+    return cells == [str(first + position) for position in range(len(cells))]
+
+
+def looks_like_header(row: Row, below: list[Row]) -> bool | None:
+    """Compare each cell of a row with its column. Return None if that leaves the answer open."""
+    is_unlike = set()
+    for position, cell in enumerate(row):
+        cells = [other[position] for other in below if position < len(other)]
+        shapes = [_shape(other) for other in cells if other not in MISSING]
+        if cell in MISSING or not shapes:
+            continue
+        if ("0" in _shape(cell) and _shape(cell) in shapes) or (cell in cells and row not in below):
+            is_unlike.add(False)
+        elif are_numbered(shapes) and (
+            "0" not in _shape(cell) or len(set(shapes)) < len(cells) / 2
+        ):
+            is_unlike.add(True)
+    if len(row) > 1 and counts_up(row[not row[0] :]):
+        return not row[0] or not all(map(is_number, chain(*below[:1]))) or None
+    if not is_unlike and 2 * sum(bool(_HEADING.fullmatch(folded(x))) for x in row) > len(row):
+        return True
+    return False not in is_unlike if is_unlike else None
+
+
+def _shape(cell: str) -> str:
+    """Return "0" for any number, "u0" for an id such as u17, and "" for a long text."""
+    return "" if len(cell) > 64 else "0" if is_number(cell) else re.sub(r"\d+", "0", cell)

@@ -1,0 +1,93 @@
+"""Texts whose items have no order, which each epoch therefore shuffles."""
+
+import copy
+import threading
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from w2v._io.decoding import utf8_chunks
+from w2v._io.delimited import Delimited
+from w2v._io.opening import is_path, name_of
+from w2v._io.tables import position_of
+from w2v.corpus._rows import shuffle_rows
+from w2v.corpus.blocks import Block
+from w2v.corpus.sources.base import Reader, Source
+from w2v.corpus.tags import TaggedDocument
+
+
+class Baskets(Reader):
+    """Files with a basket on each line, whose items are parted by a delimiter."""
+
+    tags = None
+
+    def __init__(self, files: list[Any], delimiter: str, header: bool | None, **decoding: str):
+        self.files, self.delimiter, self.header, self.decoding = files, delimiter, header, decoding
+
+    def baskets(self) -> Iterator[list[str]]:
+        for file in self.files:
+            name, chunks = name_of(file), utf8_chunks(file, **self.decoding)
+            text = Delimited(chunks, name, self.delimiter, bool(self.header))
+            if self.header is None and text.looks_like_table():
+                position_of(name, None, text.sample[0])  # This raises the error that lists them.
+            yield from (list(filter(None, row)) for _, row in text.rows())
+
+    def _source(self, tagged: bool) -> Source:
+        return _BasketSource(self, tagged)
+
+
+class _BasketSource(Source):
+    shuffled = numbered = True
+    _share: tuple[int, None, int] = 0, None, 1
+
+    def __init__(self, reader: Baskets, tagged: bool) -> None:
+        super().__init__(tagged)
+        self._reader, self.rereadable = reader, all(map(is_path, reader.files))
+
+    def share(self, rank: int, ranks: int) -> Source:
+        self._share = rank, None, ranks
+        return self
+
+    def texts(self) -> Iterator[Any]:
+        self._begin_pass()
+        for number, items in islice(enumerate(self._reader.baskets()), *self._share):
+            yield TaggedDocument(items, [number]) if self.tagged else items
+
+    def arranged(self, found: list[Block], epoch_key: int) -> list[Block]:
+        return shuffled(found, epoch_key)
+
+
+def shuffled(blocks: list[Block], key: int) -> list[Block]:
+    """Return the blocks with each text shuffled, by whichever worker slices their ids."""
+    copies = list(map(copy.copy, blocks))
+    for block, original in zip(copies, blocks, strict=True):
+        block.ids = _Shuffled(original, key)
+    return copies
+
+
+class _Shuffled:
+    """The draws are addressed by position, so two jobs that share a basket see the same order."""
+
+    def __init__(self, block: Block, key: int) -> None:
+        self._block, self._key, self._lock = block, key, threading.Lock()
+        self._whole: NDArray[np.int32] | None = None
+
+    def __getitem__(self, span: slice) -> NDArray[np.int32]:
+        start, stop, _ = span.indices(self._block.size)
+        offsets = np.concatenate([[0], self._block.starts[:], [self._block.size]], dtype=np.int64)
+        edges = offsets[offsets.searchsorted(start, "right") - 1 : offsets.searchsorted(stop) + 1]
+        if edges[-1] - edges[0] < 8 * (stop - start) + 10_000:
+            return self._shuffle(edges)[start - edges[0] : stop - edges[0]]
+        with self._lock:  # Many jobs share this basket, so it is shuffled once and kept.
+            if self._whole is None:
+                self._whole = self._shuffle(offsets)
+        return self._whole[start:stop]
+
+    def _shuffle(self, edges: NDArray[np.int64]) -> NDArray[np.int32]:
+        block, first = self._block, int(edges[0])
+        ids = block.ids[first : int(edges[-1])].copy()
+        shuffle_rows(ids, edges - first, (self._key + block.position + first) % 2**64)
+        return ids

@@ -147,3 +147,29 @@ def test_gensims_indexes_open_with_the_vectors_inside_them(tmp_path):
     paths = [tmp_path / name for name in ("whole", "parts", "parts.gz")]
     expected = run("import sys", script, arguments=paths).stdout
     assert run("import sys, w2v; w2v.patch_gensim()", script, arguments=paths).stdout == expected
+
+
+@needs_gensim
+def test_compress_fasttext_prunes_saves_and_loads(tmp_path):
+    run(
+        """
+        import sys, numpy as np, w2v
+        w2v.patch_gensim()
+        import compress_fasttext as compress
+
+        texts = np.random.default_rng(0).choice([f"word{n}" for n in range(50)], (99, 9)).tolist()
+        wv = w2v.FastText(texts, vector_size=8, bucket=500, sample=0).wv
+        words = [wv.index_to_key[0], "unseen"]
+        for small, exact in [
+            (compress.prune_ft(wv, 10, 250), words[:1]),
+            (compress.prune_ft_freq(wv, 10, 500, pq=False), words[:1]),
+            (compress.svd_ft(wv, 8), words),
+        ]:
+            small.save(sys.argv[1])
+            loaded = type(small).load(sys.argv[1])
+            assert type(loaded) is type(small) and np.array_equal(loaded[words], small[words])
+            assert np.allclose(loaded[exact], wv[exact], atol=0.01) and loaded["word49x"].any()
+            assert len(loaded.most_similar("word7", topn=5)) == 5
+        """,
+        arguments=[tmp_path / "small"],
+    )

@@ -34,8 +34,8 @@ SUBWORD_MODES = {
 }
 MODES = {**WORD_MODES, **DOCUMENT_MODES, **SUBWORD_MODES}
 
-# Any warning that a test does not expect is a failure, except the one that all plain PV-DBOW gives.
-strict_warnings = pytest.mark.filterwarnings("error::UserWarning", "ignore:PV-DBOW leaves")
+# Any warning that a test does not expect is a failure.
+strict_warnings = pytest.mark.filterwarnings("error::UserWarning")
 
 
 def texts(count=200, length=20, topics=4, words=25, seed=0, prefix="t"):

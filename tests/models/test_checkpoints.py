@@ -229,12 +229,46 @@ def test_other_files_are_not_resumed_from(path):
     make("sg", texts()).save(path)
     with pytest.raises(ValueError, match="not a checkpoint"):
         make("sg", texts(), checkpoint=path, resume=True)
+    path.unlink()
     make("dm", texts(), checkpoint=path)
     with pytest.raises(ValueError, match="model was 'Doc2Vec'"):
         make("sg", texts(), checkpoint=path, resume=True)
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(ValueError, match="cut short"):
         make("dm", texts(), checkpoint=path, resume=True)
+
+
+def test_only_a_finished_checkpoint_is_replaced(path):
+    stop = On(epoch_end=lambda model: model.stop_training())
+    for write_it, cause in [
+        (lambda: make("sg", texts()).save(path), "not a checkpoint"),
+        (lambda: path.write_text("cat dog 7"), "not a checkpoint"),
+        (lambda: make("sg", texts(), checkpoint=path, callbacks=[stop]), "unfinished.*resume"),
+    ]:
+        write_it()
+        before = path.read_bytes()
+        with pytest.raises(FileExistsError, match=cause):
+            make("sg", texts(), checkpoint=path)
+        assert path.read_bytes() == before
+        path.unlink()
+    make("sg", texts(), checkpoint=path)
+    assert digest(make("cbow", texts(), checkpoint=path)) == digest(Word2Vec.load(path))
+
+
+def test_a_checkpoint_does_not_replace_the_start(path):
+    make("sg", texts(), checkpoint=path)
+    with pytest.raises(ValueError, match="checkpoint names"):
+        make("sg", texts(), init=path, checkpoint=path)
+
+
+@pytest.mark.parametrize("changed", ["init", "freeze", "validation"])
+def test_a_run_with_another_start_or_test_is_not_resumed(path, changed):
+    first = {"init": make("sg", texts()).wv, "freeze": True, "validation": texts(9, seed=1)}
+    other = {"init": make("cbow", texts()).wv, "freeze": False, "validation": texts(9, seed=2)}
+    make("sg", texts(), checkpoint=path, **first)
+    make("sg", texts(), checkpoint=path, resume=True, **first)
+    with pytest.raises(ValueError, match=f"another {changed}"):
+        make("sg", texts(), checkpoint=path, resume=True, **first | {changed: other[changed]})
 
 
 def test_a_checkpoint_that_could_not_be_written_fails_before_training(path):

@@ -116,10 +116,9 @@ def test_the_rate_falls_along_one_line_over_all_workers(tmp_path, kind):
 def test_a_blank_line_keeps_its_tag(tmp_path):
     corpus = texts(40)
     corpus[2] = []
-    with pytest.warns(UserWarning, match="1 of 40 new document vectors are still random"):
-        model = make("dm", corpus_file=write(tmp_path / "corpus", corpus))
-    start = untrained("dm", corpus)[0].dv.vectors
-    assert np.flatnonzero(~moved(start, model.dv.vectors)).tolist() == [2]
+    model = make("dm", corpus_file=write(tmp_path / "corpus", corpus))
+    assert len(model.dv) == 40
+    assert np.flatnonzero(~model.dv.vectors.any(axis=1)).tolist() == [2]
 
 
 @pytest.mark.parametrize("mode", ["sg", "dm", "sg-ft"])
@@ -185,9 +184,28 @@ def test_concatenation_refuses_another_number_of_tags(wrap):
         train(model, wrap(tagged(texts())))
 
 
-def test_unknown_words_and_tags_are_passed_over():
+def test_unknown_words_are_passed_over_and_unknown_tags_refused():
     model = make("dm", texts(8))
     before = model.dv.vectors.copy()
-    corpus = [TaggedDocument(["t0w0", "?", "t0w1"], [3, 99, "new"])]
+    for tag in 99, "new":
+        with pytest.raises(ValueError, match=f"{tag}.*update=True"):
+            train(model, [TaggedDocument(["t0w0", "t0w1"], [3, tag])])
+    corpus = [TaggedDocument(["t0w0", "?", "t0w1"], [3])]
     assert train(model, corpus, total_examples=1) == (4, 6)
     assert np.flatnonzero(moved(before, model.dv.vectors)).tolist() == [3]
+
+
+def test_the_lines_of_another_file_are_not_trained_into_the_first_files_rows(tmp_path):
+    model = make("dm", corpus_file=write(tmp_path / "first", texts(40)))
+    before, second = digest(model), write(tmp_path / "second", texts(9, seed=1))
+    with pytest.raises(ValueError, match="tags of their own"):
+        model.build_vocab(corpus_file=second, update=True)
+    with pytest.raises(ValueError, match="tags of their own"):
+        train(model, corpus_file=second)
+    assert digest(model) == before
+
+
+def test_every_text_is_scored():
+    model = make("sg-hs", texts(), vector_size=2)
+    assert len(model.score([["t0w0"]] * 1_000_001)) == 1_000_001
+    assert len(model.score(texts(), total_sentences=7)) == 7

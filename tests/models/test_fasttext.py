@@ -3,7 +3,9 @@
 import copy
 import io
 import pickle
+import threading
 import tracemalloc
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -361,3 +363,47 @@ def test_pruning_keeps_the_words_and_the_commonest_buckets(model):
     before = answers(fewer)
     train(model, texts())
     assert np.array_equal(answers(fewer), before)
+
+
+@pytest.mark.parametrize(
+    "order", list(permutations(["vectors", "vectors_vocab", "vectors_ngrams"]))
+)
+def test_rotating_the_matrices_in_turn_rotates_every_word(order, tmp_path):
+    wv = make("sg-ft", texts(), bucket=500).wv
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(16, 16)))[0].astype("f4")
+    words = [*wv.index_to_key, "unseen"]
+    expected = wv[words] @ rotation
+    for name in order:
+        setattr(wv, name, getattr(wv, name) @ rotation)
+    wv.save(tmp_path / "vectors")
+    for table in wv, type(wv).load(tmp_path / "vectors"):
+        assert np.allclose(table[words], expected, atol=1e-6)
+
+
+class RowsOnly:
+    """A compressed matrix, as compress-fasttext has them."""
+
+    def __init__(self, matrix):
+        self.shape, self.dtype, self._matrix = matrix.shape, matrix.dtype, matrix
+
+    def __getitem__(self, row):
+        return self._matrix[int(row)]
+
+
+@pytest.mark.parametrize("wrap", [np.array, RowsOnly])
+def test_a_table_may_be_put_together_without_the_words_own_rows(wrap):
+    trained = make("sg-ft", texts(), bucket=200).wv
+    wv = type(trained)(16, 3, 6, 200)
+    wv.vectors_vocab = None
+    wv.vectors, wv.key_to_index = trained.vectors, trained.key_to_index
+    wv.vectors_ngrams, wv.index_to_key = wrap(trained.vectors_ngrams), trained.index_to_key
+    assert np.allclose(wv[["t0w0", "unseen"]], trained[["t0w0", "unseen"]], atol=1e-7)
+
+
+def test_a_search_during_training_leaves_no_stale_vectors():
+    model, corpus = untrained("sg-ft", texts(2000), epochs=5)
+    thread = threading.Thread(target=train, args=(model, corpus))
+    thread.start()
+    while thread.is_alive():
+        model.wv.most_similar("t0w0")
+    assert digest(model) == digest(make("sg-ft", texts(2000), epochs=5))

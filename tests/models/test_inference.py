@@ -127,7 +127,7 @@ def test_documents_without_a_known_word_keep_their_rows_and_are_counted(tmp_path
 
 def test_mistakes():
     model = make("dm", texts())
-    with pytest.raises(TypeError, match="Split it"):
+    with pytest.raises(TypeError, match="split"):
         model.infer_vector("a string")
     with pytest.raises(TypeError):
         model.infer_vectors(["a string", "another"])

@@ -24,6 +24,7 @@ from model_tools import (
 from w2v import Doc2Vec, Word2Vec
 from w2v.corpus import reading, seen_words
 from w2v.models.doc2vec import TaggedDocument, TaggedLineDocument
+from w2v.models.phrases import Phrases
 from w2v.models.word2vec import LineSentence, PathLineSentences
 
 pytestmark = strict_warnings
@@ -126,14 +127,53 @@ def test_a_new_corpus_is_not_paced_by_the_length_of_an_old_one(kind):
 
 @both_models
 @pytest.mark.parametrize("sentence", ["the cat sat", "吾輩は猫である名前はまだ無い"])
-def test_unsplit_sentences_are_shown(mode, sentence):
-    with pytest.warns(UserWarning, match=f"single token.*{sentence}"):
+def test_unsplit_sentences_are_refused(mode, sentence):
+    with pytest.raises((RuntimeError, ValueError), match="Split each"):
         make(mode, [[sentence]] * 9)
 
 
+def test_only_training_needs_two_tokens_in_a_text():
+    model = make("sg")
+    model.build_vocab([["a"], ["b"]])
+    assert train(model, [["a", "b"]] * 9) == (36, 36)
+
+
+@pytest.mark.parametrize("kind", [list, iter, Restartable, pd.Series])
+def test_sentences_that_are_strings_are_refused(kind):
+    sentences = [" ".join(words) for words in texts(9)]
+    for learn in Word2Vec, Phrases, make("sg", texts(), hs=1).score:
+        with pytest.raises(TypeError, match=r"text\.split"):
+            learn(kind(sentences))
+    with pytest.raises(TypeError, match=r"text\.split"):
+        Doc2Vec(kind(tagged(sentences)))
+
+
+def test_a_string_without_spaces_is_a_text_of_characters():
+    with pytest.warns(UserWarning, match="its characters"):
+        assert set(make("sg", ["abc", "cab"]).wv.index_to_key) == set("abc")
+
+
+def test_a_tag_that_is_a_string_is_one_tag():
+    documents = [TaggedDocument(words, f"doc{i}") for i, words in enumerate(texts(30))]
+    assert digest(make("dm", documents)) == digest(make("dm", tagged(texts(30), "doc{}".format)))
+
+
+def test_unsegmented_text_is_refused_although_a_heading_repeats(tmp_path):
+    letters = np.random.default_rng(0).integers(0x4E00, 0x4F00, (300, 20))
+    lines = [["".join(map(chr, row))] for row in letters] + [["chapter", "one"]] * 9
+    with pytest.raises(ValueError, match="segmenter"):
+        Word2Vec(corpus_file=write(tmp_path / "corpus", lines), tokenize=True)
+
+
+@pytest.mark.parametrize("setting", ["lower", "tokenize"])
+def test_preparing_text_is_refused_for_token_lists(setting):
+    with pytest.raises(ValueError, match=f"{setting} is for text"):
+        make("sg", texts(), **{setting: True})
+
+
 @pytest.mark.parametrize("kind", [list, iter, Restartable])
-def test_records_are_shown(kind):
-    with pytest.warns(UserWarning, match="mapping.*the cat"):
+def test_records_are_refused(kind):
+    with pytest.raises(TypeError, match=r"the cat.*TextColumn"):
         make("sg", kind([{"id": 7, "text": "the cat"}] * 9))
 
 
@@ -146,14 +186,15 @@ def test_records_are_shown(kind):
         [[1, 2, -1]] * 9,
         np.array([[1, 2, -1]] * 9),
         np.array([[1, 2, np.nan]] * 9),
-        np.array([["a", "", ""]] * 9),
+        np.array([["a", "b", "", ""]] * 9),
         pd.DataFrame([["a", "b"], ["a", None]] * 9).to_numpy(),
     ],
 )
 @pytest.mark.parametrize("settings", [{}, {"max_vocab_size": 100}])
-def test_padding_is_named(corpus, settings):
-    with pytest.warns(UserWarning, match="padding"):
-        Word2Vec(corpus, min_count=1, **settings)
+def test_padding_is_skipped_and_counted(corpus, settings):
+    with pytest.warns(UserWarning, match="Skipped (9|18) tokens .*padding"):
+        model = Word2Vec(corpus, min_count=1, sample=0, **settings)
+    assert model.wv.index_to_key in (["a", "b"], ["b", "a"], [1, 2], [2, 1])
 
 
 @pytest.mark.parametrize(
@@ -164,7 +205,6 @@ def test_padding_is_named(corpus, settings):
         np.array([[-3, -2, -1, 0]] * 9),
         [Counter("abca")] * 9,
         [[("a", 1), ("b", 2), 0.5, 1j]] * 9,
-        [["a"], ["b"]] * 9,
     ],
 )
 def test_unusual_but_sound_texts_get_no_warning(corpus):
@@ -220,9 +260,9 @@ def test_no_output_may_replace_the_corpus(tmp_path):
         readers = [LineSentence(path), LineSentence(file), LineSentence(tmp_path), OwnReader(path)]
         readers.append(PathLineSentences(tmp_path))
         for given in files + [{"sentences": reader} for reader in readers]:
-            with pytest.raises(ValueError, match="checkpoint names a file of the corpus"):
+            with pytest.raises(FileExistsError, match=r"checkpoint names .* overwritten"):
                 Word2Vec(**given, checkpoint=link)
-    with pytest.raises(ValueError, match="checkpoint names"):
+    with pytest.raises(FileExistsError, match="checkpoint names"):
         train(make("sg", texts()), corpus_file=path, checkpoint=path)
     with pytest.raises(ValueError, match="dv_mapfile names"):
         Doc2Vec(TaggedLineDocument(path), dv_mapfile=str(path))
@@ -255,8 +295,27 @@ def test_a_callback_may_reset_the_running_loss():
 def test_subsampling_is_blamed_only_when_it_is_the_cause(caplog):
     with caplog.at_level(logging.WARNING):
         model = Word2Vec([["a"] * 9], epochs=1, sample=1e-9)
+    assert "subsampling" in caplog.messages[0]
+    with pytest.raises(RuntimeError, match="no token of the vocabulary"):
         train(model, [["unknown"]])
-    assert "subsampling" in caplog.messages[0] and "no word" in caplog.messages[1]
+    with pytest.raises(RuntimeError, match="subsampling"):
+        Word2Vec([["a"] * 2000], epochs=1, sample=1e-15)
+
+
+def test_a_rule_and_callbacks_of_the_constructor_serve_later_calls():
+    epochs = []
+    model = make(
+        "sg", trim_rule=lambda word, *_: word == "t0w0", callbacks=[On(epoch_end=epochs.append)]
+    )
+    model.build_vocab(texts())
+    train(model, texts())
+    assert "t0w0" not in model.wv and len(epochs) == 2
+
+
+def test_a_setting_that_train_would_ignore_is_refused():
+    model, corpus = untrained("sg", texts())
+    with pytest.raises(TypeError, match="start_alpha"):
+        train(model, corpus, alpha=0.5)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import _thread
 import gc
-import logging
 import threading
 import warnings
 
@@ -207,13 +206,13 @@ def test_modes_that_need_tags_refuse_to_score_or_predict_from_words(mode):
 
 
 @pytest.mark.parametrize("team", TEAMS)
-def test_a_corpus_without_a_known_word_trains_nothing_and_says_so(team, caplog):
+def test_a_corpus_without_a_known_word_is_an_error_and_changes_nothing(team):
     model, _ = untrained("sg", texts(), **TEAMS[team])
     before = digest(model)
-    with caplog.at_level(logging.WARNING):
-        assert train(model, texts(prefix="other")) == (0, 8000)
-        assert train(model, []) == (0, 0)
-    assert digest(model) == before and caplog.text.count("nothing was trained") == 2
+    for corpus in texts(prefix="other"), []:
+        with pytest.raises(RuntimeError, match="no token of the vocabulary"):
+            train(model, corpus)
+    assert digest(model) == before
 
 
 @pytest.mark.parametrize("mode", ["sg-both", "dm", "sg-both-ft"])

@@ -234,10 +234,10 @@ def test_mistakes_are_named(options, error, cause):
         Phrases(**options)
 
 
-def test_untokenised_text_gets_a_warning():
-    with pytest.warns(UserWarning, match="split it"):
+def test_untokenised_text_is_refused():
+    with pytest.raises(TypeError, match="split"):
         Phrases(["new york"])
-    with pytest.warns(UserWarning, match="split it"):
+    with pytest.raises(TypeError, match="split"):
         learn()["new york"]
 
 

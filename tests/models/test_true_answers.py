@@ -259,30 +259,42 @@ def test_a_tag_that_many_documents_share_is_trained_by_all_workers(monkeypatch):
         assert scores.argmax() == topic
 
 
-@pytest.mark.parametrize(
-    "corpus, settings, message",
-    [
-        (tagged(texts()), {"dm": 0}, "100 word vectors"),
-        (tagged([*texts(), ["rare"], []]), {"min_count": 2}, "2 of 202 new document vectors"),
-        (tagged(texts(), lambda i: 50 * i), {}, "200 tags take 9,951 rows"),
-        (tagged([" ".join(words) for words in texts()]), {}, "each character"),
-    ],
-    ids=["dbow", "empty", "sparse tags", "strings"],
-)
-def test_warnings_give_the_count_and_the_callers_line(corpus, settings, message):
-    with pytest.warns(UserWarning) as caught:
-        Doc2Vec(corpus, vector_size=8, workers=1, sample=0, **{"min_count": 1} | settings)
-    found = [warning for warning in caught if message in str(warning.message)]
-    assert len(found) == 1
-    assert found[0].filename == __file__ or message == "each character"
-
-
-def test_documents_added_by_an_update_are_warned_of_too():
-    model = make("dm", texts())
-    model.build_vocab(more := tagged([*texts(3), []], str), update=True)
-    with pytest.warns(UserWarning, match="1 of 4 .*still random"):
-        train(model, more)
+@pytest.mark.parametrize("mode", ["dm", "dbow"])
+def test_documents_that_cannot_be_trained_are_zero(mode):
+    model = make(mode, tagged([*texts(), ["rare"], []], lambda i: 2 * i), min_count=2)
+    assert np.flatnonzero(model.dv.vectors.any(axis=1)).tolist() == list(range(0, 400, 2))
+    model.build_vocab(more := tagged([*texts(3), []], "new{}".format), update=True)
     train(model, more)
+    assert model.dv[["new0", "new1", "new2", "new3"]].any(axis=1).tolist() == [1, 1, 1, 0]
+    with pytest.warns(UserWarning, match="no known word"):
+        assert not model.infer_vector(["unknown"]).any()
+
+
+def test_a_word_that_always_stands_alone_is_zero():
+    model = make("sg", [*texts(), ["alone"]])
+    assert not model.wv["alone"].any() and model.wv.similarity("alone", "t0w0") == 0
+
+
+def test_the_words_of_plain_dbow_are_not_answers(tmp_path):
+    make("dbow", texts()).save(tmp_path / "model")
+    model = Doc2Vec.load(tmp_path / "model")
+    for use in (
+        lambda: model.wv.most_similar("t0w0"),
+        lambda: model.wv.similarity("t0w0", "t0w1"),
+        lambda: model.save_word2vec_format(tmp_path / "words.txt"),
+        lambda: model.wv.export(tmp_path / "words.npz"),
+        lambda: make("sg", texts(), init=model),
+    ):
+        with pytest.raises(RuntimeError, match="dbow_words"):
+            use()
+    assert model.wv.vectors.shape == (100, 16) and "t0w0" in model.wv
+    assert make("dbow-words", texts(), epochs=9).wv.most_similar("t0w0")[0][0].startswith("t0")
+
+
+def test_a_warning_names_the_callers_line():
+    with pytest.warns(UserWarning, match="200 tags take 9,951 rows") as caught:
+        make("dm", tagged(texts(), lambda i: 50 * i))
+    assert caught[0].filename.endswith("model_tools.py")
 
 
 @pytest.mark.parametrize(

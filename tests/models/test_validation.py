@@ -158,6 +158,17 @@ def test_named_documents_go_on_and_numbered_ones_start_afresh():
     assert np.array_equal(model.dv["5"], old.dv["5"]) and (model.dv[5] != old.dv[5]).any()
 
 
+@pytest.mark.parametrize("corpus", [[["7", "8"]] * 9, [["other", "words"]] * 9])
+def test_an_init_that_shares_no_key_is_refused(corpus):
+    with pytest.raises(ValueError, match="init"):
+        make("sg", corpus, init=make("sg", [[7, 8]] * 9))
+
+
+def test_patience_needs_a_score_that_is_a_number():
+    with pytest.raises(ValueError, match="NaN"):
+        make("sg", texts(), epochs=9, validation=lambda _: float("nan"), patience=2)
+
+
 def test_an_unfit_init_is_refused_before_the_corpus_is_read():
     broken = KeyedVectors(16)
     broken["a"] = np.full(16, np.nan)

@@ -52,7 +52,7 @@ def pack(request, tmp_path):
 
 def test_a_corpus_beside_what_a_mac_adds(pack):
     path = pack({"./data/": b"", "./data/a.txt": TEXT, "__MACOSX/._a.txt": b"\0", ".DS_Store": b""})
-    assert Word2Vec(corpus_file=path, min_count=2, sample=0).wv.index_to_key == ["the"]
+    assert Word2Vec(corpus_file=path, min_count=1, sample=0).corpus_total_words == 6
     with open(path, "rb") as file:
         assert list(LineSentence(file)) == [["the", "cat", "sat"], ["the", "dog", "ran"]]
 

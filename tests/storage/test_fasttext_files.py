@@ -72,6 +72,7 @@ def test_facebooks_file_gives_its_vectors_and_is_written_again(tmp_path, command
             assert_answers_as_facebook(wv, path, words)
             assert np.array_equal(wv[wv.index_to_key], wv.vectors) and wv.most_similar("river")
         assert exported(model) == path.read_bytes()
+    assert model.sample == 0  # fastText's -t 1 keeps every word.
     assert (model.sg, model.hs) == (command == "skipgram", "hs" in flags)
 
 

@@ -13,7 +13,6 @@ from w2v.models.doc2vec import TaggedDocument
 
 gensim_models = pytest.importorskip("gensim.models")
 
-pytestmark = pytest.mark.filterwarnings("ignore:PV-DBOW leaves")
 TASK = planted_walks(600, 10, 10, 30), 10
 MODES = {
     "sg": {"sg": 1},

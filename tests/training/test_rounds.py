@@ -42,7 +42,6 @@ def test_any_order_gives_the_quality_of_one_worker(order, mode, workers):
     assert score(order, mode, workers) > score(order, mode, 1) - 0.03 > 0.3
 
 
-@pytest.mark.filterwarnings("ignore:PV-DBOW leaves")
 @pytest.mark.parametrize("dm", [0, 1])
 def test_documents_sorted_by_a_tag_that_they_share(dm):
     texts, topics = orders.topical(np.random.default_rng(0), 400, 4, 1000, signal=0.6)

@@ -130,14 +130,22 @@ def test_other_keys_are_refused(table, index, change):
         table.most_similar_batch(["w0"], indexer=index)
 
 
-@pytest.mark.filterwarnings("error")
-def test_vectors_that_have_turned_get_a_warning(table, index):
+def assign_a_twin(table):
+    table["w3001"] = table["w0"]
+
+
+def shift_all(table):
+    table.vectors += 1
+
+
+@pytest.mark.parametrize("change", [assign_a_twin, shift_all])
+def test_vectors_that_have_changed_are_searched_exactly(table, index, change):
     table = copy.deepcopy(table)
-    table.unit_normalize_all()
     table.most_similar("w0", indexer=index)
-    table.vectors += 0.1
+    change(table)
     with pytest.warns(UserWarning, match="vectors have changed"):
-        table.most_similar("w0", indexer=index)
+        found = table.most_similar("w0", indexer=index)
+    assert dict(found) == pytest.approx(dict(table.most_similar("w0")), abs=1e-6)
 
 
 @pytest.mark.parametrize(

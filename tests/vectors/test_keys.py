@@ -1,13 +1,15 @@
-"""Keys and key lists of every kind get the right answer, an error or a warning."""
+"""Keys and key lists of every kind get the right answer or an error."""
 
 import io
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import w2v
 from w2v import KeyedVectors, Word2Vec
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -24,38 +26,76 @@ def keys_of(found):
     return [key for key, _ in found]
 
 
-@pytest.mark.parametrize("keys", [[10, 20, 30], np.array([10, 20, 30]), ["a", "b", 30]])
 @pytest.mark.parametrize(
-    "use",
-    [
-        lambda t: t[1],
-        lambda t: 1 in t,
-        lambda t: t.most_similar(1),
-        lambda t: t.most_similar_batch([np.int64(1)]),
-        lambda t: t.get_mean_vector([30, 1]),
-        lambda t: t.vectors_for_all([1]),
-        lambda t: t.similarity(30, 1),
-    ],
+    "keys", [[10, 20, 30], np.array([10, 20, 30]), ["a", 20, 30], ["10", "20", "30"]]
 )
-def test_an_integer_taken_as_a_row_among_integer_keys_warns(keys, use):
-    with pytest.warns(UserWarning, match="taken as a row.*key_to_index"):
-        use(table_of(keys))
+def test_an_unknown_id_is_not_a_row(keys, tmp_path):
+    table_of(keys).save_word2vec_format(tmp_path / "vectors.txt")
+    for table in table_of(keys), w2v.load(tmp_path / "vectors.txt"):
+        assert 1 not in table and table[30].tolist() == table["30"].tolist() == VECTORS[2]
+        assert np.array_equal(table.get_mean_vector([30, 1]), table.get_mean_vector([30]))
+        assert len(table.vectors_for_all([1])) == 0
+        for use in table.__getitem__, table.most_similar, partial(table.similarity, 30):
+            with pytest.raises(KeyError):
+                use(np.int64(1))
 
 
-@pytest.mark.parametrize("keys", [["a", "b", "c"], [0, 1, "x"], [0, 1, 2], [2, 1, 0]])
-def test_rows_of_other_tables_do_not_warn(keys):
-    assert table_of(keys)[[0, 1, 2]].shape == (3, 2)
+def test_a_model_of_ids_knows_them_in_either_spelling():
+    model = Word2Vec([["101", "102", "103"]] * 50, sample=0, vector_size=4)
+    assert model.predict_output_word([1]) is None
+    assert keys_of(model.recommend([[101, 102]])[0]) == ["103"]
 
 
-def test_the_warning_follows_new_keys_and_leaves_no_state():
+@pytest.mark.parametrize("keys", [["a", "b", "c"], [0, 1, "x"], [0, 1, 2]])
+def test_an_integer_is_a_row_of_other_tables(keys):
+    assert np.allclose(table_of(keys)[[0, 1, 2]], VECTORS)
+
+
+def test_the_meaning_of_an_integer_follows_new_keys_and_leaves_no_state():
     table = table_of(["a", "b", "c"])
     names = set(vars(table))
     assert 1 in table
     table[7] = [1, 1]
-    table[0] = [1, 1]
-    with pytest.warns(UserWarning, match="taken as a row"):
-        assert 1 in table
+    assert 1 not in table
     assert set(vars(table)) == set(vars(pickle.loads(pickle.dumps(table)))) == names
+
+
+def test_two_keys_are_not_written_alike():
+    with pytest.raises(ValueError, match="both be written as '1'"):
+        table_of([1, "1", "a"]).save_word2vec_format(io.BytesIO())
+
+
+@pytest.mark.filterwarnings("ignore:add_vector copies")
+@pytest.mark.parametrize("reserved", [0, 5])
+def test_adding_a_key_again_replaces_its_vector(reserved):
+    table = KeyedVectors(2, reserved)
+    table.add_vector("a", [1, 0])
+    table.add_vector("b", [1, 1])
+    assert table.add_vector("a", [0, 1]) == 0
+    assert table["a"].tolist() == [0, 1] and keys_of(table.most_similar("a")) == ["b"]
+
+
+def test_reserved_rows_are_not_in_the_mean_that_stands_for_unknown_keys():
+    table = KeyedVectors(2, 10)
+    table.add_vector("a", [2, 0])
+    table.add_vector("b", [0, 2])
+    assert table.embedding_matrix()[1].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda t: t.n_similarity("a b", ["c"]),
+        lambda t: t.wmdistance("a b", ["c"]),
+        lambda t: t.get_mean_vector("a b"),
+        lambda t: t.doesnt_match("a b c"),
+        lambda t: t.rank_by_centrality("a b c"),
+        lambda t: t.mean_vectors(["a b"]),
+    ],
+)
+def test_a_sentence_is_not_read_as_its_characters(use):
+    with pytest.raises(TypeError, match="split"):
+        use(table_of(["a", "b", "c"]))
 
 
 @pytest.mark.parametrize(

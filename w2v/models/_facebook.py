@@ -83,7 +83,7 @@ def write(
         min_n=wv.min_n,
         max_n=wv.max_n if wv.bucket else 0,  # or fastText would divide by zero
         lr_update_rate=lr_update_rate,
-        sample=sample if sample < 1 else sample / max(1, counts.sum()),
+        sample=(sample if sample < 1 else sample / max(1, counts.sum())) or 1,
     )
     outputs = getattr(model, "syn1" if hs else "syn1neg", None)
     # A file holds no tree, and trained nodes would mislead in the one that its reader builds.

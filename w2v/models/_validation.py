@@ -72,7 +72,7 @@ class _WordTests(Validation):
         return [test.items for test in self.tests]
 
     def check(self, model: Any) -> None:
-        if getattr(model, "dbow", False) and not model.dbow_words:
+        if not model._trains_words:
             cause = "scores word vectors, which plain PV-DBOW does not train."
             raise ValueError(Advice(cause, "Pass {dbow_words=1}.", "validation"))
         for test in self.tests:

@@ -21,7 +21,7 @@ class Pretrained(NamedTuple):
     """The model that the vectors belong to, or None."""
 
     @classmethod
-    def open(cls, init: Any, vector_size: int) -> "Pretrained":
+    def open(cls, init: Any, vector_size: int, needs_words: bool) -> "Pretrained":
         """Load it if it is a file, and refuse it if it cannot serve."""
         loaded = w2v.load(init) if is_path(init) or hasattr(init, "read") else init
         wv = getattr(loaded, "wv", loaded)
@@ -33,7 +33,8 @@ class Pretrained(NamedTuple):
             raise ValueError(Advice(cause, f"Pass {{vector_size={wv.vector_size}}}.", "init"))
         if not len(wv):
             raise ValueError(Advice("has no vectors.", setting="init"))
-        wv._before_reading()
+        if needs_words:
+            wv._before_reading()
         check_finite("init", np.asarray(wv.vectors), 1)
         return cls(wv, None if loaded is wv else loaded)
 

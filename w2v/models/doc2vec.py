@@ -32,6 +32,7 @@ from w2v.training.network import DOCUMENTS, Network
 from w2v.training.team import Totals
 from w2v.vectors.cosine import unit_rows
 from w2v.vocab.documents import shared_tag_rates, tag_rows
+from w2v.vocab.selection import check_not_sentences
 from w2v.vocab.words import copy_keys
 
 __all__ = [
@@ -181,6 +182,8 @@ class Doc2Vec(Word2Vec):
         counts = super()._count(iterable, corpus_file, trim_rule)
         if counts.tags and counts.text_count:
             Architecture.of(self._config()).check_tag_counts(*counts.tags.tags_per_text)
+        if counts.total_words == counts.text_count:
+            check_not_sentences(counts)
         self._counted_tags = counts.tags
         return counts
 
@@ -197,7 +200,7 @@ class Doc2Vec(Word2Vec):
         self._note_untrained_words()
 
     def _note_untrained_words(self) -> None:
-        if self.dbow and not self.dbow_words:
+        if not self._trains_words:
             self.wv._left_untrained = True
 
     def update_weights(self) -> None:
@@ -233,7 +236,7 @@ class Doc2Vec(Word2Vec):
         **kwargs: Any,
     ) -> tuple[int, int]:
         """Train on tagged documents, with the arguments, result and errors of `Word2Vec.train`."""
-        if self.dbow and not self.dbow_words and len(self.wv) and not len(self.dv):
+        if not self._trains_words and len(self.wv) and not len(self.dv):
             raise RuntimeError("There are no tags to train. Call build_vocab on tagged documents.")
         return super().train(
             corpus_iterable,
@@ -258,7 +261,7 @@ class Doc2Vec(Word2Vec):
                     f"These {lines:,} documents, numbered from 0, are not the "
                     f"{self.corpus_count:,} that build_vocab read. {_OWN_TAGS}"
                 )
-        if self.dm or self.dbow_words:
+        if self._trains_words:
             vars(self.wv).pop("_left_untrained", None)
         return super()._run(corpus, *arguments)
 
@@ -272,7 +275,7 @@ class Doc2Vec(Word2Vec):
     def _zero_untrained(self, new_rows: dict[str, NewRows], corpus: Corpus) -> None:
         """Zero blank documents, and the gaps between integer tags."""
         cluster = corpus.options.cluster
-        if self.dm or self.dbow_words:
+        if self._trains_words:
             super()._zero_untrained(new_rows, corpus)
         # A call on part of the corpus says nothing of the other documents.
         if sum(cluster.everyone(corpus.words)) == self.corpus_total_words:

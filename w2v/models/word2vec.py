@@ -415,7 +415,10 @@ class Word2Vec(SaveLoad):
         """Open `init` once. It serves the first vocabulary that is built."""
         init = self._call.get("init")
         if init is not None and not isinstance(init, Pretrained):
-            self._call = {**self._call, "init": Pretrained.open(init, self.vector_size)}
+            # Doc2Vec can go on from the documents of plain PV-DBOW, whose words are still random.
+            needs_words = not self._tagged or (self._call["freeze"] and self._trains_words)
+            opened = Pretrained.open(init, self.vector_size, needs_words)
+            self._call = {**self._call, "init": opened}
         return self._call.get("init")
 
     def _check_update(self, update: bool) -> None:
@@ -1027,6 +1030,10 @@ class Word2Vec(SaveLoad):
             cluster=Cluster(config.comm),
             outputs=self._written_files(config),
         )
+
+    @property
+    def _trains_words(self) -> bool:
+        return not (self._tagged and self.sg and not self.dbow_words)
 
     def _vector_sets(self) -> list[KeyedVectors]:
         return [self.wv]

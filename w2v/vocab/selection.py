@@ -80,6 +80,16 @@ class Selection:
         ]
 
 
+def check_not_sentences(counted: Counts) -> None:
+    """Refuse documents of one token each, if those tokens are whole texts."""
+    sample = counted.words(range(min(len(counted.counts), _SAMPLED_WORDS)))
+    strings = [word for word in sample if isinstance(word, str)]
+    texts = [word for word in strings if " " in word or _UNSPACED.search(word)]
+    if 2 * len(texts) > len(sample):
+        cause = f"Each document is a single token, such as {texts[0]!r:.40}."
+        raise ValueError(Advice(cause, "Split each into words, with a segmenter if need be."))
+
+
 def select(
     counted: Counts, min_count: int, most: int | None, trim_rule: TrimRule | None, sample: float
 ) -> Selection:

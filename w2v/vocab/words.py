@@ -71,7 +71,7 @@ def keep_words(keys: Keys, words: list[Any], counted: Counts) -> None:
 def _check_same_type(
     new: list[Any], known: Container[Any], known_from: str, new_from: str = "the corpus"
 ) -> None:
-    """Refuse ids that are integers on one side and strings on the other: each would get two rows."""
+    """Refuse ids that are integers on one side and strings on the other, and so get two rows."""
     twins = (word for word in new if (other := other_spelling(word)) is not None and other in known)
     if (word := next(twins, None)) is not None:
         raise ValueError(

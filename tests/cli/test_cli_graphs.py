@@ -40,8 +40,8 @@ def test_metapaths(cli):
         ("edges.txt --p 0", "--p must be a number above 0"),
         ("edges.txt --doc2vec", "--doc2vec is not for graphs"),
         ("edges.txt --files", "--files is not for graphs"),
-        ("edges.csv", "--delimiter"),
-        ("corpus.txt", "--no-weighted"),
+        ("edges.csv", "--source"),
+        ("corpus.txt", "--source 0"),
     ],
 )
 def test_mistakes_are_explained_in_flags(cli, flags, message):

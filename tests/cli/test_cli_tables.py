@@ -21,7 +21,7 @@ def tables(workplace):
 
 
 def test_a_column_trains_and_infers(cli):
-    cli(f"train semi.csv --delimiter ; --column text --tag id --lower --tokenize {SMALL}")
+    cli(f"train semi.csv --column text --tag id --lower --tokenize {SMALL}")
     model = Doc2Vec.load("m.w2v")
     assert (model.dv.index_to_key, set(model.wv.index_to_key)) == (list(FRAME.id), set("abc"))
     cli("infer m.w2v t.parquet --column text --tag id -o new.kv")
@@ -36,6 +36,27 @@ def test_events(cli):
     model = Word2Vec.load("m.w2v")
     assert (model.corpus_count, sorted(model.wv.index_to_key)) == (3, [1, 2, 9])
     assert len(cli("similar m.w2v 9").out.splitlines()) == 2
+
+
+def test_columns_by_position(cli):
+    Path("u.data").write_text("ann\ttea\nbob\tjam\nbob\trye\n")
+    assert "--no-header" in cli(f"train u.data --by 0 --column 1 {SMALL}", ok=False).err
+    cli(f"train u.data --by 0 --column 1 --no-header {SMALL}")
+    assert set(Word2Vec.load("m.w2v").wv.index_to_key) == {"tea", "jam", "rye"}
+
+
+def test_a_basket_on_each_line(cli):
+    Path("b.csv").write_text("whole milk,rye bread,soda\nsoda\nrye bread, sour cream,\n")
+    assert "--delimiter ," in cli(f"train b.csv {SMALL}", ok=False).err
+    cli(f"train b.csv --delimiter , {SMALL}")
+    wv = Word2Vec.load("m.w2v").wv
+    counts = {key: wv.get_vecattr(key, "count") for key in wv.index_to_key}
+    assert counts == {"whole milk": 1, "rye bread": 2, "soda": 2, "sour cream": 1}
+
+
+def test_a_log_is_not_scored_as_rated_pairs(cli):
+    message = cli("evaluate words.w2v t.csv", ok=False).err
+    assert "'id', 'user', 'text', 'time'" in message and "--by" in message
 
 
 def test_files(cli):
@@ -53,7 +74,7 @@ def test_files(cli):
     [
         ("t.csv", "'id', 'user', 'text', 'time'. Name the one to read with --column"),
         ("t.parquet --by user", "--column"),
-        ("semi.csv --column text", "--delimiter ';'"),
+        ("semi.csv --delimiter ;", "Name the one to read with --column"),
         ("t.csv --column text --order time", "need --by"),
         ("t.csv --column text --by user --gap 5", "--gap needs the events' times. Name --order"),
     ],

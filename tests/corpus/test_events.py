@@ -1,8 +1,10 @@
 """Events against pandas, and as a corpus."""
 
+import io
 import pickle
 from collections import Counter
 from datetime import timedelta
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -46,6 +48,9 @@ def by_pandas(log, gap=np.inf, by=("user",)):
         (LOG.time / 4, 1.75),
         ((LOG.time + 50).astype("uint64") + (2**63 - 50), 7),
         (LOG.time.astype(str), 7),
+        (LOG.time.map(lambda time: Decimal(2**60 + time)), 7),
+        (LOG.time.map(lambda time: 2**70 + Decimal(time) / 2), 3.5),
+        ((LOG.time / 4).astype(str).str.replace(".", ","), 1.75),
         (TIMES, 7),
         (TIMES.dt.as_unit("ns").dt.tz_localize("UTC"), pd.Timedelta("7s")),
         (TIMES.astype(str), timedelta(seconds=7)),
@@ -85,7 +90,8 @@ def test_incomplete_events_are_left_out():
 @pytest.mark.parametrize(
     ("times", "options", "message"),
     [
-        ("01/02/2024", {}, "'time' must hold numbers, or dates.*01/02/2024"),
+        ("01/02/2024", {}, "'time' must hold numbers, or dates.*which is the day.*01/02/2024"),
+        (["13/01/2024"] * 2999 + ["01/13/2024"], {}, "01/13/2024"),
         (["1"] * 2999 + ["soon"], {}, "soon"),
         (1, {"gap": timedelta(1)}, "no unit of time"),
         (1, {"gap": -1}, "at least 0"),
@@ -97,6 +103,92 @@ def test_incomplete_events_are_left_out():
 def test_mistakes(times, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         list(Events(LOG.assign(time=times), **NAMES | options))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d %H:%M:%S UTC",
+        "%Y-%m-%d %H:%M:%S.%f +0200",
+        "%Y-%m-%d %H:%M:%S,%f",
+        "%a %b %d %H:%M:%S %Y",
+        "%a %b %d %H:%M:%S PDT %Y",
+        "%a, %d %b %Y %H:%M:%S GMT",
+        "%d/%b/%Y:%H:%M:%S -0700",
+        "%d-%b-%y %H:%M",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d.%m.%Y %H:%M",
+        "%d/%m/%y %H:%M",
+        "%Y/%m/%d %H:%M",
+        "%B %d, %Y at %I:%M %p",
+        "%d-%b-%y",
+        "%Y/%m/%d",
+    ],
+)
+def test_dates_as_programs_write_them(form):
+    step = pd.Timedelta(hours=61 if ":" in form else 72)
+    log = LOG.assign(time=(pd.Timestamp("2010-01-01") + step * LOG.time).dt.strftime(form))
+    assert list(Events(log, **NAMES, gap=7 * step)) == by_pandas(LOG, 7)
+
+
+def test_time_zones_count():
+    times = ["1/13/2024 9:00 +01:00", "1/13/2024 8:30 UTC", "1/13/2024 3:10 EST"]
+    assert list(Events(pd.DataFrame({"user": 1, "item": [1, 3, 2], "time": times}), **NAMES)) == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize("mark", ["\t", "::", ", "])
+def test_a_log_without_a_header(mark):
+    file = io.StringIO("".join(mark.join(map(str, row)) + "\n" for row in LOG.to_numpy()))
+    assert list(Events(file, by=0, item=1, order=2)) == by_pandas(LOG.astype({"item": str}))
+    assert list(Events(pd.DataFrame(LOG.to_numpy()), by=0, item=1, order=2)) == by_pandas(LOG)
+
+
+def test_a_mark_for_a_missing_value_is_no_id():
+    log = "user,item,time\n1,11,1\nNA,12,2\n1,13,3\nNA,14,4\n1,\\N,5\n1,15,NULL\n"
+    with pytest.warns(UserWarning, match="4 of 6 events"):
+        assert list(Events(io.StringIO(log), **NAMES)) == [["11", "13"]]
+    named = "user,item,time\nann,tea,1\nNA,jam,2\n"
+    with pytest.raises(ValueError, match=r"'user' holds 'NA'.*data frame"):
+        list(Events(io.StringIO(named), **NAMES))
+    frame = pd.read_csv(io.StringIO(named), keep_default_na=False)
+    assert Events(frame, **NAMES).owners() == ["NA", "ann"]
+
+
+@pytest.mark.parametrize(
+    ("times", "time"),
+    [
+        (LOG.time, 0),
+        (LOG.time, -0.5),
+        (LOG.time / 4, "0"),
+        (TIMES, "1970-01-01"),
+        (TIMES.astype(str), pd.Timestamp(0).to_pydatetime()),
+        (TIMES.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"), "1970-01-01 09:00"),
+        (TIMES.dt.tz_localize("UTC"), pd.Timestamp(0, tz="Asia/Tokyo")),
+        (pd.to_datetime(LOG.time, unit="D").dt.date, "31 Dec 1969 12:00"),
+    ],
+)
+def test_the_events_before_a_time(times, time):
+    earlier = Events(LOG.assign(time=times), **NAMES).before(time)
+    assert list(earlier) == by_pandas(LOG[LOG.time < 0])
+    assert earlier.owners() == sorted(set(LOG.user[LOG.time < 0]))
+
+
+def test_a_time_must_suit_the_log():
+    with pytest.raises(ValueError, match="Name order"):
+        Events(LOG, by="user", item="item").before(0)
+    with pytest.raises(ValueError, match="holds numbers"):
+        Events(LOG, **NAMES).before("2024-01-01")
+    with pytest.raises(ValueError, match="holds dates"):
+        Events(LOG.assign(time=TIMES), **NAMES).before(5)
+
+
+def test_jobs_that_share_a_huge_basket_see_one_order():
+    baskets = Events(pd.DataFrame({"b": 1, "i": range(30_000)}), by="b", item="i")
+    corpus = open_corpus(baskets, None, ReadOptions())
+    corpus.bind({item: item for item in range(30_000)}, None, Length())
+    epochs = ([piece.fetch() for piece in corpus.pieces(1, size, 3)] for size in (500, 30_000))
+    cut, whole = (np.hstack([job.ids[job.start : job.stop] for job in jobs]) for jobs in epochs)
+    assert cut.tolist() == whole.tolist() != sorted(whole) == list(range(30_000))
 
 
 def test_holding_out():

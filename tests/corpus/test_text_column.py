@@ -1,9 +1,13 @@
 """TextColumn and TaggedFiles train the model that their texts would as lists."""
 
 import gzip
+import io
+import json
 import subprocess
 import sys
 import warnings
+from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -12,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from w2v import Doc2Vec, TaggedFiles, TextColumn, Word2Vec
+from w2v import Doc2Vec, Events, TaggedFiles, TextColumn, Word2Vec
 from w2v.models.doc2vec import TaggedDocument
 
 SETTINGS = {"vector_size": 8, "min_count": 1, "epochs": 2, "workers": 2, "deterministic": True}
@@ -101,8 +105,45 @@ def test_several_tags():
     with pytest.warns(UserWarning, match="1 of 2 rows have no tag in 'id'"):
         documents = list(TextColumn(frame, "text", tags=["id", "kinds"]))
     assert repr([document.tags for document in documents]) == "[[1, 'x', 'y'], []]"
-    with pytest.warns(UserWarning, match="'a' is in both 'text' and 'kinds'"):
-        list(TextColumn(frame.assign(kinds="a"), "text", tags=["text", "kinds"]))
+    with pytest.raises(ValueError, match=r"'2' is in both 'id' and 'kinds'.*prefix"):
+        list(TextColumn(frame.assign(id=[2, 3], kinds="2"), "text", tags=["id", "kinds"]))
+
+
+@pytest.mark.parametrize("write", [str, json.dumps, lambda words: str(np.array(words))])
+def test_lists_that_were_written_as_text(write):
+    lists = [*LISTS, [], ['say "x"', "😀", "[1]"]]
+    file = io.StringIO(pd.DataFrame({"tokens": map(write, lists)}).to_csv())
+    assert list(TextColumn(file, "tokens")) == lists
+    assert list(TextColumn(["[1] See this", "[sic]"])) == [["[1]", "See", "this"], ["[sic]"]]
+    with pytest.raises(ValueError, match="not a whole one"):
+        list(TextColumn([str(np.arange(2000))]))
+
+
+@pytest.mark.parametrize(
+    ("tag", "key"),
+    [
+        (Decimal(7), 7),
+        (Decimal("7.5"), "7.5"),
+        (UUID(int=1), "00000000-0000-0000-0000-000000000001"),
+        (pd.Timestamp("2024-01-02 03:04"), "2024-01-02 03:04:00"),
+    ],
+)
+def test_ids_become_plain_keys(tag, key):
+    frame = pd.DataFrame({"id": [tag], "text": ["a"]})
+    assert repr(next(iter(TextColumn(frame, "text", tags="id"))).tags) == repr([key])
+    events = Events(frame, by="id", item="id")
+    assert repr((events.owners(), events.histories())) == repr(([key], [[key]]))
+
+
+def test_tags_keep_one_spelling_where_a_column_mixes_types():
+    parts = [pd.DataFrame({"id": ids, "text": "a"}) for ids in ([7], [7, "x"])]
+    assert [tags for _, tags in TextColumn(parts, "text", tags="id")] == [[7], [7], ["x"]]
+
+
+def test_more_numbered_rows_do_not_train_the_first_ones():
+    model = Doc2Vec(TextColumn(FRAME, "text"), **SETTINGS)
+    with pytest.raises(ValueError, match="numbered from 0"):
+        model.build_vocab(TextColumn(FRAME[:9], "text"), update=True)
 
 
 def test_a_stream_is_read_once():
@@ -126,8 +167,6 @@ def test_mistakes_point_to_the_remedy(tmp_path):
         Word2Vec(corpus_file=parquet)
     with pytest.warns(UserWarning, match="TextColumn"):
         Word2Vec(corpus_file=csv, **SETTINGS)
-    with pytest.warns(UserWarning, match="lists that were written out"):
-        list(TextColumn([str(words) for words in LISTS]))
 
 
 def test_a_file_is_streamed_and_pandas_is_not_loaded(tmp_path):

@@ -4,19 +4,15 @@ import gzip
 import io
 import subprocess
 import sys
-import warnings
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import sparse
 
 from w2v import Walks
-from w2v.corpus.graphs import edge_list
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -61,6 +57,11 @@ def lines(pattern):
         ("e.gz", gzip.compress(lines("{} {} {}\n").encode())),
         ("e.csv", lines('"{}","{}",{}\n') + ",,\n"),
         ("e.csv", "Weight,Target,Source,Type\n" + lines("{2}, {1}, {0},x\n")),
+        ("e.csv", lines("{};{};{}\n").replace(".", ",")),
+        ("e.txt", lines("{},{},{{'weight': {}, 'kind': 'x'}}\n")),
+        ("e.txt", "source\ttarget\tweight\n" + lines("{}\t{}\t{}\n")),
+        ("e.txt", "protein1 protein2 combined_score\n" + lines("{} {} {}\n")),
+        ("e.txt", "% sym positive\n% 4 4 4\n" + lines("{} {} {} 1300000000\n")),
         ("e.tsv", lines("{}\t{}\t{}\n")),
         ("e.jsonl", FRAME.to_json(orient="records", lines=True)),
         ("e.parquet", FRAME.to_parquet()),
@@ -87,6 +88,7 @@ def test_objects(file):
     graph.add_weighted_edges_from(EDGES)
     nx.write_edgelist(graph, written := file(""))
     assert links(graph) == links(graph.edges(data=True)) == links(written) == expected
+    assert links(iter([FRAME[:1], FRAME[1:]])) == links(iter(EDGES)) == expected
     assert links(FRAME) == links(pl.from_pandas(FRAME)) == expected
     assert links(io.StringIO(lines("{} {} {}\n"))) == expected
     renamed = FRAME.set_axis(["a", "b", "w"], axis=1)
@@ -119,16 +121,23 @@ def test_names_keep_their_type_and_spelling(file):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a b 1\nb c -2\n", r"line 2: The edge from 'b' to 'c' has the weight -2\.0"),
-        ("a b 1\nb c nan\n", "line 2: The edge from 'b' to 'c' has the weight nan"),
-        ("a b 1\nb c 1e999\n", "line 2: .* has the weight inf"),
-        ("a b 1\n\nb c\n", "line 3: .* has no weight"),
-        ("a b 1 1999\n", "has the weight '1 1999'.*weighted=False"),
-        ("user item rating\n1 2 3\n", "line 1: .*'rating'.*header"),
-        ("a b\nb c 2\n", "line 2: .* more than two names, unlike line 1"),
-        ("a b\nc\n", "line 2: 'c' is not two names"),
-        ("a;b\n", "line 1: .* pass delimiter"),
-        ("%%MatrixMarket matrix coordinate real\n2 2 1\n1 2 1\n", "mmread"),
+        ("a b 1\nb c -2\n", r"The edge from 'b' to 'c' has the weight -2\.0"),
+        ("a b 1\nb c nan\n", "The edge from 'b' to 'c' has the weight 'nan'"),
+        ("a b 1\nb c 1e999\n", "has the weight inf"),
+        ("a b 1\n\nb c\nc d 1\n", "line 3: 'b c' is a row of 2 cells"),
+        ("a b\nb c\nc\n", "line 3: 'c' is a row of 1 cell"),
+        ("a\nb\n", "delimiter"),
+        ("a b\t1\nb c\t2\n", "unclear.*delimiter"),
+        ("1 2\nNA 3\n", "edge 2 has no source, but 'NA'"),
+        ("1 2 1300000000\n1 2 1300000977\n", "looks like times.*weighted=False"),
+        ("1 2 3 4 6\n2 1 3\n3 4\n", "adjacency list.*read_adjlist"),
+        ("1 2 3 4\n2 1 3 4\n", "adjacency list.*source=0"),
+        ("\n".join(nx.generate_gml(nx.path_graph(3))), "is GML.*read_gml"),
+        ("\n".join(nx.generate_graphml(nx.path_graph(3))), "is GraphML"),
+        ("\n".join(nx.generate_pajek(nx.path_graph(3))), "is Pajek"),
+        ("% bip unweighted\n% 4 3 2\n1 1\n1 2\n2 1\n3 2\n", "bipartite"),
+        ("%%MatrixMarket matrix coordinate real general\n2 3 1\n1 2 1\n", "bipartite"),
+        ("who,whom\na,b\nb,c\nc,d\nd,a\n", "header=True"),
         ("# nothing\n", "has no edges"),
         ("", "has no edges"),
     ],
@@ -138,12 +147,55 @@ def test_a_bad_line_is_named(file, text, message):
         Walks(file(text))
 
 
-def test_another_delimiter_is_asked_for(file):
-    for header in ("", "source;target;weight\n"):
-        path = file(header + lines("{};{};{}\n"), "edges.csv")
-        with pytest.raises(ValueError, match="delimiter"):
-            Walks(path)
-        assert links(path, delimiter=";") == links(EDGES)
+PAIRS = [("1", "2"), ("1", "3"), ("2", "3"), ("3", "4")]
+
+
+@pytest.mark.parametrize(
+    ("top", "line"),
+    [
+        ("source target", "{} {}"),
+        ("col1 col2", "{} {}"),
+        ("follower,followee", "{},{}"),
+        ("A small graph\nwho\twhom", "{}\t{}"),
+        ("#Nodes: 30\n#2 4", "{} {}"),
+        ('"from" "to"', '"{0}{1}" {0} {1}'),
+        (",0,1", "{0}{1},{0},{1}"),
+        ("user,friend,time", "{},{},1300000000"),
+        ("", "{} {} {{}}"),
+        ("%MatrixMarket matrix coordinate pattern symmetric\n4 4 4", "{} {}"),
+        ("%%MatrixMarket matrix coordinate real general\n% Notes\n4 4 4", "{} {} 2.5"),
+    ],
+)
+@pytest.mark.parametrize("name", ["e.txt", "e.csv"])
+def test_what_is_above_the_edges_is_no_edge(file, top, line, name):
+    text = "\n".join([top, *(line.format(*pair) for pair in PAIRS)])
+    assert links(file(text, name)) == links(PAIRS)
+
+
+def test_the_remedies_work(file):
+    weighted = links([("1", "2", 90), ("1", "3", 1)])
+    assert links(file("1 2\t90\n1 3\t1\n")) == weighted
+    assert links(file("1 2 90 5\n1 3 1 6\n"), weight=2) == weighted
+    assert links(file("1 2 90 5\n1 3 1 6\n"), weighted=True) == weighted
+    assert links(file("5 1 2\n6 1 3\n"), source=1, target=2) == links(PAIRS[:2])
+    assert links(file("1 2\n1 3 x y\n"), weighted=False) == links(PAIRS[:2])
+    assert links(file("a b\t1\nb c\t2\n"), delimiter=" ") == links([("a", "b", 1), ("b", "c", 2)])
+    for header in True, False:
+        names = Walks(file("who,whom\na,b\nb,c\nc,d\nd,a\n"), header=header).graph.names
+        assert ("who" in names) != header
+
+
+def test_a_weight_that_comes_late_in_json(file):
+    text = '{"source": 1, "target": 2}\n' * 50_000 + '{"source": 1, "target": 3, "weight": 5e4}'
+    with pytest.warns(UserWarning, match="50,000 of 50,001 edges have no weight"):
+        assert links(file(text, "e.jsonl"))[1, 3] == 0.5
+
+
+def test_networkx_gives_what_its_tuples_do():
+    assert links(nx.Graph(PAIRS).edges) == links(nx.MultiGraph(PAIRS).edges) == links(PAIRS)
+    graph = nx.Graph([(a, b, {"strength": w}) for a, b, w in EDGES])
+    assert links(graph.edges(data=True), weight="strength") == links(EDGES)
+    assert links(nx.DiGraph([*PAIRS, ("2", "1")]), directed=False) == links(PAIRS)
 
 
 def test_lines_are_counted_through_a_long_file(file):
@@ -175,45 +227,9 @@ def test_a_bad_graph_is_explained(graph, message):
         Walks(graph)
 
 
-def test_doubtful_edges_are_reported(file):
-    with pytest.warns(UserWarning, match="line 1: 'user' and 'friend' .* header"):
-        Walks(file("user friend\n1 2\n2 3\n"))
-    with pytest.warns(UserWarning, match="line 2 is read as an edge"):
-        Walks(file("1 2\n#2 3\n"))
+def test_edges_that_weigh_nothing_are_reported(file):
     with pytest.warns(UserWarning, match="weight 0 .* from 'c' to 'a'"):
         assert ("a", "c") not in links(file("a b 1\nb c 1\nc a 0\n"))
-
-
-PIECES = st.sampled_from([*'ab1#%"{,, \t\t', " ", " ", "2.5", "é", "\u00a0", "\0", "-1", "e"])
-
-
-@settings(derandomize=True, max_examples=300, deadline=None)
-@given(
-    st.sampled_from(["a b", "a b 1", "a\tb", "a\tb\t1", "a,b", "a,b,1"]),
-    st.lists(PIECES, max_size=7).map("".join),
-    st.sampled_from([None, False]),
-)
-def test_the_native_splitter_agrees_with_the_python_one(first, line, weighted):
-    def outcome(read):
-        reader = edge_list.EdgeList(
-            io.StringIO(f"{first}\n{first}\n{line}"), weighted, None, "utf-8", "strict"
-        )
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return read(reader)
-        except ValueError as error:
-            return str(error)
-
-    def natively(reader):
-        names, ends, weights, _ = reader.read()
-        weights = np.ones(len(ends)) if weights is None else weights
-        return [(names[a], names[b], w) for (a, b), w in zip(ends, weights, strict=True)]
-
-    def in_python(reader):
-        return list(filter(None, map(reader._edge, [first, first, line], [1, 2, 3])))
-
-    assert outcome(natively) == outcome(in_python)
 
 
 def test_an_edge_list_needs_no_extra(file):

@@ -3,7 +3,7 @@
 import csv
 import io
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 import numpy as np
 import pandas as pd
@@ -156,15 +156,13 @@ def test_what_could_not_be_read_back_is_not_written(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,0.5,1.5\nb,1,2\n", "no header"),
-        ("a,1e-3,2e-3\nb,1,2\n", "no header"),
+        ("cat,1,2\ndog,3,4\n", "may be a header or a vector"),
+        ("0.5\t-0.25\n1\t0.5\n0.1\t2\n", "no column of keys.*paste"),
         ("x,y,z\n0.5,1,2\n-1,1,2\n", "no column of keys"),
         ("0,1,2\n0.5,1,2\n", "no column of keys"),
-        ("key;0;1\na;0,5;1,5\n", "separated by commas"),
-        ("key\t0\t1\t2\na\t1\t2\t3\n", "separated by commas"),
         ("key,zero,1\na,1,2\n", "lacks some"),
         ("key,0,1\n", "holds no vectors"),
-        ("key,0,1\na,1,2\nb,1,\n", "row 2: the column '1' is empty"),
+        ("key,0,1\na,1,2\nb,1,\n", "column '1' must hold plain numbers, but for 'b' has ''"),
         ("key,0,1\na,1,x\n", "column '1' must hold plain numbers"),
         ("key,0,1\na,1,2\nb,1\n", "row of 2 cells"),
         ("key,0,2\na,1,2\n", "lacks some"),
@@ -203,3 +201,61 @@ def test_a_cut_file_is_refused(kind):
     table(KEYS["text"]).export(file := io.BytesIO(), kind)
     with pytest.raises((OSError, ValueError), match=r"cut short|cannot be read"):
         w2v.load(io.BytesIO(file.getvalue()[:-40]))
+
+
+@pytest.mark.filterwarnings("ignore:.*left out the columns")
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("", "{key},{0},{1},{2}"),
+        ("", '"{key}" {0} {1} {2}'),
+        ('"V1" "V2" "V3"', '"{key}" {0} {1} {2}'),
+        ("V1 V2 V3", "{key} {0} {1} {2}"),
+        ("key\t0\t1\t2", "{key}\t{0}\t{1}\t{2}"),
+        ("word;x;y;z", "{key};{0};{1};{2}"),
+        ("word,freq,d0,d1,d2", "{key},9,{0},{1},{2}"),
+        ("word,idf,d0,d1,d2", "{key},9,{0},{1},{2}"),
+        (",word,vector", "0,{key},[ {0} {1} {2}]"),
+        (",word,vector", '0,{key},"[ {0} {1}\n  {2}]"'),
+        ("word\tembedding", "{key}\t[{0}, {1}, {2}]"),
+    ],
+)
+def test_vectors_from_other_programs(header, row):
+    expected = {"cat": [0.5, -0.25, 0.125], "dog": [1, 2, 3.5]}
+    text = "\n".join([header, *(row.format(*values, key=key) for key, values in expected.items())])
+    loaded = w2v.load(io.BytesIO((text.replace(".", ",") if ";" in row else text).encode()))
+    assert dict(zip(loaded.index_to_key, loaded.vectors.tolist(), strict=True)) == expected
+
+
+def test_vectors_as_spark_saves_them(tmp_path):
+    for folder in "data", "metadata":
+        (tmp_path / folder).mkdir()
+    (tmp_path / "metadata" / "part-00000").write_text('{"class": "Word2VecModel"}')
+    for number, word in enumerate(["cat", "dog"]):
+        frame = pd.DataFrame({"word": [word], "vector": [[number, 0.5]]})
+        frame.to_parquet(tmp_path / "data" / f"part-0000{number}.snappy.parquet")
+    assert w2v.load(tmp_path)[["cat", "dog"]].tolist() == [[0, 0.5], [1, 0.5]]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_unknown_integer_is_still_unknown_after_export(kind):
+    table([10, 20, 30]).export(file := io.BytesIO(), kind)
+    loaded = w2v.load(io.BytesIO(file.getvalue()))
+    assert repr(loaded.index_to_key) == "[10, 20, 30]" and 1 not in loaded
+
+
+@pytest.mark.filterwarnings("ignore:.*left out the columns")
+@pytest.mark.parametrize("kind", ["npz", "parquet"])
+def test_a_flipped_bit_gives_an_error_or_changes_nothing(kind):
+    (wv := table([*"abcdef", 1])).export(file := io.BytesIO(), kind)
+    for at in range(len(file.getvalue())):
+        data = bytearray(file.getvalue())
+        data[at] ^= 1 << at % 8
+        with suppress(ValueError, OSError):
+            assert_same(w2v.load(io.BytesIO(data)), wv)
+
+
+def test_one_long_key_leaves_an_npz_small():
+    (wv := table(["x" * 2000, *map(str, range(2000))])).export(file := io.BytesIO(), "npz")
+    assert len(file.getvalue()) < 100_000
+    assert_same(w2v.load(io.BytesIO(file.getvalue())), wv)

@@ -94,6 +94,12 @@ def test_encodings(ours, questions, pairs, write):
         assert evaluate(path, errors="replace") == evaluate(write(text.replace("é", "absent")))
 
 
+@pytest.mark.parametrize("mark", [";", ",", " ", "|"])
+def test_pairs_show_their_own_delimiter(ours, pairs, write, mark):
+    text = pairs.replace("\t", mark).replace(".", "," if mark == ";" else ".")
+    assert ours.evaluate_word_pairs(write(text)) == ours.evaluate_word_pairs(write(pairs))
+
+
 def test_quoted_pairs(ours, pairs, write):
     quoted = "".join('"' + line.replace("\t", '","') + '",\n' for line in pairs.splitlines())
     assert ours.evaluate_word_pairs(write(quoted), ",") == ours.evaluate_word_pairs(write(pairs))
@@ -122,11 +128,13 @@ def test_a_column_of_notes_is_ignored(ours, pairs, write):
     [
         ("analogies", "", "no questions"),
         ("analogies", ": s\nw1,w2,w3,w4\n", "no questions"),
-        ("pairs", "w1,w2,3\n", "delimiter="),
+        ("pairs", "w1/w2/3\n", "delimiter="),
         ("pairs", "w1\tw2\t1\t3\n", "column=2"),
         ("pairs", "a\tb\tsimilarity\trelatedness\nw1\tw2\t1\t3\n", "2 ..similarity.*column="),
         ("pairs", "0\tw1\tw2\tnoun\n1\tw1\tw3\tnoun\n", "no line of two words"),
-        ("pairs", "w1\tw2\t3\nw1\tw3\t3,5\n", "line 2.*decimal point"),
+        ("pairs", "w1,w2,3\n" * 40 + "w1\tw3\t2\n" * 5, "5 lines that are not two words"),
+        ("pairs", "userId,movieId,rating\n1,2,3\n1,3,4\n", "events.*'userId', 'movieId'.*by="),
+        ("pairs", "1\t2\t880000300\n1\t3\t880000100\n", "events, not rated pairs"),
         ("pairs", "w1\tw2\t3\nw1\tabsent\t4\n", "1 among its 2"),
     ],
 )

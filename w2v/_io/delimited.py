@@ -120,8 +120,11 @@ class Delimited:
         if self.has_header is False or not rows:
             return marks[0], 0
         for mark in sorted(marks, key=lambda mark: mark == " ") if wanted else []:
-            for number, row in enumerate(list(samples[mark].values())[:_TITLE_ROWS], 1):
-                if wanted <= set(row):  # A single column's texts may hold any delimiter.
+            parted = list(samples[mark].values())
+            for number, row in enumerate(parted[:_TITLE_ROWS], 1):
+                if not wanted <= set(row) or (mark == " " and marks[0] != mark):
+                    continue
+                if number == 1 or self._is_header(row, parted[number:]) is not False:
                     self.has_header = True
                     return mark if len(row) > 1 or self._is_given else usual, number
         width, filled = _usual_width(rows), _usual_width([list(filter(None, x)) for x in rows])

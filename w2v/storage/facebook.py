@@ -151,9 +151,6 @@ class _Reader:
         entries, words, labels, tokens = self.unpack("<iiiq", "the header")
         pruned = self.unpack("<q", "the header")[0] if self.version else -1
         if min(words, labels, tokens) < 0 or entries != words + labels:
-            # floret has two more settings here: its mode, and its number of hashes.
-            if header.lr_update_rate in (1, 2) and 1 <= struct.pack("<d", header.sample)[0] <= 4:
-                raise ModelFileError(_FLORET)
             raise damaged(f"it has {entries:,} entries, {words:,} words and {labels:,} labels")
         self.check_left(_ENTRY_END.size * entries, "words")
         check_fits(_BYTES_FOR_A_WORD * entries, f"The {entries:,} words of the file's header", "")
@@ -195,6 +192,8 @@ class _Reader:
             if self.version not in (11, _VERSION):
                 raise ModelFileError(f"it has format version {self.version}; w2v reads 11 and 12")
         header = Header(*_HEADER.unpack(start))
+        if 0 < header.sample < 1e-300:  # These bytes are two more settings, which are integers.
+            raise ModelFileError(_FLORET)
         if fault := _fault(header):
             raise damaged(fault)
         # Classifiers ignored max_n until version 12.

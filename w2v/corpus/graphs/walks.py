@@ -91,7 +91,7 @@ class Walks(Reader):
         metapath: Sequence[Any] | None = None,
         seed: int | None = 1,
         delimiter: str | None = None,
-        header: bool | None = None
+        header: bool | None = None,
         encoding: str = "utf-8",
         errors: str = "strict",
     ) -> None:

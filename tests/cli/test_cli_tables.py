@@ -32,9 +32,9 @@ def test_a_column_trains_and_infers(cli):
 
 
 def test_events(cli):
-    cli(f"train t.parquet --by user --column time --order time --gap 5 {SMALL}")
+    cli(f"train t.parquet --by user --column time --order time --gap 8 {SMALL}")
     model = Word2Vec.load("m.w2v")
-    assert (model.corpus_count, sorted(model.wv.index_to_key)) == (3, [1, 2, 9])
+    assert (model.corpus_count, sorted(model.wv.index_to_key)) == (2, [1, 2, 9])
     assert len(cli("similar m.w2v 9").out.splitlines()) == 2
 
 

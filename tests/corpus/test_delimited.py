@@ -15,7 +15,9 @@ ROWS = [["7", "good tea", "5"], ["9", "jam", "3"], ["7", "rye", "4"]]
 def read(text, *columns, **options):
     file = Delimited([text.encode()], "file", columns=columns, **options)
     cells = [cell for block in file.cells() for cell in block.texts()]
-    return [cells[at : at + file.width][: len(file.names)] for at in range(0, len(cells), file.width)]
+    return [
+        cells[at : at + file.width][: len(file.names)] for at in range(0, len(cells), file.width)
+    ]
 
 
 def lines(pattern):
@@ -98,7 +100,9 @@ def test_what_the_csv_module_writes_comes_back(texts, mark, quoting):
 
 
 @settings(derandomize=True, max_examples=600, deadline=None)
-@given(st.sampled_from([",", "\t", " ", "::"]), st.lists(st.text('aé" \t,', max_size=4), max_size=4))
+@given(
+    st.sampled_from([",", "\t", " ", "::"]), st.lists(st.text('aé" \t,', max_size=4), max_size=4)
+)
 def test_cutting_plain_rows_agrees_with_parsing_them(mark, cells):
     text = "".join(mark.join(cells[at : at + 2]) + "\n" for at in (0, 2)).encode()
     file = Delimited([f"a{mark}b\n".encode()], "file", mark, header=True)

@@ -133,7 +133,9 @@ def test_dates_as_programs_write_them(form):
 
 def test_time_zones_count():
     times = ["1/13/2024 9:00 +01:00", "1/13/2024 8:30 UTC", "1/13/2024 3:10 EST"]
-    assert list(Events(pd.DataFrame({"user": 1, "item": [1, 3, 2], "time": times}), **NAMES)) == [[1, 2, 3]]
+    assert list(Events(pd.DataFrame({"user": 1, "item": [1, 3, 2], "time": times}), **NAMES)) == [
+        [1, 2, 3]
+    ]
 
 
 @pytest.mark.parametrize("mark", ["\t", "::", ", "])

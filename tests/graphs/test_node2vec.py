@@ -86,6 +86,8 @@ def test_edge_vectors():
     for operator, vectors in expected.items():
         assert np.array_equal(model.edge_vectors(pairs, operator), vectors)
     assert np.array_equal(model.edge_vectors(pd.DataFrame(pairs)), a * b)
+    frame = pd.DataFrame([(7, *pair) for pair in pairs], columns=["id", "source", "target"])
+    assert np.array_equal(model.edge_vectors(frame), a * b)
     weighted = [(*pair, 0.5) for pair in pairs]
     for edges in (weighted, pd.DataFrame(weighted)):
         assert np.array_equal(model.edge_vectors(edges), a * b)

@@ -65,6 +65,15 @@ def test_transitions_have_the_defined_frequencies(p, q, weighted, directed):
     assert chance_of_fit(walks, adjacency(edges, directed), p, q) > 1e-4
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("p", "q"), [(1, 60), (100, 60), (0.5, 20)])
+def test_steps_from_a_hub_have_the_defined_frequencies(p, q, weighted):
+    pairs = [(0, leaf) for leaf in range(1, 30)] + [(1, 2), (2, 3)]
+    edges = [(a, b, 1 + b % 3 * weighted) for a, b in pairs]
+    walks = Walks(edges, p=p, q=q, walk_length=8, num_walks=1000)
+    assert chance_of_fit(walks, adjacency(edges, False), p, q) > 1e-4
+
+
 def test_the_frequency_test_notices_a_small_bias():
     edges = random_edges(True)
     walks = Walks(edges, p=0.2, q=4, walk_length=8, num_walks=1200)

@@ -299,3 +299,9 @@ def test_gensim_3(gensim):
     ours.train([known], total_examples=1, epochs=1)
     with pytest.raises(ValueError, match=r"gensim 3\.6 and earlier"):
         KeyedVectors.load(folder / "ft_kv_3.6.0.model.gz")
+
+
+def test_a_model_of_floret_is_named(model):
+    data = exported(model)
+    with pytest.raises(ValueError, match=r"floret.*\.vec"):
+        load_facebook_model(io.BytesIO(data[:52] + struct.pack("<ii", 2, 2) + data[52:]))

@@ -130,7 +130,7 @@ class Delimited:
         width, filled = _usual_width(rows), _usual_width([list(filter(None, x)) for x in rows])
 
         def is_title(row: Row) -> bool:
-            is_sparse = sum(map(bool, row)) < max(filled - 1, min(filled, 2))
+            is_sparse = sum(map(bool, row[1:])) + 1 < filled
             return is_sparse or not (len(row) == width or _has_row_names(row, rows[-1:]))
 
         def verdict(at: int) -> bool | None:
@@ -146,6 +146,14 @@ class Delimited:
             self.has_header, first = True, first + 1
         if self.has_header:
             return marks[0], first + 1
+        if (
+            first
+            and len(rows[first - 1]) == width
+            and all(rows[first - 1][:: width - 1])
+            and verdict(first - 1)
+        ):
+            self.has_header = True  # It leaves some column without a name.
+            return marks[0], first
         # With no header below it, a row of another width may be data, which must not be lost.
         titles = takewhile(lambda at: rows[at][0][:1] in ("#", "%") or verdict(at), range(first))
         return marks[0], len(list(titles))

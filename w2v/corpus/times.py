@@ -17,7 +17,7 @@ from w2v._system.messages import Advice
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _STAMP = (
-    r"(?i)^(?P<day>.*?)(?:(?:^|[ T:,_]+)(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
+    r"(?i)^(?P<day>.*?)(?:(?:^|[ :,_]+|(?-i:T))(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-6]\d)(?:[.,](?P<fraction>\d+))?)?[\s\pZ]*(?P<half>[ap]m)?"
     r" ?(?P<zone>[a-z]*(?: ?[-+]\d\d?:?\d*)?)(?: [a-z]{3,4})?(?P<year> \d{4})?(?: ?[(\[].*)?)?$"
 )

@@ -101,7 +101,10 @@ class EdgeList:
 
     def _check_layout(self, width: int) -> None:
         text, how = self._text, self._how
-        rows, start = [list(filter(None, row)) for row in text.sample], f"{self._name} has lines such as"
+        rows, start = (
+            [list(filter(None, row)) for row in text.sample],
+            f"{self._name} has lines such as",
+        )
         widest = text.delimiter.join(max(rows, key=len))[:60]
         is_ragged = len({len(row) for row in rows}) > 2 and all(map(is_number, max(rows, key=len)))
         is_open = how.weighted is None and how.weight is None and not text.has_header

@@ -100,7 +100,16 @@ class Walks(Reader):
         self._check()
         directed, weighted = (None if x is None else bool(x) for x in (directed, weighted))
         self._reader = reader = GraphReader(
-            directed, weighted, source, target, weight, node_types, delimiter, header, encoding, errors
+            directed,
+            weighted,
+            source,
+            target,
+            weight,
+            node_types,
+            delimiter,
+            header,
+            encoding,
+            errors,
         )
         if isinstance(graph, Graph) and (node_types is not None or reader != GraphReader()):
             raise ValueError("This graph has been read already, so only its walks can be set.")

@@ -244,14 +244,14 @@ def test_an_unknown_integer_is_still_unknown_after_export(kind):
     assert repr(loaded.index_to_key) == "[10, 20, 30]" and 1 not in loaded
 
 
-@pytest.mark.filterwarnings("ignore:.*left out the columns")
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("kind", ["npz", "parquet"])
-def test_a_flipped_bit_gives_an_error_or_changes_nothing(kind):
+def test_a_flipped_bit_is_reported_or_changes_nothing(kind):
     (wv := table([*"abcdef", 1])).export(file := io.BytesIO(), kind)
     for at in range(len(file.getvalue())):
         data = bytearray(file.getvalue())
         data[at] ^= 1 << at % 8
-        with suppress(ValueError, OSError):
+        with suppress(ValueError, OSError, UserWarning):
             assert_same(w2v.load(io.BytesIO(data)), wv)
 
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from w2v._io._cells import gather, plain_numbers
 from w2v._io.decoding import to_text, to_utf8
 
 Row = list[str]
@@ -48,8 +48,7 @@ class Cells(NamedTuple):
         starts = self.offsets[:-1].reshape(-1, self.width)[:, positions].ravel()
         sizes = self.offsets[1:].reshape(-1, self.width)[:, positions].ravel() - starts
         offsets = np.append(0, sizes.cumsum())
-        index = np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
-        return Cells(self.data.take(index), offsets, len(positions))
+        return Cells(gather(self.data, starts, offsets), offsets, len(positions))
 
     def texts(self) -> list[str]:
         """Return every cell, row after row."""
@@ -58,10 +57,8 @@ class Cells(NamedTuple):
 
     def numbers(self) -> NDArray[np.float64]:
         """Do as `as_numbers` for every cell."""
-        cells = np.insert(self.data, self.offsets[1:-1], 0).tobytes().split(b"\0")
-        with suppress(ValueError):
-            return np.fromiter(map(float, cells), float).reshape(len(self.offsets) - 1)
-        return as_numbers(self.texts())
+        numbers = plain_numbers(self.data, self.offsets)
+        return as_numbers(self.texts()) if np.isnan(numbers).any() else numbers
 
 
 def as_numbers(cells: Sequence[str]) -> NDArray[np.float64]:

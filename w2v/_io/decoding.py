@@ -86,7 +86,7 @@ def split_lines(chunks: Iterable[bytes]) -> Iterator[str]:
         yield from to_text(data).split("\n")[:-1]
 
 
-def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def whole_lines(chunks: Iterable[bytes], longest: int | None = None) -> Iterator[bytes]:
     """Regroup chunks of text so that each ends in a line feed."""
     held: list[bytes] = []
     for chunk in chunks:
@@ -94,6 +94,8 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
             yield b"".join([*held, chunk[:end]])
             held.clear()
         held.append(chunk[end:])
+        if longest and sum(map(len, held)) > longest:
+            raise OverflowError(f"a line is limited to {longest:,} bytes")
     if any(held):
         yield b"".join([*held, b"\n"])
 

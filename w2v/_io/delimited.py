@@ -130,8 +130,9 @@ class Delimited:
         width, filled = _usual_width(rows), _usual_width([list(filter(None, x)) for x in rows])
 
         def is_title(row: Row) -> bool:
-            is_sparse = sum(map(bool, row[1:])) + 1 < filled
-            return is_sparse or not (len(row) == width or _has_row_names(row, rows[-1:]))
+            # A header may leave out the name of the first column.
+            cells = 1 + sum(map(bool, row[1:])) + _has_row_names(row, rows[-1:])
+            return cells < filled or any(row[width:])
 
         def verdict(at: int) -> bool | None:
             extra = _has_row_names(rows[at], rows[at + 1 :])

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from w2v._io.decoding import UndecodableError, check_codec, to_text, utf8_chunks
+from w2v._io.decoding import UndecodableError, check_codec, to_text, utf8_chunks, whole_lines
 from w2v._io.opening import is_path, is_url, local_path, name_of, open_binary
 from w2v._system.messages import Advice
 from w2v.storage.facebook import SIGNATURE
@@ -159,8 +159,8 @@ class TextVectorReader(VectorReader):
         no_header: bool,
     ) -> None:
         super().__init__(source, limit, dtype)
-        self._chunks = chunks
-        self._data, self._at, self._unfinished = b"", 0, b""
+        self._blocks = whole_lines(chunks, MAX_LINE_BYTES)
+        self._data, self._at = b"", 0
         if not self._has_more():
             raise ValueError(f"{self.name} is empty")
         line = self._line()
@@ -217,27 +217,14 @@ class TextVectorReader(VectorReader):
 
     def _fill(self) -> bool:
         """Replace the data with the next whole lines, if there are any."""
-        parts, length = [self._unfinished], len(self._unfinished)
-        while chunk := self._next_chunk():
-            end = chunk.rfind(b"\n") + 1
-            if end:
-                self._data, self._unfinished = b"".join([*parts, chunk[:end]]), chunk[end:]
-                break
-            parts.append(chunk)
-            length += len(chunk)
-            if length > MAX_LINE_BYTES:
-                raise ValueError(f"{self._place()}: a line is limited to {MAX_LINE_BYTES:,} bytes")
-        else:
-            self._data, self._unfinished = b"".join([*parts, b"\n"]) if length else b"", b""
-        self._at = 0
-        return bool(self._data)
-
-    def _next_chunk(self) -> bytes:
         try:
-            return next(self._chunks, b"")
+            self._data, self._at = next(self._blocks, b""), 0
+            return bool(self._data)
         except UnicodeDecodeError as error:
             error.reason = self._advice(error.reason, f" This is row {self.done + 1}.")
             raise
+        except OverflowError as error:
+            raise ValueError(f"{self._place()}: {error}") from None
         except ValueError as error:
             raise ValueError(self._advice(error.args[0])) from None
 

@@ -120,6 +120,7 @@ def test_mistakes(times, options, message):
         "%d.%m.%Y %H:%M",
         "%d/%m/%y %H:%M",
         "%Y/%m/%d %H:%M",
+        "%Y%m%dT%H%M%S",
         "%B %d, %Y at %I:%M %p",
         "%d-%b-%y",
         "%Y/%m/%d",
@@ -143,6 +144,11 @@ def test_a_log_without_a_header(mark):
     file = io.StringIO("".join(mark.join(map(str, row)) + "\n" for row in LOG.to_numpy()))
     assert list(Events(file, by=0, item=1, order=2)) == by_pandas(LOG.astype({"item": str}))
     assert list(Events(pd.DataFrame(LOG.to_numpy()), by=0, item=1, order=2)) == by_pandas(LOG)
+
+
+def test_ids_that_pandas_wrote_as_floats():
+    file = io.StringIO(LOG.astype(float).rename(columns=str.upper).to_csv())
+    assert list(Events(file, **NAMES)) == by_pandas(LOG.astype({"item": str}))
 
 
 def test_a_mark_for_a_missing_value_is_no_id():

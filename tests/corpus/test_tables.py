@@ -112,6 +112,7 @@ def test_a_quote_in_tsv_takes_in_no_other_line(tmp_path):
     [
         ("a.csv", 'id,text\n1,"a\nb', "line 3.*close each quote"),
         ("a.csv", "id,text\n1,a, b\n", "line 2: '1,a, b' is a row of 3 cells under a header of 2"),
+        ("a.csv", 'id,text\n1,"cut sh', "never closed"),
         ("a.csv", "id,text\n1\n2,b\n3,c\n", "line 2: '1' is a row of 1 cell"),
         ("a.csv", "1,a\n2,b\n", "no column 'id'.*positions from 0, and header=False"),
         ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(99), "spreadsheet.*read_excel"),

@@ -128,6 +128,7 @@ def test_names_keep_their_type_and_spelling(file):
         ("a b\nb c\nc\n", "line 3: 'c' is a row of 1 cell"),
         ("a\nb\n", "delimiter"),
         ("a b\t1\nb c\t2\n", "unclear.*delimiter"),
+        ("a,b\nb,\nb,c\n", "edge 2 has no target"),
         ("1 2\nNA 3\n", "edge 2 has no source, but 'NA'"),
         ("1 2 1300000000\n1 2 1300000977\n", "looks like times.*weighted=False"),
         ("1 2 3 4 6\n2 1 3\n3 4\n", "adjacency list.*read_adjlist"),
@@ -162,6 +163,7 @@ PAIRS = [("1", "2"), ("1", "3"), ("2", "3"), ("3", "4")]
         (",0,1", "{0}{1},{0},{1}"),
         ("user,friend,time", "{},{},1300000000"),
         ("", "{} {} {{}}"),
+        ("", "{} -> {}"),
         ("%MatrixMarket matrix coordinate pattern symmetric\n4 4 4", "{} {}"),
         ("%%MatrixMarket matrix coordinate real general\n% Notes\n4 4 4", "{} {} 2.5"),
     ],
@@ -170,6 +172,12 @@ PAIRS = [("1", "2"), ("1", "3"), ("2", "3"), ("3", "4")]
 def test_what_is_above_the_edges_is_no_edge(file, top, line, name):
     text = "\n".join([top, *(line.format(*pair) for pair in PAIRS)])
     assert links(file(text, name)) == links(PAIRS)
+
+
+def test_a_first_edge_is_not_taken_for_a_header_or_a_comment(file):
+    for text in "EGFR MYC\nBRCA1 TP53\nCDK2 IL6\n", "root home\n1 2\n2 root\n", "#a b\n#c b\n":
+        assert Walks(file(text)).graph.names[:2] == text.split()[:2]
+    assert Walks(file("#my edges\na b\n#and more edges\nb c\n")).graph.names == ["a", "b", "c"]
 
 
 def test_the_remedies_work(file):

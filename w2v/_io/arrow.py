@@ -112,6 +112,10 @@ def without_marks(ids: Any, column: Any, is_written: bool) -> Any:
     pa, compute = arrow(), arrow("compute")
     if ids.type != pa.large_string():
         return ids
+    if is_written and str(ids.drop_null()[:1].to_pylist()).endswith(".0']"):
+        # pandas writes 7.0 for every id of a column that has gaps.
+        if not compute.match_substring_regex(ids, r"^\d+\.0$").false_count:
+            return compute.utf8_slice_codeunits(ids, 0, -2)
     is_mark = compute.is_in(ids, pa.array(MISSING, ids.type))
     if not is_mark.true_count:
         return ids

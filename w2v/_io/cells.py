@@ -99,23 +99,28 @@ def counts_up(cells: Row, first: int = 0) -> bool:
 
 def looks_like_header(row: Row, below: list[Row]) -> bool | None:
     """Compare each cell of a row with its column. Return None if that leaves the answer open."""
-    is_unlike = set()
+    is_unlike, values = set(), set(chain(*(other for other in below if other != row)))
     for position, cell in enumerate(row):
         cells = [other[position] for other in below if position < len(other)]
         shapes = [_shape(other) for other in cells if other not in MISSING]
         if cell in MISSING or not shapes:
             continue
-        if ("0" in _shape(cell) and _shape(cell) in shapes) or (cell in cells and row not in below):
-            is_unlike.add(False)
-        elif are_numbered(shapes) and (
-            "0" not in _shape(cell) or len(set(shapes)) < len(cells) / 2
-        ):
+        is_uniform = len(set(shapes)) <= max(1, len(shapes) / 3) and are_numbered(shapes)
+        if is_uniform and cell not in values and _shape(cell) not in shapes:
             is_unlike.add(True)
+        elif ("0" in _shape(cell) and _shape(cell) in shapes) or (
+            cell in values and not _is_usual(cell)
+        ):
+            is_unlike.add(False)
     if len(row) > 1 and counts_up(row[not row[0] :]):
         return not row[0] or not all(map(is_number, chain(*below[:1]))) or None
-    if not is_unlike and 2 * sum(bool(_HEADING.fullmatch(folded(x))) for x in row) > len(row):
+    if not is_unlike and 2 * sum(map(_is_usual, row)) > len(row):
         return True
     return False not in is_unlike if is_unlike else None
+
+
+def _is_usual(heading: str) -> bool:
+    return _HEADING.fullmatch(folded(heading)) is not None
 
 
 def _shape(cell: str) -> str:

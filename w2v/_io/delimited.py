@@ -18,7 +18,7 @@ from w2v._io.cells import Cells, Row, is_number, looks_like_header
 from w2v._io.decoding import to_text, to_utf8, whole_lines
 from w2v._system.messages import Advice
 
-_DELIMITERS = "\t", "::", ";", ",", "|", " "  # A space stands for any run of spaces and tabs.
+_DELIMITERS = "\t", "::", ";", ",", "|", "->", " "  # A space stands for spaces and tabs.
 _SAMPLE_ROWS, _TITLE_ROWS = 100, 30
 _LONGEST_CELL = 64 << 20
 
@@ -68,7 +68,9 @@ class Delimited:
         samples = {mark: self._sample(mark) for mark in ([delimiter] if delimiter else _DELIMITERS)}
         usual = "\t" if re.search(r"(?i)\.tsv\b", name) else ","
         marks = sorted(samples, key=lambda mark: _fit(samples[mark], mark == usual), reverse=True)
-        wanted = {x for x in columns if isinstance(x, str) and not re.fullmatch(r"\d\d?", x)}
+        wanted = {
+            x.lower() for x in columns if isinstance(x, str) and not re.fullmatch(r"\d\d?", x)
+        }
         self.delimiter, first = self._choose(marks, samples, wanted, usual)
         ends, rows = list(samples[self.delimiter]), list(samples[self.delimiter].values())
         self.sample, self._at = rows[first:], ends[first - 1] if first else 0
@@ -122,7 +124,7 @@ class Delimited:
         for mark in sorted(marks, key=lambda mark: mark == " ") if wanted else []:
             parted = list(samples[mark].values())
             for number, row in enumerate(parted[:_TITLE_ROWS], 1):
-                if not wanted <= set(row) or (mark == " " and marks[0] != mark):
+                if not wanted <= set(map(str.lower, row)) or (mark == " " and marks[0] != mark):
                     continue
                 if number == 1 or self._is_header(row, parted[number:]) is not False:
                     self.has_header = True
@@ -211,6 +213,10 @@ class Delimited:
                     return row if any(row) or self.width == 1 else []
         self._at += 1
         row = self._split(line)
+        is_open = self.width > 1 and row[-1:] and row[-1][:1] == '"' and row[-1].count('"') == 1
+        if is_open and self.delimiter in ",;" and self._line(self._at) is None:
+            cause = f"{self.name} ends in a quote that is never closed, in {line[:60]!r}."
+            raise ValueError(f"{cause} Close it or, if the file is cut short, copy it again.")
         return row if any(row) and line.strip(" \t,;" if self.width == 1 else " \t") else []
 
     def _in_standard_form(self, line: str) -> str:

@@ -162,12 +162,15 @@ class Table:
 
 
 def position_of(table: str, column: Any, names: list[Any]) -> int:
-    """Find a column by its name or, unless the names are other numbers, by its position from 0."""
+    """Find a column by its name in any case or, unless the names are other numbers, by its position from 0."""
     if column in names:
         if column is not None and names.count(column) > 1:
             cause = f"{table} has several columns named {column!r}."
             raise ValueError(f"{cause} Give the position of one, counting from 0.")
         return names.index(column)
+    lowered = [str(name).lower() for name in names]
+    if isinstance(column, str) and lowered.count(column.lower()) == 1:
+        return lowered.index(column.lower())
     if names[:1] == [None]:
         raise ValueError(f"{table} is a single column, so it has no column {column!r}.")
     is_numbered = isinstance(column, Integral) and any(isinstance(x, Integral) for x in names)

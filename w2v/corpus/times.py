@@ -16,10 +16,11 @@ from w2v._system.messages import Advice
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_EUROPE = {"CET": "+0100", "CEST": "+0200", "BST": "+0100", "EET": "+0200", "EEST": "+0300"}
 _STAMP = (
     r"(?i)^(?P<day>.*?)(?:(?:^|[ :,_]+|(?-i:T))(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-6]\d)(?:[.,](?P<fraction>\d+))?)?[\s\pZ]*(?P<half>[ap]m)?"
-    r" ?(?P<zone>[a-z]*(?: ?[-+]\d\d?:?\d*)?)(?: [a-z]{3,4})?(?P<year> \d{4})?(?: ?[(\[].*)?)?$"
+    r" ?(?P<zone>[a-z/_]*(?: ?[-+]\d\d?:?\d*)?)(?: [a-z]{3,4})?(?P<year> \d{4})?(?: ?[(\[].*)?)?$"
 )
 
 
@@ -100,6 +101,8 @@ def times_of(column: Any, subject: str) -> Times:
 def _dates(column: Any) -> Times:
     """Arrow splits each text into its parts, and Python reads each distinct part once."""
     pa, compute = arrow(), arrow("compute")
+    if re.match(r"\d{8}[T _-]\d{6}", column[0].as_py()):
+        column = compute.replace_substring_regex(column, r"^(\d{8}).(\d\d)(\d\d)", r"\1 \2:\3:")
     parts = compute.extract_regex(compute.replace_substring(column, "\n", " "), _STAMP)
 
     def read(texts: Any, parse: Any) -> NDArray[np.int64]:
@@ -146,7 +149,7 @@ def _day(text: str, order: str) -> int | None:
     bare = re.sub(
         r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)|\bat\b", "", text.lower()
     )
-    parts = re.findall(r"\d+|[a-z]+", bare)
+    parts = re.findall(r"\d+|[a-z]+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", bare))
     if len(parts) == 2 and max(map(len, parts)) > 3:  # A month stands for its first day.
         parts.insert(order.index("d"), "1")
     with suppress(ValueError, OverflowError):
@@ -166,7 +169,9 @@ def _offsets(zones: list[str]) -> list[int]:
     for zone in zones:
         if match := re.search(r"([-+])(\d\d?):?(\d\d)?$", zone):
             zone = f"{match[1]}{match[2]:0>2}{match[3] or '00'}"
-        offsets.append((parsedate_tz(f"1 Jan 2000 00:00 {zone}") or [0])[-1] or 0)
+        offsets.append(
+            (parsedate_tz(f"1 Jan 2000 00:00 {_EUROPE.get(zone, zone)}") or [0])[-1] or 0
+        )
         if len(zones) > 1 and not (match or offsets[-1] or zone.upper() in ("", "Z", "UTC", "GMT")):
             raise ValueError(f"it has several time zones, of which {zone!r} is unknown")
     return offsets

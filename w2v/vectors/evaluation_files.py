@@ -121,9 +121,8 @@ def _pair_columns(text: Delimited, rows: list[Row], column: int | str | None) ->
         # If the words are numbers too, they follow any index without a heading.
         texts = [at for at in used if at not in numeric]
         words = texts[:2] if len(texts) > 1 else [at for at in used if names.get(at) != ""][:2]
-    indexes = [
-        at for at in numeric if at < min(words, default=0) and len({*columns[at]}) == len(rows)
-    ]
+    leading = [at for at in numeric if at < min(words, default=0)]
+    indexes = [at for at in leading if len({*filter(str.isdecimal, columns[at])}) == len(rows)]
     choices = [at for at in numeric if at not in words + indexes]
     if len(words) < 2 or not choices:
         return []

@@ -21,6 +21,7 @@ _OTHER_FORMATS = {
     rb"<\?xml|<graphml": ("GraphML", "networkx.read_graphml(file)"),
     rb"(?i)(\*network.*\s+)?\*vertices": ("Pajek's format", "networkx.read_pajek(file)"),
     rb"(strict )?(di)?graph\b.*\{": ("Graphviz's DOT", "networkx.nx_pydot.read_dot(file)"),
+    rb"\d+: \d+ \d": ("an adjacency list", "networkx.read_adjlist of it without its colons"),
     rb"%+MatrixMarket matrix array": ("a dense matrix", "scipy.sparse.csr_array(mmread(file))"),
 }
 _CONVERT = "Pass {} as the graph, or write it out as an edge list."
@@ -47,17 +48,11 @@ class EdgeList:
             )
         if matrix:  # Its line of sizes is no edge.
             head = b"\n" * matrix[0].count(b"\n") + head[matrix.end() :]
-        lines = re.findall(rb"(?m)^[ \t]*[^#%\s].*", head[: 1 << 16])
-        # Among names, #python is one. Among numbers, no name starts like a comment.
-        has_tags = len(re.findall(rb"(?m)(?:^|[ \t,;])#\w+[\s,;]", head[: 1 << 16])) > 1
-        is_numbered = all(re.match(rb'[\s"]*\d+"?[\s,;|:]+"?\d', line) for line in lines[1:])
-        spaced = rb"(?m)^[ \t]*[#%]+([ \t].*)?$|[ \t]+#[ \t].*"
-        if is_numbered and lines and not (has_tags and len(lines) < 2):
-            spaced += rb"|^[ \t]*[#%].*"
-        elif not has_tags:
-            spaced += rb"|^[#%]\w+:.*"
-        self._comment = re.compile(spaced)
+        self._comment, self._has_dictionaries = _comments(head[: 1 << 16]), False
         columns = how.source, how.target, how.weight
+        notes = re.match(rb"(\s*[#%].*\n)*", head)[0]  # type: ignore[index]
+        if len(notes) < len(head) and not re.search(rb"[\s,;]#\w", head[len(notes) : 1 << 16]):
+            head = b"\n" * notes.count(b"\n") + head[len(notes) :]  # No later name is a hashtag.
         text = map(self._cleaned, chain([head], blocks))
         self._text = Delimited(text, name, how.delimiter, how.header, columns)
 
@@ -74,6 +69,9 @@ class EdgeList:
         table, ends, weights = WordTable(), [], []
         for cells in text.cells(max(positions) + 1 if how.weighted is False else None):
             pairs = cells.take(positions[:2])
+            if not np.diff(pairs.offsets).all():
+                cell = sum(map(len, ends)) + pairs.texts().index("")
+                raise ValueError(self._no_end(cell, ""))
             ends.append(table.encode_strings(pairs.data, pairs.offsets))
             if len(positions) > 2:
                 weights.append((column := cells.take(positions[2:])).numbers())
@@ -84,7 +82,7 @@ class EdgeList:
         nodes = table.words(np.arange(len(table)))
         pairs_of_all = np.concatenate(ends).reshape(-1, 2)
         self._check_nodes(nodes, pairs_of_all, table.counts())
-        has_weights = weights and (self._has_weights or b"{}" not in self._head)
+        has_weights = weights and (self._has_weights or not self._has_dictionaries)
         is_directed = how.directed and not (self._matrix and b"symmetric" in self._matrix[1])
         joined = np.concatenate(weights) if has_weights else None
         return Edges(nodes, pairs_of_all, joined, bool(is_directed))
@@ -92,6 +90,7 @@ class EdgeList:
     def _cleaned(self, data: bytes) -> bytes:
         """Blank out comments, and put the weight in place of networkx's dictionary."""
         if b"{" in data and b"}\n" in data:
+            self._has_dictionaries = True
             self._has_weights |= len(parts := _WEIGHT.split(data)) > 1
             data = re.sub(rb"""\{(['"].*)?\}\n""", b"1\n", b"".join(parts))
         if end := max(data.rfind(b"#"), data.rfind(b"%")) + 1:
@@ -128,15 +127,27 @@ class EdgeList:
             remedy = "Say what parts the two names with {delimiter}, where ' ' is any white space."
             raise ValueError(Advice(f"{start} {widest!r}, whose fields are unclear.", remedy))
 
+    def _no_end(self, cell: Any, mark: str) -> str:
+        cause = f"edge {cell // 2 + 1:,} has no {('source', 'target')[cell % 2]}, but {mark!r}"
+        return f"{self._name}: {cause}. Leave out such edges."
+
     def _check_nodes(self, nodes: list[str], ends: np.ndarray, counts: np.ndarray) -> None:
         marks = MISSING.intersection(nodes)
-        for mark in sorted(marks if marks and are_numbered(nodes[:1000]) else marks & {""}):
-            edge, side = np.argwhere(ends == nodes.index(mark))[0]
-            cause = f"edge {edge + 1:,} has no {('source', 'target')[side]}, but {mark!r}."
-            raise ValueError(f"{self._name}: {cause} Leave out such edges.")
+        if marks and are_numbered(nodes[:1000]):
+            raise ValueError(self._no_end(np.argmax(ends == nodes.index(min(marks))), min(marks)))
         is_doubtful = self._text.has_header is None and not any(map(is_number, nodes[:2]))
         if is_doubtful and len(ends) > 4 and counts[:2].sum() == 2:
             if np.sum(counts[ends].sum(axis=1) == 2) <= 1 + len(ends) // 100:
                 cause = f"{self._name} begins with {nodes[:2]!r:.120}, which are in no other edge."
                 remedy = "If that line is a header, pass {header=True}, and if not, {header=False}."
                 raise ValueError(Advice(cause, remedy))
+
+
+def _comments(head: bytes) -> re.Pattern[bytes]:
+    """Among numbers, no node starts like a comment. Among names, #python is one."""
+    lines = re.findall(rb"(?m)^[ \t]*[^#%\s].*", head)[1:]
+    is_numbered = lines and all(re.match(rb'[\s"]*\d+"?[\s,;|:]+"?\d', line) for line in lines)
+    prose = rb"[ \t].*|\w+: .*|\w+ \w+( [A-Za-z][^\s,;]*)+"
+    return re.compile(
+        rb"(?m)^[ \t]*[#%%]+(%s)?$|[ \t]+#[ \t].*" % (b".*" if is_numbered else prose)
+    )

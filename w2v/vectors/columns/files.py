@@ -19,7 +19,7 @@ from w2v.vectors.table import saving_order
 from w2v.vectors.word2vec.table import indexed
 
 # A line of word2vec or GloVe has white space between its values, and one of a table may not.
-_WORD2VEC = re.compile(r"(?!key\t0\t1\t)\S.*?[ \t][-+]?(\d+\.?\d*|\.\d+)([eE]\S+)?(\s|$)")
+_WORD2VEC = re.compile(r"(?!\S*\t0\t1(\t|$))\S.*?[ \t][-+]?(\d+\.?\d*|\.\d+)([eE]\S+)?(\s|$)")
 _VALUES = re.compile(r'[\s,;|"\[][-+]?\d[\d.,eE+-]*[\s"\],;]*$')
 
 
@@ -30,11 +30,13 @@ def column_format(head: bytes, source: Any) -> str | None:
     if head.startswith((PARQUET_MARK, b"ARROW1\0")):
         return "arrow"
     text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode("latin-1")
-    lines = [line.strip(" ") for line in re.split(r"[\r\n]+", text.strip(), maxsplit=8)[:8]]
+    lines = [line.strip(" ") for line in re.split(r"[\r\n]+", text.strip("\r\n"), maxsplit=8)[:8]]
+    if re.fullmatch(r"\d+[ \t]+\d+\s*", lines[0]):
+        return None
     # R quotes every key. The Embedding Projector's files have none.
     if all(re.match(r'"[^"]+"[ \t]', line) for line in lines[:3]):
         return "csv"
-    if 2 * sum(bool(re.match(r"-?\d*\.\d+\S*\t", line)) for line in lines) > len(lines):
+    if 2 * sum(bool(re.match(r"-?\d*\.\d+\S*[ \t]", line)) for line in lines) > len(lines):
         return "csv"
     has_values = 2 * sum(bool(_VALUES.search(line[-80:])) for line in lines) >= len(lines)
     is_parted = re.match(r"[^\s,;]*([,;] ?[^\s,;]*)+$", lines[0]) or table_format(source) == "csv"

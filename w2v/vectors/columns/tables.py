@@ -210,6 +210,8 @@ def _numbered_columns(name: str, names: list[Any], positions: list[int]) -> list
 def _written_vectors(cells: list[str], name: str) -> np.ndarray:
     """Parse cells that each hold a whole vector, as NumPy, Python or a database prints one."""
     rows = [re.sub(r"np\.\w+|[][(){},;]", " ", cell).split() for cell in cells]
+    if any(cell.count("[") != cell.count("]") for cell in cells):
+        raise ValueError(f"{name}: a vector is cut at a delimiter. Put quotes around each.")
     if len(set(map(len, rows))) > 1:
         raise ValueError(f"{name}: its vectors differ in length.")
     try:

@@ -20,6 +20,7 @@ _HOMES = {
     "cpu_budget": "w2v._system.cpu_budget",
     "load": "w2v.models._loading",
     "patch_gensim": "w2v._patch",
+    "train": "w2v.models.automatic",
     "tune": "w2v.tuning.search",
 }
 _SUBMODULES = ("downloader", "matutils", "models", "parsing", "test", "utils")
@@ -38,6 +39,7 @@ __all__ = [
     "cpu_budget",
     "load",
     "patch_gensim",
+    "train",
     "tune",
 ]
 
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
     from w2v.corpus.sources.events import Events
     from w2v.corpus.sources.files import TaggedFiles
     from w2v.models._loading import load
+    from w2v.models.automatic import train
     from w2v.models.doc2vec import Doc2Vec
     from w2v.models.fasttext import FastText
     from w2v.models.keyedvectors import KeyedVectors, VectorIndex

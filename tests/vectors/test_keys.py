@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -65,12 +66,12 @@ def test_two_keys_are_not_written_alike():
         table_of([1, "1", "a"]).save_word2vec_format(io.BytesIO())
 
 
-@pytest.mark.filterwarnings("ignore:add_vector copies")
 @pytest.mark.parametrize("reserved", [0, 5])
 def test_adding_a_key_again_replaces_its_vector(reserved):
     table = KeyedVectors(2, reserved)
-    table.add_vector("a", [1, 0])
-    table.add_vector("b", [1, 1])
+    with pytest.warns(UserWarning, match="copies") if not reserved else nullcontext():
+        table.add_vector("a", [1, 0])
+        table.add_vector("b", [1, 1])
     assert table.add_vector("a", [0, 1]) == 0
     assert table["a"].tolist() == [0, 1] and keys_of(table.most_similar("a")) == ["b"]
 

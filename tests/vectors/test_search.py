@@ -219,7 +219,7 @@ def test_a_batch_by_dot_product_leaves_out_each_querys_rows():
     rows = np.flatnonzero(generator.random(900) < 0.7)
     seen = [set(generator.choice(900, count).tolist()) for count in (0, 1, 50, 700, 300)]
     asked = zip(queries, seen, strict=True)
-    found = search.batch_neighbours(range(900), matrix, Scope(rows), asked, 7, np.zeros(900))
+    found = search.batch_neighbours(range(900), matrix, Scope(rows), asked, 7)
     for answer, query, own in zip(found, queries, seen, strict=True):
         best = [row for row in rows[np.argsort(-matrix[rows] @ query)] if row not in own][:7]
         assert_array_equal(keys_of(answer), best)

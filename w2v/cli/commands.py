@@ -137,7 +137,13 @@ def _add_training(parser: Parser, single_run: bool) -> None:
         parser.add_argument("--classes", type=positive, help=about)
     add_settings(parser.add_argument_group("reading text"), "input")
     _add_tables(parser, "a column that tags each document; may be repeated", events=True)
-    add_settings(parser.add_argument_group("model"), "model")
+    group = parser.add_argument_group("model")
+    about = (
+        "auto chooses the settings marked * from the kind and size of the data, and says what it "
+        "chose; gensim takes the defaults shown (default: auto)"
+    )
+    group.add_argument("--defaults", choices=["auto", "gensim"], help=about)
+    add_settings(group, "model")
 
     group = parser.add_argument_group("vocabulary")
     add_settings(group, "vocabulary")
@@ -194,13 +200,13 @@ def _add_training(parser: Parser, single_run: bool) -> None:
 def _train(parser: Parser) -> None:
     """Learn vectors from text that has one sentence or document on each line, with
     white space between its words; or from a table, a log of events, a folder or
-    a graph.
+    a graph. The settings that you leave out are chosen to suit the data.
 
     examples:
       w2v train corpus.txt -o model.w2v
-      w2v train books/ --lower --tokenize --sg --vector-size 300 -o vectors.bin
+      w2v train books/ --lower --tokenize --vector-size 300 -o vectors.bin
       zcat dump.gz | w2v train - -o model.w2v
-      w2v train corpus.txt --fasttext --sg -o model.w2v
+      w2v train corpus.txt --fasttext -o model.w2v
       w2v train reviews.txt --doc2vec -o reviews.w2v
       w2v train reviews.csv --column text --doc2vec --tag id -o reviews.w2v
       w2v train log.parquet --by user --column item --order time -o items.w2v
@@ -220,11 +226,11 @@ def _train(parser: Parser) -> None:
 
 @_command("search for good settings", "CORPUS... --validation FILE --seconds N -o OUTPUT [options]")
 def _tune(parser: Parser) -> None:
-    """Train with many settings, starting from the defaults. Write the model that
-    scores best, and print the command that trains it again. The architecture,
-    --alpha, --window, --sample, --negative, --ns-exponent, --epochs and, for a
-    graph, --p and --q are searched unless you give them. Ctrl-C ends the search
-    with the best so far.
+    """Train with the settings that `w2v train` chooses, and with many near them.
+    Write the best model if it beats the first by more than noise, or else the
+    first, and print the command that trains it again. The architecture, --alpha,
+    --window, --sample, --negative, --ns-exponent, --epochs and, for a graph, --p
+    and --q are searched unless you give them. Ctrl-C ends the search early.
 
     examples:
       w2v tune corpus.txt --validation pairs.tsv --seconds 300 -o model.w2v

@@ -19,6 +19,7 @@ from w2v.cli.inputs import kind_of, vectors_of
 from w2v.corpus.text_files import files_in
 from w2v.models.fasttext import save_facebook_model
 from w2v.vectors.export import export
+from w2v.vectors.word2vec.writer import labels_of
 
 _WHOLE = ("native", "gensim", "fasttext")
 _WITH_NGRAMS = (*_WHOLE, "vectors")
@@ -54,6 +55,13 @@ class ModelOutput:
             raise UserError("writing gensim's format needs gensim: pip install gensim")
         if name == "-" and self.format not in ("text", "glove", "csv") and sys.stdout.isatty():
             raise UserError(f"the {self.format} format is not text; redirect it to a file")
+
+    def check_keys(self, model: Any) -> None:
+        """Raise now any error that the keys of a model that is about to be trained would cause."""
+        if self.format not in _WHOLE or self._options.vectors:
+            keys = vectors_of(model, self._options, default="documents").index_to_key
+            if self.format in ("binary", "text", "glove"):
+                labels_of(list(map(str, keys)), binary=self.format == "binary")
 
     def write(self, model: Any) -> str:
         """Write a model, or as much of it as the format holds, and say what was written."""

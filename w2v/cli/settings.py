@@ -6,6 +6,7 @@ from typing import Any
 from w2v.cli.arguments import byte_count, encoding_name, error_handler, positive
 from w2v.training import config
 from w2v.training.config import Setting
+from w2v.training.defaults import CHOSEN
 
 #: Doc2Vec's arguments that are not fields of Config.
 _DOC2VEC = {
@@ -39,6 +40,7 @@ def add_settings(parser: Any, *wanted: str) -> None:
                 how = {"action": BooleanOptionalAction, "help": setting.help}
             if setting.default:
                 how["help"] += f" (default: {'on' if setting.kind is bool else setting.default})"
+            how["help"] += " *" * (name in CHOSEN)
             flags = ["--" + name.replace("_", "-"), *_ALIASES.get(name, [])]
             parser.add_argument(*flags, **how | _OVERRIDES.get(name, {}))
 

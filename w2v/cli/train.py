@@ -3,8 +3,8 @@
 import signal
 import threading
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from time import monotonic
 from typing import Any
 
@@ -18,6 +18,7 @@ from w2v.cli.outputs import ModelOutput, check_outputs
 from w2v.cli.readers import reader_of, walk_settings
 from w2v.cli.settings import given_settings
 from w2v.corpus.readers import Word2VecCText
+from w2v.models.automatic import with_defaults
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.fasttext import NGRAM_SETTINGS
 from w2v.training.checkpoint import best_epoch
@@ -35,9 +36,10 @@ def train(options: Namespace) -> int:
     corpus, given = read_inputs(options)
 
     settings = {"compute_loss": True, "progress": not options.quiet, "comm": comm}
+    settings = with_defaults(kind, corpus[0], settings | given, options.defaults)
     stop = _Stop(saves=options.checkpoint is not None)
     with stop.on_signals():
-        model = _fit(kind, corpus, settings | given, stop, options)
+        model = _fit(kind, corpus, settings, [_Start(output, options), stop], options)
         if model._cut_short:
             options.abort_job = None  # All ranks stop together.
             if writes:
@@ -53,6 +55,7 @@ def prepare(options: Namespace) -> Any:
     options.doc2vec |= bool(options.tag or options.files or given_settings(options, "documents"))
     options.fasttext |= bool(given_settings(options, "subwords"))
     options.graph = bool(walk_settings(options))
+    options.defaults = options.defaults or ("gensim" if options.classic else "auto")
     _check_flags(options)
     inputs = [*options.corpus, *filter(None, [options.validation, options.init])]
     sources(inputs, announce=False)  # A missing one is named before any is read.
@@ -83,7 +86,8 @@ def _check_flags(options: Namespace) -> None:
         raise UserError("--format fasttext needs a model with n-grams: add --fasttext")
     if options.doc2vec and options.sg is not None:
         raise UserError("--sg is for words; for documents, its counterpart is --dbow --dbow-words")
-    if options.dbow_words and options.dm is not False:
+    is_dm = options.defaults == "gensim" if options.dm is None else options.dm
+    if options.dbow_words and is_dm:
         raise UserError("--dbow-words has no effect without --dbow")
     if options.output is None and not options.save_vocab:
         raise UserError("say where to write the model, as in -o model.w2v")
@@ -109,10 +113,10 @@ def _corpus(options: Namespace) -> tuple[Any, ...]:
 
 
 def _fit(
-    kind: Any, corpus: tuple[Any, ...], settings: dict[str, Any], stop: "_Stop", options: Namespace
+    kind: Any, corpus: tuple[Any, ...], settings: dict[str, Any], callbacks: list[Any], options: Namespace
 ) -> Any:
     if options.output is not None and not options.read_vocab:
-        return kind(*corpus, **settings, callbacks=[stop])  # It reads the corpus once.
+        return kind(*corpus, **settings, callbacks=callbacks)  # It reads the corpus once.
     model = kind(**settings)
     if options.read_vocab:
         counts = word_lists.read_counts(options.read_vocab, options)
@@ -122,7 +126,7 @@ def _fit(
         model.build_vocab(*corpus)
     if options.output is not None:
         words = model.corpus_total_words
-        model.train(*corpus, total_words=words, epochs=model.epochs, callbacks=[stop])
+        model.train(*corpus, total_words=words, epochs=model.epochs, callbacks=callbacks)
     return model
 
 
@@ -177,12 +181,55 @@ def _write(model: Any, output: ModelOutput | None, options: Namespace, started: 
                 "vector_size": model.vector_size,
                 "corpus_words": model.corpus_total_words,
                 "epochs": model.epochs,
+                "chosen_settings": dict(model.chosen_settings),
                 "loss": model.loss_history,
                 "validation": scores,
                 "kept_epoch": kept or None,
                 "seconds": round(seconds, 3),
             }
         )
+
+
+def as_flags(settings: Mapping[str, Any]) -> list[str]:
+    """Return the flags that give these settings."""
+    flags = []
+    for name, value in settings.items():
+        flag = name.replace("_", "-")
+        if name in ("sg", "dm", "dbow_words", "shared_negatives"):
+            flags += [f"--{flag}" if value else "--dbow" if name == "dm" else f"--no-{flag}"]
+        else:
+            flags += [f"--{flag}={value}"] if value < 0 else [f"--{flag}", str(value)]
+    return flags
+
+
+@contextmanager
+def handling(signals: Iterable[int], handler: Callable[[int, Any], Any]) -> Iterator[None]:
+    """Handle these signals meanwhile, except those that the process was told to ignore."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    previous = {
+        number: signal.signal(number, handler)
+        for number in signals
+        if on_main_thread and signal.getsignal(number) not in (signal.SIG_IGN, None)
+    }
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
+
+
+class _Start(CallbackAny2Vec):
+    """Acts between counting and training, when the settings and the keys are first known."""
+
+    def __init__(self, output: ModelOutput | None, options: Namespace) -> None:
+        self._output, self._options = output, options
+
+    def on_train_begin(self, model: Any) -> None:
+        if self._output:
+            self._output.check_keys(model)
+        if model.chosen_settings:
+            flags = " ".join(as_flags(model.chosen_settings))
+            note(self._options, f"For {model.corpus_total_words:,} tokens, chose {flags}")
 
 
 class _Stop(CallbackAny2Vec):
@@ -200,19 +247,8 @@ class _Stop(CallbackAny2Vec):
     def on_train_begin(self, model: Any) -> None:
         self._model = model
 
-    @contextmanager
-    def on_signals(self) -> Iterator[None]:
-        on_main_thread = threading.current_thread() is threading.main_thread()
-        previous = {
-            number: signal.signal(number, self._handle)
-            for number in self._signals
-            if on_main_thread and signal.getsignal(number) not in (signal.SIG_IGN, None)
-        }
-        try:
-            yield
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
+    def on_signals(self) -> AbstractContextManager[None]:
+        return handling(self._signals, self._handle)
 
     def _handle(self, number: int, _: object) -> None:
         if number == signal.SIGINT and (self._asked or self._model is None):

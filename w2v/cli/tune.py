@@ -1,6 +1,7 @@
 """`w2v tune`."""
 
 import shlex
+import signal
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from time import monotonic
@@ -9,7 +10,8 @@ from typing import Any
 import w2v
 from w2v._io.opening import is_url, name_of
 from w2v.cli.console import UserError, note, print_json, printable, say
-from w2v.cli.train import plan_output, prepare, read_inputs
+from w2v.cli.train import as_flags, handling, plan_output, prepare, read_inputs
+from w2v.tuning.search import Tuned
 
 
 def tune(options: Namespace) -> int:
@@ -24,10 +26,11 @@ def tune(options: Namespace) -> int:
         fixed["corpus_file"] = files[0]
     if (seconds := options.seconds - (monotonic() - started)) <= 0:
         raise UserError("--seconds is too few: reading the inputs took them all")
-    result = w2v.tune(kind, corpus, seconds=seconds, progress=not options.quiet, **fixed)
+    fixed |= {"defaults": options.defaults, "progress": not options.quiet}
+    with handling([signal.SIGTERM], signal.default_int_handler):  # It ends a search as Ctrl-C does.
+        result = w2v.tune(kind, corpus, seconds=seconds, **fixed)
     note(options, output.write(result.model))
-    scores = f"scores {result.score:.4f}, and {result.held_out_score:.4f} on the quarter held out"
-    note(options, f"The best of {len(result.trials)} trials {scores}. To train it again:")
+    note(options, f"{_verdict(result)} To train it again:")
     line = _train_line(options.command_line, result.settings)
     if options.json:
         found = {name: getattr(result, name) for name in ("settings", "score", "held_out_score")}
@@ -40,6 +43,20 @@ def tune(options: Namespace) -> int:
     return 0
 
 
+def _verdict(result: Tuned) -> str:
+    first, best, count = result.trials[0], result.best, len(result.trials)
+    held_out = f"{best.held_out_score:.4f} on the quarter held out"
+    if best is first:
+        return f"Of {count} trials the first is the best, with {held_out}."
+    verdict = f"The best of {count} trials scores {held_out}"
+    if first.held_out_score is None:
+        return f"{verdict}, and the first failed."
+    verdict += f", and the first {first.held_out_score:.4f}."
+    if result.settings != best.settings:
+        verdict += " That is no gain beyond the noise, so the first is kept."
+    return verdict
+
+
 def _train_line(words: list[str], settings: dict[str, Any]) -> str:
     """Return the user's own words, with the winner's flags in place of the search's."""
     own = ArgumentParser(add_help=False, allow_abbrev=False)
@@ -49,15 +66,8 @@ def _train_line(words: list[str], settings: dict[str, Any]) -> str:
         own.add_argument(flag, action="store_true")
     end = words.index("--") if "--" in words else len(words)
     kept = own.parse_known_args(words[:end])[1]
-    flags = [word for setting in settings.items() for word in _as_flags(*setting)]
+    flags = as_flags(settings)
     return shlex.join(map(_without_secrets, ["w2v", "train", *kept, *flags, *words[end:]]))
-
-
-def _as_flags(name: str, value: Any) -> list[str]:
-    flag = name.replace("_", "-")
-    if name in ("sg", "dm", "dbow_words"):
-        return [f"--{flag}" if value else "--dbow" if name == "dm" else f"--no-{flag}"]
-    return [f"--{flag}={value}"] if value < 0 else [f"--{flag}", str(value)]
 
 
 def _without_secrets(word: str) -> str:

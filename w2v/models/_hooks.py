@@ -91,15 +91,23 @@ class ModelHooks(Hooks):
         self._model._do_train_job(texts, rate, trainer)
 
 
+def read_checkpoint(path: Any) -> Any:
+    """Load a checkpoint to look at its settings and position, without its weights if possible."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The user's own attributes are of no interest here.
+        try:
+            return SaveLoad.load(path, mmap="r")
+        except OSError:  # A compressed or remote file cannot be mapped.
+            return SaveLoad.load(path)
+
+
 def check_replaceable(path: Any) -> None:
     """Refuse to start a new checkpoint over any file but an empty one, or a finished run's."""
     try:
         with open_binary(path) as file:
             if not file.read(1):
                 return
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Its attributes are of no interest here.
-            state = getattr(SaveLoad.load(path, mmap="r"), "checkpoint_state", None)
+        state = getattr(read_checkpoint(path), "checkpoint_state", None)
     except FileNotFoundError:
         return
     except ValueError:

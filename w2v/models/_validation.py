@@ -3,6 +3,7 @@
 import hashlib
 import numbers
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
@@ -12,11 +13,12 @@ import numpy as np
 from w2v._io.opening import is_path
 from w2v._system.messages import Advice
 from w2v.vectors import next_item
-from w2v.vectors.histories import check_held_out, listed
+from w2v.vectors.histories import Histories
 from w2v.vectors.word_tests import WordTest
 
 _TOPN = 10
 _HELD_OUT = 4  # one item in so many
+_FOLDS = 10
 
 
 class Validation:
@@ -45,6 +47,19 @@ class Validation:
     def split(self) -> tuple["Validation", "Validation | None"]:
         """Return a part to choose settings by, and a part to judge the choice, if it has parts."""
         return self, None
+
+    def folds(self, model: Any) -> list["Validation"]:
+        """Return parts that the model can be scored on, whose spread shows the score's noise."""
+        usable = []
+        for fold in map(self._fold, range(_FOLDS)):
+            if fold is not None:
+                with suppress(ValueError):
+                    fold.check(model)
+                    usable.append(fold)
+        return usable or ([self] if self._fold(0) else [])
+
+    def _fold(self, number: int) -> "Validation | None":
+        return None
 
 
 @dataclass
@@ -82,32 +97,41 @@ class _WordTests(Validation):
         halves = [[replace(test, items=part) for part in _parts(test.items)] for test in self.tests]
         return _WordTests([half[0] for half in halves]), _WordTests([half[1] for half in halves])
 
+    def _fold(self, number: int) -> Validation:
+        return _WordTests([replace(test, items=test.items[number::_FOLDS]) for test in self.tests])
+
 
 @dataclass
 class _Histories(Validation):
-    histories: list[Any]
-    methods: tuple[str, ...] = ("model",)
+    histories: Histories
+    with_cosine: bool = False
 
     def __call__(self, model: Any) -> float:
-        encoded = model._encode_histories(self.histories)
         recommender = model._recommender()
-        return fmean(next_item.hit_rate(recommender, encoded, _TOPN, m) for m in self.methods)
+        encoded = recommender.encode_test(self.histories.held_out(model._trained_histories))
+        scorers = [recommender.probabilities, *[recommender.cosines] * self.with_cosine]
+        size = len(recommender.keys)
+        return fmean(next_item.measure(f, encoded, size, _TOPN)["hit_rate"] for f in scorers)
 
     def _contents(self) -> object:
-        return [list(map(str, history)) for history in self.histories]
+        return self.histories.hashes().tolist()
 
     def for_search(self) -> Validation:
         # Settings that recommend equally well can differ twofold in the quality of similar items.
-        return replace(self, methods=("model", "cosine"))
+        return replace(self, with_cosine=True)
 
     def check(self, model: Any) -> None:
-        model._recommender()
-        next_item.split_last(model._encode_histories(self.histories))
-        check_held_out(self.histories, model._trained_histories)
+        model._recommender().encode_test(self.histories.held_out(model._trained_histories))
 
     def split(self) -> tuple[Validation, Validation]:
-        searched, held_out = _parts(self.histories)
-        return replace(self, histories=searched), replace(self, histories=held_out)
+        searched, held_out = _parts(list(range(len(self.histories))))
+        return self._of(searched), self._of(held_out)
+
+    def _fold(self, number: int) -> Validation:
+        return self._of(range(number, len(self.histories), _FOLDS))
+
+    def _of(self, chosen: Iterable[int]) -> Validation:
+        return replace(self, histories=self.histories.take(np.fromiter(chosen, np.intp)))
 
 
 def as_validation(given: Any, encoding: str = "utf-8", errors: str = "strict") -> Validation | None:
@@ -121,12 +145,12 @@ def as_validation(given: Any, encoding: str = "utf-8", errors: str = "strict") -
     if not isinstance(given, Iterable):
         cause = f"must be a test file, histories or a function of the model, not {given!r:.60}."
         raise TypeError(Advice(cause, setting="validation"))
-    items = given.histories() if hasattr(given, "histories") else list(given)
-    if not items:
+    items = given if hasattr(given, "histories") else list(given)
+    if not len(items):
         raise ValueError(Advice("is empty.", setting="validation"))
-    if all(map(_is_file, items)):
+    if isinstance(items, list) and all(map(_is_file, items)):
         return _WordTests([WordTest.read(file, encoding, errors) for file in items])
-    return _Histories(listed(items))
+    return _Histories(Histories.of(items))
 
 
 def _is_file(value: Any) -> bool:

@@ -50,8 +50,11 @@ class Pretrained(NamedTuple):
 
     def copy_into(
         self, vector_sets: list[KeyedVectors], outputs: dict[str, np.ndarray], freeze: bool
-    ) -> None:
-        """Overwrite a new model's words, its named documents and its output weights, by name."""
+    ) -> np.ndarray:
+        """Overwrite a new model's words, its named documents and its output weights, by name.
+
+        Return the new row of each word, or -1.
+        """
         wv, *documents = vector_sets
         rows = wv._start_from(self.wv, freeze)
         if not (wv.expandos["count"][rows[rows >= 0]].any() or getattr(wv, "bucket", 0)):
@@ -69,3 +72,4 @@ class Pretrained(NamedTuple):
             elif "point" in self.wv.expandos and (rows >= 0).all():
                 adopt_tree(wv, self.wv)
                 weights[: len(trained)] = trained
+        return rows

@@ -13,7 +13,7 @@ from w2v.models.word2vec import Word2Vec
 
 __all__ = ["Node2Vec", "Walks"]
 
-_WALK_DEFAULTS = {
+WALK_DEFAULTS = {
     name: parameter.default
     for name, parameter in signature(Walks).parameters.items()
     if name not in ("graph", "seed", "encoding", "errors")  # The model has the last three too.
@@ -72,7 +72,7 @@ class Node2Vec(Word2Vec):
     ) -> None:
         kwargs |= {"walk_length": walk_length, "num_walks": num_walks, "p": p, "q": q}
         kwargs = {"sg": 1, "min_count": 1, "directed": directed, **kwargs}
-        for name, default in _WALK_DEFAULTS.items():
+        for name, default in WALK_DEFAULTS.items():
             setattr(self, name, kwargs.pop(name, default))
         if isinstance(graph, Walks):
             self._take_settings(graph)
@@ -137,7 +137,7 @@ class Node2Vec(Word2Vec):
         return Walks(graph, **self._walk_settings(), encoding=self.encoding, errors=self.errors)
 
     def _walk_settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _WALK_DEFAULTS}
+        return {name: getattr(self, name) for name in WALK_DEFAULTS}
 
     def _walks_like(self, walks: Walks) -> Walks:
         """Return walks over the same graph, which is not read again, with this model's p and q."""
@@ -146,7 +146,7 @@ class Node2Vec(Word2Vec):
         return own
 
     def _take_settings(self, walks: Walks) -> None:
-        for name, default in _WALK_DEFAULTS.items():
+        for name, default in WALK_DEFAULTS.items():
             value, own = getattr(self, name), walks._settings()[name]
             if value is not own and np.any(value != default) and np.any(value != own):
                 cause = "is a setting of the walks, so give it to Walks."

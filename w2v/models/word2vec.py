@@ -4,7 +4,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -43,14 +43,16 @@ from w2v.storage.saveload import SaveLoad
 from w2v.training.architecture import Architecture
 from w2v.training.checkpoint import Position, RunIdentity, check_ranks_agree, vocabulary_digest
 from w2v.training.config import CALL_SETTINGS, SETTINGS, Config, Schedule, converted, setting_names
+from w2v.training.defaults import UPDATE_RATE, Size
 from w2v.training.driver import BatchTrainer
 from w2v.training.inference import likeliest_words, score_texts
 from w2v.training.network import NODES, TARGETS, WORDS, Network
 from w2v.training.run import Run
 from w2v.training.team import Totals
 from w2v.utils import call_on_class_only
-from w2v.vectors import histories as item_histories
 from w2v.vectors import next_item
+from w2v.vectors.cooccurrence import Cooccurrence
+from w2v.vectors.histories import Histories
 from w2v.vocab import words
 from w2v.vocab.sampling import cumulative_noise
 from w2v.vocab.selection import select
@@ -150,14 +152,18 @@ class Word2Vec(SaveLoad):
     _tagged: ClassVar[bool] = False
     _transient: tuple[str, ...] = ("_call", "_corpora", "_tables")
     _transient += ("_cut_short", "_has_callbacks", "_lock", "_stop_requested")
-    _transient += ("_later_trim_rule", "_later_callbacks", "_first_new_word")
+    _transient += ("_later_trim_rule", "_later_callbacks", "_first_new_word", "_default_rule")
     _call: Mapping[str, Any] = {}  # the settings that belong to this process
     _has_callbacks = _stop_requested = False
     _later_trim_rule: TrimRule | None = None
     _later_callbacks: Iterable[Any] = ()
+    # `w2v.train` gives this function, which chooses the settings that were left out.
+    _default_rule: Callable[[Size], dict[str, Any]] | None = None
     _first_new_word: int | None = None  # Rows from here on have not been through a run yet.
     _started_from: Mapping[str, Any] = {"init": None, "freeze": False}
-    _trained_histories: np.ndarray | None = None  # a sample of the logs that it was trained on
+    # A model that was trained on `Events` keeps its histories' hashes, and a `Cooccurrence`.
+    _trained_histories: np.ndarray | None = None
+    _cooccurrence: dict[str, Any] | None = None
     _cut_short = False  # The latest run was stopped by request, and so may be resumed.
 
     wv: KeyedVectors
@@ -173,6 +179,8 @@ class Word2Vec(SaveLoad):
     min_alpha: float
     corpus_total_words = 0
     stopped_early = False
+    chosen_settings: Mapping[str, Any] = {}
+    """The settings that `w2v.train` chose, if it made this model."""
 
     if TYPE_CHECKING:  # Each setting of `Config` is an attribute too.
 
@@ -230,6 +238,8 @@ class Word2Vec(SaveLoad):
         freeze: bool = False,
         **settings: Any,
     ) -> None:
+        if rule := settings.pop("_default_rule", None):
+            self._default_rule = rule
         if unknown := sorted(settings.keys() - setting_names(self._tagged)):
             raise TypeError(f"{type(self).__name__} has no argument {unknown[0]!r}.")
         given = converted({**locals(), **settings})
@@ -468,6 +478,7 @@ class Word2Vec(SaveLoad):
         sample: float | None = None,
         dry_run: bool = False,
     ) -> dict[str, int]:
+        self._choose_settings(counts)
         min_count = self.min_count if min_count is None else min_count
         sample = (self.sample or 0) if sample is None else sample
         real_number("sample", sample, 0)
@@ -494,6 +505,17 @@ class Word2Vec(SaveLoad):
         if self.negative:
             self.make_cum_table()
         return selection.report()
+
+    def _choose_settings(self, counts: Counts) -> None:
+        if rule := vars(self).pop("_default_rule", None):
+            tokens, pretrained = int(counts.counts.sum()), self._pretrained()
+            is_update = pretrained is not None and _is_update(pretrained.model, tokens)
+            size = Size(tokens, counts.text_count, int((counts.counts == 1).sum()), is_update)
+            self.chosen_settings = rule(size)
+            for name, value in self.chosen_settings.items():
+                setattr(self, *(("sg", int(not value)) if name == "dm" else (name, value)))
+            self.min_alpha_yet_reached = float(self.alpha)
+            self.add_lifecycle_event("chose_settings", msg=f"chose {self.chosen_settings}")
 
     def _complete_vocabulary(self) -> None:
         """Make what is missing because an objective was switched on, or `wv` given more keys."""
@@ -527,7 +549,10 @@ class Word2Vec(SaveLoad):
         self.update_weights() if update else self.init_weights()
         if pretrained := self._pretrained():
             outputs = {name: getattr(self, name) for name in self._outputs().values()}
-            pretrained.copy_into(self._vector_sets(), outputs, self._call["freeze"])
+            rows = pretrained.copy_into(self._vector_sets(), outputs, self._call["freeze"])
+            if counted := getattr(pretrained.model, "_cooccurrence", None):
+                self._cooccurrence = Cooccurrence(**counted).moved(rows, len(self.wv))._asdict()
+                self._trained_histories = pretrained.model._trained_histories
             self._started_from = {"init": pretrained.digest(), "freeze": self._call["freeze"]}
             self._call = {**self._call, "init": None, "freeze": False}
 
@@ -538,7 +563,8 @@ class Word2Vec(SaveLoad):
             MemoryError: The weights would not fit.
         """
         self._resize_weights(0)
-        vars(self).pop("_trained_histories", None)
+        for name in "_trained_histories", "_cooccurrence":
+            vars(self).pop(name, None)
 
     def update_weights(self) -> None:
         """Give initial weights to the words that have none yet.
@@ -625,7 +651,8 @@ class Word2Vec(SaveLoad):
             total_examples: The number of texts, which paces the learning rate of an iterable.
             total_words: Instead, the number of tokens. One of the two is required.
             epochs: Required. It replaces the model's.
-            start_alpha: Replaces the model's `alpha`.
+            start_alpha: Replaces the model's `alpha`. Without it, `Events` that are added to a
+                model of a longer log are trained at a low rate, so that the old ones are kept.
             end_alpha: Replaces the model's `min_alpha`.
             word_count: Has no effect.
             queue_factor: Used if it is more than the model's.
@@ -663,15 +690,16 @@ class Word2Vec(SaveLoad):
             _check_length(total_examples, total_words, epochs)
             end_alpha = self.min_alpha if end_alpha is None else end_alpha
             schedule = Schedule(start_alpha or self.alpha, end_alpha, epochs)  # type: ignore[arg-type]
+            log = Histories.of(corpus_iterable) if hasattr(corpus_iterable, "histories") else None
+            if log and not start_alpha and _is_update(self, len(log.ids)):
+                schedule = replace(schedule, alpha=min(self.alpha, UPDATE_RATE / schedule.epochs))
             self._check_run(config)
             self.alpha, self.min_alpha, self.epochs = astuple(schedule)
             wants_loss = self.compute_loss or compute_loss or config.progress
             self.compute_loss = options.cluster.any(bool(wants_loss))[0]
             self._complete_vocabulary()
-            if hasattr(corpus_iterable, "histories"):
-                log = item_histories.listed(corpus_iterable)
-                self._trained_histories = item_histories.sample_of(log, self._trained_histories)
-                del log
+            if log:
+                self._record_log(log)
             if validation := self._validation(config):
                 validation.check(self)
                 call["validation"] = validation
@@ -691,6 +719,14 @@ class Word2Vec(SaveLoad):
         for callback in callbacks:
             callback.on_train_end(self)
         return counts
+
+    def _record_log(self, log: Histories) -> None:
+        self._trained_histories = log.recorded(self._trained_histories)
+        rows = log.rows(self.wv.key_to_index, self.wv.index_to_key)
+        counted = Cooccurrence.of(rows, log.offsets, len(self.wv), log.ordered)
+        if self._cooccurrence is not None:
+            counted = counted.plus(Cooccurrence(**self._cooccurrence))
+        self._cooccurrence = counted._asdict()
 
     def _check_keywords(self, keywords: Mapping[str, Any], lacks_corpus: bool) -> None:
         """gensim ignores unknown keywords, so programs pass some. Only harmless ones may stay."""
@@ -866,7 +902,10 @@ class Word2Vec(SaveLoad):
         exclude_seen: bool = True,
         among: Any = None,
     ) -> list[list[tuple[Any, float]]]:
-        """Predict what comes next after each history, by the output weights.
+        """Predict what comes next after each history.
+
+        It goes by the vectors and, if the model was trained on `Events`, by weighted counts of
+        the items that came together there.
 
         Args:
             histories: Lists of items, oldest first, or `Events`. Unknown items are passed over.
@@ -875,8 +914,8 @@ class Word2Vec(SaveLoad):
             among: Give only these: keys, or a mask with True or False for each row of `wv`.
 
         Returns:
-            For each history, (key, score) pairs, best first. A score is a log-likelihood, less a
-            constant. A history with no known item gets an empty list, and a warning.
+            For each history, (key, score) pairs, best first. A score is the logarithm of a
+            probability. A history with no known item gets an empty list, and a warning.
 
         Raises:
             RuntimeError: The model has no negative sampling, or needs tags to predict.
@@ -890,39 +929,40 @@ class Word2Vec(SaveLoad):
             ['milk']
         """
         recommender, scope = self._recommender(), self.wv._scope(among)
-        encoded = self._encode_histories(item_histories.listed(histories))
+        encoded = recommender.encode(Histories.of(histories))
         if unknown := sum(history.max(initial=-1) < 0 for history in encoded):
             warn(f"{unknown:,} of {len(encoded):,} histories have no known item, and get nothing.")
-        topn = whole_number("topn", topn, 1)
-        return recommender.recommend(self.wv.index_to_key, encoded, topn, scope, exclude_seen)
+        return recommender.recommend(encoded, whole_number("topn", topn, 1), scope, exclude_seen)
 
     def evaluate_next_item(
-        self, histories: Iterable[Iterable[Any]], topn: int = 10
+        self, histories: Iterable[Iterable[Any]], topn: int = 10, *, exclude_seen: bool = True
     ) -> dict[str, dict[str, float]]:
-        """Predict each history's last item from the rest. Train without those last items.
+        """Predict each history's last item from the rest.
+
+        Train on `events.without_last()` or `events.before(time)`, and pass the whole `events`.
 
         Args:
-            histories: As for `recommend`. One whose last item is unknown, or came earlier in it,
-                is a miss. Those of a single item are left out.
+            histories: As for `recommend`. One whose last item is unknown is a miss. Those of a
+                single item are left out, and so are those of `Events` that were trained on whole.
             topn: How many guesses each gets.
+            exclude_seen: Guess no item that the history has, so that a repeat is a miss. False
+                scores repeats too.
 
         Returns:
-            The "hit_rate", "ndcg" and "coverage" (the share of items ever recommended) of "model",
+            The "hit_rate", "ndcg" and "coverage" (the share of items ever guessed) of "model",
             which is `recommend`; of "cosine" to the latest item; of the most "popular" items; and
-            of "cooccurrence" with the latest item, within three places in these histories.
+            of "cooccurrence", the weighted counts of the items that come near the latest ten.
 
         Raises:
-            ValueError: No history ends in a known item, or the model was trained on this log
-                with its last items.
+            ValueError: No history ends in a known item, or the model was trained on these
+                histories with their last items.
             RuntimeError: As for `recommend`.
         """
-        listed = item_histories.listed(histories)
-        item_histories.check_held_out(listed, self._trained_histories)
-        encoded = self._encode_histories(listed)
-        return next_item.evaluate(self._recommender(), encoded, whole_number("topn", topn, 1))
-
-    def _encode_histories(self, histories: list[Any]) -> list[item_histories.History]:
-        return item_histories.encode(histories, self.wv.key_to_index, self.wv.index_to_key)
+        recommender, given = self._recommender(), Histories.of(histories)
+        test = given.held_out(self._trained_histories)
+        logger.info("scoring the last items of %d of %d histories", len(test), len(given))
+        topn = whole_number("topn", topn, 1)
+        return next_item.evaluate(recommender, given, test, topn, exclude_seen)
 
     def _recommender(self) -> next_item.Recommender:
         self._check_vocabulary()
@@ -931,8 +971,20 @@ class Word2Vec(SaveLoad):
             raise RuntimeError(Advice(cause, "Train with {negative=5}."))
         self._check_predicts_from_words("recommend")
         self._complete_vocabulary()
-        weights = self.wv.vectors, self.syn1neg, self.wv.expandos["count"]
-        return next_item.Recommender(*weights, self.ns_exponent, self.window, self.shrink_windows)
+        counts, counted = self.wv.expandos["count"], None
+        if self._cooccurrence is not None:
+            counted = Cooccurrence(**self._cooccurrence).lengthened(len(self.wv))
+            counts = np.maximum(counts, counted.counts)  # Those of `init` are in the second alone.
+        return next_item.Recommender(
+            keys=self.wv.index_to_key,
+            key_to_index=self.wv.key_to_index,
+            inputs=self.wv.vectors,
+            outputs=self.syn1neg,
+            counts=counts,
+            noise_exponent=self.ns_exponent,
+            skip_gram=bool(self.sg),
+            cooccurrence=counted,
+        )
 
     def _check_predicts_from_words(self, method: str) -> None:
         """Raise an error if the model's predictions need more than neighbouring words."""
@@ -1085,6 +1137,12 @@ class Word2Vec(SaveLoad):
 # A file may be older than a setting.
 for _name in set(setting_names(tagged=False)) - {"workers"}:
     setattr(Word2Vec, _name, SETTINGS[_name].default)
+
+
+def _is_update(model: Any, events: int) -> bool:
+    """Tell whether a model has been trained on a log of more than twice as many events."""
+    counted = getattr(model, "_cooccurrence", None)
+    return counted is not None and counted["counts"].sum() > 2 * events
 
 
 def _check_length(texts: int | None, words: int | None, epochs: int | None) -> None:

@@ -7,23 +7,26 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from statistics import fmean, stdev
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
-from w2v._io.opening import exists, is_path
 from w2v._system.checks import real_number
 from w2v._system.messages import Advice, warn
 from w2v.corpus.cache import SharedCorpusCache
 from w2v.corpus.graphs.walks import Walks
 from w2v.models._validation import Validation, as_validation
+from w2v.models.automatic import are_files, with_defaults
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.node2vec import Node2Vec
 from w2v.models.word2vec import Word2Vec
-from w2v.tuning.space import MOST_EPOCHS, Settings, Space
+from w2v.tuning.space import Settings, Space
 
 logger = logging.getLogger("w2v.tune")
 
 _LEAST_TRIALS = 6  # No trial is planned to take more than such a share of the time.
+_RANDOM_TRIALS = 4  # After these, Optuna chooses by the scores so far.
+_STANDARD_ERRORS = 2  # A winner must be better by this many.
 _CHECKS = 4  # A trial is compared with the others at each quarter of its run.
 _ONE_RUN_ONLY = ("checkpoint", "resume", "comm", "patience", "callbacks", "dv", "dv_mapfile")
 
@@ -33,10 +36,10 @@ class Trial:
     """One run of the search.
 
     Attributes:
-        settings: The searched settings that it had.
+        settings: Its settings, apart from the fixed ones.
         state: "complete"; "pruned" as hopeless; "failed" by diverging; or "stopped" for time.
         score: Its last score on the part of the validation that the search goes by.
-        held_out_score: Its score on the other part, if it was ever the best.
+        held_out_score: Its score on the other part, if it was the first or ever the best.
         seconds: How long it took.
     """
 
@@ -57,11 +60,13 @@ class Tuned:
     """What `tune` found.
 
     Attributes:
-        model: The best trial's model.
-        settings: The searched settings that gave it. With the fixed ones, they train it again.
-        score: Its score on the part of the validation that chose it, which flatters it.
+        model: The best trial's model, if that beats the first trial's on the held-out items by
+            more than their noise. Otherwise it is the first trial's.
+        settings: Its settings. With the fixed ones, they train it again.
+        score: Its score on the part of the validation that the search went by.
         held_out_score: Its score on a part that the search never saw; None if there is no such.
-        trials: Every trial, in order. The first has the default settings.
+        trials: Every trial, in order. The first has the settings that `w2v.train` chooses.
+        best: The trial with the highest score, whether or not its model is the one returned.
     """
 
     model: Any = field(repr=False)
@@ -69,6 +74,7 @@ class Tuned:
     score: float | None
     held_out_score: float | None
     trials: list[Trial] = field(repr=False)
+    best: Trial = field(repr=False)
 
 
 def tune(
@@ -79,9 +85,10 @@ def tune(
     seconds: float,
     test: Any = None,
     progress: bool = False,
+    defaults: str = "auto",
     **fixed: Any,
 ) -> Tuned:
-    """Search for the settings that score best, starting from the defaults. Needs the extra `tune`.
+    """Search for better settings than those that `w2v.train` chooses. Needs the extra `tune`.
 
     It searches the architecture, `alpha`, `window`, `sample`, `negative`, `ns_exponent`, `epochs`
     and, for a graph that is not `Walks` yet, `p` and `q`. Ctrl-C ends it with the best so far.
@@ -95,10 +102,12 @@ def tune(
         test: What to report `held_out_score` on instead, in the same forms. A function cannot be
             split, so it has a held-out score only by this.
         progress: Write a line for each trial on standard error.
+        defaults: "gensim" starts from the class's own defaults instead.
         **fixed: Arguments for every trial. These are not searched.
 
     Returns:
-        The best `model`, its `settings` and scores, and all `trials`.
+        A `model`, its `settings` and scores, and all `trials`. The first trial's model stays
+        unless the best one's is better on the held-out items by more than their noise.
 
     Raises:
         ImportError: Optuna is not installed.
@@ -121,7 +130,7 @@ def tune(
     with _optuna() as optuna:
         search = _Search(model_class, fixed, seconds, deadline)
         search.validate_by(validation, test)
-        search.open(corpus)
+        search.open(corpus, defaults)
         try:
             for trial in search.run(optuna):
                 logger.info(line := f"trial {len(search.trials)}: {trial}")
@@ -149,6 +158,25 @@ def _optuna() -> Iterator[Any]:
         optuna.logging.set_verbosity(verbosity)
 
 
+class _Finished(NamedTuple):
+    """A trial whose model is kept, with its score on each fold of the held-out items."""
+
+    trial: Trial
+    model: Word2Vec
+    fold_scores: list[float]
+
+    def beats(self, other: "_Finished") -> bool:
+        """Tell whether it is better on the held-out items by more than their noise."""
+        own, others = self.trial.held_out_score, other.trial.held_out_score
+        if own is None or others is None:  # The user's function is then the only judge.
+            return True
+        pairs = zip(self.fold_scores, other.fold_scores, strict=True)
+        gains = [a - b for a, b in pairs if math.isfinite(a - b)]
+        if len(gains) < 2:
+            return own > others and not self.fold_scores  # A function has no items to be noisy.
+        return own > others and fmean(gains) > _STANDARD_ERRORS * stdev(gains) / len(gains) ** 0.5
+
+
 class _Search:
     def __init__(
         self, kind: type[Word2Vec], fixed: Settings, seconds: float, deadline: float
@@ -163,7 +191,8 @@ class _Search:
         self._counts: Any = None
         self._pace = 0.0  # seconds for each unit of `Space.work`
         self.trials: list[Trial] = []
-        self.best: tuple[Trial, Word2Vec] | None = None
+        self.first: _Finished | None = None
+        self.best: _Finished | None = None
 
     def validate_by(self, validation: Any, test: Any) -> None:
         reading = self._template.encoding, self._template.errors
@@ -178,92 +207,66 @@ class _Search:
         if self._template._tagged and self._needs_words and not self._fixed.get("dbow_words", 1):
             self._fixed.setdefault("dm", 1)  # PV-DBOW alone would leave nothing to score.
 
-    def open(self, corpus: Any) -> None:
+    def open(self, corpus: Any, defaults: str) -> None:
         """Read a graph now, and anything else in the first trial."""
         if isinstance(template := self._template, Node2Vec):
             if isinstance(corpus, Walks):
                 template._take_settings(corpus)
                 self._fixed |= template._walk_settings()
             corpus = template._walks(corpus)
-        elif _are_files(corpus) and self._corpus_file is None:
+        elif are_files(corpus) and self._corpus_file is None:
             corpus, self._corpus_file = None, corpus
-        self._corpus, self._space = corpus, Space(template, self._fixed)
+        self._corpus = corpus
+        self._first_keywords = with_defaults(self._kind, corpus, self._fixed, defaults)
 
     def run(self, optuna: Any) -> Iterator[Trial]:
         """Yield each trial when it is over."""
-        starts = self._space.starts()
         study = optuna.create_study(
             direction="maximize",
-            sampler=optuna.samplers.TPESampler(n_startup_trials=len(starts) + 1, seed=1),
-            pruner=optuna.pruners.MedianPruner(n_startup_trials=len(starts), n_warmup_steps=2),
+            sampler=optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=1),
+            pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=2),
         )
-        for start in starts:
-            study.enqueue_trial({name: start[name] for name in start.keys() - {"epochs"}})
         states = optuna.trial.TrialState
         told = {"complete": states.COMPLETE, "pruned": states.PRUNED}
         with self._corpora.hold():
-            while not self.trials or (monotonic() < self._deadline and self._space.defaults):
-                asked = study.ask()
-                wanted = starts[asked.number].get("epochs") if asked.number < len(starts) else None
-                if (settings := self._choose(asked, wanted)) is None:
+            while not self.trials or (monotonic() < self._deadline and self._space.start):
+                started, asked = monotonic(), study.ask()
+                if not self.trials:
+                    model, settings = self._first_model()
+                elif (chosen := self._choose(asked)) is not None:
+                    model, settings = self._new_model(self._fixed | chosen), chosen
+                else:
                     study.tell(asked, state=states.FAIL)
                     if len(study.trials) > 2 * len(self.trials) + 10:
                         return  # Too little time is left for nearly any choice.
                     continue
-                trial = self._try(settings, asked)
+                self.trials.append(trial := Trial(settings))
+                try:
+                    self._train(trial, model, asked)
+                finally:
+                    vars(model).pop("_corpora", None)
+                    del model  # Otherwise it would hold its memory while the next is made.
+                    trial.seconds = monotonic() - started
                 score = trial.score if trial.state == "complete" else None
                 study.tell(asked, score, told.get(trial.state, states.FAIL))
                 yield trial
 
-    def _choose(self, asked: Any, epochs: int | None) -> Settings | None:
-        """Return the next settings, with as many epochs as there is time for, or else None."""
-        settings, least = self._space.suggest(asked), self._template.epochs
-        most = least if epochs is None else epochs
-        if self._pace:
-            epoch_seconds = self._pace * self._space.work(settings, self._counts)
-            left = self._deadline - monotonic()
-            if least * epoch_seconds > left:
-                return None
-            affordable = int(min(0.9 * left, self._seconds / _LEAST_TRIALS) / epoch_seconds)
-            most = max(least, min(affordable, epochs or MOST_EPOCHS))
-        if "epochs" in self._space.defaults:
-            settings["epochs"] = asked.suggest_int(
-                "epochs", most if epochs else least, most, log=True
-            )
-        is_dbow = self._template._tagged and not settings.get("dm", self._template.dm)
-        if is_dbow and self._needs_words and "dbow_words" not in self._fixed:
-            settings["dbow_words"] = 1
-        return settings
+    def _new_model(self, keywords: Settings) -> Word2Vec:
+        """Return a model with its vocabulary."""
+        model = self._kind(**keywords)
+        if not isinstance(model, Node2Vec):
+            vars(model)["_corpora"] = self._corpora
+        model.build_vocab(**self._data_for(model), trim_rule=self._trim_rule)
+        return model
 
-    def _try(self, settings: Settings, asked: Any) -> Trial:
-        self.trials.append(trial := Trial(settings))
-        started, model = monotonic(), self._kind(**self._fixed, **settings)
+    def _data_for(self, model: Word2Vec) -> dict[str, Any]:
         if isinstance(model, Node2Vec) and self._corpus is not None:
-            corpus = model._walks_like(self._corpus)
-        else:
-            corpus, vars(model)["_corpora"] = self._corpus, self._corpora
-        model.build_vocab(corpus, corpus_file=self._corpus_file, trim_rule=self._trim_rule)
-        if len(self.trials) == 1:
-            self._check_first(model)
-        judge = _Judge(self._validation, asked, trial, self._deadline)
-        training = monotonic()
-        try:
-            with judge.timer(model):
-                length = {"total_examples": model.corpus_count, "epochs": model.epochs}
-                model.train(corpus, corpus_file=self._corpus_file, callbacks=[judge], **length)
-        except FloatingPointError:
-            trial.state, trial.score = "failed", None
-        else:
-            if judge.epochs:
-                work = judge.epochs * self._space.work(settings, self._counts)
-                self._pace = (monotonic() - training) / work
-            self._finish(trial, model)
-        finally:
-            del model._corpora
-            trial.seconds = monotonic() - started
-        return trial
+            return {"corpus_iterable": model._walks_like(self._corpus)}
+        return {"corpus_iterable": self._corpus, "corpus_file": self._corpus_file}
 
-    def _check_first(self, model: Word2Vec) -> None:
+    def _first_model(self) -> tuple[Word2Vec, Settings]:
+        """Read the corpus, and return the model that the search starts from, and its settings."""
+        model = self._new_model(self._first_keywords)
         model._check_vocabulary()
         for given in filter(None, self._given):
             given.check(model)
@@ -273,10 +276,48 @@ class _Search:
         except ValueError:
             cause = "has too few items that the corpus knows to hold a quarter of them out."
             raise ValueError(Advice(cause, "Give it more.", "validation")) from None
-        self._counts = model.wv.expandos["count"]
         if monotonic() >= self._deadline:
             cause = f"is too few: reading the corpus took all {self._seconds:g} of them."
             raise TimeoutError(Advice(cause, setting="seconds"))
+        self._folds = self._test.folds(model) if self._test else []
+        self._counts, self._chosen = model.wv.expandos["count"], dict(model.chosen_settings)
+        self._space = Space(model, self._fixed)
+        return model, self._chosen | self._space.start
+
+    def _choose(self, asked: Any) -> Settings | None:
+        """Return the next settings, with as many epochs as there is time for, or else None."""
+        settings = self._chosen | self._space.suggest(asked)
+        least, most = self._space.epochs
+        if self._pace:
+            epoch_seconds = self._pace * self._space.work(settings, self._counts)
+            left = self._deadline - monotonic()
+            if least * epoch_seconds > left:
+                return None
+            affordable = int(min(0.9 * left, self._seconds / _LEAST_TRIALS) / epoch_seconds)
+            most = max(least, min(affordable, most))
+        if "epochs" in self._space.start:
+            settings["epochs"] = asked.suggest_int("epochs", least, most, log=True)
+        if self._template._tagged and "dbow_words" not in self._fixed:
+            if settings.get("dm", self._template.dm):
+                settings.pop("dbow_words", None)
+            elif self._needs_words:
+                settings["dbow_words"] = 1
+        return settings
+
+    def _train(self, trial: Trial, model: Word2Vec, asked: Any) -> None:
+        judge = _Judge(self._validation, asked, trial, self._deadline)
+        started = monotonic()
+        try:
+            with judge.timer(model):
+                length = {"total_examples": model.corpus_count, "epochs": model.epochs}
+                model.train(**self._data_for(model), callbacks=[judge], **length)
+        except FloatingPointError:
+            trial.state, trial.score = "failed", None
+            return
+        if judge.epochs:
+            work = judge.epochs * self._space.work(trial.settings, self._counts)
+            self._pace = (monotonic() - started) / work
+        self._finish(trial, model)
 
     def _finish(self, trial: Trial, model: Word2Vec) -> None:
         """Score a trial that ran to its end. One cut short serves if there is no other."""
@@ -285,18 +326,24 @@ class _Search:
         trial.score = self._validation(model)
         if not model.stopped_early:
             trial.state = "complete" if math.isfinite(trial.score) else "failed"
-        if trial.state != "failed" and (not self.best or trial.score > (self.best[0].score or 0)):
-            trial.held_out_score = self._test(model) if self._test else None
-            self.best = trial, model
+        if trial.state == "failed" or (self.best and trial.score <= (self.best.trial.score or 0)):
+            return
+        trial.held_out_score = self._test(model) if self._test else None
+        self.best = _Finished(trial, model, [fold(model) for fold in self._folds])
+        if trial is self.trials[0]:
+            self.first = self.best
 
     def result(self) -> Tuned:
         if self.best is None:
             cause = f"All {len(self.trials)} trials diverged, or scored NaN."
             raise FloatingPointError(Advice(cause, "Leave {alpha} to the search, or lower it."))
-        trial, model = self.best
+        trial, model, _ = self.best
+        if self.first and not self.best.beats(self.first):
+            trial, model, _ = self.first
         if trial.state != "complete":
             warn(Advice("were too few for one whole run, so it is cut short.", "", "seconds"))
-        return Tuned(model, dict(trial.settings), trial.score, trial.held_out_score, self.trials)
+        scores = trial.score, trial.held_out_score
+        return Tuned(model, dict(trial.settings), *scores, self.trials, self.best.trial)
 
 
 class _Judge(CallbackAny2Vec):
@@ -318,6 +365,9 @@ class _Judge(CallbackAny2Vec):
             timer.cancel()
             timer.join()
 
+    def on_train_begin(self, model: Word2Vec) -> None:
+        self._validation.check(model)  # Only now does the model know the log that it trains on.
+
     def on_epoch_begin(self, model: Word2Vec) -> None:
         if monotonic() >= self._deadline:  # `train` forgets a request made before it began.
             model.stop_training()
@@ -331,8 +381,3 @@ class _Judge(CallbackAny2Vec):
             if self._asked.should_prune():
                 self._trial.state = "pruned"
                 model.stop_training()
-
-
-def _are_files(corpus: Any) -> bool:
-    first = corpus[0] if isinstance(corpus, list | tuple) and corpus else None
-    return is_path(corpus) or (is_path(first) and exists(first))

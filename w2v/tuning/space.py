@@ -1,4 +1,4 @@
-"""The settings that are searched, where the search starts, and what a choice will cost."""
+"""The settings that are searched, how far from the start they may go, and what a choice costs."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,60 +9,53 @@ from w2v.vocab.sampling import survival
 
 Settings = dict[str, Any]
 
-#: The least and the most of each. All but the exponent are searched by their logarithm.
-_RANGES: dict[str, tuple[float, float]] = {
-    "alpha": (0.005, 0.15),
-    "window": (2, 15),
-    "sample": (1e-5, 1e-2),
-    "negative": (3, 20),
-    "ns_exponent": (-0.5, 1.0),
-    "p": (0.25, 4.0),
-    "q": (0.25, 4.0),
-}
-MOST_EPOCHS = 200
-#: Tried after the defaults, since a short search cannot afford to find them by chance.
-_STARTS: list[Settings] = [
-    {"sg": 1, "alpha": 0.05, "sample": 1e-4, "epochs": 15},  # fastText's rate and subsampling
-    # For items, long runs with narrow windows (Caselles-Dupre et al., 2018).
-    {"sg": 1, "window": 3, "sample": 1e-4, "epochs": 100},
-]
+#: The factor by which each may be above or below its start. A search that goes farther fits the
+#: validation at the cost of everything else.
+_FACTORS = {"alpha": 2, "window": 2, "sample": 10, "negative": 2, "p": 4, "q": 4}
+_EXPONENT_STEP = 0.5
+_EPOCHS_FACTOR = 4
+_LIGHT_SAMPLE = 0.01  # This stands in for no subsampling, which has no logarithm.
 
 
 class Space:
-    """The settings of an untrained `model` that are not `fixed`."""
+    """The neighbourhood of a `model`'s settings, less those that are `fixed`."""
 
     def __init__(self, model: Any, fixed: Mapping[str, Any]) -> None:
         self._model = model
         self._switch = "dm" if model._tagged else "sg"
-        names = [self._switch, *(name for name in _RANGES if hasattr(model, name)), "epochs"]
-        idle = () if model.negative else ("negative", "ns_exponent")
+        names = [self._switch, *(n for n in _FACTORS if hasattr(model, n)), "ns_exponent", "epochs"]
+        idle = set() if model.negative else {"negative", "ns_exponent"}
         if getattr(model, "dm_concat", 0):  # PV-DBOW would be another model altogether.
-            idle += ("dm",)  # type: ignore[assignment]
-        self.defaults = {n: getattr(model, n) for n in names if n not in fixed and n not in idle}
-        if self._switch in self.defaults:
-            self.defaults[self._switch] = int(self.defaults[self._switch])
+            idle.add("dm")
+        self.start = {n: getattr(model, n) for n in names if n not in fixed and n not in idle}
+        if self._switch in self.start:
+            self.start[self._switch] = int(self.start[self._switch])
 
-    def starts(self) -> list[Settings]:
-        """Return the first trials: the defaults, and then settings that are known to do well."""
-        starts = [self.defaults]
-        for start in _STARTS:
-            start = {**start, "dm": 1 - start["sg"]}
-            start = {name: start.get(name, value) for name, value in self.defaults.items()}
-            starts += [] if start in starts else [start]
-        return starts
+    @property
+    def epochs(self) -> tuple[int, int]:
+        """The fewest and the most epochs of a trial."""
+        epochs = self._model.epochs
+        if "epochs" not in self.start:
+            return epochs, epochs
+        return max(1, epochs // 2), epochs * _EPOCHS_FACTOR
 
     def suggest(self, trial: Any) -> Settings:
         """Have Optuna choose all but the epochs, to two digits, which are easy to type again."""
-        settings: Settings = {}
-        for name in self.defaults:
-            if name == self._switch:
-                settings[name] = trial.suggest_categorical(name, [0, 1])
-            elif name != "epochs":
-                low, high = _RANGES[name]
-                choose = trial.suggest_int if isinstance(low, int) else trial.suggest_float
-                value = choose(name, low, high, log=low > 0)
-                settings[name] = value if isinstance(low, int) else float(f"{value:.2g}")
-        return settings
+        return {name: self._suggest(trial, name) for name in self.start if name != "epochs"}
+
+    def _suggest(self, trial: Any, name: str) -> Any:
+        start = self.start[name]
+        if name == self._switch:
+            return trial.suggest_categorical(name, [0, 1])
+        if name == "ns_exponent":
+            highest = max(start, min(1.0, start + _EXPONENT_STEP))
+            return round(trial.suggest_float(name, start - _EXPONENT_STEP, highest), 2)
+        factor = _FACTORS[name]
+        if name in ("window", "negative"):
+            return trial.suggest_int(name, max(1, start // factor), start * factor, log=True)
+        start = start or _LIGHT_SAMPLE
+        highest = min(start * factor, 0.9) if name == "sample" else start * factor
+        return float(f"{trial.suggest_float(name, start / factor, highest, log=True):.2g}")
 
     def work(self, settings: Settings, counts: np.ndarray) -> float:
         """Estimate an epoch's time, in a unit that the trials so far give the length of."""

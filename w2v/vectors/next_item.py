@@ -1,138 +1,171 @@
 """Predicting the next item of a history, and scoring that beside simple baselines."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v.vectors.histories import History
-from w2v.vectors.scope import Scope
-from w2v.vectors.search import Neighbours, batch_neighbours, best_rows
+from w2v.vectors.cooccurrence import Cooccurrence, latest
+from w2v.vectors.cosine import unit_rows
+from w2v.vectors.histories import Histories, History
+from w2v.vectors.scope import Scope, rows_at, take
+from w2v.vectors.search import Neighbours, best_rows, named
 
-_NEAR = 3  # places within which the baseline counts two items as coming together
+Scorer = Callable[[Sequence[History]], NDArray[np.float32]]
+"""Gives each history of known items a score for every item. NaN is never an answer."""
+
+_RECENCY = 0.5  # Each item of a history counts this much of the one after it.
+_COMMON_REPEATS = 0.1  # If a log has a smaller share of repeats, they are marked down to match.
+_SCORES_AT_ONCE = 2**23
+_CBOW_WEIGHT = 0.1  # CBOW fits whole contexts, so its products say little of single pairs.
 
 
 @dataclass(frozen=True)
 class Recommender:
-    """Scores items by what negative sampling learned of them.
+    """Scores items by what negative sampling learned of them, and by a log's weighted counts.
 
-    Training fits an item's input times another's output to how much likelier the second is near
-    the first than as noise. Adding the log of its weight as noise leaves a log-likelihood.
+    Training fits an item's input times another's output to how much likelier the two are to meet
+    than noise would make them. That product, taken both ways, and the item's popularity give a
+    probability. With counts, it is averaged with the probability that those give.
     """
 
+    keys: Sequence[Any]
+    key_to_index: Mapping[Any, int]
     inputs: np.ndarray
     outputs: np.ndarray
     counts: NDArray[np.int64]
     noise_exponent: float
-    window: int
-    favour_recent: bool
+    skip_gram: bool
+    cooccurrence: Cooccurrence | None
 
     def recommend(
-        self,
-        keys: Sequence[Any],
-        histories: Iterable[History],
-        topn: int,
-        scope: Scope,
-        exclude_seen: bool = True,
+        self, histories: list[History], topn: int, scope: Scope, exclude_seen: bool
     ) -> list[Neighbours]:
         """Return the likeliest keys for each history, or none if it has no known item."""
-        known = [history[history >= 0] for history in histories]
-        queries = ((self._context(h), set(h.tolist() if exclude_seen else ())) for h in known)
-        prior = (self.noise_exponent * np.log(np.maximum(self.counts, 1))).astype(np.float32)
-        # A warm start's item that was never predicted would score 0, above many that were.
+        ranked = _ranked(self.probabilities, histories, len(self.keys), topn, exclude_seen, scope)
+        tiny = np.finfo(np.float32).tiny
+        return [named(self.keys, rows, np.log(np.maximum(p, tiny))) for rows, p in ranked]
+
+    def probabilities(self, histories: Sequence[History]) -> NDArray[np.float32]:
+        """Return the chance of every item to come next."""
+        ordered = self.cooccurrence is None or self.cooccurrence.ordered
+        recent = [latest(history, _RECENCY, ordered) for history in histories]
+        scores = np.zeros((len(histories), len(self.keys)), np.float32) + self._log_prior
+        for one, other in (self.inputs, self.outputs), (self.outputs, self.inputs):
+            means = np.array([weights @ one[rows] / weights.sum() for rows, weights in recent])
+            scores += means / 2 @ other.T
+        scores -= scores.max(axis=1, keepdims=True)
+        _scale_rows(np.exp(scores, out=scores), 1 if self.skip_gram else _CBOW_WEIGHT)
+        if self.cooccurrence is not None:
+            scores += _scale_rows(self.cooccurrence.scores(histories), 1)
+            for own, history in zip(scores, histories, strict=True):
+                own[history] *= self._repeat_weight
+        _scale_rows(scores, 1)[:, np.isinf(self._log_prior)] = np.nan
+        return scores
+
+    def cosines(self, histories: Sequence[History]) -> NDArray[np.float32]:
+        """Return the cosine of every item to each history's latest."""
+        return self._units[[history[-1] for history in histories]] @ self._units.T
+
+    def popularity(self, histories: Sequence[History]) -> NDArray[np.float32]:
+        """Return every item's count, whatever the history."""
+        return np.tile(self.counts.astype(np.float32), (len(histories), 1))
+
+    @cached_property
+    def _repeat_weight(self) -> float:
+        assert self.cooccurrence is not None
+        share = (self.cooccurrence.repeats + 1) / (int(self.cooccurrence.counts.sum()) + 1)
+        return min(1, share / _COMMON_REPEATS)
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        return unit_rows(self.inputs)
+
+    @cached_property
+    def _log_prior(self) -> NDArray[np.float32]:
+        prior = self.noise_exponent / 2 * np.log(np.maximum(self.counts, 1, dtype=np.float32))
+        # A warm start's item that was never predicted has nothing to be scored by.
         absent = np.flatnonzero(self.counts == 0)
-        prior[absent[~self.outputs[absent].any(axis=1)]] = np.nan  # which is never an answer
-        answers = batch_neighbours(keys, self.outputs, scope, queries, topn, prior)
-        return [answer if len(h) else [] for answer, h in zip(answers, known, strict=True)]
+        prior[absent[~self.outputs[absent].any(axis=1)]] = -np.inf
+        return prior.astype(np.float32)
 
-    def _context(self, rows: History) -> np.ndarray:
-        """The mean of the latest items, each weighted by how often a window would reach it."""
-        rows = rows[-self.window :]
-        weights = np.arange(self.window - len(rows), self.window, dtype=np.float32) + 1
-        weights = weights if self.favour_recent else np.ones_like(weights)
-        return weights @ self.inputs[rows] / max(1, weights.sum())
+    def encode(self, histories: Histories) -> list[History]:
+        """Look the items up."""
+        return histories.split(histories.rows(self.key_to_index, self.keys))
 
-
-def hit_rate(recommender: Recommender, histories: list[History], topn: int, method: str) -> float:
-    """Return the share of last items among the `topn` guesses of "model" or of "cosine"."""
-    earlier, last = split_last(histories)
-    guess = {"model": _recommended, "cosine": _nearest}[method]
-    return _measures(guess(recommender, earlier, topn), last, 1)["hit_rate"]
+    def encode_test(self, histories: Histories) -> list[History]:
+        """Do the same for histories of two items or more, of which some must be answerable."""
+        encoded = self.encode(histories)
+        if not any(history[-1] >= 0 and history[:-1].max() >= 0 for history in encoded):
+            raise ValueError(
+                "None of the histories ends in a known item after another. Each needs two items "
+                "or more, named as the model's keys are."
+            )
+        return encoded
 
 
 def evaluate(
-    recommender: Recommender, histories: list[History], topn: int
+    recommender: Recommender, given: Histories, test: Histories, topn: int, exclude_seen: bool
 ) -> dict[str, dict[str, float]]:
-    """Measure the recommender and each baseline on predicting the last items from the rest."""
-    earlier, last = split_last(histories)
-    rows = range(len(recommender.inputs))
-    answers = {
-        "model": _recommended(recommender, earlier, topn),
-        "cosine": _nearest(recommender, earlier, topn),
-        "popular": list(_most_popular(recommender.counts, earlier, topn)),
-        "cooccurrence": list(_most_together(len(rows), earlier, topn)),
+    """Measure the recommender and each baseline on the `test` part of the `given` histories."""
+    encoded, size = recommender.encode_test(test), len(recommender.keys)
+    scorers = {
+        "model": recommender.probabilities,
+        "cosine": recommender.cosines,
+        "popular": recommender.popularity,
     }
-    return {name: _measures(found, last, len(rows)) for name, found in answers.items()}
+    results = {name: measure(f, encoded, size, topn, exclude_seen) for name, f in scorers.items()}
+    # The model's own counts lack rare items, so the training log is counted anew if it is at hand.
+    counted, earlier = recommender.cooccurrence, given.take(np.arange(len(given)), cut=1)
+    known_events = (earlier.rows(recommender.key_to_index, recommender.keys) >= 0).sum()
+    if counted is None or counted.counts.sum() == known_events:
+        size, encoded = len(given.items), test.split(test.ids)
+        counted = Cooccurrence.of(earlier.ids, earlier.offsets, size, given.ordered)
+
+    def counts_or_nan(histories: Sequence[History]) -> NDArray[np.float32]:
+        scores = counted.scores(histories)
+        return np.where(scores > 0, scores, np.float32("nan"))
+
+    return results | {"cooccurrence": measure(counts_or_nan, encoded, size, topn, exclude_seen)}
 
 
-def split_last(histories: list[History]) -> tuple[list[History], list[int]]:
-    """Return the known items before the last, and the last, of histories that have two or more."""
-    usable = [history for history in histories if len(history) > 1]
-    if not any(history[-1] >= 0 and history[:-1].max() >= 0 for history in usable):
-        raise ValueError(
-            f"None of the {len(histories):,} histories ends in a known item after another. Each "
-            f"needs two items or more, named as the model's keys are."
-        )
-    return [h[:-1][h[:-1] >= 0] for h in usable], [int(history[-1]) for history in usable]
-
-
-def _recommended(recommender: Recommender, earlier: list[History], topn: int) -> list[list[int]]:
-    rows = range(len(recommender.inputs))
-    answers = recommender.recommend(rows, earlier, topn, Scope(rows))
-    return [[row for row, _ in answer] for answer in answers]
-
-
-def _nearest(recommender: Recommender, earlier: list[History], topn: int) -> list[list[int]]:
-    rows = range(len(recommender.inputs))
-    # A history with no known item sums to zeros, and its answers are dropped.
-    latest = ((recommender.inputs[h[-1:]].sum(axis=0), set(h.tolist())) for h in earlier)
-    answers = batch_neighbours(rows, recommender.inputs, Scope(rows), latest, topn)
-    return [[row for row, _ in a if len(h)] for a, h in zip(answers, earlier, strict=True)]
-
-
-def _most_popular(counts: np.ndarray, earlier: list[History], topn: int) -> Iterator[list[int]]:
-    order = np.argsort(-counts, kind="stable")
-    for history in earlier:
-        candidates = order[: topn + len(history)]
-        yield candidates[~np.isin(candidates, history)][:topn].tolist()
-
-
-def _most_together(items: int, earlier: list[History], topn: int) -> Iterator[list[int]]:
-    """Yield the items that most often come near each history's latest, in these histories."""
-    from scipy.sparse import csr_array
-
-    flat = np.concatenate(earlier)
-    owner = np.repeat(np.arange(len(earlier)), list(map(len, earlier)))
-    pairs = [
-        np.stack([flat[:-gap], flat[gap:]])[:, owner[:-gap] == owner[gap:]]
-        for gap in range(1, _NEAR + 1)
-    ]
-    first, second = np.hstack(pairs)
-    together = csr_array((np.ones(len(first), np.float32), (first, second)), (items, items))
-    together = (together + together.T).tocsr().sorted_indices()
-    for history in earlier:
-        span = slice(*together.indptr[history[-1] :][:2]) if len(history) else slice(0)
-        unseen = ~np.isin(together.indices[span], history)
-        yield together.indices[span][unseen][best_rows(together.data[span][unseen], topn)].tolist()
-
-
-def _measures(answers: list[list[int]], last: list[int], items: int) -> dict[str, float]:
-    pairs = zip(answers, last, strict=True)
-    places = np.array([found.index(row) for found, row in pairs if row in found])
+def measure(
+    scorer: Scorer, histories: list[History], size: int, topn: int, exclude_seen: bool = True
+) -> dict[str, float]:
+    """Predict each history's last item from the rest, among `size` items."""
+    earlier = [history[:-1] for history in histories]
+    ranked = _ranked(scorer, earlier, size, topn, exclude_seen, Scope(range(size)))
+    answers = [rows.tolist() for rows, _ in ranked]
+    pairs = zip(answers, (int(history[-1]) for history in histories), strict=True)
+    places = np.array([found.index(last) for found, last in pairs if last in found])
     return {
-        "hit_rate": len(places) / len(last),
-        "ndcg": float((1 / np.log2(places + 2)).sum()) / len(last),
-        "coverage": len({row for found in answers for row in found}) / items,
+        "hit_rate": len(places) / len(histories),
+        "ndcg": float((1 / np.log2(places + 2)).sum()) / len(histories),
+        "coverage": len({row for found in answers for row in found}) / size,
     }
+
+
+def _ranked(
+    scorer: Scorer, histories: list[History], size: int, topn: int, exclude_seen: bool, scope: Scope
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each history's best rows and their scores."""
+    allowed, step = scope.listed(), max(1, _SCORES_AT_ONCE // size)
+    for start in range(0, len(histories), step):
+        batch = [history[history >= 0] for history in histories[start : start + step]]
+        asked = [history for history in batch if len(history)]
+        all_scores = iter(scorer(asked) if asked else ())
+        for history in batch:
+            scores = next(all_scores) if len(history) else np.full(size, np.nan, np.float32)
+            if exclude_seen:
+                scores[history] = np.nan
+            rows = rows_at(allowed, best_rows(take(scores, allowed), topn))
+            yield rows, scores[rows]
+
+
+def _scale_rows(scores: NDArray[np.float32], total: float) -> NDArray[np.float32]:
+    sums = scores.sum(axis=1, keepdims=True)
+    scores *= total / np.where(sums > 0, sums, 1)
+    return scores

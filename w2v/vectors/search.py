@@ -75,17 +75,14 @@ def batch_neighbours(
     scope: Scope,
     queries: Iterable[Query],
     topn: int,
-    biases: np.ndarray | None = None,
 ) -> list[Neighbours]:
-    """Return each query's `topn` keys by cosine, or by dot product plus the rows' `biases`."""
+    """Return each query's `topn` keys by cosine."""
     answers, rows, queries = [], scope.listed(), iter(queries)
     while batch := list(islice(queries, QUERIES_AT_ONCE)):
         asked, owns = zip(*batch, strict=True)
         owners, own_places = _own_places(rows, owns)
         best, places = _empty_heaps(len(batch), min(topn, len(rows)))
-        for start, scores in _score_blocks(vectors, rows, np.array(asked), biases is None):
-            if biases is not None:
-                scores += take(biases, rows[start : start + scores.shape[1]])
+        for start, scores in _score_blocks(vectors, rows, np.array(asked)):
             first, last = own_places.searchsorted((start, start + scores.shape[1]))
             if first < last:
                 scores[owners[first:last], own_places[first:last] - start] = np.nan
@@ -117,7 +114,7 @@ def solve_analogies(
         words, terms = np.unique(questions[part], return_inverse=True)
         terms = terms.reshape(-1, 3).astype(np.int64)
         units = unit_rows(vectors[words])
-        for first_row, cosines in _score_blocks(vectors, range(len(vectors)), units, True):
+        for first_row, cosines in _score_blocks(vectors, range(len(vectors)), units):
             if multiply:
                 cosines += 1
                 cosines /= 2
@@ -126,14 +123,14 @@ def solve_analogies(
 
 
 def _score_blocks(
-    vectors: np.ndarray, rows: Rows, queries: np.ndarray, normalize: bool
+    vectors: np.ndarray, rows: Rows, queries: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yield a place in `rows` and the queries' scores for a block from there, in one buffer."""
     queries = np.ascontiguousarray(queries, np.float32)
     buffer = np.empty(len(queries) * min(ROWS_AT_ONCE, len(rows)), np.float32)
     for start in range(0, len(rows), ROWS_AT_ONCE):
         block = take(vectors, rows[start : start + ROWS_AT_ONCE])
-        block = (unit_rows(block) if normalize else block).astype(np.float32, copy=False)
+        block = unit_rows(block).astype(np.float32, copy=False)
         scores = buffer[: len(queries) * len(block)].reshape(len(queries), len(block))
         yield start, np.matmul(queries, block.T, out=scores)
 

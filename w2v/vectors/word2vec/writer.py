@@ -38,7 +38,7 @@ def write_vectors(
     size = vectors.shape[1]
     if not 0 < size <= MAX_DIMENSIONS:
         raise ValueError(f"word2vec files hold 1 to {MAX_DIMENSIONS:,} dimensions, not {size}")
-    labels = _labels(keys, binary)
+    labels = labels_of(keys, binary)
     if counts is not None and (broken := next((key for key in keys if "\n" in key), None)):
         raise ValueError(f"a vocabulary file cannot hold the line break in the key {broken!r:.60}")
     step = max(1, BLOCK_VALUES // size)
@@ -58,7 +58,7 @@ def write_vectors(
                 counts_file.write("".join(f"{key} {count}\n" for key, count in pairs).encode())
 
 
-def _labels(keys: list[str], binary: bool) -> list[bytes]:
+def labels_of(keys: list[str], binary: bool) -> list[bytes]:
     """Return each key as it is written, with the separator that follows it."""
     if len(set(keys)) < len(keys):
         twice = Counter(keys).most_common(1)[0][0]

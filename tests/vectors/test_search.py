@@ -213,9 +213,10 @@ def test_a_small_choice_allocates_nothing_for_each_row():
     assert peak < len(table) / 4
 
 
-def test_a_batch_by_dot_product_leaves_out_each_querys_rows():
+def test_a_batch_leaves_out_each_querys_rows():
     generator = np.random.default_rng(3)
     matrix, queries = generator.normal(size=(900, 8)), generator.normal(size=(5, 8))
+    matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
     rows = np.flatnonzero(generator.random(900) < 0.7)
     seen = [set(generator.choice(900, count).tolist()) for count in (0, 1, 50, 700, 300)]
     asked = zip(queries, seen, strict=True)

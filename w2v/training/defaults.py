@@ -79,14 +79,15 @@ def _events(size: Size) -> Settings:
 
 
 def _graph(size: Size) -> Settings:
-    return {"sg": 1, "sample": 0.0, "epochs": _epochs(size, 1, least=1), "min_count": 1}
+    # Every node of a small graph is frequent, and subsampling would drop most of its walks.
+    return {"sample": 0.0 if size.tokens < 1e6 else 1e-3, "epochs": _epochs(size, 1.5, least=1)}
 
 
-def _epochs(size: Size, for_a_million: int, least: int) -> int:
+def _epochs(size: Size, for_a_million: float, least: int) -> int:
     """Halve the epochs for sixteen times the tokens."""
     return min(max(round(for_a_million * (1e6 / max(size.tokens, 1)) ** 0.25), least), 100)
 
 
 def _sample(size: Size) -> float:
     """Subsample no word that comes under about 25 times, and nothing in a tiny corpus."""
-    return float(f"{max(1e-4, 25 / size.tokens):.1g}") if size.tokens > 1000 else 0.0
+    return float(f"{max(1e-4, 10 / size.tokens):.1g}") if size.tokens > 1000 else 0.0

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from w2v._io.decoding import to_text, to_utf8
 from w2v._io.opening import is_path
-from w2v.corpus.chunks import Chunk
-from w2v.corpus.text_files import TextRules
+from w2v.corpus.text_files import TextRules, Tokenizer
 from w2v.models._loading import load
 from w2v.models.doc2vec import Doc2Vec, TaggedDocument
 from w2v.models.keyedvectors import KeyedVectors
@@ -72,7 +70,7 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         tokens = []
         for number, text in enumerate(texts):
             if isinstance(text, str):
-                text = to_text(rules.prepare(Chunk(to_utf8(text), True))).split()
+                text = rules.words(text)
             elif isinstance(text, bytes) or not isinstance(text, Iterable):
                 raise ValueError(
                     f"Text {number} is {text!r:.40}, not a string or a list of tokens. "
@@ -95,7 +93,8 @@ class Word2VecTransformer(_TextTransformer):
         vectors: `KeyedVectors`, a model or a file to use instead of training. `clone` copies an
             object, so give a large one as a file.
         lower: Lower the case of texts that are strings.
-        tokenize: Drop their punctuation. Otherwise they are split only at white space.
+        tokenize: True drops their punctuation, and False splits them only at white space. A
+            function is given each of them, and returns its tokens.
         settings: Any other keywords of `Word2Vec`.
 
     Attributes:
@@ -124,7 +123,7 @@ class Word2VecTransformer(_TextTransformer):
         pre_normalize: bool = True,
         post_normalize: bool = False,
         lower: bool = True,
-        tokenize: bool = True,
+        tokenize: Tokenizer = True,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self._keep(locals())
@@ -182,7 +181,7 @@ class Doc2VecTransformer(_TextTransformer):
         seed: int | None = 1,
         workers: int | None = None,
         lower: bool = True,
-        tokenize: bool = True,
+        tokenize: Tokenizer = True,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self._keep(locals())

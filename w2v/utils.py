@@ -14,8 +14,9 @@ import numpy as np
 
 from w2v._io.atomic import Target, atomic_write
 from w2v._io.opening import is_path
+from w2v._io.urls import secrets_hidden
 from w2v._system.cpu_budget import cpu_budget
-from w2v._system.messages import warn
+from w2v.corpus._unicode import keep_words
 from w2v.corpus.counts import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, TrimRule
 from w2v.storage.saveload import SaveLoad
 
@@ -54,10 +55,14 @@ __all__ = [
 
 Counts = MutableMapping[Any, int]
 
-_WORD = re.compile(r"[^\W\d]+")
-# What follows a letter and may be a combining mark. Variation selectors only style a character.
-_AFTER_LETTER = re.compile(r"[^\w\x00-\u02ff\ufe00-\ufe0f\U000e0100-\U000e01ef](?<=[^\W\d].)")
-_BRAHMIC = range(0x900, 0x1AB0)  # From Devanagari to Tai Tham, marks are vowels, not accents.
+# The marks of other scripts, such as Devanagari, Thai and kana, are vowels or make new letters.
+_ACCENT = re.compile(r"[\0-\u077f\u0800-\u08ff\u1ab0-\u1aff\u1dc0-\u2dff\ufb1e-\ufe2f]")
+# The scripts that put no spaces between words, in which a run of letters is a whole clause.
+_UNSPACED = re.compile(
+    r"[\u0e00-\u109f\u1780-\u17ff\u1950-\u1aaf\u1b00-\u1b7f"  # Thai, Myanmar, Khmer and their kin
+    r"\u3005-\u312f\u31f0-\ua4cf\ua980-\ua9ff\uf900-\ufaff\uff66-\uff9f"  # Han, kana, Yi, Javanese
+    r"\U00020000-\U0003ffff]"
+)
 _ENTITY = re.compile(r"&(?:#[xX]([0-9a-fA-F]{1,8})|#([0-9]{1,8})|(\w{1,8}));")
 
 
@@ -75,13 +80,14 @@ any2unicode, any2utf8 = to_unicode, to_utf8
 
 
 def deaccent(text: str | bytes) -> str:
-    """Return `text` without its accents: "café" gives "cafe"."""
+    """Return `text` without its accents: "café" gives "cafe". Hindi keeps its vowels."""
     text = to_unicode(text)
     if text.isascii():
         return text
     apart = unicodedata.normalize("NFD", text)
-    marks = {ord(char): None for char in set(apart) if unicodedata.category(char) == "Mn"}
-    return unicodedata.normalize("NFC", apart.translate(marks))
+    marks = [char for char in set(apart) if unicodedata.category(char) == "Mn"]
+    accents = {ord(mark): None for mark in marks if _ACCENT.match(mark)}
+    return unicodedata.normalize("NFC", apart.translate(accents))
 
 
 def decode_htmlentities(text: str) -> str:
@@ -98,21 +104,16 @@ def decode_htmlentities(text: str) -> str:
     return _ENTITY.sub(character, text)
 
 
-def _warn_of_marks(text: str, deacc: bool = False) -> None:
-    """Warn if runs of letters are not this text's words, because the words hold combining marks."""
-    found = () if text.isascii() else set(_AFTER_LETTER.findall(text))
-    marks = [char for char in found if unicodedata.category(char).startswith("M")]
-    if any(not deacc or ord(mark) in _BRAHMIC for mark in marks):
-        warn(
-            "this text has combining marks, as Hindi and Thai do, at which its words are cut or "
-            "dropped. A reader such as LineSentence(path, tokenize=True) keeps them whole"
-        )
+def _keep_words(text: str, *, digits: bool, rest: bool = False) -> str:
+    """Apply the readers' definition of a word, except that apostrophes cut words, as in gensim."""
+    data = text.encode("utf-8", "surrogatepass")
+    kept = keep_words(data, digits=digits, apostrophes=False, rest=rest)
+    return kept.decode("utf-8", "surrogatepass")
 
 
 def simple_tokenize(text: str) -> Iterator[str]:
-    """Yield each run of letters and underscores in `text`."""
-    _warn_of_marks(text)
-    yield from _WORD.findall(text)
+    """Yield each run of letters and underscores in `text`, with its combining marks."""
+    yield from _keep_words(text, digits=False).split()
 
 
 def tokenize(
@@ -124,7 +125,9 @@ def tokenize(
     to_lower: bool = False,
     lower: bool = False,
 ) -> Iterator[str]:
-    """Yield each run of letters and underscores.
+    """Yield each run of letters and underscores, with its combining marks, in composed form.
+
+    Words are those of `LineSentence(tokenize=True)`, except that digits and apostrophes end them.
 
     Args:
         text: A string, or bytes.
@@ -138,8 +141,7 @@ def tokenize(
     text = to_unicode(text, encoding, errors)
     if lowercase or to_lower or lower:
         text = text.lower()
-    _warn_of_marks(text, deacc)
-    return (word for word in _WORD.findall(deaccent(text) if deacc else text))
+    return simple_tokenize(deaccent(text) if deacc else text)
 
 
 def simple_preprocess(
@@ -147,20 +149,32 @@ def simple_preprocess(
 ) -> list[str]:
     """Return the lower-case words of a text, without digits, punctuation or any starting with _.
 
-    Combining marks, as in Hindi or Thai, cut words as they do in gensim, with a warning.
-
     Args:
-        doc: A string, or UTF-8 bytes, of which invalid ones are dropped.
+        doc: A string, or UTF-8 bytes.
         deacc: Remove accents.
         min_len: Drop shorter words.
-        max_len: Drop longer words.
+        max_len: Drop longer words, not counting their combining marks. A run of a script without
+            spaces, such as Chinese or Thai, is kept at any length.
+
+    Raises:
+        UnicodeDecodeError: The bytes are not UTF-8.
 
     Examples:
         >>> simple_preprocess("A Café, 2 cats!", deacc=True)
         ['cafe', 'cats']
     """
-    words = tokenize(doc, lower=True, deacc=deacc, errors="ignore")
-    return [word for word in words if min_len <= len(word) <= max_len and word[0] != "_"]
+    return [
+        word
+        for word in tokenize(doc, lower=True, deacc=deacc)
+        if min_len <= len(word)
+        and word[0] != "_"
+        and (len(word) <= max_len or not _is_too_long(word, max_len))
+    ]
+
+
+def _is_too_long(word: str, max_len: int) -> bool:
+    letters = sum(char.isalnum() or char == "_" for char in word)
+    return letters > max_len and not _UNSPACED.search(word)
 
 
 def keep_vocab_item(
@@ -202,7 +216,8 @@ def open(uri: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
     """Return `smart_open.open(uri, mode, ...)`: a path or a URL, compressed or not, as a file."""
     import smart_open
 
-    return smart_open.open(uri, mode, *args, **kwargs)
+    with secrets_hidden(str(uri)):
+        return smart_open.open(uri, mode, *args, **kwargs)
 
 
 def file_or_filename(input: Any) -> Any:

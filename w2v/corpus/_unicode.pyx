@@ -1,10 +1,15 @@
-"""Check, lower-case and pick words from UTF-8, without the GIL."""
+"""Check, lower-case and pick words from UTF-8, without the GIL.
+
+`keep_words` is the one definition of a word. Its treatment of marks and invisible characters
+follows Unicode's annex 29, and its words are in the composed form (NFC) of annex 15.
+"""
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 import unicodedata
+from functools import cache
 
 cdef enum:
     CODES = 0x110000
@@ -13,18 +18,63 @@ cdef enum:
     COMBINING_DOT = 0x307
     SIGMA = 0x3A3  # The only one whose lower case depends on its neighbours.
     FINAL_SIGMA = 0x3C2
+    ZERO_WIDTH_JOINER = 0x200D
+    MONGOLIAN_VOWEL_SEPARATOR = 0x180E
 
 cdef enum:
     LOWER_CASE = 0x1FFFFF
     KNOWN = 0x200000
     CASED = 0x400000
     CASE_IGNORABLE = 0x800000
-    WORD = 0x1000000
-    JOINER = 0x2000000
+    VIRAMA = 0x1000000
+    COMBINES = 0x2000000  # NFC may merge it with the character before it, or swap the two.
+    UNSTABLE = 0x4000000  # NFC replaces it even when it stands alone.
+    ROLE_SHIFT = 27  # The bits from here up hold a Role.
+
+cdef enum Role:
+    OTHER
+    LETTER
+    DIGIT
+    MARK
+    APOSTROPHE
+    JOINER
+    INVISIBLE
 
 cdef uint64_t HIGH_BITS = 0x8080808080808080
 # Each character's traits are asked of Python when first met, so they follow its Unicode version.
 cdef uint32_t[CODES] TRAITS
+
+
+cdef Role role_of(str character):
+    category = unicodedata.category(character)
+    if character in "'\u2019":
+        return APOSTROPHE
+    if character in "\u200c\u200d" or ord(character) == MONGOLIAN_VOWEL_SEPARATOR:
+        return JOINER
+    if character == "\u200b":  # A zero-width space divides words, as in Khmer and Thai.
+        return OTHER
+    if category == "Cf" or character == "\u034f":
+        return INVISIBLE
+    if category in ("Mn", "Mc"):
+        is_selector = unicodedata.name(character, "").startswith("VARIATION SELECTOR")
+        return INVISIBLE if is_selector else MARK
+    if category == "Nd":
+        return DIGIT
+    return LETTER if category[0] in "LN" or character == "_" else OTHER
+
+
+@cache
+def _later_parts(block):
+    """Return what follows the first part of each composed character in a block of 256."""
+    characters = map(chr, range(block << 8, (block + 1) << 8))
+    return "".join([unicodedata.normalize("NFD", character)[1:] for character in characters])
+
+
+cdef bint combines(str character):
+    first = unicodedata.normalize("NFD", character)[0]
+    # Hangul's vowels and final consonants are the only parts that lie far from their composites.
+    is_hangul = "\u1161" <= first <= "\u11c2"
+    return unicodedata.combining(first) or is_hangul or first in _later_parts(ord(first) >> 8)
 
 
 cdef uint32_t learn(uint32_t code) except 0 with gil:
@@ -34,10 +84,13 @@ cdef uint32_t learn(uint32_t code) except 0 with gil:
         traits |= CASED
     elif ("A" + character + chr(SIGMA)).lower().endswith(chr(FINAL_SIGMA)):
         traits |= CASE_IGNORABLE
-    if unicodedata.category(character)[0] in "LMN" or character == "_":
-        traits |= WORD
-    if character in "'\u2019\u200c\u200d":
-        traits |= JOINER
+    if unicodedata.combining(character) == 9:
+        traits |= VIRAMA
+    if combines(character):
+        traits |= COMBINES
+    if not unicodedata.is_normalized("NFC", character):
+        traits |= UNSTABLE
+    traits |= <uint32_t>role_of(character) << ROLE_SHIFT
     TRAITS[code] = traits
     return traits
 
@@ -149,41 +202,146 @@ def lower(bytes data not None):
     return result[:written]
 
 
-cdef uint8_t[128] KEPT  # What each ASCII character becomes, unless it joins two words.
+cdef enum:
+    CODE_BITS = 21
+    MOST_PACKED = 3  # So many characters fit one 64-bit integer.
+    CACHE_BITS = 15
+
+# A slot holds the NFC of a short sequence, and that xor the sequence. Threads need no lock,
+# because a slot that is half written matches no sequence.
+cdef uint64_t COMPOSED[1 << CACHE_BITS][2]
+
+
+cdef int64_t compose_slowly(uint8_t *text, int64_t size) except -1 with gil:
+    sequence = text[:size].decode("utf-8", "replace")
+    cdef bytes composed = unicodedata.normalize("NFC", sequence).encode()
+    memcpy(text, <const char *>composed, len(composed))
+    return len(composed)
+
+
+cdef inline uint64_t packed(const uint8_t *text, int64_t size) noexcept nogil:
+    """Return a few characters as one integer with the first lowest, or 0 if they do not fit."""
+    cdef uint64_t result = 0
+    cdef uint32_t code
+    cdef int64_t at = 0
+    cdef int i
+    for i in range(<int>MOST_PACKED):
+        at += next_character(text + at, size - at, &code)
+        result |= <uint64_t>code << (CODE_BITS * i)
+        if at == size:
+            return result
+    return 0
+
+
+cdef int64_t compose(uint8_t *text, int64_t size) except -1 nogil:
+    """Replace a character and those that combine with it by their NFC, and return its length."""
+    cdef uint64_t key = packed(text, size)
+    cdef uint64_t *slot = COMPOSED[key * 0x9E3779B97F4A7C15ULL >> (64 - CACHE_BITS)]
+    cdef uint64_t composed = slot[0]
+    cdef int64_t written = 0
+    if key and composed and slot[1] ^ composed == key:
+        while composed:
+            written += encode(composed & ((1 << CODE_BITS) - 1), text + written)
+            composed >>= CODE_BITS
+        return written
+    written = compose_slowly(text, size)
+    composed = packed(text, written)
+    slot[0], slot[1] = composed, composed ^ key
+    return written
+
+
+cdef inline bint needs_joiners(uint32_t code) noexcept nogil:
+    """Tell the Arabic, Brahmic and Mongolian scripts, in which a joiner is part of the spelling."""
+    return (
+        0x600 <= code < 0x1C80 or 0xA800 <= code < 0xAC00 or 0xFB50 <= code < 0xFF00
+        or 0x10A00 <= code < 0x12000
+    )
+
+
+cdef inline bint word_goes_on(const uint8_t *text, int64_t left, bint digits) except -1 nogil:
+    """Tell whether the next character that can be seen belongs to a word."""
+    cdef uint32_t code, role = INVISIBLE
+    cdef int64_t at = 0
+    while at < left and role == INVISIBLE:
+        at += next_character(text + at, left - at, &code)
+        role = traits_of(code) >> ROLE_SHIFT
+    return role == LETTER or role == MARK or (digits and role == DIGIT)
+
+
+# What each ASCII character becomes, without digits and with them. 0 leaves it to the full rule.
+cdef uint8_t KEPT[2][128]
 for _code in range(128):
-    KEPT[<int>_code] = _code if TRAITS[<int>_code] & WORD or _code == 10 else 32
+    _role = TRAITS[<int>_code] >> ROLE_SHIFT
+    KEPT[0][<int>_code] = _code if _role == LETTER or _code == 10 else 32
+    KEPT[1][<int>_code] = _code if _role == DIGIT else KEPT[0][<int>_code]
+KEPT[0][39] = KEPT[1][39] = 0
 
 
-def keep_words(bytes data not None):
-    """Return UTF-8 with spaces in place of everything but words and LF.
+def keep_words(bytes data not None, *, bint digits=True, bint apostrophes=True, bint rest=False):
+    """Return UTF-8 with its words in NFC, and a space for each other character but LF.
 
-    A word is a run of letters, digits, combining marks and underscores. One apostrophe or
-    zero-width joiner between two such runs makes them one word.
+    A word is a run of letters, digits and underscores, with their combining marks and any single
+    apostrophes between them. Invisible characters in it, such as soft hyphens, are dropped. So are
+    zero-width joiners and non-joiners, except where they spell the word, as in Persian or Sinhala.
+
+    Args:
+        data: The text.
+        digits: Whether digits belong to words.
+        apostrophes: Whether apostrophes do.
+        rest: Leave what is no word as it is.
     """
     cdef const uint8_t *text = data
-    cdef int64_t size = len(data), at = 0
-    cdef uint32_t code, traits, before = 0
-    cdef int width
+    cdef const uint8_t *kept = KEPT[digits]
+    cdef int64_t size = len(data), at = 0, written = 0, start, pending = -1
+    cdef uint32_t code, traits, role, last = 0  # The word's latest character, or 0 outside words.
+    cdef int width, last_width = 0
     cdef bint keep
-    cdef bytes result = PyBytes_FromStringAndSize(NULL, size)
+    # NFC makes UTF-8 at most three times as long.
+    cdef bytes result = PyBytes_FromStringAndSize(NULL, 3 * size)
     cdef uint8_t *target = result
     with nogil:
         while at < size:
-            if text[at] < 0x80 and not TRAITS[text[at]] & JOINER:
-                before = TRAITS[text[at]]
-                target[at] = KEPT[text[at]]
-                at += 1
+            start = at
+            if pending < 0 and not rest:
+                while at < size and text[at] < 0x80 and kept[text[at]]:
+                    target[written] = kept[text[at]]
+                    written += 1
+                    at += 1
+            if at > start:
+                last, last_width = target[written - 1] if target[written - 1] > 32 else 0, 1
                 continue
             width = next_character(text + at, size - at, &code)
-            traits = traits_of(code)
-            keep = traits & WORD != 0
-            if traits & JOINER and before & WORD and at + width < size:
-                next_character(text + at + width, size - at - width, &code)
-                keep = traits_of(code) & WORD != 0
-            if keep:
-                memcpy(target + at, text + at, width)
-            else:
-                memset(target + at, 32, width)
-            before = traits
             at += width
-    return result
+            traits = traits_of(code)
+            role = traits >> ROLE_SHIFT
+            keep = role == LETTER or (role == DIGIT and digits) or (role == MARK and last)
+            if last and not keep:
+                if role == APOSTROPHE:
+                    keep = apostrophes and word_goes_on(text + at, size - at, digits)
+                elif role == JOINER and needs_joiners(last):
+                    # Malayalam and Marathi also end words with a virama and a joiner.
+                    keep = word_goes_on(text + at, size - at, digits) or (
+                        code == ZERO_WIDTH_JOINER and TRAITS[last] & VIRAMA != 0
+                    )
+                if not keep and (role == JOINER or role == INVISIBLE):
+                    continue
+
+            # `pending` is where the written characters start that are yet to be put in NFC.
+            if keep and last and traits & COMBINES:
+                pending = written - last_width if pending < 0 else pending
+            else:
+                if pending >= 0:
+                    written = pending + compose(target + pending, written - pending)
+                pending = written if keep and traits & (UNSTABLE | COMBINES) else -1
+            last, last_width = code if keep else 0, width
+            if keep or rest or code == 10:
+                while start < at:
+                    target[written] = text[start]
+                    written += 1
+                    start += 1
+            else:
+                target[written] = 32
+                written += 1
+        if pending >= 0:
+            written = pending + compose(target + pending, written - pending)
+    return result[:written]

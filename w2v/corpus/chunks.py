@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from w2v._io import decoding, opening
 from w2v._io.opening import BrokenInputError, is_path, is_url, local_path, name_of
 from w2v._io.spill import SpillFile
-from w2v._system.messages import warn
 from w2v.corpus._unicode import is_utf8
 
 MAX_WORD_BYTES = 16 << 20
@@ -21,10 +20,6 @@ SPACE = re.compile(
 )
 FEW_SPACES = re.compile(rb"[\t\n ]")
 _FEED, _RETURN = re.compile(rb"\n"), re.compile(rb"\r")
-# A JSON object or list of strings, or a heading such as `id,text`.
-_RECORDS = re.compile(
-    rb'[\s[]*(\{\s*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*,\s*")|"?[A-Za-z_]*"?(,"?[A-Za-z_]\w*"?)+[\r\n]'
-)
 
 
 class Chunk(NamedTuple):
@@ -53,6 +48,10 @@ class PlainFile:
     span: range
     """The part of it to be read."""
     space: re.Pattern[bytes] = SPACE
+
+    def head(self) -> bytes:
+        """Return the start of the whole text."""
+        return self.read(self.text.start, min(len(self.text), decoding.SAMPLE_BYTES))
 
     def ranges(self) -> Iterator[range]:
         """Divide the span evenly, for `chunks`."""
@@ -171,7 +170,6 @@ class TextFile:
         codec, mark = decoding.choose_codec(head, self.name, self.encoding)
         if codec != "utf-8":
             return None
-        _warn_of_records(head[mark:], self.name)
         text = range(mark, size)
         return PlainFile(self.name, partial(_read_path, path), self.errors, text, text, self.space)
 
@@ -183,8 +181,10 @@ class TextFile:
         text = range(start, spill.size)
         return PlainFile(self.name, spill.read, "surrogatepass", text, text, self.space)
 
-    def chunks(self) -> Generator[Chunk, None, None]:
-        """Read the file from its start."""
+    def chunks(
+        self, check: Callable[[bytes, str], None] | None = None
+    ) -> Generator[Chunk, None, None]:
+        """Read the file from its start. `check` is first given that start, and the file's name."""
         if not is_path(self.source) and self.rereadable:
             self.source.seek(0)
         text = decoding.utf8_chunks(self.source, encoding=self.encoding, errors=self.errors)
@@ -192,20 +192,10 @@ class TextFile:
             limited = text if self.line_limit is None else _first_lines(text, self.line_limit)
             opens_line = True
             for index, data in enumerate(_whole_words(limited, self.space, self.name)):
-                if index == 0:
-                    _warn_of_records(data[: decoding.SAMPLE_BYTES], self.name)
+                if check and index == 0:
+                    check(data, self.name)
                 yield Chunk(data, opens_line)
                 opens_line = data.endswith(b"\n")
-
-
-def _warn_of_records(head: bytes, name: str) -> None:
-    named_csv = re.search(r"(?i)\.[ct]sv(\.\w+)?$", name) and re.match(rb".*[,;\t]", head)
-    if named_csv or _RECORDS.match(head):
-        cause = (
-            f"{name} looks like CSV or JSON, but is read as plain text: one text a line, with "
-            "white space between words."
-        )
-        warn(decoding.table_advice(cause))
 
 
 def _read_path(path: str, offset: int, size: int) -> bytes:

@@ -7,12 +7,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from w2v._io.decoding import text_lines
-from w2v._io.opening import local_path
+from w2v._io.opening import local_path, name_of
 from w2v.corpus.sources.base import Reader, Source
 from w2v.corpus.sources.objects import IterableSource
 from w2v.corpus.sources.text import TextSource, as_list
 from w2v.corpus.tags import TaggedDocument
-from w2v.corpus.text_files import MAX_WORDS_IN_BATCH, TextRules, files_in, text_files
+from w2v.corpus.text_files import MAX_WORDS_IN_BATCH, TextRules, Tokenizer, files_in, text_files
 
 
 @dataclass(eq=False, repr=False)
@@ -23,7 +23,7 @@ class LineReader(Reader):
     encoding: str = "utf-8"
     errors: str = "strict"
     lower: bool = False
-    tokenize: bool = False
+    tokenize: Tokenizer = False
 
     def _read(self, files: Any, tagged: bool, limit: int | None = None, **rules: Any) -> Source:
         if limit is not None and operator.index(limit) < 0:
@@ -51,8 +51,9 @@ class LineSentence(LineReader):
         encoding: As for `open`. A byte-order mark overrules it.
         errors: As for `open`.
         lower: Lower the case, as `str.lower` does.
-        tokenize: Drop punctuation. A word is a run of letters, digits, combining marks and
-            underscores, which may have apostrophes inside it.
+        tokenize: True drops punctuation: a word is a run of letters, digits and underscores, with
+            its combining marks and inner apostrophes, in composed form (NFC). A function is given
+            each line, after `lower`, and returns its tokens or a string with spaces between them.
     """
 
     source: Any
@@ -90,7 +91,7 @@ class PathLineSentences(LineReader):
 
     def __post_init__(self) -> None:
         if not os.path.exists(path := local_path(self.source)):
-            raise ValueError(f"{path} is neither a file nor a folder.")
+            raise ValueError(f"{name_of(path)} is neither a file nor a folder.")
         self.source = os.path.join(path, "") if os.path.isdir(path) else self.source
         self.input_files = files_in(path)
 

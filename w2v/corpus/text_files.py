@@ -4,16 +4,26 @@ import codecs
 import os
 import re
 import sys
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import chain
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from w2v._io.archives import is_hidden
-from w2v._io.decoding import check_codec, split_lines, to_text
+from w2v._io.decoding import SAMPLE_BYTES, check_codec, to_text, to_utf8
 from w2v._io.opening import is_path, is_url, local_path
 from w2v._io.spill import SpillFile
 from w2v.corpus import _unicode
+from w2v.corpus._words import WordTable
 from w2v.corpus.chunks import FEW_SPACES, SPACE, Chunk, PlainFile, TextFile
+from w2v.corpus.records import refuse_records
+
+Tokenizer: TypeAlias = bool | Callable[[str], Iterable[str]]
+"""False splits at white space, True keeps only words, and a function gives a line's tokens."""
 
 MAX_WORDS_IN_BATCH = 10_000
 UNCUT = sys.maxsize
@@ -32,23 +42,90 @@ class TextRules:
     count_at: int = MAX_WORDS_IN_BATCH
     """A longer line is counted as several texts, as gensim's corpus_count does."""
     lower: bool = False
-    tokenize: bool = False
+    tokenize: Tokenizer = False
     few_spaces: bool = False
     """Only space, tab and LF end a word, and CR is dropped, as in word2vec.c."""
 
-    def prepare(self, chunk: Chunk) -> bytes:
-        """Return the bytes to be split at white space."""
+    def __post_init__(self) -> None:
+        if not (callable(self.tokenize) or isinstance(self.tokenize, Integral | np.bool_ | None)):
+            raise TypeError(
+                "tokenize must be True, False or a function from a line to its tokens, "
+                f"not {self.tokenize!r:.60}."
+            )
+
+    @property
+    def preparation(self) -> dict[str, Any]:
+        """The settings `lower` and `tokenize`, which a model remembers."""
+        return {"lower": self.lower, "tokenize": self.tokenize}
+
+    def adding(self, lower: bool, tokenize: Tokenizer) -> "TextRules":
+        """Return these rules with a model's settings too. A function goes before True."""
+        own = callable(self.tokenize) or (self.tokenize and not callable(tokenize))
+        return replace(self, lower=self.lower or lower, tokenize=self.tokenize if own else tokenize)
+
+    def threads(self, workers: int) -> int:
+        """Return how many threads may read. Few segmenters are safe to call from several."""
+        return 1 if callable(self.tokenize) else workers
+
+    def words(self, text: str) -> list[str]:
+        """Return the words of one text, in which a line break is a space."""
+        return next(self.lines(Chunk(to_utf8(text.replace("\n", " ")), True)))
+
+    def lines(self, chunk: Chunk) -> Iterator[list[str]]:
+        """Yield the words before each LF, and last those after them all."""
+        lines = to_text(self._prepare(chunk)).split("\n")
+        if callable(self.tokenize):
+            return (_call_tokenizer(self.tokenize, line.removesuffix("\r")) for line in lines)
+        return map(re.compile(r"[^\t ]+").findall if self.few_spaces else str.split, lines)
+
+    def encode(
+        self, table: WordTable, task: int, chunk: Chunk
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """Return the ids of the words, and the count of words before each LF."""
+        if not callable(self.tokenize):
+            return table.encode_text(self._prepare(chunk), task, self.few_spaces)
+        lines = list(self.lines(chunk))
+        tokens = list(map(to_utf8, chain.from_iterable(lines)))
+        offsets = np.cumsum([0, *map(len, tokens)], dtype=np.int64)
+        ids = table.encode_strings(np.frombuffer(b"".join(tokens), np.uint8), offsets, task)
+        return ids, np.cumsum(list(map(len, lines)), dtype=np.int32)[:-1]
+
+    def ends_line(self, chunk: Chunk) -> bool:
+        """Tell whether a chunk ends where a line starts, but for what is dropped there."""
+        last = chunk.data[chunk.data.rfind(b"\n") + 1 :]
+        at_start = chunk.opens_line or len(last) < len(chunk.data)
+        return at_start and not self._prepare(Chunk(last[:16], True))
+
+    def _prepare(self, chunk: Chunk) -> bytes:
         data = chunk.data
         if b"\xef" in data:  # Files that were joined keep their byte-order marks at line starts.
             data = data.replace(b"\n" + codecs.BOM_UTF8, b"\n")
             data = data.removeprefix(codecs.BOM_UTF8) if chunk.opens_line else data
         data = data.replace(b"\r", b"") if self.few_spaces else data
         data = _unicode.lower(data) if self.lower else data
-        return _unicode.keep_words(data) if self.tokenize else data
+        return data if callable(self.tokenize) or not self.tokenize else _unicode.keep_words(data)
 
-    def split(self, line: str) -> list[str]:
-        """Return the words of a prepared line."""
-        return re.findall(r"[^\t\n ]+", line) if self.few_spaces else line.split()
+
+def _call_tokenizer(function: Callable[[str], Iterable[str]], line: str) -> list[str]:
+    """Return the tokens that a user's function finds in a line, without blank ones."""
+    if not line.strip():
+        return []
+    try:
+        result = function(line)
+        if isinstance(result, str):  # MeCab, for one, returns the line with spaces put in.
+            return result.split()
+        is_sequence = isinstance(result, Iterable) and not isinstance(result, Mapping)
+        tokens = list(result) if is_sequence else [result]
+        for token in tokens:
+            if not isinstance(token, str):
+                raise TypeError(
+                    f"The tokenize function must return strings, but gave {token!r:.60} "
+                    f"({type(token).__name__}). Have it return a list of the tokens' texts."
+                )
+    except Exception as error:
+        error.add_note(f"The tokenize function was given the line {line!r:.80}")
+        raise
+    return [token for token in tokens if token.strip()]
 
 
 @dataclass(frozen=True)
@@ -80,24 +157,32 @@ class TextFiles:
         Whatever could block is read here, so that Ctrl-C can interrupt it.
         """
         for file in self.files:
-            if plain := _as_plain(file):
+            if callable(self.rules.tokenize):
+                yield from ([chunk] for chunk in self._chunks(file))
+            elif plain := _as_plain(file):
+                self._check(plain.head(), plain.name)
                 yield from (plain.chunks([offsets]) for offsets in plain.ranges())
-                continue
-            assert isinstance(file, TextFile)
-            if file.on_disk and len(self.files) > 1:
-                yield file.chunks()
+            elif isinstance(file, TextFile) and file.on_disk and len(self.files) > 1:
+                yield self._chunks(file)
             else:
-                yield from ([chunk] for chunk in file.chunks())
+                yield from ([chunk] for chunk in self._chunks(file))
 
     def token_lists(self) -> Iterator[list[str]]:
         """Yield each text as a list of strings."""
         for file in self.files:
-            chunks = file.chunks(file.ranges()) if isinstance(file, PlainFile) else file.chunks()
-            prepared = map(self.rules.prepare, chunks)
-            if self.rules.keep_blank:
-                yield from map(self.rules.split, split_lines(prepared))
-            else:
-                yield from _sentences(prepared, self.rules)
+            yield from _texts(self._chunks(file), self.rules)
+
+    def _chunks(self, file: TextFile | PlainFile) -> Iterator[Chunk]:
+        """Read one file in order, in whole lines if a function is to be given them."""
+        if isinstance(file, PlainFile):
+            self._check(file.head(), file.name)
+            chunks = file.chunks(file.ranges())
+        else:
+            chunks = file.chunks(self._check)
+        yield from _whole_lines(chunks) if callable(self.rules.tokenize) else chunks
+
+    def _check(self, head: bytes, name: str) -> None:
+        refuse_records(head[:SAMPLE_BYTES], name, tokenized=bool(self.rules.tokenize))
 
     def with_rules(self, **changes: Any) -> "TextFiles":
         """Return the same files, to be read in another way."""
@@ -112,9 +197,10 @@ class TextFiles:
         files = self._plain_files()
         total = sum(len(file.text) for file in files)
         start, stop = total * rank // ranks, total * (rank + 1) // ranks
+        whole_lines = self.rules.keep_blank or callable(self.rules.tokenize)
         parts = []
         for file in files:
-            parts.append(file.part(start, stop, self.rules.keep_blank))
+            parts.append(file.part(start, stop, whole_lines))
             start, stop = start - len(file.text), stop - len(file.text)
         return replace(self, files=parts)
 
@@ -158,19 +244,32 @@ def _as_plain(file: TextFile | PlainFile) -> PlainFile | None:
     return file if isinstance(file, PlainFile) else file.as_plain()
 
 
-def _sentences(chunks: Iterable[bytes], rules: TextRules) -> Iterator[list[str]]:
+def _whole_lines(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    unfinished: list[bytes] = []
+    for chunk in chunks:
+        lines, feed, rest = chunk.data.rpartition(b"\n")
+        if feed:
+            yield Chunk(b"".join([*unfinished, lines, feed]), True)
+            unfinished.clear()
+        unfinished.append(rest)
+    if last := b"".join(unfinished):
+        yield Chunk(last, True)
+
+
+def _texts(chunks: Iterable[Chunk], rules: TextRules) -> Iterator[list[str]]:
     longest = rules.cut_at
     words: list[str] = []
-    for data in chunks:
-        text = to_text(data)
-        for index, line in enumerate([text] if rules.ignore_lines else text.split("\n")):
-            if index and words:
+    within_line = False
+    for chunk in chunks:
+        for index, line in enumerate(rules.lines(chunk)):
+            if index and not rules.ignore_lines and (words or rules.keep_blank):
                 yield words
                 words = []
-            words += rules.split(line)
+            words += line
             if len(words) >= longest:
                 whole = len(words) - len(words) % longest
                 yield from (words[at : at + longest] for at in range(0, whole, longest))
                 words = words[whole:]
-    if words:
+        within_line = not rules.ends_line(chunk)
+    if words or (within_line and rules.keep_blank):
         yield words

@@ -13,7 +13,7 @@ from typing import Any
 from w2v._io.opening import open_binary
 from w2v.parsing._stopwords import STOPWORDS
 from w2v.parsing.porter import PorterStemmer
-from w2v.utils import _warn_of_marks, to_unicode
+from w2v.utils import _keep_words, to_unicode
 
 RE_PUNCT = re.compile(f"[{re.escape(string.punctuation)}]+")
 RE_TAGS = re.compile(r"<[^>]+>")
@@ -22,6 +22,12 @@ RE_NONALPHA = re.compile(r"\W")
 RE_AL_NUM = re.compile(r"([a-z])([0-9])")
 RE_NUM_AL = re.compile(r"([0-9])([a-z])")
 RE_WHITESPACE = re.compile(r"\s+")
+
+
+def _normalized(s: str | bytes) -> str:
+    """Return `s` with each word spelled as `tokenize` spells it, and the rest unchanged."""
+    text = to_unicode(s)
+    return text if text.isascii() else _keep_words(text, digits=True, rest=True)
 
 
 def remove_stopwords(s: str | bytes, stopwords: Container[str] | None = None) -> str:
@@ -52,7 +58,7 @@ def strip_tags(s: str | bytes) -> str:
 
 def strip_short(s: str | bytes, minsize: int = 3) -> str:
     """Return `s` without its words of fewer than `minsize` characters."""
-    return " ".join(remove_short_tokens(to_unicode(s).split(), minsize))
+    return " ".join(remove_short_tokens(_normalized(s).split(), minsize))
 
 
 def remove_short_tokens(tokens: Iterable[str], minsize: int = 3) -> list[str]:
@@ -66,9 +72,8 @@ def strip_numeric(s: str | bytes) -> str:
 
 
 def strip_non_alphanum(s: str | bytes) -> str:
-    """Return `s` with a space for each character that is no letter, digit or underscore."""
-    _warn_of_marks(text := to_unicode(s))
-    return RE_NONALPHA.sub(" ", text)
+    """Return `s` with a space for each character but letters, their marks, digits and _."""
+    return _keep_words(to_unicode(s), digits=True).replace("\n", " ")
 
 
 def strip_multiple_whitespaces(s: str | bytes) -> str:
@@ -78,12 +83,12 @@ def strip_multiple_whitespaces(s: str | bytes) -> str:
 
 def split_alphanum(s: str | bytes) -> str:
     """Return `s` with a space wherever a digit meets a letter from a to z."""
-    return RE_NUM_AL.sub(r"\1 \2", RE_AL_NUM.sub(r"\1 \2", to_unicode(s)))
+    return RE_NUM_AL.sub(r"\1 \2", RE_AL_NUM.sub(r"\1 \2", _normalized(s)))
 
 
 def stem_text(text: str | bytes) -> str:
     """Return `text` with each word as its `PorterStemmer.stem`, which needs NLTK."""
-    return PorterStemmer().stem_sentence(to_unicode(text))
+    return PorterStemmer().stem_sentence(_normalized(text))
 
 
 stem = stem_text
@@ -124,7 +129,7 @@ def preprocess_string(
         >>> preprocess_string("<b>The</b> 3 cats!", [strip_tags, strip_punctuation, strip_numeric])
         ['The', 'cats']
     """
-    text = to_unicode(s)
+    text = _normalized(s)
     for clean in filters:
         text = clean(text)
     return text.split()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from w2v._io import decoding
-from w2v._io.opening import local_path
+from w2v._io.opening import local_path, name_of
 from w2v.corpus.readers import LineReader
 from w2v.corpus.sources.base import Source
 from w2v.corpus.sources.rows import Rows, TextRowSource
@@ -26,7 +26,7 @@ class TaggedFiles(LineReader):
         folder: The folder, whose files are listed when the reader is made; or a list of files and
             folders, whose paths as given are then the tags.
         lower: Lower the case, as `str.lower` does.
-        tokenize: Drop punctuation, as `LineSentence` does.
+        tokenize: As for `LineSentence`. A function is given each file as one line.
         encoding: As for `open`. A byte-order mark overrules it.
         errors: As for `open`.
 
@@ -55,7 +55,7 @@ class TaggedFiles(LineReader):
             self._root = root = os.path.abspath(local_path(self.folder))
             if not os.path.isdir(root):
                 code = errno.ENOTDIR if os.path.exists(root) else errno.ENOENT
-                raise OSError(code, os.strerror(code), local_path(self.folder))
+                raise OSError(code, os.strerror(code), name_of(self.folder))
             files = list(filter(os.path.isfile, files_in(root)))
             self.tags = [Path(file).relative_to(root).as_posix() for file in files]
         if not self.tags:

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
-from dataclasses import replace
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
@@ -11,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v._io.arrow import arrow, numbers_of, offsets_of, strings_of
-from w2v._io.decoding import to_text
 from w2v._io.spill import ArrayStore
 from w2v.corpus._words import WordTable, translate
 from w2v.corpus.blocks import Block
@@ -21,7 +19,7 @@ from w2v.corpus.seen_words import frozen_table
 from w2v.corpus.sources.base import Source
 from w2v.corpus.sources.objects import IterableSource
 from w2v.corpus.tags import TagCounter, TaggedDocument
-from w2v.corpus.text_files import TextRules
+from w2v.corpus.text_files import TextRules, Tokenizer
 
 
 class Rows(NamedTuple):
@@ -67,7 +65,7 @@ class RowSource(Source):
 
     def _token_lists(self, cells: Any) -> Iterator[Any]:
         if isinstance(cells, bytes):
-            return map(str.split, to_text(self.rules.prepare(Chunk(cells, True))).split("\n")[:-1])
+            return self.rules.lines(Chunk(cells[:-1], True))
         return iter(cells.to_pylist())
 
     def read(
@@ -95,7 +93,7 @@ class RowSource(Source):
                 texts = self._texts_of(batches)
                 return read_objects(texts, self.tagged, key_to_index, store, progress=progress)
             tasks = ((rows, _tag_codes(rows.tags, names)) for rows in batches)
-            rules = None if kind is int else self.rules
+            rules, workers = None if kind is int else self.rules, self.rules.threads(workers)
             reading = read_natively(tasks, encode, rules, key_to_index, workers, store, progress)
         reading.counts.tags = counter.summary(list(names)) if self.tagged else None
         return reading
@@ -118,7 +116,7 @@ class RowSource(Source):
         if _kind(cells) is not (int if table.integers else str):
             raise ValueError("The tokens change their type partway through the table.")
         if isinstance(cells, bytes):
-            ids, ends = table.encode_text(self.rules.prepare(Chunk(cells, True)), task)
+            ids, ends = self.rules.encode(table, task, Chunk(cells, True))
             return ids, np.concatenate([[0], ends[:-1]], dtype=np.int64)
         if table.integers:
             ids = table.encode_integers(numbers_of(cells.flatten()).astype(np.int64), task)
@@ -130,10 +128,9 @@ class RowSource(Source):
 class TextRowSource(RowSource):
     """Rows of natural language, which the reader or else the model may ask to have prepared."""
 
-    def prepare(self, lower: bool, tokenize: bool) -> Source:
-        rules = self.rules
-        self.preparation = {"lower": rules.lower or lower, "tokenize": rules.tokenize or tokenize}
-        self.rules = replace(rules, **self.preparation)
+    def prepare(self, lower: bool, tokenize: Tokenizer) -> Source:
+        self.rules = self.rules.adding(lower, tokenize)
+        self.preparation = self.rules.preparation
         return self
 
 

@@ -20,7 +20,7 @@ from w2v.corpus.reading import Progress, Reading, read_natively
 from w2v.corpus.seen_words import frozen_table
 from w2v.corpus.sources.base import Source
 from w2v.corpus.tags import TaggedDocument, TagSummary
-from w2v.corpus.text_files import TextFiles, TextRules
+from w2v.corpus.text_files import TextFiles, TextRules, Tokenizer
 
 _NO_READER = "Lists of tokens need no reader: pass them to the model as its first argument."
 
@@ -37,7 +37,7 @@ class TextSource(Source):
     def __init__(self, files: TextFiles, tagged: bool, reader: str = "") -> None:
         super().__init__(tagged)
         self.rereadable = files.rereadable
-        self.preparation = {"lower": files.rules.lower, "tokenize": files.rules.tokenize}
+        self.preparation = files.rules.preparation
         self._files, self._reader = files, reader
         self._share: tuple[int, int] | None = None
 
@@ -46,6 +46,11 @@ class TextSource(Source):
         if not self.tagged:
             return texts
         return (TaggedDocument(words, [number]) for number, words in enumerate(texts))
+
+    def prepare(self, lower: bool, tokenize: Tokenizer) -> Source:
+        self.preparation = self._files.rules.adding(lower, tokenize).preparation
+        self._files = self._files.with_rules(**self.preparation)
+        return self
 
     def share(self, rank: int, ranks: int) -> "TextSource":
         if not self.rereadable:
@@ -61,7 +66,7 @@ class TextSource(Source):
         progress: Progress | None = None,
     ) -> Reading:
         files = self._open_for_training()
-        encode = partial(encode_chunks, files.rules)
+        encode, workers = partial(encode_chunks, files.rules), files.rules.threads(workers)
         if key_to_index is not None and files.is_within(8 * len(key_to_index)):
             key_to_index = None  # A table of the whole vocabulary would take longer than the text.
         reading = read_natively(
@@ -131,9 +136,10 @@ def encode_chunks(
 ) -> Iterator[Block]:
     """Yield a block for each chunk of text."""
     for chunk in chunks:
-        if data := rules.prepare(chunk):
-            ids, line_ends = table.encode_text(data, task, rules.few_spaces)
-            yield block_of_lines(ids, line_ends, chunk.opens_line, data.endswith(b"\n"), rules)
+        ids, line_ends = rules.encode(table, task, chunk)
+        ends_line = rules.ends_line(chunk)
+        if len(line_ends) or not ends_line:
+            yield block_of_lines(ids, line_ends, chunk.opens_line, ends_line, rules)
 
 
 def _blocks_of(files: TextFiles, key_to_index: Mapping[Any, int]) -> Iterator[Block]:

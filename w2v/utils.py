@@ -7,15 +7,16 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, MutableMapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NoReturn
 
 import numpy as np
 
 from w2v._io.atomic import Target, atomic_write
-from w2v._io.opening import is_path
+from w2v._io.opening import is_path, is_url, name_of
 from w2v._io.urls import secrets_hidden
 from w2v._system.cpu_budget import cpu_budget
+from w2v.corpus._objects import token_list
 from w2v.corpus._unicode import keep_words
 from w2v.corpus.counts import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, TrimRule
 from w2v.storage.saveload import SaveLoad
@@ -216,7 +217,8 @@ def open(uri: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
     """Return `smart_open.open(uri, mode, ...)`: a path or a URL, compressed or not, as a file."""
     import smart_open
 
-    with secrets_hidden(str(uri)):
+    has_secrets = is_url(uri) and name_of(uri) != uri
+    with secrets_hidden(uri) if has_secrets else nullcontext():
         return smart_open.open(uri, mode, *args, **kwargs)
 
 
@@ -243,11 +245,12 @@ def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: Target) -> 
     """Write each sentence of `corpus` to a line of `filename`, as `corpus_file` takes them.
 
     Raises:
+        TypeError: A sentence is a string, not a list of tokens.
         ValueError: A token holds a line break, which would shift every later document's tag.
     """
     with atomic_write(filename) as file:
         for number, sentence in enumerate(corpus):
-            line = " ".join(sentence)
+            line = " ".join(token_list(sentence))
             if "\n" in line:
                 raise ValueError(f"a token of sentence {number} holds a line break: strip it first")
             file.write(f"{line}\n".encode())

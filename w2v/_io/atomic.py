@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any, BinaryIO, TypeAlias
 
 from w2v._io.opening import COMPRESSORS, is_path, is_url, local_path, name_of
-from w2v._io.urls import check_upload
+from w2v._io.uploads import check_upload, upload
 
 Target: TypeAlias = str | bytes | os.PathLike | IO[Any]
 
@@ -96,8 +96,8 @@ def _binary_side(file: Any) -> Iterator[BinaryIO]:
 
 
 def _open(name: str) -> AbstractContextManager[BinaryIO]:
-    if is_url(name):  # Object stores show an upload only when it is complete.
-        return import_module("smart_open").open(name, "wb", compression="disable")
+    if is_url(name):
+        return upload(name)
     if match := _DESCRIPTOR.fullmatch(name):
         # Opening the name again would empty a file that the shell is appending to.
         if sys.stdout is not None:

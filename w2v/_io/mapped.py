@@ -7,11 +7,13 @@ from typing import IO, Any
 import numpy as np
 
 from w2v._io.atomic import atomic_write
-from w2v._io.opening import local_path
+from w2v._io.opening import is_url, local_path, name_of
 
 
 def mapped_matrix(path: Any, shape: tuple[int, int], named: bool) -> np.ndarray:
     """Map a new file at `path`, or without a name beside it. An old mapping stays readable."""
+    if is_url(path):
+        raise ValueError(f"Cannot map {name_of(path)}. Give a path on a local disk.")
     path, size = local_path(path), 4 * shape[0] * shape[1]
     try:
         if not named:

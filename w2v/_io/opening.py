@@ -23,7 +23,6 @@ _SIGNATURE = re.compile(
     rb"(?P<gz>\x1f\x8b\x08)|(?P<bz2>BZh[1-9](?:1AY&SY|\x17rE8P\x90))|(?P<xz>\xfd7zXZ\x00)"
     rb"|(?P<zst>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
 )
-_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 
 
 def is_path(source: object) -> bool:
@@ -33,7 +32,7 @@ def is_path(source: object) -> bool:
 
 def is_url(source: Any) -> bool:
     """Tell whether `source` is a URL, which smart_open reads."""
-    return isinstance(source, str) and _URL.match(source) is not None
+    return isinstance(source, str) and urls.URL.match(source) is not None
 
 
 def local_path(source: Any) -> str:
@@ -43,10 +42,11 @@ def local_path(source: Any) -> str:
 
 def name_of(source: Any) -> str:
     """Name a source for messages, leaving out a URL's password and query."""
-    if is_url(source):
-        return urls.without_secrets(source)
     name = source if is_path(source) else getattr(source, "name", None)
-    return os.fsdecode(name) if name is not None and is_path(name) else "the stream"
+    if name is None or not is_path(name):
+        return "the stream"
+    name = os.fsdecode(name)
+    return urls.without_secrets(name) if is_url(name) else name
 
 
 def exists(path_or_url: Any) -> bool:

@@ -1,67 +1,119 @@
-"""Open URLs with smart_open, so that every store reports a missing or cut file in one way."""
+"""Open URLs with smart_open, so that every store reports a failure in one way, without secrets."""
 
 import errno
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
+from urllib.parse import unquote
 
 from w2v._io.archives import broken
-from w2v._system.messages import warn
 
-_WRITTEN_IN_PLACE = ("ftp", "ftps", "scp", "sftp", "ssh", "webhdfs")
+URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
+# A password may hold any character unescaped, as S3's do, so only a port tells a host from a user.
+_USER_AND_PASSWORD = re.compile(r"(?s)[^/?#:\[]*:(?!\d*/)[^@]*@(?:[^?]*@)?|[^/?]*@")
+_QUERY = re.compile(r"(?s)\?.*|#[^/]*=.*")
+_QUERY_IN_TEXT = re.compile(r"\?[^\s'\"]+")
+_URL_IN_TEXT = re.compile(URL.pattern + r"[^\s'\"]+")
 
 
 def without_secrets(url: str) -> str:
-    """Leave out a URL's password and query."""
-    return re.sub(r"(?<=://)[^/]*@|\?.*", "", url)
+    """Leave out a URL's user, password and query."""
+    scheme, separator, rest = url.partition("://")
+    return scheme + separator + _QUERY.sub("", rest.removeprefix(_credentials(url)))
+
+
+def _credentials(url: str) -> str:
+    found = _USER_AND_PASSWORD.match(url.partition("://")[2])
+    return found[0] if found else ""
 
 
 @contextmanager
-def download(url: str, **transport: Any) -> Iterator[Any]:
-    """Give the bytes at a URL as a file. Raises FileNotFoundError if its store has none."""
+def secrets_hidden(url: str, reading: bool = False) -> Iterator[None]:
+    """Restate a transport's error without its causes, any of which may quote the whole URL.
+
+    When `reading`, each store's way to say that it has no such file is a FileNotFoundError.
+    """
     try:
-        file = import_module("smart_open").open(
-            url, "rb", compression="disable", transport_params=transport
-        )
-    except Exception as error:
-        if not (answer := _not_found(error)):
-            raise
-        reason = f"No such file or directory ({answer})"
-        raise FileNotFoundError(errno.ENOENT, reason, without_secrets(url)) from error
-    with file as stream:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # Each transport has types of its own.
+        restated = _restated(error, url, _not_found(error) if reading else None)
         try:
-            yield stream
+            raise restated from None
+        finally:
+            restated.__context__ = None  # Some reporters print even a suppressed context.
+
+
+def _restated(error: Exception, url: str, not_found: int | None) -> Exception:
+    name = without_secrets(url)
+    if not_found or isinstance(error, FileNotFoundError):
+        detail = f" ({not_found})" if not_found else ""
+        return FileNotFoundError(errno.ENOENT, f"No such file or directory{detail}", name)
+    # After a redirection, the text may also quote a URL that the server signed.
+    text = (str(error) or type(error).__name__).replace(url, name)
+    text = _URL_IN_TEXT.sub(lambda found: without_secrets(found[0]), text)
+    text = _QUERY_IN_TEXT.sub("", text)
+    password = _credentials(url).partition(":")[2]
+    for part in filter(None, re.split("[:/?#@]", f"{password}:{unquote(password)}")):
+        text = re.sub(rf"(?<!\w){re.escape(part)}(?!\w)", "***", text)
+    text = text if name in text else f"{name}: {text}"
+    kinds = ImportError, NotImplementedError, PermissionError, TimeoutError, ConnectionError
+    return next((kind for kind in kinds if isinstance(error, kind)), OSError)(text)
+
+
+class RemoteFile(io.RawIOBase):
+    """A file of smart_open's, whose errors show no secret."""
+
+    def __init__(self, url: str, mode: str, **transport: Any) -> None:
+        self._url, self._mode = url, mode
+        with secrets_hidden(url, reading=mode == "rb"):
+            self._opened = import_module("smart_open").open(
+                url, mode, compression="disable", transport_params=transport
+            )
+            self.stream = self._opened.__enter__()
+
+    def writable(self) -> bool:
+        """Tell whether this is an upload."""
+        return self._mode == "wb"
+
+    def read(self, size: int = -1) -> bytes:
+        """Return the next bytes."""
+        with secrets_hidden(self._url):
+            return self.stream.read(size)
+
+    def write(self, data: Any) -> int:
+        """Send all of these bytes."""
+        with secrets_hidden(self._url):
+            self.stream.write(data := bytes(data))
+        return len(data)
+
+    def __exit__(self, *failure: Any) -> None:
+        # Told of a failure, an object store's client abandons its upload.
+        with secrets_hidden(self._url):
+            self._opened.__exit__(*failure)
+
+
+@contextmanager
+def download(url: str, **transport: Any) -> Iterator[RemoteFile]:
+    """Give the bytes at a URL as a file. Raises FileNotFoundError if its store has none."""
+    with RemoteFile(url, "rb", **transport) as file:
+        try:
+            yield file
         except OSError:
-            if _scheme(url) in ("hdfs", "viewfs"):
+            if scheme_of(url) in ("hdfs", "viewfs"):
                 _check_on_hdfs(url)
             raise
-        if _scheme(url) in ("ftp", "ftps") and not stream.read(1):
-            _check_transfer(stream.conn, url)
+        if scheme_of(url) in ("ftp", "ftps") and not file.read(1):
+            _check_transfer(file.stream.conn, url)
 
 
-def check_upload(url: str) -> None:
-    """Refuse a URL that cannot be written, and warn if a failed upload would damage its file."""
-    scheme, name = _scheme(url), without_secrets(url)
-    if scheme in ("http", "https"):
-        raise ValueError(f"cannot write to {name} over HTTP: save to a path and upload it")
-    import_module("smart_open.transport").get_transport(scheme)
-    if scheme in _WRITTEN_IN_PLACE:
-        remedy = "To keep an earlier file safe, save under a new name."
-    elif scheme in ("gs", "gcs") and _major_version("google-cloud-storage") < 3:
-        remedy = "To prevent that, install google-cloud-storage 3.0 or later."
-    else:
-        return
-    warn(f"{name} is written in place, so a save that fails leaves it cut short. {remedy}")
-
-
-def _scheme(url: str) -> str:
+def scheme_of(url: str) -> str:
+    """Return the kind of store, such as "s3"."""
     return url.partition(":")[0].lower()
-
-
-def _major_version(package: str) -> int:
-    return int(import_module("importlib.metadata").version(package).partition(".")[0])
 
 
 def _not_found(error: Exception) -> int | None:
@@ -79,7 +131,8 @@ def _check_on_hdfs(url: str) -> None:
     path = import_module("smart_open").parse_uri(url).uri_path
     answer = import_module("subprocess").run(["hdfs", "dfs", "-ls", path], capture_output=True)
     if b"No such file or directory" in answer.stderr:
-        raise FileNotFoundError(errno.ENOENT, "No such file or directory", url) from None
+        name = without_secrets(url)
+        raise FileNotFoundError(errno.ENOENT, "No such file or directory", name) from None
 
 
 def _check_transfer(connection: Any, url: str) -> None:

@@ -23,3 +23,12 @@ def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> i
         bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
         raise ValueError(Advice(f"must be a whole number {bounds}, not {value!r}.", setting=name))
     return int(value)
+
+
+def check_tokenizer(name: str, value: object) -> None:
+    """Raise TypeError unless `value` is a function, or stands for True or False."""
+    if not (callable(value) or value in (True, False, None)):
+        raise TypeError(
+            f"{name} must be True, False or a function from a line to its tokens, "
+            f"not {value!r:.60}."
+        )

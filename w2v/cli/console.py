@@ -11,12 +11,14 @@ import sys
 import unicodedata
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from w2v._io.spreadsheets import escape_formula
+from w2v._io.opening import name_of
+from w2v._io.spreadsheets import escape_formula, unescape_formula
+from w2v._io.urls import URL
 from w2v._system.messages import Advice, as_argument
 
 # What the library raises for bad input. Anything else is a fault of w2v's.
@@ -25,30 +27,61 @@ _MISTAKES = (OSError, EOFError, ValueError, RuntimeError, ArithmeticError, Memor
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # Words such as -ing, @user and == compute nothing, and programs need them as they are.
 _PLAIN_WORD = re.compile(r"[-+@]*\w*\W*")
+# The URLs of the files that the command line names.
+_URLS: list[str] = []
 
 
 class UserError(Exception):
     """A mistake in the command line or its files, described in words that fit the shell."""
 
 
+def hide_secrets(arguments: Iterable[str]) -> None:
+    """From now on, show the URLs among these arguments only as `name_of` gives them."""
+    urls = {word[found.start() :] for word in arguments if (found := URL.search(word))}
+    _URLS[:] = sorted(urls, key=len, reverse=True)
+
+
+def _without_secrets(text: str) -> str:
+    for url in _URLS:
+        text = text.replace(url, name_of(url)).replace(repr(url), repr(name_of(url)))
+    return text
+
+
 def printable(value: object) -> str:
     r"""Return a value as text, with control characters spelled out, as in \t or \x1b."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value))
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], _without_secrets(str(value)))
 
 
-def as_field(value: object) -> str:
-    """Return one field of a tab-separated table, which may well be opened in a spreadsheet."""
+def as_label(value: object) -> str:
+    """Return a value as one line, which may well be opened in a spreadsheet."""
     text = printable(value)
     return text if _PLAIN_WORD.fullmatch(text) else escape_formula(text)
 
 
-class Terminal:
+def as_field(value: object) -> str:
+    """Return one field of a tab-separated table. An opening quote would run on to later rows."""
+    text = as_label(value)
+    return '"' + text.replace('"', '""') + '"' if text.startswith('"') else text
+
+
+def from_field(field: str) -> str:
+    """Return the text for which `as_field` gave this field."""
+    if field.startswith('"') and as_field(text := field[1:-1].replace('""', '"')) == field:
+        return text
+    return unescape_formula(field)
+
+
+class Terminal(io.RawIOBase):
     """Stands in for a binary file, and shows the UTF-8 written to it with controls spelled out."""
 
     def __init__(self) -> None:
         self._decode = codecs.getincrementaldecoder("utf-8")("backslashreplace").decode
 
-    def write(self, data: bytes) -> int:
+    def writable(self) -> bool:
+        """Return True."""
+        return True
+
+    def write(self, data: Any) -> int:
         """Show these bytes, which may end within a character."""
         sys.stdout.write("\n".join(map(printable, self._decode(bytes(data)).split("\n"))))
         return len(data)
@@ -142,12 +175,12 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {_plain(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if isinstance(value, str | int | None) else str(value)
+    return value if isinstance(value, int | None) else _without_secrets(str(value))
 
 
 def print_table(rows: Sequence[Sequence[object]]) -> None:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from w2v._io.opening import name_of
 from w2v.cli.console import UserError, note, print_json
 from w2v.cli.inputs import load_model
 from w2v.cli.outputs import ModelOutput, check_outputs
@@ -15,4 +16,4 @@ def convert(options: Namespace) -> None:
     check_outputs(output.paths, [options.model], options)
     note(options, output.write(load_model(options.model, options)))
     if options.json:
-        print_json({"files": output.paths, "format": output.format})
+        print_json({"files": list(map(name_of, output.paths)), "format": output.format})

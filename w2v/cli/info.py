@@ -11,6 +11,7 @@ from w2v._inner import kernel_name
 from w2v.cli.console import print_json, print_table
 from w2v.cli.inputs import kind_of, load_model
 from w2v.cli.settings import SETTINGS
+from w2v.storage.functions import function_name
 
 _ATTRIBUTES = [
     *(name for name in SETTINGS if SETTINGS[name].group in ("model", "vocabulary", "documents")),
@@ -56,6 +57,8 @@ def _model(model: Any) -> dict[str, Any]:
         facts["connector_words"] = sorted(model.connector_words)
     facts |= {"epochs": None, "epochs_done": getattr(model, "_epochs_done", None)}  # Side by side.
     facts |= {name: getattr(model, name, None) for name in _ATTRIBUTES}
+    if callable(facts["tokenize"]):
+        facts["tokenize"] = function_name(facts["tokenize"])
     words = getattr(model, "wv", model)
     facts |= {name: getattr(words, name, None) for name in ("min_n", "max_n", "bucket")}
     if hasattr(model, "dv"):

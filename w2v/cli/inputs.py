@@ -2,17 +2,17 @@
 
 import difflib
 import os
-import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
+from numbers import Integral
 from typing import Any
 
 from w2v import KeyedVectors, load
 from w2v._io.opening import is_url, local_path
-from w2v._io.spreadsheets import unescape_formula
-from w2v.cli.console import UserError, note, say
+from w2v.cli.console import UserError, from_field, note, say
 from w2v.models.fasttext import FastTextKeyedVectors
 
 _SPELLINGS_SEARCHED = 200_000  # The most frequent words: a typo rarely means a rarer one.
@@ -61,6 +61,7 @@ def vectors_of(model: Any, options: Namespace, default: str = "words") -> Any:
             raise UserError(f"{options.model} holds {kind_of(model)}, which has no vectors")
         if choice == "documents":
             raise UserError("--vectors documents needs a Doc2Vec model")
+    vectors._before_reading()
     if limit and limit < len(vectors):
         if isinstance(vectors, FastTextKeyedVectors):
             return vectors.pruned(limit)
@@ -80,15 +81,16 @@ def known_keys(vectors: Any, words: Iterable[str], unknown: list[str]) -> Iterat
 
 def listed_key(vectors: Any, word: str) -> Any:
     """Return the key of the row that the user means, or None."""
-    for spelling in (word, unescape_formula(word)):  # It may come from another command's table.
-        if spelling in vectors.key_to_index:
-            return spelling
-    if re.fullmatch(r"-?\d{1,18}", word):
-        # A bare integer also stands for a row number, which is not what a user means here.
-        row = vectors.key_to_index.get(int(word), int(word))
-        if 0 <= row < len(vectors) and vectors.index_to_key[row] == int(word):
-            return int(word)
-    return None
+    for spelling in (word, from_field(word)):  # It may come from another command's table.
+        if (row := vectors.get_index(spelling, -1)) >= 0:
+            return vectors.index_to_key[row]
+    return _keys_by_text(vectors).get(from_field(word))
+
+
+@lru_cache(maxsize=1)
+def _keys_by_text(vectors: Any) -> dict[str, Any]:
+    """Return the keys that are neither text nor integers, such as UUIDs, as they are printed."""
+    return {str(key): key for key in vectors.key_to_index if not isinstance(key, str | Integral)}
 
 
 def find_key(vectors: Any, word: str) -> Any:

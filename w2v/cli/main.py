@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from w2v._system.cpu_budget import cpu_budget
 from w2v.cli import classic
 from w2v.cli.commands import PROGRAM
-from w2v.cli.console import UserError, describe, open_console, say
+from w2v.cli.console import UserError, describe, hide_secrets, open_console, say
 
 _BLAS_LIMITS = (
     "OPENBLAS_NUM_THREADS",
@@ -29,12 +29,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not words:
         PROGRAM.print_help()
         return 0
+    hide_secrets(words)
     try:
         options = PROGRAM.parse_command(translated := classic.translate(words))
         options.classic = translated is not words
     except UserError as error:
         say(f"w2v: {error}")
         return 2
+    # A key that is a URL, such as that of a page, is shown whole.
+    keys = {*(getattr(options, "words", None) or ()), *(getattr(options, "items", None) or ())}
+    hide_secrets(word for word in words if word not in keys)
     if options.command == "run":  # The script owns the process, and its errors are its own.
         return pkgutil.resolve_name(options.handler)(options)
     _limit_blas(is_used=options.command not in _COMMANDS_WITHOUT_BLAS)

@@ -14,7 +14,7 @@ from w2v._io.arrow import arrow
 from w2v._io.atomic import atomic_write, check_writable
 from w2v._io.formats import format_named
 from w2v._io.opening import has_archive_name, is_url, local_path, name_of
-from w2v.cli.console import Terminal, UserError, as_field
+from w2v.cli.console import Terminal, UserError, as_label
 from w2v.cli.inputs import kind_of, vectors_of
 from w2v.corpus.text_files import files_in
 from w2v.models.fasttext import save_facebook_model
@@ -46,8 +46,11 @@ class ModelOutput:
         if self.format == "projector":
             if name == "-":
                 raise UserError("the projector format is two files, so give the output a name")
-            stem, archive = os.path.splitext(name) if has_archive_name(name) else (name, "")
-            self.paths.append(f"{os.path.splitext(name_of(stem))[0]}.metadata.tsv{archive}")
+            address, mark, query = name.partition("?") if is_url(name) else (name, "", "")
+            stem, archive = (
+                os.path.splitext(address) if has_archive_name(address) else (address, "")
+            )
+            self.paths.append(f"{os.path.splitext(stem)[0]}.metadata.tsv{archive}{mark}{query}")
         if self.format in ("parquet", "csv"):
             arrow()  # A missing extra should not show only after training.
         if self.format == "gensim" and not find_spec("gensim"):
@@ -82,7 +85,7 @@ class ModelOutput:
 def _write_projector(vectors: Any, values_name: str, labels_name: str) -> None:
     with atomic_write(labels_name) as labels, atomic_write(values_name) as values:
         for key in vectors.index_to_key:  # The Projector skips a blank line, shifting the labels.
-            labels.write(f"{as_field(key).strip() or repr(key)}\n".encode())
+            labels.write(f"{as_label(key).strip() or repr(key)}\n".encode())
         np.savetxt(values, vectors.vectors, "%.9g", delimiter="\t")
 
 

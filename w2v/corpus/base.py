@@ -15,6 +15,7 @@ from w2v.corpus.padding import drop_padding
 from w2v.corpus.reading import Progress, read_objects
 from w2v.corpus.sources.base import Source
 from w2v.corpus.tags import TagRows
+from w2v.corpus.text_files import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class ReadOptions:
     encoding: str = "utf-8"
     errors: str = "strict"
     lower: bool = False
-    tokenize: bool = False
+    tokenize: Tokenizer = False
     threads: int = 1
     memory_budget: float = 2**30
     cache: bool = False

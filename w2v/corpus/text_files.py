@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +16,7 @@ from w2v._io.archives import is_hidden
 from w2v._io.decoding import SAMPLE_BYTES, check_codec, to_text, to_utf8
 from w2v._io.opening import is_path, is_url, local_path
 from w2v._io.spill import SpillFile
+from w2v._system.checks import check_tokenizer
 from w2v.corpus import _unicode
 from w2v.corpus._words import WordTable
 from w2v.corpus.chunks import FEW_SPACES, SPACE, Chunk, PlainFile, TextFile
@@ -47,11 +47,7 @@ class TextRules:
     """Only space, tab and LF end a word, and CR is dropped, as in word2vec.c."""
 
     def __post_init__(self) -> None:
-        if not (callable(self.tokenize) or isinstance(self.tokenize, Integral | np.bool_ | None)):
-            raise TypeError(
-                "tokenize must be True, False or a function from a line to its tokens, "
-                f"not {self.tokenize!r:.60}."
-            )
+        check_tokenizer("tokenize", self.tokenize)
 
     @property
     def preparation(self) -> dict[str, Any]:

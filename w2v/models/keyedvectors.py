@@ -127,7 +127,7 @@ class KeyedVectors(SaveLoad):
             KeyedVectors._weights_changed(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
+        state = super().__getstate__() | {"mapfile_path": None}  # A copy has no file.
         if not isinstance(state.get("index_to_key"), list | np.ndarray | None):
             state["index_to_key"] = table.as_list(self.index_to_key)
         return state

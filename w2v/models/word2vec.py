@@ -29,7 +29,7 @@ from w2v.corpus.readers import BrownCorpus, LineSentence, PathLineSentences, Tex
 from w2v.corpus.sources.base import Source
 from w2v.corpus.streamed import stream_jobs
 from w2v.corpus.tags import TagRows
-from w2v.corpus.text_files import MAX_WORDS_IN_BATCH
+from w2v.corpus.text_files import MAX_WORDS_IN_BATCH, Tokenizer
 from w2v.models._guards import Moved, exclusive
 from w2v.models._hooks import Checkpoint, ModelHooks, as_callbacks, check_replaceable
 from w2v.models._outcome import NewRows, explain_no_pairs, on_any_rank
@@ -118,7 +118,8 @@ class Word2Vec(SaveLoad):
         encoding: That of `corpus_file`.
         errors: What to do with bytes that it cannot decode, as in `bytes.decode`.
         lower: Lower the case of a corpus of text. A reader's `lower` is remembered here too.
-        tokenize: Drop its punctuation, as `LineSentence` does. Also remembered.
+        tokenize: True drops its punctuation, and a function splits each line, as for
+            `LineSentence`. Also remembered: a saved model keeps a function by its name.
         deterministic: Give the same bytes for the same input, seed, `workers` and kernel.
         comm: An mpi4py communicator, whose ranks all make this call and train one model.
         checkpoint: A file in which to save the run after each epoch, and within long ones.
@@ -148,6 +149,7 @@ class Word2Vec(SaveLoad):
     """
 
     _tagged: ClassVar[bool] = False
+    _functions = ("tokenize",)
     _transient: tuple[str, ...] = ("_call", "_corpora", "_tables")
     _transient += ("_cut_short", "_has_callbacks", "_lock", "_stop_requested")
     _transient += ("_later_trim_rule", "_later_callbacks", "_first_new_word")
@@ -217,7 +219,7 @@ class Word2Vec(SaveLoad):
         encoding: str = "utf-8",
         errors: str = "strict",
         lower: bool = False,
-        tokenize: bool = False,
+        tokenize: Tokenizer = False,
         deterministic: bool = False,
         comm: Any = None,
         checkpoint: Any = None,

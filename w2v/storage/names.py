@@ -2,12 +2,14 @@
 
 import sys
 import zlib
+from collections.abc import Iterable
 from importlib import import_module
-from types import FunctionType
-from typing import Any, NoReturn
+from types import FunctionType, MethodType
+from typing import Any
 
 from w2v._system.messages import Advice, warn
-from w2v.storage.errors import damaged
+from w2v.storage.errors import ModelFileError, damaged
+from w2v.storage.functions import Unloaded, function_name
 from w2v.storage.state import Stateful
 
 #: What files may name in w2v, with its public module. These names outlive any move of the code.
@@ -57,7 +59,7 @@ def own_base(cls: type) -> str:
 
 def find_imported(name: str) -> Any:
     """Return what is defined as "module:name" in an imported module, or None. Runs no code."""
-    module, _, path = name.partition(":")
+    module, _, path = name.partition("#")[0].partition(":")
     value: Any = sys.modules.get(module)
     for part in path.split("."):
         if not isinstance(value, type | type(sys)):
@@ -66,33 +68,12 @@ def find_imported(name: str) -> Any:
     if isinstance(value, staticmethod):
         value = value.__func__
     # A name that the module merely imported, such as its `os.system`, does not count.
-    defined_there = isinstance(value, type | FunctionType) and (
-        name == qualified_name(value) or name == f"{value.__module__}:{value.__qualname__}"
+    defined_there = isinstance(value, type | FunctionType | MethodType) and name in (
+        qualified_name(value),
+        f"{value.__module__}:{value.__qualname__}",
+        function_name(value),
     )
     return value if defined_there else None
-
-
-class Unloaded:
-    """Stands for code that a file holds and that was not loaded. It is saved again as it came."""
-
-    def __init__(self, name: str, pickled: bytes | None = None) -> None:
-        self._name = name
-        self._pickled = pickled
-
-    def _explain(self) -> str:
-        remedy = "If" if self._pickled else "Import its module before loading or, if"
-        remedy += " you trust the file, pass {allow_pickle=True}"
-        return Advice(f"{self._name} was not loaded.", remedy)
-
-    def __repr__(self) -> str:
-        return f"<unloaded {self._name}>"
-
-    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Say why there is nothing to call."""
-        raise RuntimeError(self._explain())
-
-    def __getattr__(self, name: str) -> NoReturn:
-        raise AttributeError(name if name.startswith("_") else self._explain())
 
 
 class Builder:
@@ -132,7 +113,7 @@ class Builder:
         return self._unloaded[-1]
 
     def _find(self, name: str) -> Any:
-        if not self.trusted:
+        if not self.trusted or "#" in name:  # A script cannot be imported.
             return find_imported(name)
         module, _, path = name.partition(":")
         try:
@@ -154,17 +135,29 @@ class Builder:
         self._objects.append(instance)
 
     def finish(self) -> None:
-        """Put users' functions in place, and warn of whatever stays unloaded."""
+        """Put users' functions in place. Warn of what stays unloaded, unless it is a key."""
         missing = dict.fromkeys(self._unloaded)
-        for instance in self._objects:
+        for instance in self._objects if missing else ():
+            keys = vars(instance).get("index_to_key")
+            if isinstance(keys, list) and _holds_unloaded(keys):
+                remedy = "If you trust the file, pass {allow_pickle=True}"
+                raise ModelFileError(Advice("its keys are objects, which are pickled.", remedy))
             for attribute, value in vars(instance).items():
                 if not isinstance(value, Unloaded) or _is_method(type(instance), attribute):
                     continue
                 if function := _users_function(value):
                     vars(instance)[attribute] = function
+                if function or attribute in instance._functions:  # Its use raises an error.
                     missing.pop(value, None)
         for message in dict.fromkeys(value._explain() for value in missing):
             warn(message)
+
+
+def _holds_unloaded(keys: Iterable[Any]) -> bool:
+    return any(
+        _holds_unloaded(key) if isinstance(key, tuple | frozenset) else isinstance(key, Unloaded)
+        for key in keys
+    )
 
 
 def _is_method(cls: type, name: str) -> bool:

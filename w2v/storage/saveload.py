@@ -1,6 +1,7 @@
 """The base class that gives models `save` and `load`."""
 
 import logging
+import ntpath
 import os
 import platform
 import re
@@ -27,6 +28,11 @@ logger = logging.getLogger("w2v.utils")
 GENSIM_VERSION = "4.4.0"
 
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n")
+_PATH_IN_EVENT = {
+    "fname": re.compile(r"(?s).+"),
+    "fname_or_handle": re.compile(r"(?s).+"),
+    "msg": re.compile(r"(?s)(?<= from ).+"),
+}
 _VECTORS = re.compile(rb"(\xef\xbb\xbf)?(\d+ \d+\s|\S+[ \t]-?\d\.\d)")
 
 
@@ -67,6 +73,12 @@ class SaveLoad(Stateful):
             logger.log(log_level, "%s event: %s", type(self).__name__, event)
         if self.lifecycle_events is not None:
             self.lifecycle_events.append(event)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if isinstance(events := state.get("lifecycle_events"), list):
+            state["lifecycle_events"] = list(map(_without_folders, events))
+        return state
 
     def save(
         self,
@@ -115,11 +127,11 @@ class SaveLoad(Stateful):
             loaded = _read(fname, mmap, builder)
             with malformed_is_damaged():
                 SaveLoad.add_lifecycle_event(loaded, "loaded", fname=name_of(fname))
+            builder.finish()
         except ModelFileError as error:
             why = error.args[0] if isinstance(error.args[0], Advice) else Advice(str(error))
             advice = Advice(f"cannot load {name_of(fname)}: {why.cause}", why.remedy)
             raise ModelFileError(advice) from error.__cause__
-        builder.finish()
         return loaded
 
     def _load_specials(self, fname: str, mmap: Any, compress: bool, subname: Any) -> None:
@@ -144,6 +156,17 @@ class SaveLoad(Stateful):
         from w2v.storage.gensim.export import to_gensim
 
         return to_gensim(self)
+
+
+def _without_folders(event: Any) -> Any:
+    """Keep only base names, also in events that gensim or an earlier release logged."""
+    if not isinstance(event, dict):
+        return event
+    event = dict(event)
+    for key, pattern in _PATH_IN_EVENT.items():
+        if isinstance(event.get(key), str):
+            event[key] = pattern.sub(lambda path: ntpath.basename(name_of(path[0])), event[key])
+    return event
 
 
 def _read(source: Target, mmap: str | None, builder: Builder) -> SaveLoad:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from w2v.storage.functions import KeptFunction, restored
+
 # gensim's pickles carry its own bookkeeping among the attributes.
 GENSIM_BOOKKEEPING = ("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads")
 
@@ -11,12 +13,18 @@ class Stateful:
 
     #: Caches that save, pickle and deepcopy leave out. Give each a class-level default.
     _transient: tuple[str, ...] = ()
+    #: Settings that may be a user's function. Whatever it is, the object can be saved and copied.
+    _functions: tuple[str, ...] = ()
 
     def _restore(self) -> None:
         """Fill in what a loaded state lacks. Objects held in attributes are restored first."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in self._transient}
+        state = {name: value for name, value in vars(self).items() if name not in self._transient}
+        for name in self._functions:
+            if callable(state.get(name)):
+                state[name] = KeptFunction(state[name])
+        return state
 
     def _gensim_state(self) -> dict[str, Any]:
         """The attributes of gensim's counterpart. Private ones are left out later."""
@@ -24,6 +32,8 @@ class Stateful:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(item for item in state.items() if item[0] not in GENSIM_BOOKKEEPING)
+        for name in state.keys() & self._functions:
+            vars(self)[name] = restored(state[name], name)
         if state.get("__numpys"):  # gensim is unpickling this, and will call `_load_specials`.
             vars(self)["_side_files"] = state["__numpys"]
         self._restore()

@@ -10,9 +10,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import partial
+from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
-from w2v._system.checks import real_number, whole_number
+from w2v._system.checks import check_tokenizer, real_number, whole_number
 from w2v._system.cpu_budget import cpu_budget, cpu_ceiling
 from w2v._system.messages import Advice
 
@@ -109,7 +110,7 @@ class Config:
         "strict", str, "input", "what to do with bad bytes", lambda _, v: codecs.lookup_error(v)
     )
     lower: bool = _setting(False, bool, "input", "lower the case")
-    tokenize: bool = _setting(False, bool, "input", "drop punctuation")
+    tokenize: Any = _setting(False, bool, "input", "drop punctuation", check_tokenizer)
     cache_corpus: bool = _setting(False, object, "input", "read an iterable only once")
 
     workers: int | None = _setting(None, int, "running", "threads; else the CPU budget", _threads)
@@ -205,6 +206,8 @@ def converted(arguments: Mapping[str, Any]) -> dict[str, Any]:
     settings = {name: arguments[name] for name in SETTINGS if name in arguments}
     for name, value in settings.items():
         default = SETTINGS[name].default
+        if name == "tokenize" and not isinstance(value, Integral | None):
+            continue  # It is a function, or is left for its check to name.
         if isinstance(default, bool):
             settings[name] = bool(value)
         elif SETTINGS[name].kind is bool or name in ("window", "negative", "workers"):

@@ -9,6 +9,7 @@ from w2v._io.spill import ArrayStore
 from w2v.corpus._objects import TextEncoder
 from w2v.corpus.blocks import Block
 from w2v.corpus.reading import Progress, Reading, read_objects
+from w2v.corpus.text_files import Tokenizer
 
 
 class Source:
@@ -26,7 +27,7 @@ class Source:
     """Whether the tags are the texts' positions."""
     shuffled = False
     """Whether each epoch shuffles the tokens of each text."""
-    preparation: Mapping[str, bool] = {}
+    preparation: Mapping[str, Any] = {}
     """How text is made into tokens, as the settings `lower` and `tokenize`."""
 
     def __init__(self, tagged: bool) -> None:
@@ -68,7 +69,7 @@ class Source:
         encoder = TextEncoder(self.texts(), key_to_index, documents=True)
         return (batch[:2] for batch in iter(lambda: encoder.read(size), None) if batch)
 
-    def prepare(self, lower: bool, tokenize: bool) -> "Source":
+    def prepare(self, lower: bool, tokenize: Tokenizer) -> "Source":
         """Take on a model's `preparation` beside its own, if it is a source that does so."""
         return self
 

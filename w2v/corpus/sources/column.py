@@ -17,6 +17,7 @@ from w2v.corpus._unicode import is_utf8
 from w2v.corpus.sources.base import Reader, Source
 from w2v.corpus.sources.rows import Rows, TextRowSource
 from w2v.corpus.sources.text import as_list
+from w2v.corpus.text_files import Tokenizer
 
 _WRITTEN_LIST = re.compile(rb"""\[(['"])[^\n]*\1,? ?(['"])[^\n]*\2\]\n""")
 
@@ -36,7 +37,7 @@ class TextColumn(Reader):
         tags: The column, or a list of columns, that tags each text for `Doc2Vec`. A cell may hold
             a list of tags. By default the tag is the row's number from 0.
         lower: Lower the case, as `str.lower` does.
-        tokenize: Drop punctuation, as `LineSentence` does.
+        tokenize: As for `LineSentence`. A function is given each cell as one line.
         delimiter: Read files as CSV with this between cells, whatever their names.
         encoding: As for `open`. A byte-order mark overrules it.
         errors: As for `open`.
@@ -56,7 +57,7 @@ class TextColumn(Reader):
     _: KW_ONLY
     tags: Any = None
     lower: bool = False
-    tokenize: bool = False
+    tokenize: Tokenizer = False
     delimiter: str | None = None
     encoding: str = "utf-8"
     errors: str = "strict"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from w2v._io import decoding
-from w2v._io.opening import local_path, name_of
+from w2v._io.opening import is_url, local_path, name_of
 from w2v.corpus.readers import LineReader
 from w2v.corpus.sources.base import Source
 from w2v.corpus.sources.rows import Rows, TextRowSource
@@ -48,7 +48,10 @@ class TaggedFiles(LineReader):
     _tagged = True
 
     def __post_init__(self) -> None:
-        if isinstance(self.folder, list | tuple):
+        is_list = isinstance(self.folder, list | tuple)
+        for url in filter(is_url, self.folder if is_list else [self.folder]):
+            raise ValueError(f"TaggedFiles reads files on disk, so download {name_of(url)} first.")
+        if is_list:
             self._root, files = os.getcwd(), [f for path in self.folder for f in files_in(path)]
             self.tags = [Path(local_path(file)).as_posix() for file in files]
         else:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from w2v.storage.functions import KeptFunction, function_name
 from w2v.storage.names import OWN_CLASSES, OWN_FUNCTIONS, own_base
 from w2v.storage.state import Stateful
 
@@ -32,6 +33,8 @@ def to_gensim(source: Stateful) -> Any:
 def _convert(value: Any) -> Any:
     if isinstance(value, Stateful):
         return to_gensim(value)
+    if isinstance(value, KeptFunction):
+        return function_name(value.function)
     if isinstance(value, np.ndarray):
         return np.array(value)  # In memory and writable, whatever ours is.
     name = getattr(value, "__name__", None)

@@ -3,12 +3,12 @@
 import json
 import pickle
 from collections.abc import Callable
-from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from w2v._io.text_forms import READERS
 from w2v._system.messages import Advice, warn
 from w2v.storage.errors import ModelFileError, damaged
 from w2v.storage.names import HARMLESS, OWN_CLASSES, Builder, own
@@ -16,14 +16,13 @@ from w2v.storage.native.encode import BIT_GENERATORS, JSON_TYPES, MAPPINGS, SEQU
 
 #: The nodes that are made from their "value" alone.
 _SIMPLE: dict[str, Callable[[Any], Any]] = {
+    **READERS,
     "bytes": lambda text: text.encode("latin-1"),
     "bytes_": lambda text: np.bytes_(text.encode("latin-1")),
     "str_": np.str_,
     "float": float,
     "complex": complex,
     "path": Path,
-    "date": date.fromisoformat,
-    "datetime": datetime.fromisoformat,
     "range": lambda bounds: range(*bounds),
     "dtype": lambda text: plain_dtype(text),
     "scalar_type": lambda text: plain_dtype(text).type,

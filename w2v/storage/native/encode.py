@@ -8,15 +8,16 @@ import math
 import operator
 import pickle
 from collections import Counter, OrderedDict, defaultdict
-from datetime import date, datetime
 from pathlib import PurePath
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
+from w2v._io.text_forms import text_form
 from w2v._system.messages import warn
-from w2v.storage.names import HARMLESS, Unloaded, find_imported, own_base, qualified_name
+from w2v.storage.functions import KeptFunction, Unloaded
+from w2v.storage.names import HARMLESS, find_imported, own_base, qualified_name
 from w2v.storage.native.container import CHECKSUMS, DTYPE_NAMES
 from w2v.storage.state import Stateful
 
@@ -81,8 +82,8 @@ class _Encoder:
                 "type": "path" if isinstance(value, PurePath) else kind.__name__,
                 "value": str(value),
             }
-        if kind in (date, datetime):
-            return {"type": kind.__name__, "value": value.isoformat()}
+        if form := text_form(value):
+            return {"type": form[0], "value": form[1]}
         if kind is range:
             return {"type": "range", "value": [value.start, value.stop, value.step]}
         if isinstance(value, np.generic) and _is_simple(value.dtype):
@@ -93,6 +94,8 @@ class _Encoder:
             return {"type": "scalar_type", "value": np.dtype(value).str}
         if _is_named(value):
             return {"type": "function", "name": qualified_name(value)}
+        if kind is KeptFunction:
+            return self.value(value.stand_in(), path)
         if kind is Unloaded and value._pickled is None:
             return {"type": "function", "name": value._name}
         return None
@@ -125,8 +128,10 @@ class _Encoder:
         node: Node = {"type": "object", "class": qualified_name(cls), "base": own_base(cls)}
         if type(state) is not dict or not all(type(name) is str for name in state):
             return {**node, "state": self.value(state, path)}
+        # As None, a tokenize that was left out would split text in another way.
+        ignore = self.ignore.difference(cls._functions)
         node["attributes"] = {
-            name: None if name in self.ignore else self.value(item, f"{path}.{name}".lstrip("."))
+            name: None if name in ignore else self.value(item, f"{path}.{name}".lstrip("."))
             for name, item in state.items()
         }
         return node

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from w2v._io.text_forms import READERS, text_form
+
 KEY, KEY_TYPE, COUNT, VECTOR = "key", "key_type", "count", "vector"
 #: What other programs call a column of keys.
 KEY_HEADING = re.compile(
@@ -15,12 +17,13 @@ KEY_HEADING = re.compile(
 )
 # NumPy drops a last NUL, CSV loses CR and empty cells, and UTF-8 has no lone surrogates.
 _FRAGILE = re.compile(r"[\0\r\ud800-\udfff]")
+_READERS: dict[str, Any] = {**READERS, "datetime64": np.datetime64}
 
 
 def key_columns(keys: Sequence[Any]) -> dict[str, Any]:
     """Return the keys as int64 or as strings, with `KEY_TYPE` if some had to be spelled.
 
-    Such a key is written as a Python literal, and its type is anything but "str".
+    Such a key is written as a Python literal or in its `text_form`, and its type is anything but "str".
     """
     keys = [key if type(key) is str else _plain(key) for key in keys]
     if all(type(key) is int and -(2**63) <= key < 2**63 for key in keys):
@@ -37,8 +40,8 @@ def typed_keys(cells: list[Any], types: list[Any], name: str) -> list[Any]:
     keys = []
     for cell, kind in zip(cells, types, strict=True):
         try:
-            keys.append(cell if kind == "str" else _value_of(cell))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            keys.append(cell if kind == "str" else _READERS.get(kind, _value_of)(cell))
+        except (ValueError, SyntaxError, TypeError, ArithmeticError, RecursionError, MemoryError):
             raise ValueError(
                 f"{name}: the key {cell!r:.60} is not of its type, {kind!r:.20}. "
                 f"If it is text, set its {KEY_TYPE} to str."
@@ -61,12 +64,16 @@ def _type_name(key: Any) -> str:
 
 
 def _literal(key: Any) -> str:
+    if form := text_form(key):
+        return form[1]
+    if isinstance(key, np.datetime64):
+        return str(key)
     with suppress(ValueError, SyntaxError, TypeError):
         if _value_of(text := repr(key)) == key:
             return text
     raise ValueError(
-        f"The key {key!r:.60} cannot be exported: only strings, bytes, numbers and tuples of them "
-        "can. Convert the keys, or use w2v's own format, .kv."
+        f"The key {key!r:.60} cannot be exported: only strings, bytes, numbers, tuples of them, "
+        "times and UUIDs can. Convert the keys, or use w2v's own format, .kv."
     )
 
 

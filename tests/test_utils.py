@@ -10,15 +10,17 @@ from hypothesis import strategies as st
 
 import w2v
 from w2v import utils as ours
+from w2v.parsing.preprocessing import strip_non_alphanum
 
 theirs = pytest.importorskip("gensim.utils")
 quick = settings(derandomize=True, deadline=None, max_examples=100, database=None)
-TEXT = st.text(st.sampled_from("ab Z_9²-é\u0301İßǅ한क\u093f\n") | st.characters(codec="utf-8"))
+# Without combining marks, at which gensim cuts words, and the soft hyphen.
+LATIN = st.characters(max_codepoint=0x12F, exclude_characters="\xad")
+TEXT = st.text(st.sampled_from("ab Z_9²-é’ßǅ한कя\n") | LATIN)
 COUNTS = st.dictionaries(st.sampled_from("abcdefg"), st.integers(1, 4))
 RULES = st.sampled_from([None, lambda word, count, least: {"a": 2, "b": 1, "c": 0}.get(word)])
 
 
-@pytest.mark.filterwarnings("ignore:this text has combining marks")
 @quick
 @given(TEXT, st.booleans(), st.booleans(), st.booleans())
 def test_tokens(text, deacc, lower, as_bytes):
@@ -37,11 +39,11 @@ def test_tokens(text, deacc, lower, as_bytes):
 
 
 def test_other_encodings():
-    assert ours.simple_preprocess(b"caf\xe9s ok") == theirs.simple_preprocess(b"caf\xe9s ok")
     assert ours.to_utf8(b"\xe9", encoding="latin1") == "é".encode()
     assert list(ours.tokenize(b"Caf\xe9", encoding="latin1", to_lower=True)) == ["café"]
-    with pytest.raises(UnicodeDecodeError):
-        ours.tokenize(b"\xe9")
+    for function in ours.tokenize, ours.simple_preprocess:
+        with pytest.raises(UnicodeDecodeError):
+            function(b"caf\xe9s ok")
 
 
 @quick
@@ -118,15 +120,26 @@ def test_seeds_and_jobs():
 
 
 @pytest.mark.parametrize("deacc", [False, True])
-@pytest.mark.parametrize("text", ["हिन्दी एक भाषा है", "ภาษาไทย ที่นี่", "தமிழ் மொழி"])
-def test_words_cut_at_combining_marks_get_one_warning(text, deacc):
-    with pytest.warns(UserWarning, match="tokenize=True") as caught:
-        assert ours.simple_preprocess(text, deacc) == theirs.simple_preprocess(text, deacc)
-    assert len(caught) == 1
+@pytest.mark.parametrize(
+    "text", ["हिन्दी एक भाषा है", "ภาษาไทย ที่นี่", "தமிழ் மொழி", "がっこう", "अंतरराष्ट्रीयकरणवादी"]
+)
+def test_vowels_stay_in_their_words(text, deacc):
+    assert ours.simple_preprocess(text + "!", deacc) == text.split()
+    assert strip_non_alphanum(text + "!") == text + " "
 
 
-@pytest.mark.filterwarnings("error")
-def test_other_scripts_and_emoji_get_no_warning():
-    text = "café’s привет 中文 ok\u2764\ufe0f \u2139\ufe0f 1\ufe0f\u20e3"
-    assert ours.simple_preprocess(text) == theirs.simple_preprocess(text)
-    assert ours.simple_preprocess("re\u0301sume\u0301", deacc=True) == ["resume"]
+def test_accents_stay_in_their_words_unless_they_are_removed():
+    text = "re\u0301sume\u0301 İstanbul كَتَبَ"
+    assert ours.simple_preprocess(text) == ["résumé", "İstanbul".lower(), "كَتَبَ"]
+    assert ours.simple_preprocess(text, deacc=True) == ["resume", "istanbul", "كتب"]
+
+
+def test_only_words_are_too_long_and_clauses_are_not():
+    clause = "自然语言处理是人工智能领域中的一个重要方向"
+    assert ours.simple_preprocess(f"{clause}，很好 {'a' * 16}") == [clause, "很好"]
+
+
+def test_a_sentence_that_is_a_string_is_not_saved_as_characters(tmp_path):
+    with pytest.raises(TypeError, match="split"):
+        ours.save_as_line_sentence(["the cat"], tmp_path / "corpus")
+    assert not (tmp_path / "corpus").exists()

@@ -1,7 +1,9 @@
 """scikit-learn transformers from texts to vectors. They need the extra `sklearn`."""
 
+import copy
 import warnings
 from collections.abc import Iterable, Mapping
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from w2v.models._loading import load
 from w2v.models.doc2vec import Doc2Vec, TaggedDocument
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import Word2Vec
+from w2v.storage.functions import KeptFunction, restored
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -43,6 +46,19 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         """Return a matrix with a row for each of the texts `X`."""
         check_is_fitted(self)
         return self._rows(self._tokens(X))
+
+    def __sklearn_clone__(self) -> Any:
+        # A segmenter's method, such as jieba.lcut, cannot be copied, so clones share it.
+        plain = copy.copy(self).set_params(tokenize=True)
+        return BaseEstimator.__sklearn_clone__(plain).set_params(tokenize=self.tokenize)
+
+    def __getstate__(self) -> dict[str, Any]:
+        is_method = isinstance(self.tokenize, MethodType)
+        kept = {"tokenize": KeptFunction(self.tokenize)} if is_method else {}
+        return super().__getstate__() | kept
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"tokenize": restored(state["tokenize"], "tokenize")})
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments unchanged, as `clone` requires."""

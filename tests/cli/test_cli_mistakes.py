@@ -91,3 +91,17 @@ def test_a_file_named_like_a_setting_keeps_its_name_in_messages(cli):
 def test_a_missing_extra_says_what_to_install(cli, monkeypatch, module, command):
     monkeypatch.setitem(sys.modules, module, None)
     assert "pip install" in cli(command, ok=False).err
+
+
+def test_the_untrained_words_of_dbow_are_no_answer(cli):
+    for line in "similar docs.w2v cat", "convert docs.w2v a.tsv", "convert docs.w2v a.kv":
+        assert "--dbow-words" in cli(line, "--vectors=words", ok=False).err
+
+
+def test_a_table_in_a_folder_or_a_pipe_is_not_text(cli, tmp_path):
+    table = b"id,text\n" + b"".join(b"%d,cat dog horse\n" % number for number in range(50))
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder/part-0").write_bytes(table)
+    for line in "train folder -o a.w2v", "train - -o a.w2v", "infer docs.w2v -":
+        error = cli(line, stdin=table, ok=False).err
+        assert "'id', 'text'" in error and "--column" in error

@@ -1,5 +1,6 @@
 """Whatever a key or a name holds, it stays text in a terminal, a table and a picture."""
 
+import csv
 import re
 import sys
 from pathlib import Path
@@ -128,3 +129,20 @@ def test_a_key_that_looks_like_a_setting_is_quoted_as_it_is(cli):
     save(key)
     assert repr(key) in cli("convert keys.kv keys.bin", ok=False).err
     assert repr(f"{key}?") in cli("similar keys.kv", f"{key}?", ok=False).err
+
+
+def test_a_key_that_starts_with_a_quote_hides_no_rows(cli):
+    keys = ["cat", '"well', '"', 'said"', '"both"']
+    vectors = KeyedVectors(2)
+    vectors.add_vectors(keys, [[1, row] for row in range(len(keys))])
+    vectors.save("quotes.kv")
+    outcome = cli("similar quotes.kv cat")
+    assert [row[0] for row in csv.reader(outcome.out.splitlines(), delimiter="\t")] == keys[1:]
+    piped = "\n".join(row[0] for row in outcome.rows).encode()
+    answers = cli("similar quotes.kv --json", stdin=piped).json
+    assert [answer["query"] for answer in answers] == keys[1:]
+
+
+def test_csv_can_be_shown_on_a_terminal(cli, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert len(cli("convert words.w2v - --format csv").out.splitlines()) == 13

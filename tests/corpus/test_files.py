@@ -132,14 +132,34 @@ def test_a_binary_file_is_refused(saved, data):
         (json.dumps([{"text": "a b"}], indent=2), "corpus"),
         ('id,text\n1,"a cat, a dog"\n2,the end\n', "corpus"),
         ("label;review text\npos;a fine film\nneg;a dull one\n", "corpus.csv"),
+        (",text\r\n0,a cat\r\n1,a dog\r\n", "corpus"),
+        ("id\ttext\n1\ta cat\n2\ta dog\n", "corpus"),
+        ('text\na cat sat\n"a dog, too"\nthe end\n', "corpus.csv"),
         ("milk,eggs\nbread,milk,jam\ntea,jam\n", "corpus"),
         ('1,"a cat"\n0,a dog\n1,the end\n', "corpus.CSV.gz"),
     ],
     ids=lambda value: value[:12],
 )
-def test_records_are_read_as_text_with_a_warning(saved, text, name):
-    with pytest.warns(UserWarning, match="looks like CSV or JSON"):
-        assert scanned(file=saved(text.encode(), name)).total_words == len(text.split())
+def test_records_are_refused(saved, text, name):
+    with pytest.raises(ValueError, match="not plain text.*TextColumn"):
+        scanned(file=saved(text.encode(), name))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "the cat sat\nwell, it rained\nthe end\n",
+        "pos\tfine film\nneg\ta very dull film indeed\npos\tthe best of all films\n",
+        "cat\ndog\nhorse\n",
+    ],
+)
+def test_text_that_is_only_named_as_a_table_is_read(saved, text):
+    assert read(saved(text.encode(), "corpus.csv")) == list(map(str.split, text.splitlines()))
+
+
+def test_values_without_names_can_be_split_at_punctuation(saved):
+    baskets = saved(b"milk,eggs\nbread,milk,jam\n")
+    assert read(baskets, tokenize=True) == [["milk", "eggs"], ["bread", "milk", "jam"]]
 
 
 @pytest.mark.filterwarnings("error")

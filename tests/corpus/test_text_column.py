@@ -124,7 +124,7 @@ def test_mistakes_point_to_the_remedy(tmp_path):
         Word2Vec(FRAME)
     with pytest.raises(ValueError, match="TextColumn"):
         Word2Vec(corpus_file=parquet)
-    with pytest.warns(UserWarning, match="TextColumn"):
+    with pytest.raises(ValueError, match="TextColumn"):
         Word2Vec(corpus_file=csv, **SETTINGS)
     with pytest.warns(UserWarning, match="lists that were written out"):
         list(TextColumn([str(words) for words in LISTS]))

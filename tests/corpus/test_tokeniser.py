@@ -1,11 +1,13 @@
 """The native text functions equal Python's own."""
 
+import re
 import sys
 import unicodedata
 from collections import Counter
 from itertools import accumulate
 
 import numpy as np
+import pytest
 from corpus_tools import SPACES, scanned, seeded, sentences_of, tiny_pieces
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +16,7 @@ from w2v._io.decoding import to_text, to_utf8
 from w2v.corpus._unicode import is_utf8, keep_words, lower
 from w2v.corpus._words import WordTable
 from w2v.corpus.readers import LineSentence
+from w2v.utils import tokenize
 
 EVERY_CHARACTER = "".join(map(chr, range(sys.maxunicode + 1)))
 
@@ -58,16 +61,39 @@ def test_is_utf8_equals_decoding(values):
     assert is_utf8(data) == (data.decode("utf-8", "ignore").encode() == data)
 
 
+def words_of(text):
+    return to_text(keep_words(to_utf8(text))).split()
+
+
+LETTERS_AND_MARKS = "aeoun\u212b\u0301\u0308\u0323\u1112\u1161\u11ab\u0915\u093c\u0958か\u3099"
+
+
 @seeded(300)
-@given(st.text(st.sampled_from("a'’\u200d_-\n") | st.characters()))
-def test_keep_words_follows_its_rule(text):
-    in_word = [False, *(c == "_" or unicodedata.category(c)[0] in "LMN" for c in text), False]
-    kept = [
-        c == "\n" or in_word[i + 1] or (c in "'’\u200c\u200d" and in_word[i] and in_word[i + 2])
-        for i, c in enumerate(text)
-    ]
-    expected = "".join(c if k else " " * len(to_utf8(c)) for c, k in zip(text, kept, strict=True))
-    assert to_text(keep_words(to_utf8(text))) == expected
+@given(st.text(st.sampled_from(LETTERS_AND_MARKS) | st.characters(categories=["L", "Mc", "Nd"])))
+def test_every_spelling_of_a_word_is_its_composed_form(text):
+    word = "a" + text
+    for spelling in word, unicodedata.normalize("NFD", word):
+        assert words_of(f"({spelling}) {spelling}") == [unicodedata.normalize("NFC", word)] * 2
+
+
+@seeded(300)
+@given(st.text(st.sampled_from("ab9'’_-. \né中—")))
+def test_words_are_runs_of_letters_and_digits_with_inner_apostrophes(text):
+    assert words_of(text) == re.findall(r"\w+(?:['’]\w+)*", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Mu\u0308l\u00adler Müller", ["Müller", "Müller"]),
+        ("\u200fשלום\u200e a\u2060b", ["שלום", "ab"]),
+        ("می\u200cخواهم Auf\u200clage", ["می\u200cخواهم", "Auflage"]),
+        ("ខ្មែរ\u200bភាសា", ["ខ្មែរ", "ភាសា"]),
+        ("ok\u2764\ufe0f \u0301", ["ok"]),
+    ],
+)
+def test_invisible_characters_make_no_other_word(text, words):
+    assert words_of(text) == list(tokenize(text)) == words
 
 
 def test_readers_prepare_prose(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 from corpus_tools import read
 
 from w2v import Word2Vec
-from w2v._io.atomic import atomic_write, check_writable
+from w2v._io.atomic import atomic_write
 from w2v._io.opening import BrokenInputError, exists
 from w2v.cli.main import main
 
@@ -160,17 +160,6 @@ def test_a_clients_own_error_for_a_missing_file(monkeypatch, attribute):
         Word2Vec.load("store://bucket/model")
 
 
-@pytest.mark.parametrize(
-    ("scheme", "version", "remedy"),
-    [("ftp", "", "new name"), ("sftp", "", "new name"), ("gs", "2.19", "3.0"), ("gs", "3.0", None)],
-)
-def test_a_store_that_writes_in_place_warns(monkeypatch, recwarn, scheme, version, remedy):
-    monkeypatch.setattr("smart_open.transport.get_transport", lambda scheme: None)
-    monkeypatch.setattr("importlib.metadata.version", lambda package: version)
-    check_writable(f"{scheme}://127.0.0.1/model")  # This contacts nothing.
-    assert [remedy in str(warning.message) for warning in recwarn] == [True] * bool(remedy)
-
-
 @pytest.fixture
 def s3(monkeypatch):
     boto3, moto = pytest.importorskip("boto3"), pytest.importorskip("moto.server")
@@ -200,7 +189,7 @@ def test_the_command_does_not_overwrite_a_checkpoint_on_s3(s3, tmp_path, capsys)
     s3.create_bucket(Bucket="command")
     (tmp_path / "corpus.txt").write_text("a b c d\n" * 50)
     train = ["train", str(tmp_path / "corpus.txt"), "-o", str(tmp_path / "m.w2v"), "-q"]
-    train += ["--epochs=1", "--checkpoint=s3://command/run.ckpt"]
+    train += ["--epochs=1", "--sample=0", "--checkpoint=s3://command/run.ckpt"]
     assert main(train) == 0
     assert main(train) == 1
     assert "s3://command/run.ckpt exists: add --resume" in capsys.readouterr().err

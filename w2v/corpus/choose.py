@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v._io.opening import is_path
+from w2v._io.opening import is_path, name_of
 from w2v._io.tables import is_frame
 from w2v.corpus.base import Corpus, ReadOptions
 from w2v.corpus.encoded import EncodedCorpus
@@ -57,8 +57,9 @@ def open_source(iterable: Any, corpus_file: Any, options: ReadOptions) -> Source
     iterate = getattr(type(iterable), "__iter__", None)  # A subclass may have replaced it.
     if is_path(iterable) or (iterate is None and not hasattr(iterable, "__getitem__")):
         remedy = " To read a file, pass its path as corpus_file." if is_path(iterable) else ""
+        shown = name_of(iterable) if is_path(iterable) else iterable
         raise TypeError(
-            f"The corpus must be an iterable of token lists, not {iterable!r:.60}.{remedy}"
+            f"The corpus must be an iterable of token lists, not {shown!r:.60}.{remedy}"
         )
     if iterate is Reader.__iter__:
         return iterable._source(tagged).prepare(options.lower, options.tokenize)

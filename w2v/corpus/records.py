@@ -11,6 +11,7 @@ from statistics import median
 
 from w2v._io.decoding import table_advice
 from w2v._io.tables import table_format
+from w2v._system.messages import Advice
 
 _OBJECT = re.compile(r"""[\s[]*\{\s*(["'])[^"'\n]*\1\s*:""")
 _LIST = re.compile(r"""[\s[]*\[\s*((["'])[^\n]*?\2\s*[,\]]|\d+,)""")
@@ -32,7 +33,10 @@ def refuse_records(head: bytes, name: str, tokenized: bool) -> None:
     elif columns := _columns(text, named):
         kind = f"is a table with the columns {', '.join(map(repr, columns))[:300]}"
     elif not tokenized and _has_delimited_values(text, named):
-        kind = "holds values with commas or semicolons between them"
+        cause = f"{name} holds values with commas or semicolons between them, not plain text."
+        remedy = "To split it at all punctuation, pass {tokenize=True}. "
+        table = table_advice(cause)
+        raise ValueError(Advice(cause, remedy + table.remedy, shell=remedy + table.shell))
     else:
         return
     raise ValueError(table_advice(f"{name} {kind}, not plain text."))
@@ -48,30 +52,43 @@ def _is_json(text: str, start: re.Pattern[str]) -> bool:
 def _columns(text: str, named: bool) -> list[str]:
     """Return the names in the first line, if the other lines are rows under them."""
     first = text.partition("\n")[0].partition("\r")[0]
-    for delimiter in filter(first.__contains__, ",\t;|"):
+    delimiters = [delimiter for delimiter in ",\t;|" if delimiter in first]
+    if named and not delimiters and " " not in first:
+        delimiters = [","]  # A table may have one column.
+    for delimiter in delimiters:
         names = [cell.strip().strip('"') for cell in first.split(delimiter)]
         # pandas leaves the name of its index blank.
-        if not all(map(_COLUMN_NAME.fullmatch, names if names[0] else names[1:])):
+        if not (first and all(map(_COLUMN_NAME.fullmatch, names if names[0] else names[1:]))):
             continue
-        header, *rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
-        rows = [[cell.strip() for cell in row] for row in rows if row and row != header]
-        if len(rows) > 1 and not text.endswith("\n"):
-            rows.pop()  # The sample may end within it.
-        whole = [row for row in rows if len(row) >= len(names)]
-        recurs = any(cell and cell in names for row in whole for cell in row[: len(names)])
-        if not whole or len(whole) < 0.9 * len(rows) or len(set(names)) < len(names):
+        columns = _cells_under(names, text, delimiter)
+        # A name that comes again in its column is a value, such as the label of a text.
+        if not columns or any(name and name in cells for name, cells in columns):
             continue
-        columns = list(zip(names, zip(*whole, strict=False), strict=False))
+        has_numbers = any(_holds_numbers(*column) for column in columns)
+        has_texts = any(_holds_texts(*column) for column in columns)
         if f"{delimiter} " in first or f" {delimiter}" in first:  # Prose is spaced like this.
-            is_table = len(whole) > 2 and any(_holds_numbers(*column) for column in columns)
+            is_table = len(columns[0][1]) > 2 and (has_numbers or (named and has_texts))
+        elif len(names) == 1:
+            is_table = has_texts and all(len(cell.split()) != 1 for cell in columns[0][1][:3])
         else:
             is_bare = delimiter != "\t" and first.isascii() and " " not in first
-            is_table = ((named or is_bare) and not recurs) or any(
-                _holds_numbers(*column) or _holds_texts(*column) for column in columns
-            )
+            recurs = any(cell and cell in names for _, cells in columns for cell in cells)
+            is_table = has_numbers or has_texts or ((named or is_bare) and not recurs)
         if is_table:
             return names
     return []
+
+
+def _cells_under(names: list[str], text: str, delimiter: str) -> list[tuple[str, tuple[str, ...]]]:
+    """Return each name with its cells, or nothing unless nearly all rows have a cell for each."""
+    header, *rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
+    rows = [[cell.strip() for cell in row] for row in rows if row and row != header]
+    if len(rows) > 1 and not text.endswith("\n"):
+        rows.pop()  # The sample may end within it.
+    whole = [row for row in rows if len(row) >= len(names)]
+    if len(whole) < 0.9 * len(rows) or len(set(names)) < len(names):
+        return []
+    return list(zip(names, zip(*whole, strict=False), strict=False))
 
 
 def _holds_numbers(name: str, cells: tuple[str, ...]) -> bool:

@@ -23,7 +23,7 @@ _READERS: dict[str, Any] = {**READERS, "datetime64": np.datetime64}
 def key_columns(keys: Sequence[Any]) -> dict[str, Any]:
     """Return the keys as int64 or as strings, with `KEY_TYPE` if some had to be spelled.
 
-    Such a key is written as a Python literal or in its `text_form`, and its type is anything but "str".
+    Such a key is written as a Python literal or in its `text_form`, and its type is not "str".
     """
     keys = [key if type(key) is str else _plain(key) for key in keys]
     if all(type(key) is int and -(2**63) <= key < 2**63 for key in keys):

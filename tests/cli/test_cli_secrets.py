@@ -11,6 +11,7 @@ import pytest
 
 import w2v
 from w2v._io.opening import name_of
+from w2v.models.phrases import Phrases
 
 
 class Handler(SimpleHTTPRequestHandler):
@@ -32,7 +33,7 @@ def url(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     Path("empty.txt").touch()
     Path("pairs.tsv").write_text("cat\tdog\t9\ncat\tparis\t1\ndog\tgoat\t8\n")
-    w2v.Phrases([["a", "b"]]).save("phrases.w2v")
+    Phrases([["a", "b"]]).save("phrases.w2v")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield f"http://me:SECRET1@127.0.0.1:{server.server_port}/{{}}?sig=SECRET2".format

@@ -141,7 +141,7 @@ def test_a_binary_file_is_refused(saved, data):
     ids=lambda value: value[:12],
 )
 def test_records_are_refused(saved, text, name):
-    with pytest.raises(ValueError, match="not plain text.*TextColumn"):
+    with pytest.raises(ValueError, match=r"not plain text.*TextColumn"):
         scanned(file=saved(text.encode(), name))
 
 

@@ -55,6 +55,6 @@ def test_other_objects_are_never_replaced_by_placeholders(tmp_path):
         vectors.export(tmp_path / "a.npz")
     with pytest.warns(UserWarning, match="allow_pickle"):
         vectors.save(tmp_path / "a.kv")
-    with pytest.raises(ValueError, match="keys are objects.*allow_pickle"):
+    with pytest.raises(ValueError, match=r"keys are objects.*allow_pickle"):
         w2v.load(tmp_path / "a.kv")
     assert w2v.load(tmp_path / "a.kv", allow_pickle=True).index_to_key == keys

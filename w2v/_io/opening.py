@@ -49,6 +49,12 @@ def name_of(source: Any) -> str:
     return urls.without_secrets(name) if is_url(name) else name
 
 
+def split_query(name: str) -> tuple[str, str]:
+    """Return a path or a URL up to its query, and the query with its question mark."""
+    address, mark, query = name.partition("?") if is_url(name) else (name, "", "")
+    return address, mark + query
+
+
 def exists(path_or_url: Any) -> bool:
     """Tell whether a file is there. A store that cannot say, as in an outage, raises its error."""
     if not is_url(path_or_url):

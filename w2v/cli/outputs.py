@@ -13,7 +13,7 @@ import numpy as np
 from w2v._io.arrow import arrow
 from w2v._io.atomic import atomic_write, check_writable
 from w2v._io.formats import format_named
-from w2v._io.opening import has_archive_name, is_url, local_path, name_of
+from w2v._io.opening import has_archive_name, is_url, local_path, name_of, split_query
 from w2v.cli.console import Terminal, UserError, as_label
 from w2v.cli.inputs import kind_of, vectors_of
 from w2v.corpus.text_files import files_in
@@ -46,11 +46,11 @@ class ModelOutput:
         if self.format == "projector":
             if name == "-":
                 raise UserError("the projector format is two files, so give the output a name")
-            address, mark, query = name.partition("?") if is_url(name) else (name, "", "")
+            address, query = split_query(name)
             stem, archive = (
                 os.path.splitext(address) if has_archive_name(address) else (address, "")
             )
-            self.paths.append(f"{os.path.splitext(stem)[0]}.metadata.tsv{archive}{mark}{query}")
+            self.paths.append(f"{os.path.splitext(stem)[0]}.metadata.tsv{archive}{query}")
         if self.format in ("parquet", "csv"):
             arrow()  # A missing extra should not show only after training.
         if self.format == "gensim" and not find_spec("gensim"):

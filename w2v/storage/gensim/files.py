@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from w2v._io.opening import open_binary
+from w2v._io.opening import name_of, open_binary, split_query
 from w2v._system.memory import check_fits
 from w2v._system.messages import Advice
 from w2v.storage.errors import ModelFileError, cut_short, damaged
@@ -152,13 +152,14 @@ class _Converter:
             raise ModelFileError(
                 f"{path[1:]} is in a file beside it: load by name, not from a stream"
             )
-        zipped = self.name.endswith((".gz", ".bz2"))
-        name = f"{self.name}{path}.{'npz' if zipped else 'npy'}"
+        address, query = split_query(self.name)
+        zipped = address.endswith((".gz", ".bz2"))
+        name = f"{address}{path}.{'npz' if zipped else 'npy'}{query}"
         try:
             return read_side_file(name, zipped, self.mmap)
         except FileNotFoundError as error:
             reason = "gensim saved part of this model in another file, which must stay beside it"
-            raise FileNotFoundError(error.errno, reason, name) from None
+            raise FileNotFoundError(error.errno, reason, name_of(name)) from None
 
     def dtype(self, record: Record) -> np.dtype:
         code, state = record.args[0], record.state
@@ -235,9 +236,9 @@ def _refusal(name: str) -> ModelFileError:
 def read_side_file(name: str, zipped: bool, mmap: Any) -> np.ndarray:
     """Return the array that gensim saved beside a pickle, as .npy or, if `zipped`, .npz."""
     if zipped and mmap:
-        raise OSError(f"cannot map {name}, which is compressed: load it with mmap=None")
+        raise OSError(f"cannot map {name_of(name)}, which is compressed: load it with mmap=None")
     with open_binary(name) as file:
-        return _read_npy(file, name, mmap)
+        return _read_npy(file, name_of(name), mmap)
 
 
 def _read_npy(file: Any, name: str, mmap: Any) -> np.ndarray:

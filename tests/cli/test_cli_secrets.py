@@ -44,7 +44,7 @@ def url(monkeypatch):
     ("given", "shown"),
     [
         ("https://token@host/a@b.txt?sig=x@y#z", "https://host/a@b.txt"),
-        ("s3://key:se/c+ret@bucket/a.txt", "s3://bucket/a.txt"),
+        ("s3://key:9/sec+ret@bucket/a.txt", "s3://bucket/a.txt"),
         ("ftp://me:p@s/s@host:21/a.txt", "ftp://host:21/a.txt"),
         ("ftp://me:p?s#s@host/a.txt", "ftp://host/a.txt"),
         ("http://host:80/a@b.txt#token=x", "http://host:80/a@b.txt"),

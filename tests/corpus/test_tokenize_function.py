@@ -74,11 +74,16 @@ def test_a_model_is_that_of_the_tokens(corpus, kind):
 
 
 def test_tuning_calls_it(corpus):
+    models = set()
+
     def score(model):
+        models.add(model)
+        if len(models) > 2:
+            raise KeyboardInterrupt
         return float(set(model.wv.index_to_key) == set(WORDS))
 
     given = {"corpus_file": corpus, "tokenize": cut, "validation": score}
-    assert w2v.tune(Word2Vec, **given, seconds=600, trials=2, **SMALL).score == 1
+    assert w2v.tune(Word2Vec, **given, seconds=600, **SMALL).score == 1
 
 
 def test_transformers_call_it_after_cloning_and_pickling():

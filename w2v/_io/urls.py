@@ -12,8 +12,9 @@ from urllib.parse import unquote
 from w2v._io.archives import broken
 
 URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
-# A password may hold any character unescaped, as S3's do, so only a port tells a host from a user.
-_USER_AND_PASSWORD = re.compile(r"(?s)[^/?#:\[]*:(?!\d*/)[^@]*@(?:[^?]*@)?|[^/?]*@")
+# A password may hold any character unescaped, so only a port tells a host from a user. S3 has none.
+_USER_AND_PASSWORD = re.compile(r"[^/?#:\[]*:[^@]*@(?:[^?]*@)?|[^/?]*@")
+_HOST_AND_PORT = re.compile(r"[^/?#:@]*:\d*[/?]")
 _QUERY = re.compile(r"(?s)\?.*|#[^/]*=.*")
 _QUERY_IN_TEXT = re.compile(r"\?[^\s'\"]+")
 _URL_IN_TEXT = re.compile(URL.pattern + r"[^\s'\"]+")
@@ -26,7 +27,10 @@ def without_secrets(url: str) -> str:
 
 
 def _credentials(url: str) -> str:
-    found = _USER_AND_PASSWORD.match(url.partition("://")[2])
+    scheme, _, rest = url.partition("://")
+    if _HOST_AND_PORT.match(rest) and not scheme.startswith("s3"):
+        return ""
+    found = _USER_AND_PASSWORD.match(rest)
     return found[0] if found else ""
 
 

@@ -441,7 +441,7 @@ class FastTextKeyedVectors(KeyedVectors):
         hasher = Hasher(self.min_n, self.max_n, self.bucket)
         offsets, buckets = hasher.ngrams(self.index_to_key)
         return {
-            **vars(self),
+            **super().__getstate__(),
             "vectors": self.vectors,
             "vectors_vocab": self._own_rows_for(hasher),
             "vectors_ngrams": self._ngrams.whole(self.bucket),

@@ -21,7 +21,8 @@ def to_gensim(source: Stateful) -> Any:
     else:
         target = cls(*{"KeyedVectors": [0], "FastTextKeyedVectors": [0] * 4}.get(kind, []))
     for name, value in source._gensim_state().items():
-        if value is None:  # A property may work out what None stands for, as `workers` does.
+        # A property may work out what None stands for, as `workers` does.
+        if value is None and isinstance(getattr(type(source), name, None), property):
             value = getattr(source, name, None)
         if not name.startswith("_"):
             vars(target)[name] = _convert(value)

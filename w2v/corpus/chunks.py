@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from w2v._io import decoding, opening
 from w2v._io.opening import BrokenInputError, is_path, is_url, local_path, name_of
@@ -20,6 +20,9 @@ SPACE = re.compile(
 )
 FEW_SPACES = re.compile(rb"[\t\n ]")
 _FEED, _RETURN = re.compile(rb"\n"), re.compile(rb"\r")
+
+Check: TypeAlias = Callable[[bytes, str], None]
+"""Is given the start of a file and its name, and raises an error if it is not to be read."""
 
 
 class Chunk(NamedTuple):
@@ -48,10 +51,6 @@ class PlainFile:
     span: range
     """The part of it to be read."""
     space: re.Pattern[bytes] = SPACE
-
-    def head(self) -> bytes:
-        """Return the start of the whole text."""
-        return self.read(self.text.start, min(len(self.text), decoding.SAMPLE_BYTES))
 
     def ranges(self) -> Iterator[range]:
         """Divide the span evenly, for `chunks`."""
@@ -158,7 +157,7 @@ class TextFile:
         seekable = getattr(self.source, "seekable", None)
         return seekable() if seekable else hasattr(self.source, "seek")
 
-    def as_plain(self) -> PlainFile | None:
+    def as_plain(self, check: Check) -> PlainFile | None:
         """Return the file for reading in parallel, unless it has to be read from its start."""
         if self.line_limit is not None or not self.on_disk:
             return None
@@ -170,21 +169,20 @@ class TextFile:
         codec, mark = decoding.choose_codec(head, self.name, self.encoding)
         if codec != "utf-8":
             return None
+        check(head[mark:], self.name)
         text = range(mark, size)
         return PlainFile(self.name, partial(_read_path, path), self.errors, text, text, self.space)
 
-    def copy(self, spill: SpillFile) -> PlainFile:
+    def copy(self, spill: SpillFile, check: Check) -> PlainFile:
         """Read the text into a temporary file, and return that copy."""
         start = spill.size
-        for chunk in self.chunks():
+        for chunk in self.chunks(check):
             spill.append(chunk.data)
         text = range(start, spill.size)
         return PlainFile(self.name, spill.read, "surrogatepass", text, text, self.space)
 
-    def chunks(
-        self, check: Callable[[bytes, str], None] | None = None
-    ) -> Generator[Chunk, None, None]:
-        """Read the file from its start. `check` is first given that start, and the file's name."""
+    def chunks(self, check: Check) -> Generator[Chunk, None, None]:
+        """Read the file from its start."""
         if not is_path(self.source) and self.rereadable:
             self.source.seek(0)
         text = decoding.utf8_chunks(self.source, encoding=self.encoding, errors=self.errors)
@@ -192,7 +190,7 @@ class TextFile:
             limited = text if self.line_limit is None else _first_lines(text, self.line_limit)
             opens_line = True
             for index, data in enumerate(_whole_words(limited, self.space, self.name)):
-                if check and index == 0:
+                if index == 0:
                     check(data, self.name)
                 yield Chunk(data, opens_line)
                 opens_line = data.endswith(b"\n")

@@ -155,8 +155,7 @@ class TextFiles:
         for file in self.files:
             if callable(self.rules.tokenize):
                 yield from ([chunk] for chunk in self._chunks(file))
-            elif plain := _as_plain(file):
-                self._check(plain.head(), plain.name)
+            elif plain := self._as_plain(file):
                 yield from (plain.chunks([offsets]) for offsets in plain.ranges())
             elif isinstance(file, TextFile) and file.on_disk and len(self.files) > 1:
                 yield self._chunks(file)
@@ -171,11 +170,13 @@ class TextFiles:
     def _chunks(self, file: TextFile | PlainFile) -> Iterator[Chunk]:
         """Read one file in order, in whole lines if a function is to be given them."""
         if isinstance(file, PlainFile):
-            self._check(file.head(), file.name)
             chunks = file.chunks(file.ranges())
         else:
             chunks = file.chunks(self._check)
         yield from _whole_lines(chunks) if callable(self.rules.tokenize) else chunks
+
+    def _as_plain(self, file: TextFile | PlainFile) -> PlainFile | None:
+        return file if isinstance(file, PlainFile) else file.as_plain(self._check)
 
     def _check(self, head: bytes, name: str) -> None:
         refuse_records(head[:SAMPLE_BYTES], name, tokenized=bool(self.rules.tokenize))
@@ -204,9 +205,9 @@ class TextFiles:
         spill = None
         files = []
         for file in self.files:
-            if not (plain := _as_plain(file)):
+            if not (plain := self._as_plain(file)):
                 assert isinstance(file, TextFile)
-                plain = file.copy(spill := spill or SpillFile())
+                plain = file.copy(spill := spill or SpillFile(), self._check)
             files.append(plain)
         return files
 
@@ -234,10 +235,6 @@ def files_in(source: Any, above: frozenset[str] = frozenset()) -> list[Any]:
         return []
     names = sorted(name for name in os.listdir(folder) if not is_hidden(name))
     return [path for name in names for path in files_in(os.path.join(folder, name), above | {real})]
-
-
-def _as_plain(file: TextFile | PlainFile) -> PlainFile | None:
-    return file if isinstance(file, PlainFile) else file.as_plain()
 
 
 def _whole_lines(chunks: Iterable[Chunk]) -> Iterator[Chunk]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 
+import numpy as np
 import pytest
 
 from w2v._io.atomic import atomic_write, check_writable
@@ -168,8 +169,8 @@ def test_a_file_is_replaced(remote, replaces):
     disk.replaces = replaces
     for name in url, url + "2":
         with atomic_write(name) as file:
-            file.write(b"new")
-    assert disk.contents() == {"model": b"new", "model2": b"new"}
+            np.savetxt(file, [7], "%d")
+    assert disk.contents() == {"model": b"7\n", "model2": b"7\n"}
 
 
 def test_a_full_disk_or_an_interruption_leaves_the_old_file(remote):

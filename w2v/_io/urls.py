@@ -91,8 +91,9 @@ class RemoteFile(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         """Send all of these bytes."""
+        data = bytes(data)  # NumPy tries a string first, and must get a TypeError for it.
         with secrets_hidden(self._url):
-            self.stream.write(data := bytes(data))
+            self.stream.write(data)
         return len(data)
 
     def __exit__(self, *failure: Any) -> None:

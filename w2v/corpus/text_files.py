@@ -111,7 +111,7 @@ def _call_tokenizer(function: Callable[[str], Iterable[str]], line: str) -> list
         if isinstance(result, str):  # MeCab, for one, returns the line with spaces put in.
             return result.split()
         is_sequence = isinstance(result, Iterable) and not isinstance(result, Mapping)
-        tokens = list(result) if is_sequence else [result]
+        tokens: list[Any] = list(result) if is_sequence else [result]
         for token in tokens:
             if not isinstance(token, str):
                 raise TypeError(

@@ -12,7 +12,7 @@ import random
 import sys
 import tempfile
 import time
-import warnings
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -26,6 +26,7 @@ from w2v.corpus._words import WordTable
 from w2v.corpus.base import Length, ReadOptions
 from w2v.corpus.choose import open_corpus
 from w2v.corpus.readers import TaggedLineDocument
+from w2v.corpus.tags import TagRows
 
 SPACES = [chr(code) for code in range(0x3001) if chr(code).isspace()]
 ODDITIES = [*"ΣİȺ'’\u0301\u200b\u200d\ufeff\0é語😀,;\"{[", "\r\n"]
@@ -75,7 +76,9 @@ def check_tokeniser(rng, _path):
     assert table.counts().tolist() == list(Counter(words).values())
     assert TextEncoder([words], None).read(1)[0].tolist() == ids.tolist()
     assert decoding.to_text(lowered) == text.lower()
-    assert all(word in text for word in decoding.to_text(kept).split())
+    assert unicodedata.is_normalized("NFC", decoding.to_text(kept))
+    apart = decoding.to_utf8(unicodedata.normalize("NFD", text))
+    assert _unicode.keep_words(apart).split() == kept.split(), ascii(text)
 
 
 def reference_lines(data, encoding, errors):
@@ -89,7 +92,7 @@ def native_lines(reader, workers):
     corpus = open_corpus(reader, None, ReadOptions(True, threads=workers, memory_budget=500))
     result = corpus.count(keep=True)
     words = result.words()
-    corpus.bind({word: row for row, word in enumerate(words)}, None, Length())
+    corpus.bind({word: row for row, word in enumerate(words)}, TagRows({}, 2**31 - 1), Length())
     job = corpus.job(0, result.total_words, 0)
     lines = [[] for _ in range(result.text_count)]
     for index in range(len(job.offsets) - 1):
@@ -124,6 +127,8 @@ def check_decoder(rng, path):
         except ValueError as error:
             if "looks like" in str(error) and (b"\0" in data):
                 continue  # Too many control characters to be text.
+            if "not plain text" in str(error):
+                continue  # By chance it looks like a table.
             raise
         assert found == expected, (data, encoding, errors)
 
@@ -134,7 +139,6 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--case", type=int, default=0, help="the case to start from")
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", ".*looks like (CSV|JSON)")
     deadline, case = time.monotonic() + options.seconds, options.case
     with tempfile.TemporaryDirectory() as folder:
         while time.monotonic() < deadline:

@@ -1,19 +1,20 @@
 """scikit-learn transformers from texts to vectors. They need the extra `sklearn`."""
 
+import copy
 import warnings
 from collections.abc import Iterable, Mapping
+from types import MethodType
 from typing import Any
 
 import numpy as np
 
-from w2v._io.decoding import to_text, to_utf8
 from w2v._io.opening import is_path
-from w2v.corpus.chunks import Chunk
-from w2v.corpus.text_files import TextRules
+from w2v.corpus.text_files import TextRules, Tokenizer
 from w2v.models._loading import load
 from w2v.models.doc2vec import Doc2Vec, TaggedDocument
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import Word2Vec
+from w2v.storage.functions import KeptFunction, restored
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -46,6 +47,19 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         check_is_fitted(self)
         return self._rows(self._tokens(X))
 
+    def __sklearn_clone__(self) -> Any:
+        # A segmenter's method, such as jieba.lcut, cannot be copied, so clones share it.
+        plain = copy.copy(self).set_params(tokenize=True)
+        return BaseEstimator.__sklearn_clone__(plain).set_params(tokenize=self.tokenize)
+
+    def __getstate__(self) -> dict[str, Any]:
+        is_method = isinstance(self.tokenize, MethodType)
+        kept = {"tokenize": KeptFunction(self.tokenize)} if is_method else {}
+        return super().__getstate__() | kept
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"tokenize": restored(state["tokenize"], "tokenize")})
+
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments unchanged, as `clone` requires."""
         for name in self._get_param_names():
@@ -72,7 +86,7 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         tokens = []
         for number, text in enumerate(texts):
             if isinstance(text, str):
-                text = to_text(rules.prepare(Chunk(to_utf8(text), True))).split()
+                text = rules.words(text)
             elif isinstance(text, bytes) or not isinstance(text, Iterable):
                 raise ValueError(
                     f"Text {number} is {text!r:.40}, not a string or a list of tokens. "
@@ -95,7 +109,8 @@ class Word2VecTransformer(_TextTransformer):
         vectors: `KeyedVectors`, a model or a file to use instead of training. `clone` copies an
             object, so give a large one as a file.
         lower: Lower the case of texts that are strings.
-        tokenize: Drop their punctuation. Otherwise they are split only at white space.
+        tokenize: True drops their punctuation, and False splits them only at white space. A
+            function is given each of them, and returns its tokens.
         settings: Any other keywords of `Word2Vec`.
 
     Attributes:
@@ -124,7 +139,7 @@ class Word2VecTransformer(_TextTransformer):
         pre_normalize: bool = True,
         post_normalize: bool = False,
         lower: bool = True,
-        tokenize: bool = True,
+        tokenize: Tokenizer = True,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self._keep(locals())
@@ -182,7 +197,7 @@ class Doc2VecTransformer(_TextTransformer):
         seed: int | None = 1,
         workers: int | None = None,
         lower: bool = True,
-        tokenize: bool = True,
+        tokenize: Tokenizer = True,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self._keep(locals())

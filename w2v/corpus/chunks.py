@@ -6,12 +6,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from w2v._io import decoding, opening
 from w2v._io.opening import BrokenInputError, is_path, is_url, local_path, name_of
 from w2v._io.spill import SpillFile
-from w2v._system.messages import warn
 from w2v.corpus._unicode import is_utf8
 
 MAX_WORD_BYTES = 16 << 20
@@ -21,10 +20,9 @@ SPACE = re.compile(
 )
 FEW_SPACES = re.compile(rb"[\t\n ]")
 _FEED, _RETURN = re.compile(rb"\n"), re.compile(rb"\r")
-# A JSON object or list of strings, or a heading such as `id,text`.
-_RECORDS = re.compile(
-    rb'[\s[]*(\{\s*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*,\s*")|"?[A-Za-z_]*"?(,"?[A-Za-z_]\w*"?)+[\r\n]'
-)
+
+Check: TypeAlias = Callable[[bytes, str], None]
+"""Is given the start of a file and its name, and raises an error if it is not to be read."""
 
 
 class Chunk(NamedTuple):
@@ -159,7 +157,7 @@ class TextFile:
         seekable = getattr(self.source, "seekable", None)
         return seekable() if seekable else hasattr(self.source, "seek")
 
-    def as_plain(self) -> PlainFile | None:
+    def as_plain(self, check: Check) -> PlainFile | None:
         """Return the file for reading in parallel, unless it has to be read from its start."""
         if self.line_limit is not None or not self.on_disk:
             return None
@@ -171,19 +169,19 @@ class TextFile:
         codec, mark = decoding.choose_codec(head, self.name, self.encoding)
         if codec != "utf-8":
             return None
-        _warn_of_records(head[mark:], self.name)
+        check(head[mark:], self.name)
         text = range(mark, size)
         return PlainFile(self.name, partial(_read_path, path), self.errors, text, text, self.space)
 
-    def copy(self, spill: SpillFile) -> PlainFile:
+    def copy(self, spill: SpillFile, check: Check) -> PlainFile:
         """Read the text into a temporary file, and return that copy."""
         start = spill.size
-        for chunk in self.chunks():
+        for chunk in self.chunks(check):
             spill.append(chunk.data)
         text = range(start, spill.size)
         return PlainFile(self.name, spill.read, "surrogatepass", text, text, self.space)
 
-    def chunks(self) -> Generator[Chunk, None, None]:
+    def chunks(self, check: Check) -> Generator[Chunk, None, None]:
         """Read the file from its start."""
         if not is_path(self.source) and self.rereadable:
             self.source.seek(0)
@@ -193,19 +191,9 @@ class TextFile:
             opens_line = True
             for index, data in enumerate(_whole_words(limited, self.space, self.name)):
                 if index == 0:
-                    _warn_of_records(data[: decoding.SAMPLE_BYTES], self.name)
+                    check(data, self.name)
                 yield Chunk(data, opens_line)
                 opens_line = data.endswith(b"\n")
-
-
-def _warn_of_records(head: bytes, name: str) -> None:
-    named_csv = re.search(r"(?i)\.[ct]sv(\.\w+)?$", name) and re.match(rb".*[,;\t]", head)
-    if named_csv or _RECORDS.match(head):
-        cause = (
-            f"{name} looks like CSV or JSON, but is read as plain text: one text a line, with "
-            "white space between words."
-        )
-        warn(decoding.table_advice(cause))
 
 
 def _read_path(path: str, offset: int, size: int) -> bytes:

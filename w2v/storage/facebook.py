@@ -40,6 +40,10 @@ _QUANTISED = (
     "it is a quantised supervised model (.ftz), which w2v does not read. Take the word vectors of "
     "the .bin that it was made from, with load_facebook_vectors"
 )
+_FLORET = (
+    "it is a model of floret, spaCy's variant of fastText, which w2v does not read. Load the .vec "
+    "file that floret wrote beside it"
+)
 
 
 class Header(NamedTuple):
@@ -188,6 +192,8 @@ class _Reader:
             if self.version not in (11, _VERSION):
                 raise ModelFileError(f"it has format version {self.version}; w2v reads 11 and 12")
         header = Header(*_HEADER.unpack(start))
+        if 0 < header.sample < 1e-300:  # These bytes are two more settings, which are integers.
+            raise ModelFileError(_FLORET)
         if fault := _fault(header):
             raise damaged(fault)
         # Classifiers ignored max_n until version 12.

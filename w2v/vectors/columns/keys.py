@@ -11,10 +11,6 @@ import numpy as np
 from w2v._io.text_forms import READERS, text_form
 
 KEY, KEY_TYPE, COUNT, VECTOR = "key", "key_type", "count", "vector"
-#: What other programs call a column of keys.
-KEY_HEADING = re.compile(
-    r"(?i)(key|word|token|term|node|item|tag|doc|document|name|id)s?([ _]?id)?"
-)
 # NumPy drops a last NUL, CSV loses CR and empty cells, and UTF-8 has no lone surrogates.
 _FRAGILE = re.compile(r"[\0\r\ud800-\udfff]")
 _READERS: dict[str, Any] = {**READERS, "datetime64": np.datetime64}
@@ -41,7 +37,7 @@ def typed_keys(cells: list[Any], types: list[Any], name: str) -> list[Any]:
     for cell, kind in zip(cells, types, strict=True):
         try:
             keys.append(cell if kind == "str" else _READERS.get(kind, _value_of)(cell))
-        except (ValueError, SyntaxError, TypeError, ArithmeticError, RecursionError, MemoryError):
+        except (ValueError, SyntaxError, TypeError, ArithmeticError, AttributeError, RecursionError):
             raise ValueError(
                 f"{name}: the key {cell!r:.60} is not of its type, {kind!r:.20}. "
                 f"If it is text, set its {KEY_TYPE} to str."

@@ -4,7 +4,7 @@ import random
 
 import pyarrow
 
-from w2v import Events, Word2Vec
+import w2v
 
 AISLES = {
     "camping": ["tent", "stove", "lantern", "compass", "rucksack", "flask"],
@@ -21,9 +21,8 @@ for hour in range(5000):  # Each hour someone browses one aisle, and strays once
         clicks.append({"user": user, "product": product, "minute": 60 * hour + minute})
 log = pyarrow.Table.from_pylist(clicks)  # A data frame, or "clicks.csv", would do as well.
 
-sessions = Events(log, by="user", item="product", order="minute", gap=30)
-# In so small a catalogue, every product would be thinned out as frequent without sample=0.
-model = Word2Vec(sessions, sg=1, vector_size=16, sample=0)
+sessions = w2v.Events(log, by="user", item="product", order="minute", gap=30)
+model = w2v.train(sessions, vector_size=16)
 
 baskets = [["tent"], ["flour", "whisk"]]
 for basket, suggestions in zip(baskets, model.recommend(baskets, topn=3), strict=True):

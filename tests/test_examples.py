@@ -88,3 +88,11 @@ def test_warm_start(run):
     assert printed["cat is unchanged"] == printed["goat is kept"] == ["True"]
     assert_all_are("animal", printed["near llama"])
     assert_all_are("fruit", printed["near mango"])
+
+
+def test_periods(run):
+    _, printed = run("periods")
+    assert printed["changed most"] == ["orange"]
+    change, control = (float(printed[label][0]) for label in ("its change", "in the control"))
+    assert change > 0.5 > 0.2 > control
+    assert_all_are("city", printed["earlier words near its later sense"])

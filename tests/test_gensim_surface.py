@@ -24,7 +24,7 @@ CLASSES = {
     "utils": ["SaveLoad", "ClippedCorpus", "RepeatCorpus", "RepeatCorpusNTimes"],
 }
 #: Defaults that differ on purpose; the migration page gives the reasons.
-OTHER_DEFAULTS = {"workers"}
+OTHER_DEFAULTS = {"workers", "total_sentences"}
 VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 

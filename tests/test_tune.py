@@ -1,14 +1,15 @@
 """The search for settings. Trials are ended by a count, since the machine's pace varies."""
 
+import itertools
 import sys
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import w2v
 from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec
-from w2v.models import _validation
 from w2v.models.doc2vec import TaggedDocument
 
 TEXTS = (
@@ -35,7 +36,7 @@ def search(kind, corpus, count, score, **fixed):
     return w2v.tune(kind, corpus, validation=for_models(count, score), seconds=600, **SMALL | fixed)
 
 
-def test_it_starts_from_the_defaults_and_returns_the_best_so_far_on_ctrl_c():
+def test_it_starts_from_the_chosen_settings_and_returns_the_best_so_far_on_ctrl_c():
     passes = []
 
     class Corpus:
@@ -44,8 +45,8 @@ def test_it_starts_from_the_defaults_and_returns_the_best_so_far_on_ctrl_c():
             return iter(TEXTS)
 
     result = search(Word2Vec, Corpus(), 12, lambda model: -abs(model.window - 9), epochs=4)
-    defaults = {"sg": 0, "alpha": 0.025, "window": 5, "sample": 1e-3, "negative": 5}
-    assert result.trials[0].settings == defaults | {"ns_exponent": 0.75}
+    chosen = w2v.train(TEXTS, epochs=4, **SMALL).chosen_settings
+    assert result.trials[0].settings == chosen | {"window": 5, "negative": 5, "ns_exponent": 0.75}
     complete = [trial for trial in result.trials if trial.state == "complete"]
     assert result.score == max(trial.score for trial in complete) > result.trials[0].score
     assert "pruned" in {trial.state for trial in result.trials}
@@ -65,31 +66,52 @@ def test_fasttext_is_searched_with_its_ngrams():
     assert result.score == again.wv.similarity("word1", "x1")
 
 
-def test_a_quarter_of_the_validation_is_never_searched_by(monkeypatch):
-    asked, original = [], _validation._Histories.__call__
+def tuned_on_ratings(tmp_path, ratings, **fixed):
+    """Search among eight models, on pairs of words whose ratings the function gives."""
 
-    def spy(self, model):
-        asked.append({id(history) for history in self.histories})
-        if len(asked) > 12:
-            raise KeyboardInterrupt
-        return original(self, model)
+    class Counted(Word2Vec):
+        def train(self, *arguments, **keywords):
+            if next(trials) == 8:
+                raise KeyboardInterrupt
+            return super().train(*arguments, **keywords)
 
-    monkeypatch.setattr(_validation._Histories, "__call__", spy)
-    result = w2v.tune(Word2Vec, TEXTS, validation=TEXTS[:100], seconds=600, epochs=2, **SMALL)
-    searched, held_out = sorted({frozenset(part) for part in asked}, key=len, reverse=True)
-    assert (len(searched), len(held_out), len(searched | held_out)) == (75, 25, 100)
-    unseen = [history for history in TEXTS if id(history) in held_out]
-    found = result.model.evaluate_next_item(unseen)
-    assert result.held_out_score == (found["model"]["hit_rate"] + found["cosine"]["hit_rate"]) / 2
+    trials, texts = itertools.count(), [[f"w{item}" for item in text] for text in TEXTS]
+    pairs = [(a, b) for a in range(81) for b in range(a) if a // 9 == b // 9 or (a + b) % 9 == 0]
+    (path := tmp_path / "pairs").write_text(
+        "".join(f"w{a} w{b} {ratings(a, b)}\n" for a, b in pairs)
+    )
+    return w2v.tune(Counted, texts, validation=path, seconds=600, **SMALL, **fixed)
+
+
+def test_a_winner_by_chance_is_not_returned(tmp_path):
+    random = np.random.default_rng(0)
+    result = tuned_on_ratings(tmp_path, lambda a, b: random.random(), epochs=20)
+    assert result.best.score > result.trials[0].score == result.score
+    assert result.settings == result.trials[0].settings
+
+
+def test_a_winner_that_is_better_on_the_held_out_items_is_returned(tmp_path):
+    result = tuned_on_ratings(tmp_path, lambda a, b: int(a // 9 == b // 9), defaults="gensim")
+    assert result.settings == result.best.settings
+    assert result.held_out_score > result.trials[0].held_out_score + 0.2
+
+
+def test_the_training_log_is_refused_as_the_validation():
+    frame = pd.DataFrame([(user, item) for user, text in enumerate(TEXTS) for item in text])
+    events = w2v.Events(frame, by=0, item=1)
+    with pytest.raises(ValueError, match="without_last"):
+        w2v.tune(Word2Vec, events, validation=events, seconds=600, **SMALL)
 
 
 def test_a_trial_that_diverges_has_failed_and_the_search_goes_on():
     class Fragile(Word2Vec):
         def train(self, *arguments, **keywords):
-            return super().train(*arguments, **keywords, start_alpha=None if self.sg else 1e4)
+            return super().train(
+                *arguments, **keywords, start_alpha=1e4 if self.chosen_settings else None
+            )
 
     result = search(Fragile, TEXTS, 2, lambda model: 1, sample=0, epochs=2)
-    assert result.trials[0].state == "failed" and result.settings["sg"] == 1
+    assert result.trials[0].state == "failed" and result.best.state == "complete"
 
 
 def test_time_running_out_stops_a_trial_in_its_course(monkeypatch):

@@ -1,7 +1,6 @@
 """scikit-learn transformers from texts to vectors. They need the extra `sklearn`."""
 
 import copy
-import warnings
 from collections.abc import Iterable, Mapping
 from types import MethodType
 from typing import Any
@@ -11,13 +10,14 @@ import numpy as np
 from w2v._io.opening import is_path
 from w2v.corpus.text_files import TextRules, Tokenizer
 from w2v.models._loading import load
-from w2v.models.doc2vec import Doc2Vec, TaggedDocument
+from w2v.models.automatic import train
+from w2v.models.doc2vec import TaggedDocument
 from w2v.models.keyedvectors import KeyedVectors
-from w2v.models.word2vec import Word2Vec
 from w2v.storage.functions import KeptFunction, restored
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+    from sklearn.preprocessing import StandardScaler
     from sklearn.utils.validation import check_is_fitted
 except ImportError as error:
     raise ImportError(
@@ -40,12 +40,34 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit to the texts `X`, which may be an iterator, and return their rows. `y` is ignored."""
         tokens = self._tokens(X)
-        return self.fit(tokens, y, **fit_params)._rows(tokens)
+        self._fit_vectors(tokens)
+        rows = self._rows(tokens)
+        self._fit_scaler(rows)
+        return self._scaled(rows)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return a matrix with a row for each of the texts `X`."""
         check_is_fitted(self)
-        return self._rows(self._tokens(X))
+        return self._scaled(self._rows(self._tokens(X)))
+
+    def _fit(self, X: Any) -> None:
+        tokens = self._tokens(X)
+        self._fit_vectors(tokens)
+        self._fit_scaler(self._rows(tokens) if self.standardize else None)
+
+    def _fit_scaler(self, rows: np.ndarray | None) -> None:
+        """Texts' vectors differ so little that a regularised classifier would ignore them."""
+        known = np.zeros(0) if rows is None else rows[rows.any(axis=1)]
+        wanted = self.standardize and not getattr(self, "post_normalize", False)
+        self.scaler_ = None
+        if wanted and len(known) > 1:
+            self.scaler_ = StandardScaler().set_output(transform="default").fit(known)
+
+    def _scaled(self, rows: np.ndarray) -> np.ndarray:
+        """A text with no known word stays at zero, which after scaling is the average text."""
+        if self.scaler_ is not None:
+            rows = self.scaler_.transform(rows) * rows.any(axis=1, keepdims=True)
+        return rows
 
     def __sklearn_clone__(self) -> Any:
         # A segmenter's method, such as jieba.lcut, cannot be copied, so clones share it.
@@ -58,6 +80,9 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return super().__getstate__() | kept
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "standardize" not in state:  # It was pickled before there was such a setting.
+            state = state | {"standardize": False}
+            state |= {"scaler_": None} if "_n_features_out" in state else {}
         super().__setstate__(state | {"tokenize": restored(state["tokenize"], "tokenize")})
 
     def _keep(self, arguments: dict[str, Any]) -> None:
@@ -69,7 +94,8 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         named = {name: getattr(self, name) for name in (*_SHARED, "seed", *own)}
         if twice := sorted(named.keys() & (self.settings or {})):
             raise ValueError(f"Pass {twice[0]} as an argument of its own, not in settings.")
-        return named | dict(self.settings or {})
+        given = {name: value for name, value in named.items() if value is not None}
+        return given | {"seed": self.seed} | dict(self.settings or {})
 
     def _tokens(self, texts: Any) -> list[Any]:
         if hasattr(texts, "nnz"):
@@ -102,16 +128,19 @@ class Word2VecTransformer(_TextTransformer):
     """Turns each text into the mean of its words' vectors, which `fit` trains or is given.
 
     A text is a string or a list of tokens. `vector_size`, `window`, `min_count`, `sg`, `alpha`,
-    `sample`, `negative`, `epochs`, `seed` and `workers` are `Word2Vec`'s, and `pre_normalize` and
-    `post_normalize` are those of `KeyedVectors.mean_vectors`.
+    `sample`, `negative`, `epochs`, `seed` and `workers` are `Word2Vec`'s, and `w2v.train` chooses
+    those that are None. `pre_normalize` and `post_normalize` are those of
+    `KeyedVectors.mean_vectors`.
 
     Args:
         vectors: `KeyedVectors`, a model or a file to use instead of training. `clone` copies an
             object, so give a large one as a file.
+        standardize: Give each feature mean 0 and variance 1 over the texts of `fit`, as a linear
+            classifier needs. `post_normalize` replaces this.
         lower: Lower the case of texts that are strings.
         tokenize: True drops their punctuation, and False splits them only at white space. A
             function is given each of them, and returns its tokens.
-        settings: Any other keywords of `Word2Vec`.
+        settings: Any other keywords of `w2v.train`.
 
     Attributes:
         wv_: The vectors, after `fit`.
@@ -128,16 +157,17 @@ class Word2VecTransformer(_TextTransformer):
         *,
         vector_size: int = 100,
         window: int = 5,
-        min_count: int = 5,
-        sg: int = 0,
-        alpha: float = 0.025,
-        sample: float = 1e-3,
+        min_count: int | None = None,
+        sg: int | None = None,
+        alpha: float | None = None,
+        sample: float | None = None,
         negative: int = 5,
-        epochs: int = 5,
+        epochs: int | None = None,
         seed: int | None = 1,
         workers: int | None = None,
         pre_normalize: bool = True,
         post_normalize: bool = False,
+        standardize: bool = True,
         lower: bool = True,
         tokenize: Tokenizer = True,
         settings: Mapping[str, Any] | None = None,
@@ -145,20 +175,29 @@ class Word2VecTransformer(_TextTransformer):
         self._keep(locals())
 
     def fit(self, X: Any, y: Any = None) -> "Word2VecTransformer":
-        """Train on the texts `X`, unless vectors were given, and return self. `y` is ignored.
+        """Fit to the texts `X`, and return self. `y` is ignored.
+
+        If vectors were given, only the scaling is fitted, and with `X=None` there is none.
 
         Raises:
             ValueError: `X` is empty, or is not texts.
             TypeError: `vectors` holds no vectors.
         """
+        if X is None and self.vectors is not None:
+            self._fit_vectors([])
+            self._fit_scaler(None)
+        else:
+            self._fit(X)
+        return self
+
+    def _fit_vectors(self, tokens: list[Any]) -> None:
         if self.vectors is None:
-            source = Word2Vec(self._tokens(X), **self._settings("sg"))
+            source = train(tokens, **self._settings("sg"))
         else:
             source = load(self.vectors, "r") if is_path(self.vectors) else self.vectors
         if not isinstance(wv := getattr(source, "wv", source), KeyedVectors):
             raise TypeError(f"vectors must be KeyedVectors or a model, not {type(wv).__name__}.")
         self.wv_, self._n_features_out = wv, wv.vector_size
-        return self
 
     def _rows(self, tokens: list[Any]) -> np.ndarray:
         scaling = {"pre_normalize": self.pre_normalize, "post_normalize": self.post_normalize}
@@ -170,8 +209,8 @@ class Doc2VecTransformer(_TextTransformer):
 
     The texts of `fit` are inferred too, so that a classifier learns on what it will later see.
     `vector_size`, `window`, `min_count`, `dm`, `dbow_words`, `alpha`, `sample`, `negative`,
-    `epochs`, `seed` and `workers` are `Doc2Vec`'s, and `settings` holds any of its other keywords.
-    Texts, `lower` and `tokenize` are as for `Word2VecTransformer`.
+    `epochs`, `seed` and `workers` are `Doc2Vec`'s, and `w2v.train` chooses those that are None.
+    Texts, `standardize`, `lower`, `tokenize` and `settings` are as for `Word2VecTransformer`.
 
     Attributes:
         model_: The model, after `fit`. Each text's tag is its place in `X`.
@@ -187,15 +226,16 @@ class Doc2VecTransformer(_TextTransformer):
         *,
         vector_size: int = 100,
         window: int = 5,
-        min_count: int = 5,
-        dm: int = 1,
-        dbow_words: int = 0,
-        alpha: float = 0.025,
-        sample: float = 1e-3,
+        min_count: int | None = None,
+        dm: int | None = None,
+        dbow_words: int | None = None,
+        alpha: float | None = None,
+        sample: float | None = None,
         negative: int = 5,
-        epochs: int = 10,
+        epochs: int | None = None,
         seed: int | None = 1,
         workers: int | None = None,
+        standardize: bool = True,
         lower: bool = True,
         tokenize: Tokenizer = True,
         settings: Mapping[str, Any] | None = None,
@@ -208,12 +248,13 @@ class Doc2VecTransformer(_TextTransformer):
         Raises:
             ValueError: `X` is empty, or is not texts.
         """
-        documents = [TaggedDocument(words, [tag]) for tag, words in enumerate(self._tokens(X))]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "PV-DBOW leaves")  # No word vector is used here.
-            self.model_ = Doc2Vec(documents, **self._settings("dm", "dbow_words"))
-        self._n_features_out = self.model_.vector_size
+        self._fit(X)
         return self
+
+    def _fit_vectors(self, tokens: list[Any]) -> None:
+        documents = [TaggedDocument(words, [tag]) for tag, words in enumerate(tokens)]
+        self.model_ = train(documents, **self._settings("dm", "dbow_words"))
+        self._n_features_out = self.model_.vector_size
 
     def _rows(self, tokens: list[Any]) -> np.ndarray:
         return self.model_.infer_vectors(tokens)

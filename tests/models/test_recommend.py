@@ -1,11 +1,15 @@
-"""Recommendations by the output weights, and their evaluation."""
+"""Recommendations, and their evaluation."""
 
 import math
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from model_tools import make, strict_warnings
+
+import w2v
+from w2v.vectors import cooccurrence
 
 pytestmark = strict_warnings
 
@@ -25,17 +29,49 @@ def model():
     return make("sg", [history[:-1] for history in HISTORIES], window=3, epochs=20)
 
 
+def log_of(histories, start=0, order="time"):
+    rows = [(start + user, item, t) for user, h in enumerate(histories) for t, item in enumerate(h)]
+    frame = pd.DataFrame(rows, columns=["user", "item", "time"])
+    return w2v.Events(frame, by="user", item="item", order=order)
+
+
+def plain_counts(histories):
+    """Return a function that gives each item's weighted count after a history."""
+    near, totals = Counter(), Counter()
+    for history in histories:
+        for gap in range(1, 11):
+            for a, b in zip(history, history[gap:], strict=False):
+                near.update({(a, b): 1 / gap})
+                near.update({(b, a): 0.5 / gap})
+    for (a, _), weight in near.items():
+        totals[a] += weight
+
+    def count(history, key):
+        latest = enumerate(history[::-1][:10])
+        return sum(0.7**age * near[a, key] / max(1, totals[a]) ** 0.5 for age, a in latest)
+
+    return count
+
+
+def chances(model, history):
+    """Each key's probability by the vectors alone, computed plainly."""
+    wv = model.wv
+    rows = [wv.get_index(item) for item in history if item in wv][::-1][:10]
+    weights = 0.5 ** np.arange(len(rows))
+    inputs, outputs = (np.average(m[rows], 0, weights) for m in (wv.vectors, model.syn1neg))
+    products = model.syn1neg @ inputs + wv.vectors @ outputs
+    odds = np.exp(products / 2) * wv.expandos["count"] ** (model.ns_exponent / 2)
+    return odds / odds.sum()
+
+
 def ranking(model, history):
-    """Every key with its score, computed plainly."""
-    wv, latest = model.wv, [item for item in history if item in model.wv][::-1][:3]
-    context = np.average(wv[latest], axis=0, weights=[3, 2, 1][: len(latest)])
-    scores = model.syn1neg @ context + 0.75 * np.log(wv.expandos["count"])
-    return sorted(zip(wv.index_to_key, scores, strict=True), key=lambda pair: -pair[1])
+    scores = np.log(chances(model, history))
+    return sorted(zip(model.wv.index_to_key, scores, strict=True), key=lambda pair: -pair[1])
 
 
 @pytest.mark.parametrize("exclude_seen", [True, False])
 @pytest.mark.parametrize("among", [None, [f"i{n}" for n in range(0, 60, 3)]])
-def test_it_ranks_by_the_output_weights(model, exclude_seen, among):
+def test_it_ranks_by_the_vectors(model, exclude_seen, among):
     histories = [*HISTORIES[:20], ["i3"], ["i3", "unknown", "i4", "unknown"]]
     found = model.recommend(iter(histories), 5, exclude_seen=exclude_seen, among=among)
     for history, answer in zip(histories, found, strict=True):
@@ -91,13 +127,7 @@ def measures(answers, histories):
 def test_evaluation_matches_a_plain_count(model):
     histories, keys = [*HISTORIES, ["i1", "unknown"]], model.wv.index_to_key
     earlier = [history[:-1] for history in histories]
-    together = Counter(
-        pair
-        for h in earlier
-        for gap in (1, 2, 3)
-        for a, b in zip(h, h[gap:], strict=False)
-        for pair in ((a, b), (b, a))
-    )
+    counts = plain_counts(earlier)
 
     def best(score):
         rank = (sorted(keys, key=lambda key, h=h: -score(h, key)) for h in earlier)
@@ -109,9 +139,83 @@ def test_evaluation_matches_a_plain_count(model):
         "model": [[key for key, _ in answer] for answer in model.recommend(earlier, 3)],
         "cosine": best(lambda h, key: model.wv.similarity(h[-1], key)),
         "popular": best(lambda h, key: model.wv.get_vecattr(key, "count")),
-        "cooccurrence": best(lambda h, key: together[h[-1], key]),
+        "cooccurrence": best(counts),
     }
     found = model.evaluate_next_item([*histories, ["i1"], []], topn=3)
     for name, answer in answers.items():
         assert found[name] == pytest.approx(measures(answer, histories))
     assert found["model"]["hit_rate"] > 0.8 > 0.2 > found["popular"]["hit_rate"]
+
+
+def test_a_model_of_a_log_blends_the_vectors_with_the_counts(tmp_path):
+    histories = np.random.default_rng(0).integers(30, size=(40, 25)).tolist()
+    make("sg", log_of(histories)).save(tmp_path / "model")
+    model, count = w2v.load(tmp_path / "model"), plain_counts(histories)
+    counts = np.array([count(histories[0], key) for key in model.wv.index_to_key])
+    expected = (chances(model, histories[0]) + counts / counts.sum()) / 2
+    found = dict(model.recommend(histories[:1], 30, exclude_seen=False)[0])
+    assert np.exp([found[key] for key in model.wv.index_to_key]) == pytest.approx(expected, 1e-4)
+
+
+def test_an_item_keeps_its_heaviest_neighbours(monkeypatch):
+    monkeypatch.setattr(cooccurrence, "_PAIRS", 0)
+    monkeypatch.setattr(cooccurrence, "_LEAST_NEIGHBOURS", 1)
+    model = make("cbow", log_of([["a", "b", "c"]] * 9))
+    assert len(model._cooccurrence["weights"]) == 3
+    assert model.recommend([["a"]], 1)[0][0][0] == "b"
+
+
+def test_the_order_of_a_basket_does_not_matter():
+    model = make("sg", log_of(HISTORIES, order=None))
+    forwards, backwards = model.recommend([HISTORIES[0], HISTORIES[0][::-1]])
+    assert dict(forwards) == pytest.approx(dict(backwards), abs=1e-5)
+
+
+def test_repeats_can_be_scored():
+    histories = [[*history[:4], history[2]] for history in HISTORIES]
+    model = make("sg", log_of(histories * 2).without_last())
+    assert model.evaluate_next_item(log_of(histories))["model"]["hit_rate"] == 0
+    model = make("sg", log_of([h * 2 for h in histories]))
+    scores = model.evaluate_next_item(log_of(histories, start=1000), exclude_seen=False)
+    assert min(scores[name]["hit_rate"] for name in ("model", "cooccurrence")) > 0.9
+
+
+def random_log():
+    """No item can be predicted, and most users have left by time 900."""
+    random = np.random.default_rng(0)
+    users = np.repeat(np.arange(500), 8)
+    times = 2 * users + random.integers(100, size=len(users))
+    frame = pd.DataFrame({"user": users, "item": random.integers(900, size=4000), "time": times})
+    return w2v.Events(frame, by="user", item="item", order="time")
+
+
+def test_the_training_log_is_not_scored():
+    events = random_log()
+    model = make("sg", events)
+    for test in events, events.histories():
+        with pytest.raises(ValueError, match="without_last"):
+            model.evaluate_next_item(test)
+    with pytest.raises(ValueError, match="without_last"):
+        make("sg", events, validation=events)
+
+
+@pytest.mark.parametrize("split", [lambda e: e.without_last(), lambda e: e.before(900)])
+def test_a_random_log_scores_as_chance_does(split):
+    scores = make("sg", split(events := random_log())).evaluate_next_item(events)
+    assert max(row["hit_rate"] for row in scores.values()) < 0.05
+
+
+@pytest.mark.parametrize("way", ["init", "update"])
+def test_a_days_events_add_to_what_a_model_knows(way):
+    model = w2v.train(log_of(journeys(600)), vector_size=16, workers=1)
+    old = journeys(seed=1)
+    before = model.evaluate_next_item(old, 2)
+    day = log_of([["i1", "i30", "new", "newer"]] * 40, start=1000)
+    if way == "init":
+        model = w2v.train(day, init=model, vector_size=16, workers=1)
+    else:
+        model.build_vocab(day, update=True)
+        model.train(day, total_examples=model.corpus_count, epochs=model.epochs)
+    assert model.recommend([["new"]], 1)[0][0][0] == "newer"
+    after = model.evaluate_next_item(old, 2)
+    assert all(after[m]["hit_rate"] > before[m]["hit_rate"] - 0.05 for m in ("model", "cosine"))

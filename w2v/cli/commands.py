@@ -3,6 +3,7 @@
 import inspect
 from argparse import REMAINDER, BooleanOptionalAction
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from w2v import __version__
@@ -107,6 +108,13 @@ def _add_events(add: Callable[..., Any]) -> None:
     _add_header(add)
 
 
+def _time(text: str) -> int | float | str:
+    for number in int, float:
+        with suppress(ValueError):
+            return number(text)
+    return text
+
+
 def _add_header(add: Callable[..., Any]) -> None:
     about = "whether the first row names the columns (default: as the rows show); "
     add("--header", action=BooleanOptionalAction, help=f"{about}a NAME may be a position from 0")
@@ -191,6 +199,8 @@ def _add_training(parser: Parser, single_run: bool) -> None:
     about = "train without each history's last N items; with no --validation, "
     about += "--patience goes" if single_run else "the search goes"
     group.add_argument("--hold-out", type=positive, help=f"{about} by the first of them")
+    about = "instead, train only on the events before this time, and score the later ones"
+    group.add_argument("--before", type=_time, metavar="TIME", help=about)
     add_settings(parser.add_argument_group("warm start"), "init", "freeze")
 
     group = parser.add_argument_group("running")
@@ -275,8 +285,8 @@ def _analogy(parser: Parser) -> None:
 
 @_command("list the likeliest next items", "MODEL [ITEM...] [options]")
 def _recommend(parser: Parser) -> None:
-    """List the items likeliest to follow a history, with their log-likelihood less a
-    constant.
+    """List the items likeliest to follow a history, with the logarithm of their
+    probability.
 
     examples:
       w2v recommend items.w2v tent stove
@@ -321,6 +331,7 @@ def _evaluate(parser: Parser) -> None:
     add = parser.add_argument_group("histories").add_argument
     add("--next-item", action="store_true", help="each line is a history; --by implies this")
     add("-n", "--topn", type=positive, default=10, help="guesses for each (default: 10)")
+    add("--seen", action="store_true", help="allow a history's own items, so that repeats can hit")
     _add_events(add)
 
 

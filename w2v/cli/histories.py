@@ -1,27 +1,22 @@
 """Histories of items, as the commands read them and hold them out."""
 
 from argparse import Namespace
-from collections.abc import Container
-from contextlib import suppress
 from typing import Any
 
-from w2v import Events
+from w2v import Events, KeyedVectors
 from w2v._io.decoding import text_lines
 from w2v._io.tables import Table, table_format
-from w2v.cli.console import UserError, say
-from w2v.cli.inputs import sources
+from w2v.cli.console import UserError
+from w2v.cli.inputs import listed_key, sources
 
 
-def read_histories(
-    name: str, options: Namespace, keys: Container[Any]
-) -> tuple[list[Any], list[list[Any]]]:
-    """Return the owners and the histories in a log or, numbered from 0, in lines of items."""
+def read_histories(names: list[str], options: Namespace) -> Any:
+    """Return the `Events` of a log, or the lists of items on the lines of plain text."""
     if not options.by and (options.order or options.gap is not None):
         raise UserError("--order and --gap need --by, the column that says whose events they are")
-    if not (options.by or options.column is not None or table_format(name)):
-        histories = _lines(name, options, keys)
-        return list(range(len(histories))), histories
-    files = sources([name])
+    if not (options.by or options.column is not None or any(map(table_format, names))):
+        return _histories_on_lines(names, options)
+    files = sources(names)
     how = {"encoding": options.encoding, "errors": options.errors, "header": options.header}
     how["delimiter"] = options.delimiter and options.delimiter.replace("\\t", "\t")
     if options.column is None:
@@ -29,52 +24,51 @@ def read_histories(
     if not options.by:
         raise UserError("a log needs --by, the column that says whose events they are")
     when = {"order": options.order, "gap": options.gap}
-    events = Events(files, by=options.by, item=str(options.column), **when, **how)
-    return events.owners(), [[_as_key(item, keys) for item in h] for h in events.histories()]
+    return Events(files, by=options.by, item=str(options.column), **when, **how)
 
 
-def read_items(name: str, options: Namespace, keys: Container[Any]) -> list[Any]:
+def read_items(name: str, options: Namespace, vectors: KeyedVectors) -> list[Any]:
     """Return the known items in a file. A line is one item, which may have spaces, or several."""
-    (file,) = sources([name])
     found = []
-    for line in map(str.strip, text_lines(file, encoding=options.encoding, errors=options.errors)):
-        found += [_as_key(item, keys) for item in ([line] if line in keys else line.split())]
-    return [item for item in found if item in keys]
+    for line in _lines([name], options):
+        words = line.split() if listed_key(vectors, line.strip()) is None else [line.strip()]
+        found += [listed_key(vectors, word) for word in words]
+    return [key for key in found if key is not None]
 
 
 def with_validation(corpus: tuple[Any, ...], options: Namespace) -> tuple[tuple[Any, ...], Any]:
     """Return a model's first arguments, less what is held out, and its `validation`."""
     name, events = options.validation, corpus[0]
-    if options.hold_out and not options.by:
-        raise UserError("--hold-out is for a log of events, so it needs --by")
+    if (options.hold_out or options.before is not None) and not options.by:
+        raise UserError("--hold-out and --before are for a log of events, so they need --by")
+    if options.hold_out and options.before is not None:
+        raise UserError("--hold-out and --before both split the log: choose one")
     if options.next_item and not name:
         raise UserError("--next-item says how to read --validation FILE, which is missing")
-    if name in options.corpus and not options.hold_out:
-        remedy = "; add --hold-out 1" if options.by else ""
-        say(f"w2v: warning: the validation is trained on, which flatters its score{remedy}")
-    if options.hold_out:
-        corpus = events.without_last(options.hold_out), None
-        if len(events) and not len(corpus[0]):
-            raise UserError(f"--hold-out {options.hold_out} leaves nothing: no history is longer")
+    if name in options.corpus and not options.by:
+        raise UserError("--validation is the corpus, so its score would measure memory: split it")
+    if options.hold_out or options.before is not None:
+        if options.hold_out:
+            training, test = map(events.without_last, (options.hold_out, options.hold_out - 1))
+        else:
+            training, test = events.before(options.before), events
+        if len(events) and not len(training):
+            flag = "--hold-out" if options.hold_out else "--before"
+            raise UserError(f"{flag} leaves nothing to train on")
+        corpus = training, None
         if not name and (options.command == "tune" or options.patience):
-            return corpus, events.without_last(options.hold_out - 1)
+            return corpus, test
     if not name:
         return corpus, None
-    keys = set(events._groups.catalogue.to_pylist()) if options.by else None
     if options.next_item:
-        return corpus, _lines(name, options, keys)
-    return corpus, sources([name]) if keys is None else read_histories(name, options, keys)[1]
+        return corpus, _histories_on_lines([name], options)
+    return corpus, read_histories([name], options) if options.by else sources([name])
 
 
-def _lines(name: str, options: Namespace, keys: Container[Any] | None) -> list[list[Any]]:
-    (file,) = sources([name])
-    lines = map(str.split, text_lines(file, encoding=options.encoding, errors=options.errors))
-    return [items if keys is None else [_as_key(x, keys) for x in items] for items in lines]
+def _histories_on_lines(names: list[str], options: Namespace) -> list[list[str]]:
+    return [line.split() for line in _lines(names, options)]
 
 
-def _as_key(item: Any, keys: Container[Any]) -> Any:
-    """An id is text in a CSV file and a number in Parquet, and the model may know either."""
-    with suppress(ValueError, TypeError):
-        if item not in keys:
-            return int(item) if isinstance(item, str) and str(int(item)) == item else str(item)
-    return item
+def _lines(names: list[str], options: Namespace) -> list[str]:
+    decoding = {"encoding": options.encoding, "errors": options.errors}
+    return [line for file in sources(names) for line in text_lines(file, **decoding)]

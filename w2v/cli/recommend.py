@@ -1,6 +1,7 @@
 """`w2v recommend`, and `w2v evaluate` on histories."""
 
 from argparse import Namespace
+from typing import Any
 
 from w2v import Word2Vec
 from w2v.cli.console import UserError, print_json, print_table
@@ -15,17 +16,19 @@ def recommend(options: Namespace) -> int:
     if options.items and (options.by or options.column):
         raise UserError("to read a log, name it as --histories FILE")
     model, unknown = _predictor(options), list[str]()
-    keys = model.wv.key_to_index
+    histories: Any
+    owners: Any
     if options.items:
         owners, histories = [None], [list(known_keys(model.wv, options.items, unknown))]
         if not histories[0]:
             return 1
     else:
-        owners, histories = read_histories(options.histories, options, keys)
+        histories = read_histories([options.histories], options)
+        owners = histories.owners() if options.by else range(len(histories))
         if not any(histories):
             raise UserError("--histories names a file that has no items")
     # A shop's stock has items that the model never met, so those are no error.
-    among = read_items(options.among, options, keys) if options.among else None
+    among = read_items(options.among, options, model.wv) if options.among else None
     if among == []:
         raise UserError("--among names no item that the model knows")
     answers = model.recommend(histories, options.topn, exclude_seen=not options.seen, among=among)
@@ -42,9 +45,8 @@ def recommend(options: Namespace) -> int:
 def evaluate_next_item(options: Namespace) -> int:
     """Score the model and the baselines on the last item of each history."""
     model = _predictor(options)
-    keys = model.wv.key_to_index
-    histories = [h for name in options.tests for h in read_histories(name, options, keys)[1]]
-    scores = model.evaluate_next_item(histories, options.topn)
+    histories = read_histories(options.tests, options)
+    scores = model.evaluate_next_item(histories, options.topn, exclude_seen=not options.seen)
     if options.json:
         print_json(scores)
     else:

@@ -113,7 +113,11 @@ def _corpus(options: Namespace) -> tuple[Any, ...]:
 
 
 def _fit(
-    kind: Any, corpus: tuple[Any, ...], settings: dict[str, Any], callbacks: list[Any], options: Namespace
+    kind: Any,
+    corpus: tuple[Any, ...],
+    settings: dict[str, Any],
+    callbacks: list[Any],
+    options: Namespace,
 ) -> Any:
     if options.output is not None and not options.read_vocab:
         return kind(*corpus, **settings, callbacks=callbacks)  # It reads the corpus once.

@@ -16,7 +16,7 @@ from w2v.tuning.search import Tuned
 
 def tune(options: Namespace) -> int:
     """Search for good settings, write the best model, and print the line that trains it again."""
-    if not (options.validation or options.hold_out):
+    if not (options.validation or options.hold_out or options.before is not None):
         raise UserError("say what to score: --validation FILE or, for a log, --hold-out 1")
     kind, started = prepare(options), monotonic()
     output = plan_output(options, writes=True)

@@ -145,7 +145,7 @@ def as_validation(given: Any, encoding: str = "utf-8", errors: str = "strict") -
     if not isinstance(given, Iterable):
         cause = f"must be a test file, histories or a function of the model, not {given!r:.60}."
         raise TypeError(Advice(cause, setting="validation"))
-    items = given if hasattr(given, "histories") else list(given)
+    items: Any = given if hasattr(given, "histories") else list(given)
     if not len(items):
         raise ValueError(Advice("is empty.", setting="validation"))
     if isinstance(items, list) and all(map(_is_file, items)):

@@ -431,6 +431,10 @@ class Doc2Vec(Word2Vec):
             prefix: Put before each tag, to tell it from a word.
             fvocab: A file for the words' counts.
             binary: Write binary instead of text.
+
+        Raises:
+            RuntimeError: The words are asked for, and plain PV-DBOW has left them untrained.
+            ValueError: A word and a tag would be written alike.
         """
         total = len(self.wv) * bool(word_vec) + len(self.dv) * bool(doctag_vec)
         if word_vec and doctag_vec:

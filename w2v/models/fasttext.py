@@ -152,6 +152,13 @@ class FastTextKeyedVectors(KeyedVectors):
             "_ngrams", ngrams, tuple(np.shape(rows)) == (self.bucket, self.vector_size)
         )
 
+    def _rotate(self, rotation: np.ndarray) -> None:
+        super()._rotate(rotation)
+        if self.bucket:
+            self.vectors_ngrams = self.vectors_ngrams @ rotation
+        if self.vectors_vocab is not None:
+            self.vectors_vocab = self.vectors_vocab @ rotation
+
     def _replace_part(self, name: str, value: Any, keeps_shape: bool) -> None:
         state = vars(self)
         is_whole = state.get("vectors_vocab") is None or len(state["vectors_vocab"]) == len(self)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import math
 from collections import Counter
@@ -20,6 +21,7 @@ from w2v.storage.names import own as own_class
 from w2v.storage.saveload import SaveLoad
 from w2v.training.weights import initial_vectors, is_initial
 from w2v.vectors import evaluation, queries, search, table
+from w2v.vectors.alignment import best_rotation
 from w2v.vectors.cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector, working_type
 from w2v.vectors.evaluation_files import read_analogies, read_pairs
 from w2v.vectors.export import export, to_frame
@@ -288,6 +290,41 @@ class KeyedVectors(SaveLoad):
             rows = np.array([self.get_index(key, -1) for key in chosen], np.int64)
             subset.expandos |= table.select(self.expandos, rows)
         return subset
+
+    def aligned_to(self, reference: Any) -> KeyedVectors:
+        """Return a copy that is rotated into the space of another table, by their shared keys.
+
+        Vectors of separate runs cannot be compared until then. Similarities within the copy stay
+        as they were.
+
+        Args:
+            reference: `KeyedVectors`, or a model whose `wv` is meant.
+
+        Raises:
+            ValueError: The sizes differ, or there are fewer shared keys than dimensions.
+
+        Examples:
+            >>> old, new = KeyedVectors(2), KeyedVectors(2)
+            >>> old[["a", "b"]], new[["a", "b"]] = [[1, 0], [0, 1]], [[0, 1], [1, 0]]
+            >>> new.aligned_to(old)["a"].round().tolist()
+            [1.0, 0.0]
+        """
+        if not isinstance(reference := getattr(reference, "wv", reference), KeyedVectors):
+            raise TypeError(f"reference must be vectors or a model, not {reference!r:.60}.")
+        if reference.vector_size != self.vector_size:
+            sizes = f"{self.vector_size} and {reference.vector_size}"
+            raise ValueError(f"The tables have sizes {sizes}. Train both with one vector_size.")
+        self._before_reading()
+        reference._before_reading()
+        lookup = reference.key_to_index, reference.index_to_key
+        rows = np.array([table.id_row(key, *lookup) for key in self.index_to_key], np.intp)
+        rotation = best_rotation(self.vectors[rows >= 0], reference.vectors[rows[rows >= 0]])
+        aligned = copy.deepcopy(self)
+        aligned._rotate(rotation)
+        return aligned
+
+    def _rotate(self, rotation: np.ndarray) -> None:
+        self.vectors = (self.vectors @ rotation).astype(self.vectors.dtype, copy=False)
 
     # Editing
 

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 Kind = Literal["words", "documents", "events", "graph"]
 Settings = dict[str, Any]
 
-CHOSEN = ("sg", "dm", "dbow_words", "alpha", "sample", "epochs")
-CHOSEN += ("window", "negative", "ns_exponent", "min_count")
+CHOSEN = {"sg", "dm", "dbow_words", "alpha", "sample", "epochs"}
+CHOSEN |= {"window", "negative", "ns_exponent", "min_count"}
 """Every setting that is chosen for some kind of data."""
 
 UPDATE_RATE = 0.04

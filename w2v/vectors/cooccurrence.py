@@ -40,7 +40,7 @@ class Cooccurrence(NamedTuple):
     ) -> "Cooccurrence":
         """Count histories of rows below `size`, given end to end. An unknown item is -1."""
         if ordered:
-            after = 1 / np.arange(1, _REACH + 1, dtype=np.float32)
+            after = np.reciprocal(np.arange(1, _REACH + 1, dtype=np.float32))
             before = np.float32(_BACKWARDS) * after
         else:
             after = before = np.ones(_BASKET_REACH, np.float32)

@@ -44,7 +44,8 @@ class Histories:
         if hasattr(given, "histories"):
             names = (str(owner).encode(errors="surrogatepass") for owner in given.owners())
             owners = np.fromiter(map(zlib.crc32, names), np.uint64)
-            return cls(*given._numbered(), owners, given.order is not None)
+            ids, offsets, items = given._numbered()
+            return cls(ids, offsets, items, owners, given.order is not None)
         encoder = TextEncoder(map(_checked, given), None, documents=True)
         ids, starts, *_ = encoder.read(sys.maxsize) or (np.zeros(0, np.int32), np.zeros(0, int))
         return cls(ids, np.append(starts, len(ids)), encoder.vocabulary()[0])
@@ -82,7 +83,7 @@ class Histories:
         return np.diff(sums[self.offsets])
 
     def recorded(self, earlier: Hashes | None) -> Hashes:
-        """Return the `earlier` hashes, and those of these histories with and without their users."""
+        """Return the `earlier` hashes, and these histories' with and without their users."""
         hashes = self.hashes()
         found = [hashes, hashes if self.owners is None else hashes + self.owners]
         return np.unique(np.concatenate(found if earlier is None else [*found, earlier]))

@@ -57,8 +57,9 @@ class KeyKinds:
 
 def id_row(key: Any, key_to_index: Mapping[Key, int], index_to_key: Sequence[Key]) -> int:
     """Return the row of a key, or -1. An id may come as 7 or as "7", since files change that."""
-    for spelling in filter(lambda known: known is not None, (key, other_spelling(key))):
-        if (row := key_to_index.get(spelling)) is not None:
+    spelling: Any
+    for spelling in key, other_spelling(key):
+        if spelling is not None and (row := key_to_index.get(spelling)) is not None:
             return row
         if is_own_row(spelling, index_to_key):
             return int(spelling)
@@ -69,7 +70,8 @@ def is_own_row(key: Any, index_to_key: Sequence[Key]) -> bool:
     """Tell whether `key` is an integer that is the key of that row. `key_to_index` may lack it."""
     if not (isinstance(key, INTEGERS) and 0 <= key < len(index_to_key)):
         return False
-    return isinstance(index_to_key[key], INTEGERS) and index_to_key[key] == key
+    own = index_to_key[int(key)]
+    return isinstance(own, INTEGERS) and own == key
 
 
 def is_known(value: Any, key_to_index: Mapping[Key, int]) -> bool:

@@ -37,7 +37,14 @@ def typed_keys(cells: list[Any], types: list[Any], name: str) -> list[Any]:
     for cell, kind in zip(cells, types, strict=True):
         try:
             keys.append(cell if kind == "str" else _READERS.get(kind, _value_of)(cell))
-        except (ValueError, SyntaxError, TypeError, ArithmeticError, AttributeError, RecursionError):
+        except (
+            ValueError,
+            SyntaxError,
+            TypeError,
+            ArithmeticError,
+            AttributeError,
+            RecursionError,
+        ):
             raise ValueError(
                 f"{name}: the key {cell!r:.60} is not of its type, {kind!r:.20}. "
                 f"If it is text, set its {KEY_TYPE} to str."

@@ -165,7 +165,7 @@ def test_mistakes_point_to_the_remedy(tmp_path):
         Word2Vec(FRAME)
     with pytest.raises(ValueError, match="TextColumn"):
         Word2Vec(corpus_file=parquet)
-    with pytest.warns(UserWarning, match="TextColumn"):
+    with pytest.raises(ValueError, match="TextColumn"):
         Word2Vec(corpus_file=csv, **SETTINGS)
 
 

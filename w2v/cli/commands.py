@@ -3,6 +3,7 @@
 import inspect
 from argparse import REMAINDER, BooleanOptionalAction
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from w2v import __version__
@@ -107,6 +108,13 @@ def _add_events(add: Callable[..., Any]) -> None:
     _add_header(add)
 
 
+def _time(text: str) -> int | float | str:
+    for number in int, float:
+        with suppress(ValueError):
+            return number(text)
+    return text
+
+
 def _add_header(add: Callable[..., Any]) -> None:
     about = "whether the first row names the columns (default: as the rows show); "
     add("--header", action=BooleanOptionalAction, help=f"{about}a NAME may be a position from 0")
@@ -144,7 +152,13 @@ def _add_training(parser: Parser, single_run: bool) -> None:
         parser.add_argument("--classes", type=positive, help=about)
     add_settings(parser.add_argument_group("reading text"), "input")
     _add_tables(parser, "a column that tags each document; may be repeated", events=True)
-    add_settings(parser.add_argument_group("model"), "model")
+    group = parser.add_argument_group("model")
+    about = (
+        "auto chooses the settings marked * from the kind and size of the data, and says what it "
+        "chose; gensim takes the defaults shown (default: auto)"
+    )
+    group.add_argument("--defaults", choices=["auto", "gensim"], help=about)
+    add_settings(group, "model")
 
     group = parser.add_argument_group("vocabulary")
     add_settings(group, "vocabulary")
@@ -185,6 +199,8 @@ def _add_training(parser: Parser, single_run: bool) -> None:
     about = "train without each history's last N items; with no --validation, "
     about += "--patience goes" if single_run else "the search goes"
     group.add_argument("--hold-out", type=positive, help=f"{about} by the first of them")
+    about = "instead, train only on the events before this time, and score the later ones"
+    group.add_argument("--before", type=_time, metavar="TIME", help=about)
     add_settings(parser.add_argument_group("warm start"), "init", "freeze")
 
     group = parser.add_argument_group("running")
@@ -201,13 +217,13 @@ def _add_training(parser: Parser, single_run: bool) -> None:
 def _train(parser: Parser) -> None:
     """Learn vectors from text that has one sentence or document on each line, with
     white space between its words; or from a table, a log of events, a folder or
-    a graph.
+    a graph. The settings that you leave out are chosen to suit the data.
 
     examples:
       w2v train corpus.txt -o model.w2v
-      w2v train books/ --lower --tokenize --sg --vector-size 300 -o vectors.bin
+      w2v train books/ --lower --tokenize --vector-size 300 -o vectors.bin
       zcat dump.gz | w2v train - -o model.w2v
-      w2v train corpus.txt --fasttext --sg -o model.w2v
+      w2v train corpus.txt --fasttext -o model.w2v
       w2v train reviews.txt --doc2vec -o reviews.w2v
       w2v train reviews.csv --column text --doc2vec --tag id -o reviews.w2v
       w2v train log.parquet --by user --column item --order time -o items.w2v
@@ -227,11 +243,11 @@ def _train(parser: Parser) -> None:
 
 @_command("search for good settings", "CORPUS... --validation FILE --seconds N -o OUTPUT [options]")
 def _tune(parser: Parser) -> None:
-    """Train with many settings, starting from the defaults. Write the model that
-    scores best, and print the command that trains it again. The architecture,
-    --alpha, --window, --sample, --negative, --ns-exponent, --epochs and, for a
-    graph, --p and --q are searched unless you give them. Ctrl-C ends the search
-    with the best so far.
+    """Train with the settings that `w2v train` chooses, and with many near them.
+    Write the best model if it beats the first by more than noise, or else the
+    first, and print the command that trains it again. The architecture, --alpha,
+    --window, --sample, --negative, --ns-exponent, --epochs and, for a graph, --p
+    and --q are searched unless you give them. Ctrl-C ends the search early.
 
     examples:
       w2v tune corpus.txt --validation pairs.tsv --seconds 300 -o model.w2v
@@ -269,8 +285,8 @@ def _analogy(parser: Parser) -> None:
 
 @_command("list the likeliest next items", "MODEL [ITEM...] [options]")
 def _recommend(parser: Parser) -> None:
-    """List the items likeliest to follow a history, with their log-likelihood less a
-    constant.
+    """List the items likeliest to follow a history, with the logarithm of their
+    probability.
 
     examples:
       w2v recommend items.w2v tent stove
@@ -315,6 +331,7 @@ def _evaluate(parser: Parser) -> None:
     add = parser.add_argument_group("histories").add_argument
     add("--next-item", action="store_true", help="each line is a history; --by implies this")
     add("-n", "--topn", type=positive, default=10, help="guesses for each (default: 10)")
+    add("--seen", action="store_true", help="allow a history's own items, so that repeats can hit")
     _add_events(add)
 
 

@@ -13,12 +13,13 @@ import numpy as np
 from w2v._io.arrow import arrow
 from w2v._io.atomic import atomic_write, check_writable
 from w2v._io.formats import format_named
-from w2v._io.opening import has_archive_name, is_url, local_path, name_of
-from w2v.cli.console import Terminal, UserError, as_field
+from w2v._io.opening import has_archive_name, is_url, local_path, name_of, split_query
+from w2v.cli.console import Terminal, UserError, as_label
 from w2v.cli.inputs import kind_of, vectors_of
 from w2v.corpus.text_files import files_in
 from w2v.models.fasttext import save_facebook_model
 from w2v.vectors.export import export
+from w2v.vectors.word2vec.writer import labels_of
 
 _WHOLE = ("native", "gensim", "fasttext")
 _WITH_NGRAMS = (*_WHOLE, "vectors")
@@ -46,14 +47,24 @@ class ModelOutput:
         if self.format == "projector":
             if name == "-":
                 raise UserError("the projector format is two files, so give the output a name")
-            stem, archive = os.path.splitext(name) if has_archive_name(name) else (name, "")
-            self.paths.append(f"{os.path.splitext(name_of(stem))[0]}.metadata.tsv{archive}")
+            address, query = split_query(name)
+            stem, archive = (
+                os.path.splitext(address) if has_archive_name(address) else (address, "")
+            )
+            self.paths.append(f"{os.path.splitext(stem)[0]}.metadata.tsv{archive}{query}")
         if self.format in ("parquet", "csv"):
             arrow()  # A missing extra should not show only after training.
         if self.format == "gensim" and not find_spec("gensim"):
             raise UserError("writing gensim's format needs gensim: pip install gensim")
         if name == "-" and self.format not in ("text", "glove", "csv") and sys.stdout.isatty():
             raise UserError(f"the {self.format} format is not text; redirect it to a file")
+
+    def check_keys(self, model: Any) -> None:
+        """Raise now any error that the keys of a model that is about to be trained would cause."""
+        if self.format not in _WHOLE or self._options.vectors:
+            keys = vectors_of(model, self._options, default="documents").index_to_key
+            if self.format in ("binary", "text", "glove"):
+                labels_of(list(map(str, keys)), binary=self.format == "binary")
 
     def write(self, model: Any) -> str:
         """Write a model, or as much of it as the format holds, and say what was written."""
@@ -82,7 +93,7 @@ class ModelOutput:
 def _write_projector(vectors: Any, values_name: str, labels_name: str) -> None:
     with atomic_write(labels_name) as labels, atomic_write(values_name) as values:
         for key in vectors.index_to_key:  # The Projector skips a blank line, shifting the labels.
-            labels.write(f"{as_field(key).strip() or repr(key)}\n".encode())
+            labels.write(f"{as_label(key).strip() or repr(key)}\n".encode())
         np.savetxt(values, vectors.vectors, "%.9g", delimiter="\t")
 
 

@@ -26,6 +26,7 @@ from w2v.corpus._rows import as_lines
 from w2v.corpus._unicode import is_utf8
 from w2v.corpus.sources.base import Reader, Source
 from w2v.corpus.sources.rows import Rows, TextRowSource
+from w2v.corpus.text_files import Tokenizer
 
 # A list as Python, JSON or NumPy prints it.
 _TOKEN = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?|\.\.\."""
@@ -48,7 +49,7 @@ class TextColumn(Reader):
         tags: The column, or a list of columns, that tags each text for `Doc2Vec`. A cell may hold
             a list of tags. By default the tag is the row's number from 0.
         lower: Lower the case, as `str.lower` does.
-        tokenize: Drop punctuation, as `LineSentence` does.
+        tokenize: As for `LineSentence`. A function is given each cell as one line.
         delimiter: What parts a file's cells. By default its first rows show that.
         header: Whether a delimited file has a header, where its first rows do not show that.
         encoding: As for `open`. A byte-order mark overrules it.
@@ -69,7 +70,7 @@ class TextColumn(Reader):
     _: KW_ONLY
     tags: Any = None
     lower: bool = False
-    tokenize: bool = False
+    tokenize: Tokenizer = False
     delimiter: str | None = None
     header: bool | None = None
     encoding: str = "utf-8"

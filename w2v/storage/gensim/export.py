@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from w2v.storage.functions import KeptFunction, function_name
 from w2v.storage.names import OWN_CLASSES, OWN_FUNCTIONS, own_base
 from w2v.storage.state import Stateful
 
@@ -20,7 +21,8 @@ def to_gensim(source: Stateful) -> Any:
     else:
         target = cls(*{"KeyedVectors": [0], "FastTextKeyedVectors": [0] * 4}.get(kind, []))
     for name, value in source._gensim_state().items():
-        if value is None:  # A property may work out what None stands for, as `workers` does.
+        # A property may work out what None stands for, as `workers` does.
+        if value is None and isinstance(getattr(type(source), name, None), property):
             value = getattr(source, name, None)
         if not name.startswith("_"):
             vars(target)[name] = _convert(value)
@@ -32,6 +34,8 @@ def to_gensim(source: Stateful) -> Any:
 def _convert(value: Any) -> Any:
     if isinstance(value, Stateful):
         return to_gensim(value)
+    if isinstance(value, KeptFunction):
+        return function_name(value.function)
     if isinstance(value, np.ndarray):
         return np.array(value)  # In memory and writable, whatever ours is.
     name = getattr(value, "__name__", None)

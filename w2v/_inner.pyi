@@ -38,7 +38,7 @@ class Rows:
         locks: NDArray[np.float32] | None = None,
         hot: tuple[int, NDArray[np.int32], NDArray[np.float32]] | None = None,
         frozen: bool = False,
-        bags: tuple[NDArray[np.int64], NDArray[np.int32], Rows] | None = None,
+        bags: tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32], Rows] | None = None,
         held: range = ...,
     ) -> None: ...
 

@@ -83,7 +83,9 @@ cdef inline void return_changes(
     for i in range(count):
         if lane.locks[first + i] != 0:
             part = hidden_part(trainer, lane, i * side_by_side)
-            kernel.scatter(&part, lane.members + first + i, 1, share * lane.locks[first + i], NULL)
+            kernel.scatter(
+                &part, lane.members + first + i, NULL, 1, share * lane.locks[first + i], NULL
+            )
 
 
 cdef inline void predict_from_each(Trainer* trainer, Lane* lane, int32_t word) noexcept nogil:
@@ -148,5 +150,5 @@ cdef inline void pay_members(Trainer* trainer, Lane* lane) noexcept nogil:
     if trainer.locked or side_by_side:
         return_changes(trainer, lane, 0, lane.count, side_by_side, lane.share)
     else:
-        kernel.scatter(&lane.hidden, lane.members, lane.count, lane.share, NULL)
+        kernel.scatter(&lane.hidden, lane.members, NULL, lane.count, lane.share, NULL)
     lane.share = 0

@@ -36,7 +36,9 @@ cdef extern from "kernel.h" nogil:
         const char* name
         float (*update)(Tile*) noexcept nogil
         void (*gather)(const Copy*, float**, const float*, int64_t, float, Upcoming*) noexcept nogil
-        void (*scatter)(const Copy*, float**, int64_t, float, Upcoming*) noexcept nogil
+        void (*scatter)(
+            const Copy*, float**, const float*, int64_t, float, Upcoming*
+        ) noexcept nogil
         void (*merge)(const Copy*, float*, float) noexcept nogil
         float (*overlap)(const Copy*, const float*) noexcept nogil
         void (*add_change)(float*, const float*, const float*, float, int64_t) noexcept nogil

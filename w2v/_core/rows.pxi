@@ -27,6 +27,7 @@ cdef struct Matrix:
     Matrix* subwords
     const int64_t* bag_offsets
     const int32_t* bag_rows
+    const float* shares  # of a word's change, for its own row and then for each row of its bag
     float** parts  # room for the rows of the largest bag, and the word's own
     float* spare  # and for one row
 
@@ -83,6 +84,12 @@ cdef inline int64_t list_parts(const Matrix* matrix, int64_t row) noexcept nogil
     return count
 
 
+cdef inline const float* shares_of(const Matrix* matrix, int64_t row) noexcept nogil:
+    if matrix.subwords == NULL:
+        return NULL
+    return matrix.shares + matrix.bag_offsets[row] + row
+
+
 cdef inline float part_lock(const Matrix* matrix, int64_t row, int64_t part) noexcept nogil:
     if part == 0:
         return lock_of(matrix, row)
@@ -131,16 +138,20 @@ cdef void return_copy(
     """
     cdef int64_t i, count = list_parts(matrix, row)
     cdef Copy current = Copy(matrix.spare, matrix.spare, matrix.size)
+    cdef const float* shares = shares_of(matrix, row)
     cdef float lock
     if way and count > 1:
+        prefetch(shares)  # They arrive while the rows are gathered.
+        prefetch(shares + count - 1)
         kernel.gather(&current, matrix.parts, NULL, count, <float>1 / count, upcoming)
         weight *= 1 - min(1, max(0, way * kernel.overlap(copy, current.now)))
     if count == 1 or not has_locks(matrix):
-        kernel.scatter(copy, matrix.parts, count, weight, upcoming)
+        kernel.scatter(copy, matrix.parts, shares, count, weight, upcoming)
     elif (lock := input_lock(matrix, row)) != 0:
         for i in range(count):
             kernel.scatter(
-                copy, matrix.parts + i, 1, weight * part_lock(matrix, row, i) / lock, upcoming
+                copy, matrix.parts + i, shares + i, 1, weight * part_lock(matrix, row, i) / lock,
+                upcoming,
             )
 
 
@@ -251,8 +262,9 @@ cdef class Rows:
     `hot` is `(first, periods, weights)`: the worker keeps a copy of row `first + i`, and after
     `periods[i]` uses adds `weights[i]` times its change to the shared row and takes a fresh copy.
     Any other row in the range `held` is copied while it is in the window or among the negatives.
-    `bags` is `(offsets, rows, subwords)`: input i is then the mean of row i and of the rows
-    `rows[offsets[i]:offsets[i + 1]]` of `subwords`, and each of them gets its whole error.
+    `bags` is `(offsets, rows, shares, subwords)`: input i is then the mean of row i and of the rows
+    `rows[offsets[i]:offsets[i + 1]]` of `subwords`. Each of them in turn gets the input's error
+    times the next of `shares`.
     """
 
     cdef Matrix matrix
@@ -274,7 +286,9 @@ cdef class Rows:
             matrix.locks, matrix.lock_count = &locks[0], locks.shape[0]
         if hot is not None and not frozen:
             self.keep_private(hot[0], hot[1], hot[2])
-        cdef int64_t parts = 1 if bags is None else 1 + self.attach(bags[0], bags[1], bags[2])
+        cdef int64_t parts = 1
+        if bags is not None:
+            parts += self.attach(bags[0], bags[1], bags[2], bags[3])
         held = range(matrix.count) if bags is not None else range(0) if frozen else held
         matrix.first_held, matrix.held = held.start, len(held)
         self.scratch = Buffer()
@@ -282,12 +296,14 @@ cdef class Rows:
         matrix.spare = <float*>(matrix.parts + parts)
 
     cdef int64_t attach(
-        self, const int64_t[::1] offsets, const int32_t[::1] rows, Rows subwords
+        self, const int64_t[::1] offsets, const int32_t[::1] rows, const float[::1] shares,
+        Rows subwords,
     ) except -1:
         """Check the bags, keep them, and return the size of the largest."""
         cdef Matrix* matrix = &self.matrix
         if (
-            offsets is None or rows is None or subwords is None
+            offsets is None or rows is None or shares is None or subwords is None
+            or shares.shape[0] != matrix.count + rows.shape[0]
             or offsets.shape[0] != matrix.count + 1
             or not cuts_cleanly(offsets, rows.shape[0])
             or not 0 <= np.min(rows, initial=0) <= np.max(rows, initial=0) < subwords.matrix.count
@@ -295,8 +311,8 @@ cdef class Rows:
             or subwords.matrix.frozen != matrix.frozen
         ):
             raise ValueError("The bags of subwords do not fit the words or the subwords' vectors.")
-        self.arrays += (offsets, rows, subwords)
-        matrix.subwords = &subwords.matrix
+        self.arrays += (offsets, rows, shares, subwords)
+        matrix.subwords, matrix.shares = &subwords.matrix, &shares[0]
         matrix.bag_offsets, matrix.bag_rows = &offsets[0], &rows[0]
         return np.diff(offsets).max()
 

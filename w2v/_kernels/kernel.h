@@ -52,9 +52,9 @@ typedef struct {
     /* now = base = scale * sum(weights * rows). `weights` and `upcoming` may be NULL. */
     void (*gather)(const w2v_copy *copy, float *const *rows, const float *weights, int64_t count,
                    float scale, w2v_upcoming *upcoming);
-    /* Each row += scale * (now - base) */
-    void (*scatter)(const w2v_copy *copy, float *const *rows, int64_t count, float scale,
-                    w2v_upcoming *upcoming);
+    /* Each row += scale * its weight * (now - base). The same two may be NULL. */
+    void (*scatter)(const w2v_copy *copy, float *const *rows, const float *weights, int64_t count,
+                    float scale, w2v_upcoming *upcoming);
     /* Scatter to one row and gather from it again, in one pass. */
     void (*merge)(const w2v_copy *copy, float *row, float scale);
     /* How far `other` lies from the base in the direction of the copy's change, in such changes. */

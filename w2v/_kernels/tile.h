@@ -4,7 +4,6 @@
 /* Two inputs by six outputs of dot products, or six outputs and their six changes, fit in the
    sixteen registers of AVX2. */
 enum { BLOCK_OUTPUTS = W2V_BLOCK_OUTPUTS, BLOCK_SUMS = 2 * BLOCK_OUTPUTS };
-enum { BLOCKS = W2V_TILE_OUTPUTS / BLOCK_OUTPUTS };
 
 #define VECTORS(floats) (((floats) + LANES - 1) / LANES)
 
@@ -170,17 +169,16 @@ INLINE void apply_to_one(w2v_tile *tile, int64_t first, const int n, const Pair 
     });
 }
 
+/* Each block is scored just before it is applied. A gradient from before the last block moved the
+   input would feed that move back into the outputs, and common ones would grow without bound. */
 INLINE float update_one(w2v_tile *tile, const int64_t count) {
-    Pair pairs[BLOCKS];
+    Pair pair;
     vec losses = {0};
     EACH_BLOCK(count, 6, {
-        vec *scores = pairs[first / 6].vectors;
-        multiply(tile, 0, 1, first, n, 0, scores);
-        losses += grade(tile, scores, n, tile->labels >> first);
-    })
-    EACH_BLOCK(count, 6, {
-        if (tile->frozen_outputs) apply_to_one(tile, first, n, pairs + first / 6, 1);
-        else apply_to_one(tile, first, n, pairs + first / 6, 0);
+        multiply(tile, 0, 1, first, n, 0, pair.vectors);
+        losses += grade(tile, pair.vectors, n, tile->labels >> first);
+        if (tile->frozen_outputs) apply_to_one(tile, first, n, &pair, 1);
+        else apply_to_one(tile, first, n, &pair, 0);
     })
     return total(losses);
 }
@@ -190,11 +188,12 @@ APART float update_one_block(w2v_tile *tile) { return update_one(tile, BLOCK_OUT
 APART float update_blocks(w2v_tile *tile) { return update_one(tile, tile->output_count); }
 
 APART float update_group(w2v_tile *tile) {
-    Pair pairs[BLOCKS][W2V_TILE_INPUTS / 2];
-    const int64_t count = tile->output_count;
+    Pair pairs[W2V_TILE_INPUTS / 2];
     vec losses = {0};
-    EACH_BLOCK(count, 6, losses += score(tile, first, n, 0, pairs[first / 6]))
-    EACH_BLOCK(count, 6, apply(tile, first, n, 0, pairs[first / 6]))
+    EACH_BLOCK(tile->output_count, 6, {
+        losses += score(tile, first, n, 0, pairs);
+        apply(tile, first, n, 0, pairs);
+    })
     return total(losses);
 }
 
@@ -240,23 +239,30 @@ static void gather(const w2v_copy *copy, float *const *rows, const float *weight
     })
 }
 
-INLINE void scatter_block(const w2v_copy *copy, float *const *block, const int n, float scale,
-                          w2v_upcoming *upcoming) {
+INLINE void scatter_block(const w2v_copy *copy, float *const *block, const float *weights,
+                          const int n, float scale, w2v_upcoming *upcoming) {
     const int64_t size = copy->size;
     const float *now = copy->now, *base = copy->base, *next = take(upcoming, NULL, size);
     float *rows[10];
-    UNROLLED for (int i = 0; i < n; i++) rows[i] = block[i];
+    vec shares[10];
+    UNROLLED for (int i = 0; i < n; i++) {
+        rows[i] = block[i];
+        shares[i] = splat(weights ? weights[i] * scale : scale);
+    }
     EACH_VECTOR(size, {
         if (next) w2v_prefetch_to_write(next + at);
-        vec step = in_register(scale * (load(now + at, lanes) - load(base + at, lanes)));
+        vec change = in_register(load(now + at, lanes) - load(base + at, lanes));
         UNROLLED for (int i = 0; i < n; i++)
-            store(rows[i] + at, load(rows[i] + at, lanes) + step, lanes);
+            store(rows[i] + at, load(rows[i] + at, lanes) + shares[i] * change, lanes);
     });
 }
 
-static void scatter(const w2v_copy *copy, float *const *rows, int64_t count, float scale,
-                    w2v_upcoming *upcoming) {
-    EACH_BLOCK(count, 10, scatter_block(copy, rows + first, n, scale, upcoming))
+static void scatter(const w2v_copy *copy, float *const *rows, const float *weights, int64_t count,
+                    float scale, w2v_upcoming *upcoming) {
+    if (weights)
+        EACH_BLOCK(count, 10, scatter_block(copy, rows + first, weights + first, n, scale, upcoming))
+    else
+        EACH_BLOCK(count, 10, scatter_block(copy, rows + first, NULL, n, scale, upcoming))
 }
 
 static void merge(const w2v_copy *copy, float *row, float scale) {

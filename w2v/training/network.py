@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +11,15 @@ from numpy.typing import NDArray
 from w2v import _inner
 from w2v.training.architecture import Architecture
 from w2v.training.weights import Weights
+from w2v.vocab._ngrams import share_changes
 from w2v.vocab.tables import VocabTables
 
 # The names of the matrices.
 WORDS, DOCUMENTS, NODES, TARGETS = "words", "documents", "nodes", "targets"
 SUBWORDS = "subwords"  # reaches a worker through the words
 
+_C = 2
+_MOST_WAY = 9
 _REUSE = 5  # tiles that each negative serves
 _SPACING = 11  # tiles between them: far enough for the windows to have no word in common
 _LANES = 10  # documents that are trained side by side, and share their negatives
@@ -62,6 +66,18 @@ class Network:
         offsets, rows = self.bags
         uses = self.vocab.word_rates.repeat(np.diff(offsets))
         return np.asarray(np.bincount(rows, uses, len(self.weights[SUBWORDS])), np.float64)
+
+    @cached_property
+    def shares(self) -> NDArray[np.float32]:
+        """The factors by which each word's change is given to its own row and to its bag.
+
+        The words of a window all correct the error of a row that they have in common, such as a
+        prefix of every key. That row would swing about, and drown the rows that tell them apart.
+        """
+        assert self.bags is not None
+        at_a_time = _C * self.architecture.neighbours
+        kept = max(self.vocab.word_rates.sum(), 1e-30)
+        return share_changes(*self.bags, self.subword_rates * (at_a_time / kept))
 
     @property
     def trained(self) -> list[str]:
@@ -137,7 +153,7 @@ class Network:
             more["held"] = (held or {}).get(name, range(0))
             return _inner.Rows(weights[name], self.locks.get(name), private, frozen, **more)
 
-        words = rows(WORDS, bags=self.bags and (*self.bags, rows(SUBWORDS)))
+        words = rows(WORDS, bags=self.bags and (*self.bags, self.shares, rows(SUBWORDS)))
         lanes, reuse = (1, 1) if inferring else self.sharing(rate)
         assert words is not None
         return _inner.Worker(
@@ -154,7 +170,7 @@ class Network:
             lanes=lanes,
             reuse=reuse,
             spacing=_SPACING,
-            way=_WAY_PER_PAIR * architecture.inputs * self.outputs,
+            way=min(_WAY_PER_PAIR * architecture.inputs * self.outputs, _MOST_WAY / max(rate, 1e-9)),
             exact_loss=exact_loss,
             tag_slots=architecture.tag_slots,
             padding=self.padding,

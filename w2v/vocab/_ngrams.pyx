@@ -26,6 +26,32 @@ def hash_ngrams(list words, Py_ssize_t min_n, Py_ssize_t max_n, uint32_t bucket,
             done += cut(word, min_n, max_n, bucket, &out[done], room - done)
 
 
+def share_changes(const int64_t[::1] offsets, const int32_t[::1] rows, const double[::1] crowds):
+    """Return the factor of a word's change for its own row, then for each in its bag, and so on.
+
+    A row would move once for each time that it is in the bag, and once for each of the
+    `crowds[row]` words that are trained with it at a time. So its factor is one over the larger
+    number. The word's own row takes the rest, so that the mean moves by exactly the change.
+    """
+    cdef Py_ssize_t word, at, words = offsets.shape[0] - 1
+    shares = np.empty(words + rows.shape[0], np.float32)
+    cdef float[::1] view = shares
+    cdef int32_t[::1] repeats = np.zeros(crowds.shape[0], np.int32)
+    cdef double own, share
+    for word in range(words):
+        for at in range(offsets[word], offsets[word + 1]):
+            repeats[rows[at]] += 1
+        own = 1
+        for at in range(offsets[word], offsets[word + 1]):
+            share = 1 / max(<double>repeats[rows[at]], crowds[rows[at]])
+            view[at + word + 1] = share
+            own += 1 - repeats[rows[at]] * share
+        view[offsets[word] + word] = own
+        for at in range(offsets[word], offsets[word + 1]):
+            repeats[rows[at]] = 0
+    return shares
+
+
 @cython.auto_pickle(False)
 cdef class BucketNumbers:
     """Numbers the distinct buckets of an array from 0, in the order in which they first come."""

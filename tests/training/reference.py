@@ -44,6 +44,7 @@ class Reference:
     reuse: int
     spacing: int
     bags: list | None = None
+    shares: list | None = None
     padding: int = 0
     locks: dict = field(default_factory=dict)
     frozen_outputs: bool = False
@@ -68,7 +69,7 @@ class Reference:
                     if any(a == b for a, b in zip(previous, tags[number], strict=False)):
                         self.close_sets()
                     words = [word for word, _ in kept[number]]
-                    inputs = [[("documents", tag)] for tag in tags[number]]
+                    inputs = [[("documents", tag, 1)] for tag in tags[number]]
                     inputs += map(self.parts, self.context(words, at, kept[number][at][1]))
                     self.predict(inputs, words[at], rate)
                     done += 1
@@ -77,8 +78,9 @@ class Reference:
         return total
 
     def parts(self, word):
-        bag = self.bags[word] if self.bags else []
-        return [("words", word), *(("subwords", row) for row in bag)]
+        """The rows of a word, each with its share of the word's error."""
+        bag, shares = (self.bags[word], self.shares[word]) if self.bags else ([], [1])
+        return list(zip(["words", *["subwords"] * len(bag)], [word, *bag], shares, strict=True))
 
     def context(self, words, at, random):
         if self.combine == "CONCATENATE":
@@ -109,19 +111,19 @@ class Reference:
             self.move(rows, error.repeat(len(rows), axis=0))
 
     def rows(self, places):
-        return np.array([self.weights[name][row] for name, row in places])
+        return np.array([self.weights[name][row] for name, row, _ in places])
 
     def move(self, places, changes):
-        for (name, row), change in zip(places, changes, strict=True):
+        for (name, row, share), change in zip(places, changes, strict=True):
             locks = self.locks.get(name, [1])
-            self.weights[name][row] += locks[row % len(locks)] * change
+            self.weights[name][row] += locks[row % len(locks)] * share * change
 
     def learn(self, hidden, word, rate, tile=0):
         self.trained_pairs += len(hidden)
-        outputs = [(("nodes", node), label) for node, label in self.paths[word]]
+        outputs = [(("nodes", node, 1), label) for node, label in self.paths[word]]
         if self.negative:
             noise = [other for other in self.negatives(tile) if other != word]
-            outputs += [(("targets", word), 1)] + [(("targets", other), 0) for other in noise]
+            outputs += [(("targets", other, 1), other == word) for other in (word, *noise)]
         places, labels = zip(*outputs, strict=True)
         rows = self.rows(places)
         scores = hidden @ rows.T

@@ -84,8 +84,10 @@ class Case:
         copies = {name: array.copy() for name, array in self.before.items()}
         # From an empty bag to one that is longer than a kernel's block.
         bags = [random.choice(SUBWORDS, word, replace=False).tolist() for word in range(WORDS)]
+        shares = [random.uniform(0.2, 2, n + 1) if n > 2 else np.ones(n + 1) for n in range(WORDS)]
+        subwords = {"bags": bags, "shares": shares} if bagged else {}
         self.reference = Reference(
-            copies, keep, paths, **options, bags=bagged and bags, padding=7, locks=dict(locks)
+            copies, keep, paths, **options, **subwords, padding=7, locks=dict(locks)
         )
         offsets = np.cumsum([0, *map(len, steps)], dtype=np.int64)
         tables = _inner.Tables(keep, np.ones(WORDS), offsets, np.concatenate(steps).astype("u4"))
@@ -97,7 +99,8 @@ class Case:
             frozen = inferring and name != "documents"
             return _inner.Rows(self.weights[name], lock, hot, frozen, held=held, **more)
 
-        bags = (*flatten(bags, np.int32)[::-1], rows("subwords")) if bagged else None
+        shares = flatten(shares, np.float32)[0]
+        bags = (*flatten(bags, np.int32)[::-1], shares, rows("subwords")) if bagged else None
         matrices = rows("words", bags=bags), *map(rows, ("documents", "nodes", "targets"))
         options |= {"combine": _inner.Combine[options["combine"]], "way": way}
         self.worker = _inner.Worker(
@@ -201,12 +204,18 @@ def test_a_composed_row_yields_to_others_that_moved_it_the_same_way(others, kept
 
 
 @pytest.mark.parametrize(
-    ("offsets", "rows"),
-    [([0, 1], [0]), ([0, 2, 1], [0]), ([0, 1, 2], [0, 3]), ([0, 1, 2], [-1, 0])],
+    ("offsets", "rows", "shares"),
+    [
+        ([0, 1], [0], 3),
+        ([0, 2, 1], [0], 3),
+        ([0, 1, 2], [0, 3], 4),
+        ([0, 1, 2], [-1, 0], 4),
+        ([0, 1, 2], [0, 1], 3),
+    ],
 )
-def test_bags_that_do_not_fit_are_refused(offsets, rows):
+def test_bags_that_do_not_fit_are_refused(offsets, rows, shares):
     subwords = _inner.Rows(np.zeros((3, 4), np.float32))
-    bags = np.array(offsets, np.int64), np.array(rows, np.int32), subwords
+    bags = np.array(offsets, np.int64), np.array(rows, np.int32), np.ones(shares, np.float32), subwords
     with pytest.raises(ValueError, match="bags"):
         _inner.Rows(np.zeros((2, 4), np.float32), bags=bags)
 
@@ -250,6 +259,30 @@ def test_jobs_cut_inside_a_text_lose_no_window():
     assert parts.worker.trained == whole.worker.trained
     whole.reference.weights = parts.weights
     whole.compare()
+
+
+@pytest.mark.parametrize("inputs", [1, 2])
+def test_each_block_of_outputs_sees_the_inputs_as_the_last_left_them(inputs):
+    """At a rate so high that the order counts, which the other comparisons with NumPy avoid."""
+    random, rate = np.random.default_rng(0), 0.5
+    words, nodes = random.normal(0, 0.5, (2, 20, 21)).astype(np.float32)
+    labels, offsets = random.integers(2, size=20), np.array([0] + [20] * 20, np.int64)
+    steps = (2 * np.arange(20) + labels).astype(np.uint32)
+    hidden, expected = words[1 : 1 + inputs].astype(np.float64), nodes.astype(np.float64)
+    for block in np.split(np.arange(20), [6, 12, 18]):
+        gradients = rate * (labels[block] - 1 / (1 + np.exp(-hidden @ expected[block].T)))
+        error = gradients @ expected[block]
+        expected[block] += gradients.T @ hidden
+        hidden += error
+    # Only word 0 has a path, so only its neighbours predict anything.
+    tables = _inner.Tables(np.full(20, 2**32 - 1, np.uint32), None, offsets, steps)
+    rows = _inner.Rows(words), None, _inner.Rows(nodes), None
+    options = DEFAULTS | {"combine": _inner.Combine.EACH, "negative": 0, "way": 0}
+    options["shrink_windows"] = False
+    worker = _inner.Worker(tables, *rows, **options, exact_loss=False, tag_slots=0, padding=0)
+    worker.load(Job(*flatten([range(1 + inputs)], np.int32), 0, 1 + inputs, 0), KEY, rate, rate, 9)
+    np.testing.assert_allclose(words[1 : 1 + inputs], hidden, atol=1e-3)
+    np.testing.assert_allclose(nodes, expected, atol=1e-3)
 
 
 def test_negatives_follow_their_weights():

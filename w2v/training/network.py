@@ -18,8 +18,6 @@ from w2v.vocab.tables import VocabTables
 WORDS, DOCUMENTS, NODES, TARGETS = "words", "documents", "nodes", "targets"
 SUBWORDS = "subwords"  # reaches a worker through the words
 
-_C = 2
-_MOST_WAY = 9
 _REUSE = 5  # tiles that each negative serves
 _SPACING = 11  # tiles between them: far enough for the windows to have no word in common
 _LANES = 10  # documents that are trained side by side, and share their negatives
@@ -34,6 +32,8 @@ _WORDS_PER_SHARING_PAIR = 250
 _MOST_TILE_NOISE, _MOST_DRAW_NOISE = 0.8, 2.2
 # How far to its optimum one pair takes an input, for each unit of the learning rate.
 _WAY_PER_PAIR = 0.25
+# Steps shrink as the input nears it. To assume more would cancel what like words learn together.
+_MOST_WAY = 0.25
 
 
 class HotRows(NamedTuple):
@@ -75,7 +75,7 @@ class Network:
         prefix of every key. That row would swing about, and drown the rows that tell them apart.
         """
         assert self.bags is not None
-        at_a_time = _C * self.architecture.neighbours
+        at_a_time = 2 * self.architecture.neighbours  # about the widest window
         kept = max(self.vocab.word_rates.sum(), 1e-30)
         return share_changes(*self.bags, self.subword_rates * (at_a_time / kept))
 
@@ -155,6 +155,7 @@ class Network:
 
         words = rows(WORDS, bags=self.bags and (*self.bags, self.shares, rows(SUBWORDS)))
         lanes, reuse = (1, 1) if inferring else self.sharing(rate)
+        way = _WAY_PER_PAIR * architecture.inputs * self.outputs
         assert words is not None
         return _inner.Worker(
             self.vocab.native,
@@ -170,7 +171,7 @@ class Network:
             lanes=lanes,
             reuse=reuse,
             spacing=_SPACING,
-            way=min(_WAY_PER_PAIR * architecture.inputs * self.outputs, _MOST_WAY / max(rate, 1e-9)),
+            way=min(way, _MOST_WAY / max(rate, 1e-9)),
             exact_loss=exact_loss,
             tag_slots=architecture.tag_slots,
             padding=self.padding,

@@ -1,0 +1,104 @@
+"""Wherever gensim learns the topics planted in a corpus, so does w2v, at the same settings."""
+
+from collections import Counter
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import w2v.models
+from w2v.vocab.sampling import survival
+
+gensim_models = pytest.importorskip("gensim.models")
+
+pytestmark = pytest.mark.filterwarnings("ignore:PV-DBOW leaves")
+TOPICS, TOKENS, TRAINED_WORDS = 4, 12_000, 60_000
+SPELLINGS = "{:x}", "product_sku_{:07}", "https://example.com/items/{}.html"
+MODES = [
+    ("Word2Vec", {"sg": 1}),
+    ("Word2Vec", {"sg": 1}),
+    ("Word2Vec", {"sg": 1, "shrink_windows": False}),
+    ("Word2Vec", {}),
+    ("Word2Vec", {"cbow_mean": 0}),
+    ("FastText", {"sg": 1, "bucket": 20_000}),
+    ("FastText", {"sg": 1, "bucket": 20_000, "min_n": 1, "max_n": 3}),
+    ("FastText", {"bucket": 20_000}),
+    ("Doc2Vec", {"dm": 0}),
+    ("Doc2Vec", {"dm": 0, "dbow_words": 1}),
+    ("Doc2Vec", {"dm": 1}),
+    ("Doc2Vec", {"dm": 1, "dm_concat": 1, "window": 2}),
+]
+SETTINGS = {
+    "alpha": (0.01, 0.025, 0.025, 0.05, 0.1, 0.2, 0.5),
+    "negative": (0, 1, 5, 5, 16, 40),
+    "hs": (0, 0, 0, 1),
+    "ns_exponent": (-0.5, 0, 0.75, 0.75, 1, 1.5),
+    "sample": (0, 1e-2, 1e-3, 2e-4),
+    "window": (1, 2, 5, 5, 15),
+    "vector_size": (8, 20, 50),
+    "workers": (1, 2),
+}
+
+
+class Corpus(NamedTuple):
+    """Word i and text i are on topic i % TOPICS."""
+
+    words: int = 400
+    skew: float = 1
+    """The exponent of Zipf's law."""
+    length: int = 20
+    repeats: int = 1
+    """How many times in a row one token in twenty stands."""
+    spelling: str = SPELLINGS[0]
+    dashes: int = 0
+    """The length of a token that ends one text in twenty."""
+
+    def make(self, random):
+        """Return the texts, and the words' keys."""
+        shape, weights = (TOKENS // self.length, self.length), np.arange(self.words // TOPICS) + 1.0
+        weights **= -self.skew
+        ranks = random.choice(len(weights), shape, p=weights / weights.sum())
+        strays = random.integers(TOPICS, size=shape) * (random.random(shape) >= 0.7)
+        ids = ranks * TOPICS + (np.arange(shape[0])[:, None] + strays) % TOPICS
+        keys = [self.spelling.format(n) for n in random.choice(10**5, self.words, replace=False)]
+        times = np.where(random.random(shape) < 0.05, self.repeats, 1)
+        texts = [[keys[i] for i in row.repeat(n)] for row, n in zip(ids, times, strict=True)]
+        for text in texts[::21] if self.dashes else ():
+            text.append("-" * self.dashes)
+        return texts, keys
+
+
+def draw(seed):
+    """Return a random model's name, its settings and a corpus."""
+    random = np.random.default_rng(seed)
+
+    def pick(*values):
+        return values[random.integers(len(values))]
+
+    name, mode = MODES[seed % len(MODES)]
+    settings = {setting: pick(*values) for setting, values in SETTINGS.items()} | mode
+    settings["hs"] |= not settings["negative"]
+    shape = pick(24, 100, 400, 1000), pick(0, 1, 1, 2), pick(4, 20, 100), pick(1, 1, 12)
+    spelling = (pick(*SPELLINGS), pick(0, 0, 300)) if name == "FastText" else ()
+    return name, settings, Corpus(*shape, *spelling)
+
+
+def score(models, name, settings, corpus, seed):
+    """The share of the five nearest neighbours, of common words or of texts, that are on topic."""
+    texts, keys = corpus.make(np.random.default_rng(seed))
+    counts = np.array([*Counter(chain(*texts)).values()])
+    kept = counts @ survival(counts, settings["sample"])
+    epochs = min(40, round(TRAINED_WORDS / kept + 0.5))
+    settings = {"min_count": 1, "epochs": epochs, "seed": seed, "batch_words": 1000} | settings
+    if name == "Doc2Vec":
+        documents = [models.doc2vec.TaggedDocument(text, [i]) for i, text in enumerate(texts)]
+        vectors = models.Doc2Vec(documents, **settings).dv.vectors[:400]
+        topics = np.arange(len(vectors)) % TOPICS
+    else:
+        wv = getattr(models, name)(texts, **settings).wv
+        known = [i for i, key in enumerate(keys[:400]) if key in wv.key_to_index]
+        vectors, topics = wv[[keys[i] for i in known]], np.array(known) % TOPICS
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    nearest = np.argpartition(9 * np.eye(len(unit)) - unit @ unit.T, 5)[:, :5]
+    return (topics[nearest] == topics[:, None]).mean()

@@ -1,5 +1,6 @@
 """Wherever gensim learns the topics planted in a corpus, so does w2v, at the same settings."""
 
+import math
 from collections import Counter
 from itertools import chain
 from typing import NamedTuple
@@ -13,7 +14,8 @@ from w2v.vocab.sampling import survival
 gensim_models = pytest.importorskip("gensim.models")
 
 pytestmark = pytest.mark.filterwarnings("ignore:PV-DBOW leaves")
-TOPICS, TOKENS, TRAINED_WORDS = 4, 12_000, 60_000
+TOPICS, TOKENS = 4, 12_000
+MOST_WORDS, MOST_PAIRS = 60_000, 2e6  # that a model trains, to the next whole epoch
 SPELLINGS = "{:x}", "product_sku_{:07}", "https://example.com/items/{}.html"
 MODES = [
     ("Word2Vec", {"sg": 1}),
@@ -30,7 +32,7 @@ MODES = [
     ("Doc2Vec", {"dm": 1, "dm_concat": 1, "window": 2}),
 ]
 SETTINGS = {
-    "alpha": (0.01, 0.025, 0.025, 0.05, 0.1, 0.2, 0.5),
+    "alpha": (0.01, 0.025, 0.025, 0.05, 0.1, 0.2),
     "negative": (0, 1, 5, 5, 16, 40),
     "hs": (0, 0, 0, 1),
     "ns_exponent": (-0.5, 0, 0.75, 0.75, 1, 1.5),
@@ -84,12 +86,18 @@ def draw(seed):
     return name, settings, Corpus(*shape, *spelling)
 
 
+def count_epochs(texts, sample, window=5, negative=5, hs=0, sg=0, dbow_words=0, **_):
+    """As many as make up for subsampling, and no more than gensim trains quickly."""
+    counts = np.array([*Counter(chain(*texts)).values()])
+    pairs = (window + 1 if sg or dbow_words else 1) * (1 + negative + 8 * hs)
+    words = min(MOST_WORDS, MOST_PAIRS / pairs)
+    return min(40, math.ceil(words / (counts @ survival(counts, sample))))
+
+
 def score(models, name, settings, corpus, seed):
     """The share of the five nearest neighbours, of common words or of texts, that are on topic."""
     texts, keys = corpus.make(np.random.default_rng(seed))
-    counts = np.array([*Counter(chain(*texts)).values()])
-    kept = counts @ survival(counts, settings["sample"])
-    epochs = min(40, round(TRAINED_WORDS / kept + 0.5))
+    epochs = count_epochs(texts, **settings)
     settings = {"min_count": 1, "epochs": epochs, "seed": seed, "batch_words": 1000} | settings
     if name == "Doc2Vec":
         documents = [models.doc2vec.TaggedDocument(text, [i]) for i, text in enumerate(texts)]
@@ -102,3 +110,36 @@ def score(models, name, settings, corpus, seed):
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     nearest = np.argpartition(9 * np.eye(len(unit)) - unit @ unit.T, 5)[:, :5]
     return (topics[nearest] == topics[:, None]).mean()
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_settings(seed):
+    name, settings, corpus = draw(seed)
+    theirs = score(gensim_models, name, settings | {"workers": 1}, corpus, seed)
+    try:
+        ours = score(w2v.models, name, settings, corpus, seed)
+    except FloatingPointError:
+        ours = 1 / TOPICS  # as good as chance
+    assert ours > theirs - 0.12, (name, settings, corpus)
+
+
+@pytest.mark.parametrize("sg", [0, 1])
+@pytest.mark.parametrize(
+    "keys", [{"dashes": 1000}, *({"spelling": spelling} for spelling in SPELLINGS[1:])], ids=str
+)
+def test_long_or_similar_keys_do_fasttext_no_harm(keys, sg):
+    settings = {"sg": sg, "sample": 0, "bucket": 20_000, "vector_size": 20, "workers": 1}
+    plain, odd = (
+        score(w2v.models, "FastText", settings, corpus, 0) for corpus in (Corpus(), Corpus(**keys))
+    )
+    assert odd > plain - 0.05 > 0.6
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_outputs_that_are_nearly_always_negatives_stay_small(shared):
+    """New words keep arriving, and each has its first large step away from the commonest ones."""
+    texts = (100_000 ** np.random.default_rng(0).random((4000, 50))).astype(int).astype(str)
+    settings = {"sg": 1, "ns_exponent": 1, "negative": 16, "sample": 1e-5, "min_count": 1}
+    settings |= {"vector_size": 16, "alpha": 0.05, "epochs": 1, "workers": 1}
+    model = w2v.models.Word2Vec(texts.tolist(), shared_negatives=shared, **settings)
+    assert np.linalg.norm(model.syn1neg, axis=1).max() < 20

@@ -16,7 +16,6 @@ from w2v.models.doc2vec import TaggedDocument
 from w2v.training import driver, round_plan, rounds
 from w2v.training.run import Run
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 TEXTS = (np.random.default_rng(0).zipf(1.3, (2000, 20)) % 500).astype(str).tolist()
 DOCUMENTS = [TaggedDocument(text, [i, f"class{i % 3}"]) for i, text in enumerate(TEXTS)]
 
@@ -58,9 +57,9 @@ def test_documents_sorted_by_a_tag_that_they_share(dm):
     assert purity(8) > alone - 0.03 > 0.4
 
 
-def test_an_overshoot_that_dies_out_again_is_not_silent(monkeypatch):
-    monkeypatch.setattr(round_plan, "_SHORTEST_ROUND", 1000)
-    with pytest.warns(RuntimeWarning, match="loss surged"):
+def test_rounds_so_long_that_the_shards_overshoot_are_an_error(monkeypatch):
+    monkeypatch.setattr(round_plan, "_SHORTEST_ROUND", 8000)
+    with pytest.raises(FloatingPointError):
         score.__wrapped__("chapters", "sg", 16)
 
 

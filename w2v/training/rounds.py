@@ -15,7 +15,6 @@ from w2v import _inner
 from w2v._system.cluster import Cluster
 from w2v._system.cpu_budget import cpu_ceiling
 from w2v._system.memory import check_fits
-from w2v._system.messages import Advice, warn
 from w2v.corpus.base import Corpus
 from w2v.training.config import Config
 from w2v.training.feeds import Feed, Task
@@ -30,28 +29,6 @@ _MESSAGE_FLOATS = 1 << 18  # exchanged at a time, so that packing and sending st
 _THREADED_OPERATIONS = 4e6
 _THREADED_FLOATS = 1 << 17
 _LEAST_SAMPLE = 256  # of a worker's words in a round
-_ALARM_PAIRS = 10_000
-_ALARM_RISE = 1.5  # in the loss of a pair, which is 0.69 for untrained weights
-
-
-class _Alarm:
-    """Warns of a surge in the loss: rows that overshoot can settle again, their meaning lost."""
-
-    def __init__(self, alpha: float) -> None:
-        self._alpha, self._heard = alpha, (0.0, 0)
-        self._limit: float | None = None
-
-    def hear(self, loss: float, pairs: int) -> None:
-        """Take the totals so far."""
-        if pairs - self._heard[1] < _ALARM_PAIRS:
-            return
-        level = (loss - self._heard[0]) / (pairs - self._heard[1])
-        self._heard, self._limit = (loss, pairs), self._limit or level + _ALARM_RISE
-        if level > self._limit:
-            self._limit = math.inf
-            cause = f"The loss surged to {level:.1f} a pair, so the vectors may be poor."
-            remedy = f"Start again with less than {{alpha={self._alpha:g}}}, or fewer {{workers}}."
-            warn(Advice(cause, remedy), RuntimeWarning)
 
 
 class Rounds(Team):
@@ -83,7 +60,7 @@ class Rounds(Team):
         self._workers = [new(instead=self._copies[number % shards]) for number in range(workers)]
         self._shards = [self._workers[number::shards] for number in range(shards)]
         self.members = [MeteredWorker(worker, schedule.alpha) for worker in self._workers]
-        self._tallies, self._alarm = tallies(network, names), _Alarm(schedule.alpha)
+        self._tallies = tallies(network, names)
         # One rank plans for all: two processors might round a limit differently, and never agree.
         if cluster.rank == 0:
             self._planner = Planner(network, schedule, names, sum(all_shards), words)
@@ -154,7 +131,6 @@ class Rounds(Team):
             together(lambda thread: _inner.advance(self._workers[thread :: self._threads], each))
         for member in self.members:
             member.check()
-        self._alarm.hear(*map(sum, zip(*(worker.totals for worker in self._workers), strict=True)))
 
     def _merge(self, due: Due, together: Together) -> None:
         def merge(threads: int, thread: int) -> None:

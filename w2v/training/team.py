@@ -17,8 +17,10 @@ from w2v.training.network import Network
 
 # A tenth of a second or so. Threads notice a failure or Ctrl-C after this much work at most.
 _STEP_OPERATIONS = 4e9
-# Untrained weights have a loss of 0.69 a pair, and trained ones less.
-_DIVERGED_LOSS = 20.0
+# Untrained weights have a loss of 0.69 a pair, and overfitted ones up to 1.5 on new texts. Rows
+# that overshoot far beyond that may settle again, but have lost their meaning.
+_DIVERGED_LOSS = 4.0
+_JUDGED_PAIRS = 10_000  # at least, so that a few surprising words do not count as divergence
 _INTERLEAVED_WORDS = 16
 
 Watch = Callable[[], bool]
@@ -63,10 +65,11 @@ class MeteredWorker:
         self._checked = (0.0, 0)
 
     def check(self) -> None:
-        """Raise an error if the work since the last check shows that training has diverged."""
+        """Raise an error if the latest work shows that training has diverged."""
         (old_loss, old_pairs), (loss, pairs) = self._checked, self.worker.totals
-        self._checked = loss, pairs
-        if not loss - old_loss <= _DIVERGED_LOSS * max(100, pairs - old_pairs):
+        if pairs - old_pairs >= _JUDGED_PAIRS:
+            self._checked = loss, pairs
+        if not loss - old_loss <= _DIVERGED_LOSS * max(_JUDGED_PAIRS, pairs - old_pairs):
             cause = "Training diverged: the rate is too high, or the weights were not finite."
             remedy = f"Start again with less than {{alpha={self.alpha:g}}}."
             raise FloatingPointError(Advice(cause, remedy))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from w2v import _inner
 from w2v.training.architecture import Architecture
 from w2v.training.weights import Weights
+from w2v.vocab._ngrams import share_changes
 from w2v.vocab.tables import VocabTables
 
 # The names of the matrices.
@@ -30,6 +32,8 @@ _WORDS_PER_SHARING_PAIR = 250
 _MOST_TILE_NOISE, _MOST_DRAW_NOISE = 0.8, 2.2
 # How far to its optimum one pair takes an input, for each unit of the learning rate.
 _WAY_PER_PAIR = 0.25
+# Steps shrink as the input nears it. To assume more would cancel what like words learn together.
+_MOST_WAY = 0.25
 
 
 class HotRows(NamedTuple):
@@ -62,6 +66,18 @@ class Network:
         offsets, rows = self.bags
         uses = self.vocab.word_rates.repeat(np.diff(offsets))
         return np.asarray(np.bincount(rows, uses, len(self.weights[SUBWORDS])), np.float64)
+
+    @cached_property
+    def shares(self) -> NDArray[np.float32]:
+        """The factors by which each word's change is given to its own row and to its bag.
+
+        The words of a window all correct the error of a row that they have in common, such as a
+        prefix of every key. That row would swing about, and drown the rows that tell them apart.
+        """
+        assert self.bags is not None
+        at_a_time = 2 * self.architecture.neighbours  # about the widest window
+        kept = max(self.vocab.word_rates.sum(), 1e-30)
+        return share_changes(*self.bags, self.subword_rates * (at_a_time / kept))
 
     @property
     def trained(self) -> list[str]:
@@ -137,8 +153,9 @@ class Network:
             more["held"] = (held or {}).get(name, range(0))
             return _inner.Rows(weights[name], self.locks.get(name), private, frozen, **more)
 
-        words = rows(WORDS, bags=self.bags and (*self.bags, rows(SUBWORDS)))
+        words = rows(WORDS, bags=self.bags and (*self.bags, self.shares, rows(SUBWORDS)))
         lanes, reuse = (1, 1) if inferring else self.sharing(rate)
+        way = _WAY_PER_PAIR * architecture.inputs * self.outputs
         assert words is not None
         return _inner.Worker(
             self.vocab.native,
@@ -154,7 +171,7 @@ class Network:
             lanes=lanes,
             reuse=reuse,
             spacing=_SPACING,
-            way=_WAY_PER_PAIR * architecture.inputs * self.outputs,
+            way=min(way, _MOST_WAY / max(rate, 1e-9)),
             exact_loss=exact_loss,
             tag_slots=architecture.tag_slots,
             padding=self.padding,

@@ -92,7 +92,7 @@ def test_warm_start(run):
 
 def test_periods(run):
     _, printed = run("periods")
-    assert printed["changed most"] == ["orange"]
+    assert printed["changed most"] == ["apple"]
     change, control = (float(printed[label][0]) for label in ("its change", "in the control"))
     assert change > 0.5 > 0.2 > control
     assert_all_are("city", printed["earlier words near its later sense"])

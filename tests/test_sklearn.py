@@ -52,7 +52,8 @@ def test_scikit_learns_checks_pass(kind):
         def _tokens(self, texts):
             if hasattr(texts, "nnz"):
                 return super()._tokens(texts)
-            return super()._tokens([list(map(str, row)) for row in np.asarray(texts, np.float32)])
+            rows = np.asarray(texts, np.float32)
+            return super()._tokens([2 * list(map(str, row)) for row in rows])
 
     OfNumbers.__qualname__ = "OfNumbers"
     globals()["OfNumbers"] = OfNumbers  # For pickle.

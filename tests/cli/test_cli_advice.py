@@ -80,7 +80,7 @@ def test_evaluate_on_histories(cli, items):
 
 
 def test_validation_is_shown_kept_and_drawn(cli):
-    outcome = cli(f"train corpus.txt {SMALL} --validation pairs.tsv --json -o m.w2v")
+    outcome = cli(f"train corpus.txt {SMALL} --epochs 5 --validation pairs.tsv --json -o m.w2v")
     scores = outcome.json["validation"]
     assert len(scores) == 5 and f"validation {scores[-1]:.4f}" in outcome.err
     assert scores[-1] == pytest.approx(cli("evaluate m.w2v pairs.tsv --json").json[0]["spearman"])
@@ -115,8 +115,19 @@ def test_validation_on_histories(cli, flags, histories):
     assert found["validation"][found["kept_epoch"] - 1] == expected > 0
 
 
-def test_validating_on_what_is_trained_is_warned_of(cli):
-    assert "--hold-out 1" in cli(f"train log.csv {LOG} {SMALL} --validation log.csv -o m.w2v").err
+def test_validating_on_what_is_trained_is_refused(cli):
+    line = f"train log.csv {LOG} {SMALL} --validation log.csv -o m.w2v"
+    assert "--hold-out 1" in cli(line, ok=False).err
+    cli(f"train log.csv {LOG} {SMALL} -o m.w2v")
+    assert "--hold-out 1" in cli(f"evaluate m.w2v log.parquet {LOG}", ok=False).err
+
+
+def test_a_log_is_split_at_a_time(cli):
+    cli(f"train log.csv {LOG} {SMALL} --before 5 -o m.w2v")
+    model = w2v.load("m.w2v")
+    assert model.corpus_total_words == 120 * 5
+    found = cli(f"evaluate m.w2v log.csv {LOG} --seen --json").json
+    assert found == model.evaluate_next_item(events(), exclude_seen=False)
 
 
 @pytest.mark.parametrize("name", ["words.w2v", "words.bin"])
@@ -178,7 +189,8 @@ def test_tune_prints_a_line_that_trains_the_winner_again(cli, few_trials, flags)
 def test_tune_reads_a_pipe_and_reports_as_json(cli, few_trials):
     line = f"tune - --validation pairs.tsv {SMALL} --window 3 --epochs 2 --seconds 600 -q --json"
     found = cli(f"{line} -o m.bin", stdin=Path("corpus.txt").read_bytes()).json
-    assert found["settings"] == found["trials"][-1]["settings"]
+    # Every trial ranks these pairs perfectly, so none is better than the first.
+    assert found["settings"] == found["trials"][0]["settings"]
     assert "window" not in found["settings"] and "--window 3" in found["command"]
     assert found["held_out_score"] > 0 and len(w2v.load("m.bin")) == 12
 
@@ -193,8 +205,8 @@ TRAIN, TUNE = "train corpus.txt -o m.w2v", "tune corpus.txt --seconds 600 -o m.w
         (f"{TRAIN} --validation nowhere", "nowhere"),
         (f"{TRAIN} --validation lines.txt --next-item", "known item"),
         (f"{TRAIN} --next-item", "--validation FILE"),
-        (f"{TRAIN} --hold-out 1", "needs --by"),
-        (f"train log.csv {LOG} --hold-out 6 -o m.w2v", "--hold-out 6 leaves nothing"),
+        (f"{TRAIN} --hold-out 1", "need --by"),
+        (f"train log.csv {LOG} --hold-out 6 -o m.w2v", "--hold-out leaves nothing"),
         (f"{TRAIN} --freeze", "--init"),
         (f"{TRAIN} --init words.w2v --size 8", "--vector-size 16"),
         ("train corpus.txt --init words.w2v -o words.w2v", "also an input"),
@@ -209,7 +221,8 @@ TRAIN, TUNE = "train corpus.txt -o m.w2v", "tune corpus.txt --seconds 600 -o m.w
         ("recommend words.w2v cat --among lines.txt", "no item that the model knows"),
         ("recommend docs.w2v cat", "--dbow-words"),
         ("recommend words.w2v --histories blank.txt", "has no items"),
-        (f"{TRAIN} --validation corpus.txt", "or add --next-item"),
+        (f"{TRAIN} --validation corpus.txt", "would measure memory"),
+        (f"{TRAIN} --validation lines.txt", "or add --next-item"),
     ],
 )
 def test_mistakes_are_named(cli, line, message):

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import w2v
 from w2v import Node2Vec
 
 EDGES = [(f"n{i}", f"n{(i + step) % 30}", step) for i in range(30) for step in (1, 3)]
@@ -21,7 +22,7 @@ def test_flags_give_the_model_that_python_gives(cli, given):
     flags = "--p 0.5 --q 2 --directed --walk-length 9 --num-walks 3 --workers 1"
     cli(f"train {given} {flags} -o nodes.w2v", stdin=Path("edges.txt").read_bytes())
     settings = {"p": 0.5, "q": 2, "directed": True, "walk_length": 9, "num_walks": 3}
-    expected = Node2Vec(EDGES, **settings, workers=1, compute_loss=True)
+    expected = w2v.train(EDGES, **settings, workers=1, compute_loss=True)
     assert np.array_equal(Node2Vec.load("nodes.w2v").wv.vectors, expected.wv.vectors)
     assert len(cli("similar nodes.w2v n1").rows) == 10
     assert cli("info nodes.w2v --json").json["q"] == 2

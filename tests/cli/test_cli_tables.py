@@ -54,6 +54,13 @@ def test_a_basket_on_each_line(cli):
     assert counts == {"whole milk": 1, "rye bread": 2, "soda": 2, "sour cream": 1}
 
 
+def test_baskets_recommend_what_is_bought_together(cli):
+    Path("b.csv").write_text("whole milk,rye bread\nsoda,crisps\n" * 50)
+    cli("train - --delimiter , -o m.w2v", stdin=Path("b.csv").read_bytes())
+    found = cli("recommend m.w2v --histories - --delimiter , -n 1", stdin=b"whole milk\n")
+    assert "rye bread" in found.out
+
+
 def test_a_log_is_not_scored_as_rated_pairs(cli):
     message = cli("evaluate words.w2v t.csv", ok=False).err
     assert "'id', 'user', 'text', 'time'" in message and "--by" in message

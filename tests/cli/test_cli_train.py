@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import w2v
 from w2v import Doc2Vec, FastText, KeyedVectors, Word2Vec
 from w2v.cli.settings import SETTINGS
 
@@ -18,7 +19,8 @@ def test_the_first_command_needs_no_options(cli):
     outcome = cli("train corpus.txt -o model.w2v")
     model = Word2Vec.load("model.w2v")
     assert model.wv.vectors.shape == (12, 100)
-    assert len(model.loss_history) == 5
+    assert len(model.loss_history) == model.chosen_settings["epochs"]
+    assert f"--epochs {model.epochs}" in outcome.err
     assert outcome.out == ""
     for part in ("training: 100%", "words/s", "loss", "Wrote 12 vectors"):
         assert part in outcome.err
@@ -37,12 +39,22 @@ def test_every_setting_is_a_flag_whose_help_gives_the_true_default():
         assert setting.default == arguments[name].default, name
 
 
-def test_flags_give_the_model_that_python_gives(cli):
-    cli("train --sg corpus.txt -o m.w2v --vector_size 8 --hs 1 --negative=0 --seed 7 --threads 1")
-    expected = Word2Vec(
-        corpus_file="corpus.txt", sg=1, vector_size=8, hs=1, negative=0, seed=7, workers=1
-    )
+@pytest.mark.parametrize("defaults", ["auto", "gensim"])
+def test_flags_give_the_model_that_python_gives(cli, defaults):
+    flags = f"--vector_size 8 --hs 1 --negative=0 --seed 7 --threads 1 --defaults {defaults}"
+    cli(f"train --sg corpus.txt -o m.w2v {flags}")
+    settings = {"sg": 1, "vector_size": 8, "hs": 1, "negative": 0, "seed": 7, "workers": 1}
+    if defaults == "auto":
+        expected = w2v.train("corpus.txt", **settings)
+    else:
+        expected = Word2Vec(corpus_file="corpus.txt", **settings)
     np.testing.assert_allclose(Word2Vec.load("m.w2v").wv.vectors, expected.wv.vectors, atol=1e-6)
+
+
+def test_a_key_that_the_format_cannot_hold_is_refused_before_training(cli):
+    Path("log.csv").write_text("user,item\n" + "1,whole milk\n1,soda\n" * 9)
+    outcome = cli("train log.csv --by user --column item -o items.bin", ok=False)
+    assert "whole milk" in outcome.err and "loss" not in outcome.err
 
 
 def test_standard_input_and_output(cli):

@@ -63,7 +63,6 @@ def folder(tmp_path_factory):
 
 
 @seeded(150)
-@pytest.mark.filterwarnings("ignore:Every text is a single token")
 @given(raw_texts, st.booleans(), pieces, workers, budgets, sizes, margins)
 def test_every_input_gives_the_same_jobs(folder, text, tagged, piece, count, budget, size, margin):
     (folder / "plain").write_bytes(text.encode())
@@ -90,7 +89,7 @@ def test_every_input_gives_the_same_jobs(folder, text, tagged, piece, count, bud
             assert list(zip(result.words(), result.counts, strict=True)) == list(counts.items())
             assert (result.total_words, result.text_count) == (counts.total(), len(texts))
             source = open_source(*given_as, tagged=tagged)
-            for corpus in result.corpus, encode(source, rows, workers=count, memory_budget=budget):
+            for corpus in result.corpus, encode(source, rows, count, budget, tag_rows(result.tags)):
                 corpus.bind(rows, tag_rows(result.tags), Length())
                 assert jobs_of(corpus, size, margin) == expected
                 fingerprints.add(corpus.fingerprint())
@@ -130,8 +129,8 @@ def test_readers_cut_and_limit_exactly(folder, text, piece, count, longest, limi
 )
 def test_any_tags_reach_their_rows(pairs, piece, budget, size, margin):
     documents = [TaggedDocument(*pair) for pair in pairs]
-    row_of = {0: 0, 1: 1, 5: 3, "x": 2, "y": -1}
-    tag_row, rows = TagRows({"x": 2, 5: 3}, 2), index_of(WORDS)
+    row_of = {0: 0, 1: 1, 5: 3, "x": 2, "y": 4}
+    tag_row, rows = TagRows({"x": 2, 5: 3, "y": 4}, 2), index_of(WORDS)
     tags = [[row_of[tag] for tag in document.tags] for document in documents]
     expected = list(expected_jobs([d.words for d in documents], tags, rows, size, margin))
     with tiny_pieces(piece):
@@ -140,9 +139,9 @@ def test_any_tags_reach_their_rows(pairs, piece, budget, size, margin):
         streamed = list(stream_jobs(source, rows, tag_row, size=size, margin=margin))
     corpus.bind(rows, tag_row, Length())
     assert jobs_of(corpus, size, margin) == list(map(described, streamed)) == expected
-    assert corpus.tag_uses(4).tolist() == [
+    assert corpus.tag_uses(5).tolist() == [
         sum(len(d.words) * t.count(row) for d, t in zip(documents, tags, strict=True))
-        for row in range(4)
+        for row in range(5)
     ]
 
 
@@ -229,7 +228,7 @@ def test_jobs_have_the_layout_that_the_kernels_need():
     for job in [
         scanned(documents, tagged=True, budget=0).corpus.job(0, 3, 0),
         scanned(file=io.StringIO("a b\nc"), tagged=True).corpus.job(0, 3, 0),
-        next(stream_jobs(source, {"a": 0}, TagRows({}, 1), size=3, margin=0)),
+        next(stream_jobs(source, {"a": 0}, TagRows({"x": 1}, 1), size=3, margin=0)),
     ]:
         arrays = job.ids, job.offsets, job.tags, job.tag_offsets
         assert [array.dtype for array in arrays] == [np.int32, np.int64, np.int64, np.int64]

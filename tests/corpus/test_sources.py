@@ -78,18 +78,17 @@ def test_wrong_texts(corpus, tagged, message):
 
 
 def test_a_string_is_its_characters_with_one_warning():
-    with pytest.warns(UserWarning, match="split") as caught:
+    with pytest.warns(UserWarning, match="characters") as caught:
         assert sentences_of(scanned(["ab", "c"])) == [["a", "b"], ["c"]]
     assert len(caught) == 1
 
 
-@pytest.mark.filterwarnings("ignore:The texts hold the token None")
 def test_any_hashable_is_a_token_and_any_iterable_a_text():
-    odd = [(1, 2), None, -1, -2, 2.5, b"a", "a", "", "a b", frozenset()]  # hash(-1) == hash(-2)
+    odd = [(1, 2), 7, -1, -2, 2.5, b"a", "a", "", "a b", frozenset()]  # hash(-1) == hash(-2)
     result = scanned([odd, tuple(odd), iter(odd), np.array(["a"]), range(-2, 0), [-1.0]])
     assert result.words() == odd
     assert result.counts.tolist() == [3, 3, 5, 4, 3, 3, 4, 3, 3, 3]
-    assert result.words([1, 0]) == [None, (1, 2)]
+    assert result.words([1, 0]) == [7, (1, 2)]
     assert sentences_of(scanned(np.array([["a", "b"]]))) == [["a", "b"]]
 
 

@@ -18,7 +18,6 @@ import pytest
 from pyarrow import dataset, feather, parquet
 
 from w2v._io.opening import COMPRESSORS
-
 from w2v._io.tables import Table
 
 IDS = ["007", "2020-01-01", "NA", "1e3"]
@@ -151,7 +150,7 @@ def test_positions_and_numbers_for_names(tmp_path):
     with pytest.raises(ValueError, match="no column 2"):
         read(FRAME.set_axis([0, 1, 3], axis=1), [2])
     path = written(tmp_path, "a.csv", "ann,tea\nbob,jam\n")
-    with pytest.raises(ValueError, match="may be a header. Pass header=True or header=False"):
+    with pytest.raises(ValueError, match=r"may be a header\. Pass header=True or header=False"):
         read(path, [0])
     assert read(path, [0], header=False) == [["ann", "bob"]]
     assert read(path, [0], header=True) == [["bob"]]

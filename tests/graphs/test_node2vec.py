@@ -115,5 +115,5 @@ def test_a_resumed_run_is_the_uninterrupted_one(tmp_path, workers):
 
 def test_a_checkpoint_may_not_replace_the_graph(tmp_path):
     (path := tmp_path / "edges.txt").write_text("a b\n")
-    with pytest.raises(ValueError, match="overwritten"):
+    with pytest.raises(FileExistsError, match="overwritten"):
         Node2Vec(path, checkpoint=path)

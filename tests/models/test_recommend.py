@@ -115,12 +115,12 @@ def test_mistakes_are_named(model):
             model.evaluate_next_item(histories)
 
 
-def measures(answers, histories):
+def measures(answers, histories, items):
     places = [a.index(h[-1]) for a, h in zip(answers, histories, strict=True) if h[-1] in a]
     return {
         "hit_rate": len(places) / len(histories),
         "ndcg": sum(1 / math.log2(place + 2) for place in places) / len(histories),
-        "coverage": len({key for answer in answers for key in answer}) / 60,
+        "coverage": len({key for answer in answers for key in answer}) / items,
     }
 
 
@@ -143,7 +143,8 @@ def test_evaluation_matches_a_plain_count(model):
     }
     found = model.evaluate_next_item([*histories, ["i1"], []], topn=3)
     for name, answer in answers.items():
-        assert found[name] == pytest.approx(measures(answer, histories))
+        items = 60 + (name == "cooccurrence")  # Counting knows the unknown item too.
+        assert found[name] == pytest.approx(measures(answer, histories, items))
     assert found["model"]["hit_rate"] > 0.8 > 0.2 > found["popular"]["hit_rate"]
 
 

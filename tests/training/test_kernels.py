@@ -215,7 +215,12 @@ def test_a_composed_row_yields_to_others_that_moved_it_the_same_way(others, kept
 )
 def test_bags_that_do_not_fit_are_refused(offsets, rows, shares):
     subwords = _inner.Rows(np.zeros((3, 4), np.float32))
-    bags = np.array(offsets, np.int64), np.array(rows, np.int32), np.ones(shares, np.float32), subwords
+    bags = (
+        np.array(offsets, np.int64),
+        np.array(rows, np.int32),
+        np.ones(shares, np.float32),
+        subwords,
+    )
     with pytest.raises(ValueError, match="bags"):
         _inner.Rows(np.zeros((2, 4), np.float32), bags=bags)
 

@@ -45,7 +45,7 @@ class Recorder(Hooks):
     def should_stop(self):
         return self.events.count("on_epoch_end") == self.stop_after
 
-    def save(self, position):
+    def save(self, position, is_last):
         self.saved.append(copy.deepcopy(position))
 
 

@@ -23,7 +23,7 @@ def test_names_and_signatures_are_gensims(theirs):
     ]
     public = {name for name in dir(type(theirs)) if not name.startswith("_")}
     added = {"build_index", "most_similar_batch", "to_gensim", "to_frame", "export"}
-    added |= {"embedding_matrix", "encode_texts", "mean_vectors"}
+    added |= {"embedding_matrix", "encode_texts", "mean_vectors", "aligned_to"}
     present = {name for name in dir(KeyedVectors) if hasattr(KeyedVectors, name)}
     assert {name for name in present if not name.startswith("_")} == public | added
     pairs += [(getattr(type(theirs), name), getattr(KeyedVectors, name)) for name in public]

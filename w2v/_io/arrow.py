@@ -46,7 +46,7 @@ def as_array(values: Any, column: Any, errors: str = "strict") -> Any:
     what = "The values" if column is None else f"The values of the column {column!r}"
     try:
         return pa.array(list(map(as_text, values)))
-    except UnicodeError as error:
+    except UnicodeDecodeError as error:
         cause = f"{what} hold half of a character, in {error.object[:60]!r}."
         raise ValueError(Advice(cause, "To pass over it, use {errors='replace'}.")) from None
     except pa.ArrowException:
@@ -112,10 +112,10 @@ def without_marks(ids: Any, column: Any, is_written: bool) -> Any:
     pa, compute = arrow(), arrow("compute")
     if ids.type != pa.large_string():
         return ids
-    if is_written and str(ids.drop_null()[:1].to_pylist()).endswith(".0']"):
-        # pandas writes 7.0 for every id of a column that has gaps.
-        if not compute.match_substring_regex(ids, r"^\d+\.0$").false_count:
-            return compute.utf8_slice_codeunits(ids, 0, -2)
+    # pandas writes 7.0 for every id of a column that has gaps.
+    has_point = is_written and "".join(ids.drop_null()[:1].to_pylist()).endswith(".0")
+    if has_point and not compute.match_substring_regex(ids, r"^\d+\.0$").false_count:
+        return compute.utf8_slice_codeunits(ids, 0, -2)
     is_mark = compute.is_in(ids, pa.array(MISSING, ids.type))
     if not is_mark.true_count:
         return ids

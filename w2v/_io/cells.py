@@ -14,9 +14,10 @@ from w2v._io.decoding import to_text, to_utf8
 Row = list[str]
 
 #: What R, SQL, pandas and spreadsheets write for a missing value, and nobody for a name.
-MARKS = frozenset(r"NA N/A NULL NaN \N <NA> #N/A #DIV/0! #VALUE! #REF! #NUM!".split())
+MARKS = {"NA", "N/A", "NULL", "NaN", r"\N", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"}
 #: The same, with what is missing only among numbers.
-MISSING = MARKS | {"", *"n/a na null (null) nan NaT None none undefined - ? .".split()}
+MISSING = MARKS | {"n/a", "na", "null", "(null)", "nan", "NaT", "None", "none", "undefined"}
+MISSING |= {"", "-", "?", "."}
 KEY_HEADING = re.compile(r"(key|word|token|term|node|item|tag|doc|document|name|id)s?(id)?")
 USER_HEADING = re.compile(r"(user|customer|visitor|session|basket|order|invoice|u)(id|no)?")
 TIME_HEADING = re.compile(r".*(time|timestamp|date)|ts|year|day")

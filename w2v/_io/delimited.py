@@ -108,7 +108,8 @@ class Delimited:
 
     def _sample(self, delimiter: str) -> dict[int, Row]:
         """Return the first rows that are not blank, each under the number of its last line."""
-        self.delimiter, self._at, rows = delimiter, 0, {}
+        self.delimiter, self._at = delimiter, 0
+        rows: dict[int, Row] = {}
         while len(rows) < _SAMPLE_ROWS and self._line(self._at) is not None:
             if row := self._record():
                 rows[self._at] = row

@@ -87,8 +87,8 @@ def parts_of(collection: Any) -> list[tuple[Path, dict[str, Any]]]:
         files = tables or [file for file in files if re.match(r"part-|\d+_\d", file.name)]
     if not files:
         raise ValueError(f"{pattern} holds no CSV, TSV, JSON Lines, Parquet or Feather file.")
-    folders = [file.relative_to(root).parent.parts for file in files]
-    values = [dict(map(unquote, x.split("=", 1)) for x in path if "=" in x) for path in folders]  # type: ignore[misc]
+    named = [re.findall("([^/=]*)=([^/]*)/", file.relative_to(root).as_posix()) for file in files]
+    values = [{unquote(key): unquote(value) for key, value in pairs} for pairs in named]
     partitions: list[dict[str, Any]] = [{} for _ in files]
     for key in dict.fromkeys(chain(*values)):
         texts = [each.get(key, "").replace("__HIVE_DEFAULT_PARTITION__", "") for each in values]

@@ -162,7 +162,7 @@ class Table:
 
 
 def position_of(table: str, column: Any, names: list[Any]) -> int:
-    """Find a column by its name in any case or, unless the names are other numbers, by its position from 0."""
+    """Find a column by its name in any case or, unless names are numbers, by its position."""
     if column in names:
         if column is not None and names.count(column) > 1:
             cause = f"{table} has several columns named {column!r}."

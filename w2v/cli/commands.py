@@ -132,7 +132,7 @@ def _add_tables(parser: Parser, tag: str, events: bool) -> None:
         parser.set_defaults(by=None, order=None, gap=None)
         _add_header(add)
     about = "what parts the cells; with no --column, each line is a basket of items"
-    add("--delimiter", type=lambda text: text.replace("\\t", "\t"), metavar="CHAR", help=about)
+    add("--delimiter", type=_delimiter, metavar="CHAR", help=about)
     add("--files", action="store_true", help="each file is a document, tagged with its path")
 
 
@@ -302,7 +302,8 @@ def _recommend(parser: Parser) -> None:
     add = parser.add_argument_group("reading a log").add_argument
     add("--column", metavar="NAME", help="the column of items")
     _add_events(add)
-    add("--delimiter", metavar="CHAR", help="between its cells (default: as the file shows)")
+    about = "between its cells (default: as the file shows), or a basket's items"
+    add("--delimiter", type=_delimiter, metavar="CHAR", help=about)
     add_settings(parser.add_argument_group("reading text"), "encoding", "errors")
 
 
@@ -325,7 +326,8 @@ def _evaluate(parser: Parser) -> None:
     add("--restrict-vocab", type=positive, default=300000, help=about)
     add("--case-sensitive", action="store_true", help="tell Paris from paris")
     add("--dummy4unknown", action="store_true", help="count an item with an unknown word as wrong")
-    add("--delimiter", metavar="TEXT", help="between a pair's fields (default: as the file shows)")
+    about = "between a pair's fields (default: as the file shows), or a basket's items"
+    add("--delimiter", type=_delimiter, metavar="TEXT", help=about)
     about = "the ratings' heading, or their place counting from 0; in a log, the column of items"
     add("--column", type=lambda text: int(text) if text.isdecimal() else text, help=about)
     add = parser.add_argument_group("histories").add_argument
@@ -452,3 +454,8 @@ def _run(parser: Parser) -> None:
     # One list, so that argparse hands over everything untouched, even a `--`.
     about = "a Python file, and its own arguments"
     parser.add_argument("script", nargs=REMAINDER, metavar="SCRIPT", help=about)
+
+
+def _delimiter(text: str) -> str:
+    """A tab is hard to type in a shell."""
+    return text.replace("\\t", "\t")

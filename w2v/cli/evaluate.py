@@ -70,7 +70,7 @@ def _score(vectors: Any, name: str, lines: list[str], options: Namespace) -> dic
             "coverage": min(tally["asked"] / questions, 1),
             "sections": [{"section": part["section"], **_tally(part)} for part in sections],
         }
-    delimiter = (options.delimiter or "").replace("\\t", "\t") or "\t"
+    delimiter = options.delimiter or "\t"
     if has_ngrams:
         pairs = read_pairs(copy, delimiter, "utf8", "strict", options.column)
         vectors = _with_unseen(vectors, [word for pair in pairs for word in pair[:2]], settings)

@@ -8,17 +8,19 @@ from w2v._io.decoding import text_lines
 from w2v._io.tables import Table, table_format
 from w2v.cli.console import UserError
 from w2v.cli.inputs import listed_key, sources
+from w2v.corpus.sources.baskets import Baskets
 
 
 def read_histories(names: list[str], options: Namespace) -> Any:
     """Return the `Events` of a log, or the lists of items on the lines of plain text."""
     if not options.by and (options.order or options.gap is not None):
         raise UserError("--order and --gap need --by, the column that says whose events they are")
-    if not (options.by or options.column is not None or any(map(table_format, names))):
+    is_table = any(map(table_format, names)) and not options.delimiter
+    if not (options.by or options.column is not None or is_table):
         return _histories_on_lines(names, options)
     files = sources(names)
     how = {"encoding": options.encoding, "errors": options.errors, "header": options.header}
-    how["delimiter"] = options.delimiter and options.delimiter.replace("\\t", "\t")
+    how["delimiter"] = options.delimiter
     if options.column is None:
         Table(files, **how).read([None])  # This raises the error that lists its columns.
     if not options.by:
@@ -66,6 +68,9 @@ def with_validation(corpus: tuple[Any, ...], options: Namespace) -> tuple[tuple[
 
 
 def _histories_on_lines(names: list[str], options: Namespace) -> list[list[str]]:
+    if options.delimiter and not options.by:
+        decoding = {"encoding": options.encoding, "errors": options.errors}
+        return Baskets(sources(names), options.delimiter, options.header, **decoding).histories()
     return [line.split() for line in _lines(names, options)]
 
 

@@ -15,7 +15,7 @@ from w2v._io.cells import as_numbers
 from w2v._system.messages import Advice
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _EUROPE = {"CET": "+0100", "CEST": "+0200", "BST": "+0100", "EET": "+0200", "EEST": "+0300"}
 _STAMP = (
     r"(?i)^(?P<day>.*?)(?:(?:^|[ :,_]+|(?-i:T))(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"

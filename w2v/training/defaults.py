@@ -39,7 +39,8 @@ def choose(kind: Kind, size: Size, given: Mapping[str, Any]) -> Settings:
     # A sum of the context takes longer steps than a mean, and would diverge at a higher rate.
     if not given.get("cbow_mean", 1) or given.get("dm_mean") in (0, False):
         chosen.pop("alpha", None)
-    if given.get("dm", chosen.get("dm")):
+    # Whoever asks for PV-DBOW by name gets it plain, unless they ask for its words too.
+    if "dm" in given or chosen.get("dm"):
         chosen.pop("dbow_words", None)
     return {name: value for name, value in chosen.items() if name not in given}
 

@@ -8,7 +8,7 @@ import hashlib
 import sys
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from w2v._system.messages import Advice
 from w2v.corpus._objects import TextEncoder
+from w2v.corpus.sources.baskets import Baskets
+from w2v.corpus.sources.events import Events
 from w2v.vectors.table import id_row
 
 History = NDArray[np.int32]
@@ -38,10 +40,12 @@ class Histories:
 
     @classmethod
     def of(cls, given: Any) -> "Histories":
-        """Take lists of items, or an event log."""
+        """Take lists of items, baskets or an event log."""
         if isinstance(given, Histories):
             return given
-        if hasattr(given, "histories"):
+        if isinstance(given, Baskets):
+            return replace(cls.of(given.histories()), ordered=False)
+        if isinstance(given, Events):
             names = (str(owner).encode(errors="surrogatepass") for owner in given.owners())
             owners = np.fromiter(map(zlib.crc32, names), np.uint64)
             ids, offsets, items = given._numbered()

@@ -294,9 +294,14 @@ cdef class Walker:
         cdef int32_t node, last = walk.nodes[step - 2]
         cdef Span span = self.last_neighbours(walk, step)
         cdef double weight = self.back * self.weight_to(walk.row, last), total = weight
-        total += self.far * (self.sums[walk.row] if self.weighted else self.neighbours(walk.row).count)
+        total += self.far * (
+            self.sums[walk.row] if self.weighted else self.neighbours(walk.row).count
+        )
         self.propose(&walk, 1)
-        walk.next = last if uniform(walk) * total < weight else -1 if walk.next == last else walk.next
+        if uniform(walk) * total < weight:
+            walk.next = last
+        elif walk.next == last:
+            walk.next = -1
         for node in span.first[:span.count]:
             weight = (self.near - self.far) * self.weight_to(walk.row, node) * (node != last)
             total += weight

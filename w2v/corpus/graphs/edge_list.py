@@ -36,8 +36,8 @@ class EdgeList:
         blocks = whole_lines(chunks)
         self._head = head = b"".join(islice(blocks, 2))
         self._name, self._how, self._has_weights = name, how, False
-        for start, (kind, reader) in _OTHER_FORMATS.items():
-            if re.match(start, head[:4096].lstrip()):
+        for opening, (kind, reader) in _OTHER_FORMATS.items():
+            if re.match(opening, head[:4096].lstrip()):
                 raise ValueError(f"{name} is {kind}, not an edge list. {_CONVERT.format(reader)}")
         self._matrix = matrix = _MATRIX.match(head)
         if re.match(rb"\s*% *bip\b", head) or (matrix and matrix[2] != matrix[3]):
@@ -50,9 +50,10 @@ class EdgeList:
             head = b"\n" * matrix[0].count(b"\n") + head[matrix.end() :]
         self._comment, self._has_dictionaries = _comments(head[: 1 << 16]), False
         columns = how.source, how.target, how.weight
-        notes = re.match(rb"(\s*[#%].*\n)*", head)[0]  # type: ignore[index]
-        if len(notes) < len(head) and not re.search(rb"[\s,;]#\w", head[len(notes) : 1 << 16]):
-            head = b"\n" * notes.count(b"\n") + head[len(notes) :]  # No later name is a hashtag.
+        start = re.match(rb"(\s*[#%].*\n)*", head).end()  # type: ignore[union-attr]
+        below = self._comment.sub(b"", head[start : 1 << 16])
+        if below and not re.search(rb"[\s,;]#\w", below):  # No later name is a hashtag.
+            head = b"\n" * head.count(b"\n", 0, start) + head[start:]
         text = map(self._cleaned, chain([head], blocks))
         self._text = Delimited(text, name, how.delimiter, how.header, columns)
 
@@ -66,7 +67,8 @@ class EdgeList:
         if how.source is None:
             self._check_layout(len(names))
         positions = columns.choose(names, is_list=text.delimiter == " ")
-        table, ends, weights = WordTable(), [], []
+        table, weights = WordTable(), []
+        ends: list[np.ndarray] = []
         for cells in text.cells(max(positions) + 1 if how.weighted is False else None):
             pairs = cells.take(positions[:2])
             if not np.diff(pairs.offsets).all():
@@ -100,20 +102,14 @@ class EdgeList:
 
     def _check_layout(self, width: int) -> None:
         text, how = self._text, self._how
-        rows, start = (
-            [list(filter(None, row)) for row in text.sample],
-            f"{self._name} has lines such as",
-        )
-        widest = text.delimiter.join(max(rows, key=len))[:60]
-        is_ragged = len({len(row) for row in rows}) > 2 and all(map(is_number, max(rows, key=len)))
+        rows = [[cell for cell in row if cell] for row in text.sample]
+        longest, start = max(rows, key=len), f"{self._name} has lines such as"
+        widest = text.delimiter.join(longest)[:60]
+        is_ragged = len({len(row) for row in rows}) > 2 and all(map(is_number, longest))
         is_open = how.weighted is None and how.weight is None and not text.has_header
         if is_open and width > 3 and not self._head.startswith(b"%"):  # as KONECT's files do
             is_ragged |= not are_times(as_numbers([row[3] for row in rows if len(row) > 3]))
-        if (
-            is_ragged
-            or (is_open and len(max(rows, key=len)) > max(width, 3))
-            or ".adjlist" in self._name
-        ):
+        if is_ragged or (is_open and len(longest) > max(width, 3)) or ".adjlist" in self._name:
             remedy = "If each is a node and its neighbours, it is an adjacency list. "
             remedy += _CONVERT.format("networkx.read_adjlist(file)")
             remedy += " If each is one edge, give the positions {source=0} and {target=1}, and any "
@@ -136,11 +132,11 @@ class EdgeList:
         if marks and are_numbered(nodes[:1000]):
             raise ValueError(self._no_end(np.argmax(ends == nodes.index(min(marks))), min(marks)))
         is_doubtful = self._text.has_header is None and not any(map(is_number, nodes[:2]))
-        if is_doubtful and len(ends) > 4 and counts[:2].sum() == 2:
-            if np.sum(counts[ends].sum(axis=1) == 2) <= 1 + len(ends) // 100:
-                cause = f"{self._name} begins with {nodes[:2]!r:.120}, which are in no other edge."
-                remedy = "If that line is a header, pass {header=True}, and if not, {header=False}."
-                raise ValueError(Advice(cause, remedy))
+        is_apart = is_doubtful and len(ends) > 4 and counts[:2].sum() == 2
+        if is_apart and np.sum(counts[ends].sum(axis=1) == 2) <= 1 + len(ends) // 100:
+            cause = f"{self._name} begins with {nodes[:2]!r:.120}, which are in no other edge."
+            remedy = "If that line is a header, pass {header=True}, and if not, {header=False}."
+            raise ValueError(Advice(cause, remedy))
 
 
 def _comments(head: bytes) -> re.Pattern[bytes]:

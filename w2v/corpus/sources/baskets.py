@@ -1,8 +1,10 @@
 """Texts whose items have no order, which each epoch therefore shuffles."""
 
 import copy
+import sys
 import threading
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 
 from w2v._io.decoding import utf8_chunks
 from w2v._io.delimited import Delimited
-from w2v._io.opening import is_path, name_of
+from w2v._io.opening import name_of
 from w2v._io.tables import position_of
 from w2v.corpus._rows import shuffle_rows
 from w2v.corpus.blocks import Block
@@ -20,20 +22,29 @@ from w2v.corpus.tags import TaggedDocument
 
 
 class Baskets(Reader):
-    """Files with a basket on each line, whose items are parted by a delimiter."""
+    """Files with a basket on each line, whose items are parted by a delimiter.
+
+    They are read on first use and then kept, as `Events` are.
+    """
 
     tags = None
 
     def __init__(self, files: list[Any], delimiter: str, header: bool | None, **decoding: str):
         self.files, self.delimiter, self.header, self.decoding = files, delimiter, header, decoding
 
-    def baskets(self) -> Iterator[list[str]]:
+    def histories(self) -> list[list[str]]:
+        return self._baskets
+
+    @cached_property
+    def _baskets(self) -> list[list[str]]:
+        found = []
         for file in self.files:
             name, chunks = name_of(file), utf8_chunks(file, **self.decoding)
             text = Delimited(chunks, name, self.delimiter, bool(self.header))
             if self.header is None and text.looks_like_table():
                 position_of(name, None, text.sample[0])  # This raises the error that lists them.
-            yield from (list(filter(None, row)) for _, row in text.rows())
+            found += [[sys.intern(item) for item in row if item] for _, row in text.rows()]
+        return found
 
     def _source(self, tagged: bool) -> Source:
         return _BasketSource(self, tagged)
@@ -45,7 +56,7 @@ class _BasketSource(Source):
 
     def __init__(self, reader: Baskets, tagged: bool) -> None:
         super().__init__(tagged)
-        self._reader, self.rereadable = reader, all(map(is_path, reader.files))
+        self._reader, self.rereadable = reader, True
 
     def share(self, rank: int, ranks: int) -> Source:
         self._share = rank, None, ranks
@@ -53,7 +64,7 @@ class _BasketSource(Source):
 
     def texts(self) -> Iterator[Any]:
         self._begin_pass()
-        for number, items in islice(enumerate(self._reader.baskets()), *self._share):
+        for number, items in islice(enumerate(self._reader.histories()), *self._share):
             yield TaggedDocument(items, [number]) if self.tagged else items
 
     def arranged(self, found: list[Block], epoch_key: int) -> list[Block]:

@@ -69,7 +69,8 @@ def read_rows(
 ) -> dict[str, Any]:
     """Return the columns of the first `limit` rows."""
     lists: dict[str, list[Any]] = defaultdict(list)
-    matrices, heading, name = [], KEY, name_of(source)
+    matrices: list[np.ndarray] = []
+    heading, name = KEY, name_of(source)
     read = _csv_batches if kind == "csv" else _arrow_batches
     with closing(read(source, encoding, errors)) as batches:
         for columns, matrix in batches:
@@ -107,8 +108,8 @@ def _csv_batches(source: Any, encoding: str, errors: str) -> Generator[Batch, No
         text = Delimited(chunks, name_of(source), is_header=_is_header)
         if text.has_header is None and text.sample:
             raise ValueError(
-                f"{text.name} begins with {text.sample[0]!r:.60}, which may be a header or a vector. "
-                f"If it is a header, name its first column {KEY!r}, and if not, put one above it."
+                f"{text.name} begins with {text.sample[0]!r:.60}, which may be a header or a "
+                f"vector. If it is a header, name its first column {KEY!r}. If not, add one."
             )
         labels, values = _chosen(text.name, text.names)
         for cells in text.cells():

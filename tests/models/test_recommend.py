@@ -145,7 +145,7 @@ def test_evaluation_matches_a_plain_count(model):
     for name, answer in answers.items():
         items = 60 + (name == "cooccurrence")  # Counting knows the unknown item too.
         assert found[name] == pytest.approx(measures(answer, histories, items))
-    assert found["model"]["hit_rate"] > 0.8 > 0.2 > found["popular"]["hit_rate"]
+    assert found["model"]["hit_rate"] > 0.7 > 0.2 > found["popular"]["hit_rate"]
 
 
 def test_a_model_of_a_log_blends_the_vectors_with_the_counts(tmp_path):

@@ -120,6 +120,11 @@ def _add_header(add: Callable[..., Any]) -> None:
     add("--header", action=BooleanOptionalAction, help=f"{about}a NAME may be a position from 0")
 
 
+def _delimiter(text: str) -> str:
+    """A tab is hard to type in a shell."""
+    return text.replace("\\t", "\t")
+
+
 def _add_tables(parser: Parser, tag: str, events: bool) -> None:
     add = parser.add_argument_group(
         "reading tables (CSV, TSV, JSON, Parquet, Feather) and folders"
@@ -454,8 +459,3 @@ def _run(parser: Parser) -> None:
     # One list, so that argparse hands over everything untouched, even a `--`.
     about = "a Python file, and its own arguments"
     parser.add_argument("script", nargs=REMAINDER, metavar="SCRIPT", help=about)
-
-
-def _delimiter(text: str) -> str:
-    """A tab is hard to type in a shell."""
-    return text.replace("\\t", "\t")

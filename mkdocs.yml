@@ -33,6 +33,7 @@ plugins:
 nav:
   - index.md
   - Start here:
+      - training.md
       - text.md
       - documents.md
       - products.md

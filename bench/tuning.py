@@ -7,8 +7,7 @@
 both on each TEST, a file of rated pairs or analogies. With --seconds, gensim is not run.
 
 `items` tunes on each history's last item but one, trains the best settings again with that item,
-and predicts the last. The manual's figures are of MovieLens latest-small's ratings.csv
-(grouplens.org; Harper and Konstan, 2015).
+and predicts the last. MovieLens' ratings.csv (grouplens.org; Harper and Konstan, 2015) is such a log.
 """
 
 import argparse
@@ -60,8 +59,8 @@ def items(options):
         w2v.Word2Vec, earlier.without_last(), validation=earlier, seconds=options.seconds
     )
     show_search(result)
-    for name, settings in ("defaults", {}), ("sg=1", {"sg": 1}), ("tuned", result.settings):
-        models = [w2v.Word2Vec(earlier, seed=seed, **settings) for seed in (1, 2, 3)]
+    for name, settings in ("chosen", {}), ("tuned", result.settings):
+        models = [w2v.train(earlier, seed=seed, **settings) for seed in (1, 2, 3)]
         runs = [model.evaluate_next_item(events) for model in models]
         print(f"{name}: hit rate, NDCG and coverage, the mean of three seeds")
         for method in runs[0]:

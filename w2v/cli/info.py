@@ -18,7 +18,7 @@ _ATTRIBUTES = [
     *("lower", "tokenize", "deterministic", "threshold", "delimiter", "corpus_word_count"),
     *("walk_length", "num_walks", "p", "q", "directed", "metapath"),
     *("corpus_count", "corpus_total_words", "total_train_time"),
-    *("loss_history", "validation_history"),
+    *("chosen_settings", "loss_history", "validation_history"),
 ]
 
 

@@ -116,8 +116,8 @@ def _warn_of_isolated(names: list[Any], ends: NDArray) -> None:
     linked[ends[ends[:, 0] != ends[:, 1]]] = True
     if not linked.all():
         warn(
-            f"Isolated nodes, which have no edge to or from another, get vectors that mean "
-            f"nothing: {some_of(names, np.flatnonzero(~linked))}."
+            f"Isolated nodes, which have no edge to or from another, get zero vectors: "
+            f"{some_of(names, np.flatnonzero(~linked))}."
         )
 
 

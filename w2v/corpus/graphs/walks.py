@@ -117,7 +117,7 @@ class Walks(Reader):
         self.graph = graph if isinstance(graph, Graph) else reader.read(graph)
         if len(unmet := np.flatnonzero(~np.isin(self.graph.type_of, self._paths()))):
             warn(
-                "Nodes of a type that no metapath has get vectors that mean nothing: "
+                "Nodes of a type that no metapath has get zero vectors: "
                 f"{some_of(self.graph.names, unmet)}."
             )
 

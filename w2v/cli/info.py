@@ -18,7 +18,7 @@ _ATTRIBUTES = [
     *("lower", "tokenize", "deterministic", "threshold", "delimiter", "corpus_word_count"),
     *("walk_length", "num_walks", "p", "q", "directed", "metapath"),
     *("corpus_count", "corpus_total_words", "total_train_time"),
-    *("chosen_settings", "loss_history", "validation_history"),
+    *("loss_history", "validation_history"),
 ]
 
 
@@ -57,6 +57,7 @@ def _model(model: Any) -> dict[str, Any]:
         facts["connector_words"] = sorted(model.connector_words)
     facts |= {"epochs": None, "epochs_done": getattr(model, "_epochs_done", None)}  # Side by side.
     facts |= {name: getattr(model, name, None) for name in _ATTRIBUTES}
+    facts["chosen_settings"] = list(getattr(model, "chosen_settings", ())) or None
     if callable(facts["tokenize"]):
         facts["tokenize"] = function_name(facts["tokenize"])
     words = getattr(model, "wv", model)

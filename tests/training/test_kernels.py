@@ -267,27 +267,28 @@ def test_jobs_cut_inside_a_text_lose_no_window():
 
 
 @pytest.mark.parametrize("inputs", [1, 2])
-def test_each_block_of_outputs_sees_the_inputs_as_the_last_left_them(inputs):
+def test_each_block_of_negatives_sees_the_inputs_as_the_last_left_them(inputs):
     """At a rate so high that the order counts, which the other comparisons with NumPy avoid."""
-    random, rate = np.random.default_rng(0), 0.5
-    words, nodes = random.normal(0, 0.5, (2, 20, 21)).astype(np.float32)
-    labels, offsets = random.integers(2, size=20), np.array([0] + [20] * 20, np.int64)
-    steps = (2 * np.arange(20) + labels).astype(np.uint32)
-    hidden, expected = words[1 : 1 + inputs].astype(np.float64), nodes.astype(np.float64)
-    for block in np.split(np.arange(20), [6, 12, 18]):
-        gradients = rate * (labels[block] - 1 / (1 + np.exp(-hidden @ expected[block].T)))
-        error = gradients @ expected[block]
-        expected[block] += gradients.T @ hidden
+    random, rate = np.random.default_rng(0), 0.3
+    words, targets = random.normal(0, 0.3, (2, 4, 21)).astype(np.float32)
+    hidden, expected = words[1 : 1 + inputs].astype(np.float64), targets.astype(np.float64)
+    for block in np.split(np.array([0] + [3] * 19), [6, 12, 18]):
+        gradients = rate * ((block == 0) - 1 / (1 + np.exp(-hidden @ expected[block].T)))
+        # A lone input meets a repeated row as its last use left it.
+        seen, error = expected if inputs == 1 else expected.copy(), 0
+        for row, gradient in zip(block, gradients.T, strict=True):
+            error += np.outer(gradient, seen[row])
+            expected[row] += gradient @ hidden
         hidden += error
-    # Only word 0 has a path, so only its neighbours predict anything.
-    tables = _inner.Tables(np.full(20, 2**32 - 1, np.uint32), None, offsets, steps)
-    rows = _inner.Rows(words), None, _inner.Rows(nodes), None
-    options = DEFAULTS | {"combine": _inner.Combine.EACH, "negative": 0, "way": 0}
+    # Word 3 is every negative, and the job trains only the prediction of word 0.
+    tables = _inner.Tables(np.full(4, 2**32 - 1, np.uint32), np.array([0.0, 0, 0, 1]), None, None)
+    rows = _inner.Rows(words), None, None, _inner.Rows(targets)
+    options = DEFAULTS | {"combine": _inner.Combine.EACH, "negative": 19, "way": 0}
     options["shrink_windows"] = False
     worker = _inner.Worker(tables, *rows, **options, exact_loss=False, tag_slots=0, padding=0)
-    worker.load(Job(*flatten([range(1 + inputs)], np.int32), 0, 1 + inputs, 0), KEY, rate, rate, 9)
-    np.testing.assert_allclose(words[1 : 1 + inputs], hidden, atol=1e-3)
-    np.testing.assert_allclose(nodes, expected, atol=1e-3)
+    worker.load(Job(*flatten([range(1 + inputs)], np.int32), 0, 1, 0), KEY, rate, rate, 9)
+    np.testing.assert_allclose(targets[0], expected[0], atol=1e-3)
+    np.testing.assert_allclose(targets[3], expected[3], atol=1e-3)
 
 
 def test_negatives_follow_their_weights():

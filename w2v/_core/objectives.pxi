@@ -163,17 +163,19 @@ cdef inline int64_t take_set(Learner* learner, int64_t number) noexcept nogil:
 
 
 cdef inline void learn_set(Learner* learner, int64_t first, int32_t word) noexcept nogil:
-    # A negative that is the word itself is left out.
+    # A negative that is the word itself is left out. A tile gets one block of outputs, since a
+    # common word in a later block would be fed its own effect on the inputs, and grow without
+    # bound. A Huffman path may fill several, because its nodes always come in the same order.
     cdef const int64_t* picks = learner.pool.picks
     cdef const int32_t* words = learner.pool.words + first
     cdef float** rows = learner.pool.rows + first
     cdef int64_t i
-    cdef int count = 1, most = TILE_OUTPUTS if learner.tile.targets == NULL else BLOCK_OUTPUTS
+    cdef int count = 1
     cdef uint32_t labels = 1
     for i in range(learner.pool.count):
-        if count == most:
+        if count == BLOCK_OUTPUTS:
             update(learner, count, labels)
-            count, labels, most, learner.tile.targets = 0, 0, TILE_OUTPUTS, NULL
+            count, labels, learner.tile.targets = 0, 0, NULL
         if words[picks[i]] != word:
             learner.outputs[count] = rows[picks[i]]
             count += 1

@@ -24,7 +24,8 @@ typedef struct {
     uint32_t added, taken;
 } w2v_upcoming;
 
-/* Every input row predicts every output row. Rows may repeat, and need no alignment. */
+/* Every input row predicts every output row. Rows may repeat, and need no alignment. All are scored
+   first, and then each block of outputs meets the inputs as the blocks before it have moved them. */
 typedef struct {
     float *const *inputs;
     float *const *outputs;

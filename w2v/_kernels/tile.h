@@ -4,6 +4,7 @@
 /* Two inputs by six outputs of dot products, or six outputs and their six changes, fit in the
    sixteen registers of AVX2. */
 enum { BLOCK_OUTPUTS = W2V_BLOCK_OUTPUTS, BLOCK_SUMS = 2 * BLOCK_OUTPUTS };
+enum { BLOCKS = W2V_TILE_OUTPUTS / BLOCK_OUTPUTS };
 
 #define VECTORS(floats) (((floats) + LANES - 1) / LANES)
 
@@ -169,16 +170,17 @@ INLINE void apply_to_one(w2v_tile *tile, int64_t first, const int n, const Pair 
     });
 }
 
-/* Each block is scored just before it is applied. A gradient from before the last block moved the
-   input would feed that move back into the outputs, and common ones would grow without bound. */
 INLINE float update_one(w2v_tile *tile, const int64_t count) {
-    Pair pair;
+    Pair pairs[BLOCKS];
     vec losses = {0};
     EACH_BLOCK(count, 6, {
-        multiply(tile, 0, 1, first, n, 0, pair.vectors);
-        losses += grade(tile, pair.vectors, n, tile->labels >> first);
-        if (tile->frozen_outputs) apply_to_one(tile, first, n, &pair, 1);
-        else apply_to_one(tile, first, n, &pair, 0);
+        vec *scores = pairs[first / 6].vectors;
+        multiply(tile, 0, 1, first, n, 0, scores);
+        losses += grade(tile, scores, n, tile->labels >> first);
+    })
+    EACH_BLOCK(count, 6, {
+        if (tile->frozen_outputs) apply_to_one(tile, first, n, pairs + first / 6, 1);
+        else apply_to_one(tile, first, n, pairs + first / 6, 0);
     })
     return total(losses);
 }
@@ -188,12 +190,11 @@ APART float update_one_block(w2v_tile *tile) { return update_one(tile, BLOCK_OUT
 APART float update_blocks(w2v_tile *tile) { return update_one(tile, tile->output_count); }
 
 APART float update_group(w2v_tile *tile) {
-    Pair pairs[W2V_TILE_INPUTS / 2];
+    Pair pairs[BLOCKS][W2V_TILE_INPUTS / 2];
+    const int64_t count = tile->output_count;
     vec losses = {0};
-    EACH_BLOCK(tile->output_count, 6, {
-        losses += score(tile, first, n, 0, pairs);
-        apply(tile, first, n, 0, pairs);
-    })
+    EACH_BLOCK(count, 6, losses += score(tile, first, n, 0, pairs[first / 6]))
+    EACH_BLOCK(count, 6, apply(tile, first, n, 0, pairs[first / 6]))
     return total(losses);
 }
 

@@ -5,6 +5,7 @@ compiler can inline across them.
 """
 
 cimport cython
+from libc.math cimport expf, sqrt, sqrtf
 from libc.stdint cimport (
     INT32_MAX, INT64_MAX, int32_t, int64_t, uint32_t, uint64_t, uintptr_t,
 )
@@ -19,14 +20,15 @@ include "_core/kernel.pxi"
 include "_core/memory.pxi"
 include "_core/draws.pxi"
 include "_core/tables.pxi"
+include "_core/merging.pxi"
 include "_core/rows.pxi"
-include "_core/replicas.pxi"
 include "_core/objectives.pxi"
 include "_core/plan.pxi"
 include "_core/window.pxi"
 include "_core/architectures.pxi"
+include "_core/local_rows.pxi"
 include "_core/lanes.pxi"
-include "_core/ledger.pxi"
+include "_core/replicas.pxi"
 include "_core/linger.pxi"
 
 if os.environ.get("W2V_ISA"):
@@ -54,8 +56,7 @@ cdef class Worker:
     """
 
     cdef Trainer* trainer
-    cdef Buffer state, pool, lanes, plan
-    cdef const Matrix* matrices[5]
+    cdef Buffer state, pool, lanes, plan, samples
     cdef bint has_copies
     cdef object owners, job
     cdef readonly int64_t trained
@@ -75,7 +76,7 @@ cdef class Worker:
             raise ValueError("A worker's settings may not be negative.")
         trainer.combine, trainer.window, trainer.shrink_windows = combine, window, shrink_windows
         trainer.group = max(1, min(group, TILE_INPUTS))
-        trainer.most_lanes, trainer.way = max(1, min(lanes, TILE_INPUTS)), way
+        trainer.most_lanes, trainer.way_per_rate = max(1, min(lanes, TILE_INPUTS)), way
         trainer.tag_slots, trainer.padding = tag_slots, padding
         learner.vocab, trainer.words = tables.vocab, words.matrix
         if documents is not None:
@@ -86,8 +87,6 @@ cdef class Worker:
             learner.targets = targets.matrix
         if trainer.words.subwords != NULL:
             trainer.most_lanes = 1
-        if trainer.most_lanes > 1 or window == 0:
-            trainer.words.held = 0
         trainer.locked = has_locks(&trainer.documents) or window > 0 and has_locks(&trainer.words)
         cdef int64_t parts = tag_slots + 2 * trainer.window if combine == CONCATENATE else 1
         learner.tile.size = parts * trainer.words.size
@@ -102,12 +101,64 @@ cdef class Worker:
         learner.pool.most_open_sets = MOST_OPEN_SETS if trainer.most_lanes > 1 else 1
         if targets is not None:
             shape_pool(learner, self.pool, negative, reuse, spacing)
-        # Words come last, since their private copies are made from those of the subwords.
-        self.matrices[:] = [
-            trainer.words.subwords, &trainer.documents, &learner.nodes, &learner.targets,
-            &trainer.words,
+        # Words come first, since their changes reach the subwords before those are merged.
+        trainer.matrices[:] = [
+            &trainer.words, trainer.words.subwords, &trainer.documents, &learner.nodes,
+            &learner.targets,
         ]
+        learner.sampler.pairs_left = INT64_MAX
         self.trainer = trainer
+
+    def count_uses(self, double pairs_per_word):
+        """Count the uses of rows, and sample pairs, from now on. Merging needs both."""
+        cdef Trainer* trainer = self.trainer
+        cdef Sampler* sampler = &trainer.learner.sampler
+        cdef const Matrix* matrix
+        cdef int64_t counted = 0, words = trainer.learner.vocab.size
+        for matrix in trainer.matrices:
+            if matrix == &trainer.words or matrix == &trainer.learner.targets:
+                counted = max(counted, <int64_t>(matrix.first_counted + matrix.counted))
+            elif matrix != NULL and matrix != &trainer.documents and matrix.counted:
+                counted = words
+        trainer.counted_words = counted = min(counted, words)
+        cdef int64_t size = trainer.words.size, width = trainer.learner.tile.size
+        cdef int64_t rows = SAMPLES + DIRECTIONS + 1, floats = rows * (size + width)
+        self.samples = Buffer()
+        cdef float* block = <float*>self.samples.reserve((floats + counted + 1) * 4)
+        memset(block, 0, (floats + counted + 1) * 4)
+        sampler.of_inputs.size, sampler.of_inputs.partners = size, block
+        sampler.of_inputs.directions = block + SAMPLES * size
+        sampler.of_outputs.size, sampler.of_outputs.partners = width, block + rows * size
+        sampler.of_outputs.directions = block + rows * size + SAMPLES * width
+        trainer.word_counts, trainer.pairs_per_word = <uint32_t*>(block + floats), pairs_per_word
+        trainer.haste = 1
+
+    def merge_by_itself(self, double longest_interval, double progress, double progress_per_word):
+        """Merge the local rows at growing intervals, from this share of the run on."""
+        cdef Trainer* trainer = self.trainer
+        trainer.longest_interval, trainer.progress = longest_interval, progress
+        trainer.progress_per_word = progress_per_word
+        begin_interval(trainer, merge_interval(longest_interval, progress, trainer.haste))
+
+    def begin_round(self, int64_t words):
+        """Forget the sampled pairs, and spread new ones over so many words."""
+        self.trainer.learner.sampler.count = 0
+        begin_interval(self.trainer, words)
+
+    @property
+    def sampled(self):
+        """How many pairs it has sampled."""
+        return self.trainer.learner.sampler.count
+
+    @property
+    def words_left(self):
+        """How many words of its job it has yet to train."""
+        return self.trainer.plan.stop - self.trainer.plan.at
+
+    @property
+    def merges(self):
+        """How many times it has merged its local rows."""
+        return self.trainer.merges, self.trainer.lowest
 
     @property
     def idle(self):
@@ -124,16 +175,27 @@ cdef class Worker:
         """How many times an input has predicted a word. A mixture of rows is one input."""
         return self.trainer.learner.trained_pairs
 
-    def merge_hot_rows(self):
-        """Give the shared weights everything that only the private copies have learned."""
-        cdef uint64_t slot
-        cdef int i
-        if self.has_copies:
+    def merge(self):
+        """Estimate the curvature, and give the shared rows what only the local ones have learned.
+
+        The counts of uses must then be cleared before any worker trains again.
+        """
+        cdef Matrix* matrix
+        if self.trainer.word_counts != NULL and self.has_copies:
             with nogil:
-                self.trainer.learner.merges.done = self.trainer.learner.merges.added
-                for i in range(4, -1, -1):
-                    for slot in range(self.matrices[i].hot_count if self.matrices[i] else 0):
-                        merge_slot(self.matrices[i], slot, self.trainer.learner.merges.way)
+                merge_local_rows(self.trainer)
+                for matrix in self.trainer.matrices:
+                    if matrix != NULL and matrix.counted:
+                        memset(matrix.own_uses, 0, (matrix.local_count + 1) * sizeof(OwnUses))
+            self.has_copies = False
+
+    cdef void take_copies(self) noexcept nogil:
+        # This waits for the thread that trains them, so that their memory is near its core.
+        cdef int i
+        for i in range(-1 if self.has_copies else MATRICES - 1, -1, -1):
+            if self.trainer.matrices[i] != NULL:
+                copy_local_rows(self.trainer.matrices[i])
+        self.has_copies = True
 
     cdef reserve(self, const int64_t[::1] offsets, int64_t tags, bint one_text):
         """Make room for these texts, or for the longest, with up to `tags` tags each."""
@@ -143,17 +205,18 @@ cdef class Worker:
         for i in range(texts):
             longest = max(longest, offsets[i + 1] - offsets[i])
         cdef int64_t tokens = longest if one_text else offsets[texts]
-        plan.offsets = <int64_t*>self.plan.reserve((texts + 2) * 8 + (tokens + SLACK) * 16)
+        plan.offsets = <int64_t*>self.plan.reserve((texts + 2) * 8 + (tokens + SLACK) * 20)
         plan.rows = <float**>(plan.offsets + texts + 2)
         plan.words = <int32_t*>(plan.rows + tokens + SLACK)
-        plan.radii = plan.words + tokens + 1
+        plan.radii, plan.distinct = plan.words + tokens + 1, plan.words + 2 * (tokens + 1)
         trainer.reach = min(trainer.window, longest - 1)
         cdef int64_t lane_floats = lay_out_lane(trainer, trainer.lanes, NULL, tags)
-        cdef int64_t slots = 2 * trainer.reach + 1 if trainer.words.held else 0
+        cdef int64_t slots = 2 * trainer.reach + 1 if trainer.words.subwords != NULL else 0
         cdef int64_t ring = 2 * slots * whole_lines(trainer.words.size)
-        trainer.slots = <float*>self.lanes.reserve((ring + trainer.most_lanes * lane_floats) * 4)
+        cdef float* block = <float*>self.lanes.reserve((ring + trainer.most_lanes * lane_floats) * 4)
+        trainer.slots = block if slots and trainer.window else NULL
         for i in range(trainer.most_lanes):
-            lay_out_lane(trainer, trainer.lanes + i, trainer.slots + ring + i * lane_floats, tags)
+            lay_out_lane(trainer, trainer.lanes + i, block + ring + i * lane_floats, tags)
 
     cdef int64_t attach_tags(self, job, int64_t texts) except -1:
         """Check the job's tags, point the plan at them, and return the most that a text has."""
@@ -184,7 +247,6 @@ cdef class Worker:
         cdef int64_t start = job.start, stop = job.stop, position = job.position
         cdef Trainer* trainer = self.trainer
         cdef Plan* plan = &trainer.plan
-        cdef const Matrix* matrix
         cdef int64_t text, first, end, kept_start, kept_stop
         plan.at = plan.stop = trainer.lane_count = 0
         self.check_tokens(ids, offsets)
@@ -196,12 +258,7 @@ cdef class Worker:
             if not are_rows(ids, trainer.learner.vocab.size):
                 with gil:
                     raise ValueError("The job has ids outside the vocabulary.")
-            if not self.has_copies:
-                # Not before now, so that their memory is near the thread that trains them.
-                for matrix in self.matrices:
-                    if matrix != NULL:
-                        copy_hot_rows(matrix, random_at(key, position))
-                self.has_copies = True
+            self.take_copies()
             # The margins are counted first, since the real pass overwrites what this leaves.
             kept_start = subsample(trainer, &ids[0], 0, start, 0, key, position)
             kept_stop = subsample(trainer, &ids[0], stop, ids.shape[0], 0, key, position)
@@ -309,11 +366,7 @@ cdef shape_pool(Learner* learner, Buffer buffer, int64_t count, int64_t reuse, i
     pool.span = ((pool.reuse - 1) * spacing + 1) * pool.width
     cdef int64_t j, ahead = (pool.most_open_sets + SETS_AHEAD) * pool.width
     cdef int64_t entries = pool.span + ahead + MOST_BULK
-    # A negative that serves only one set is done with too soon for a copy to pay.
-    cdef bint holds = learner.targets.held and pool.reuse > 1 and pool.most_open_sets == 1
-    cdef int64_t floats = 2 * pool.span * whole_lines(learner.targets.size) if holds else 0
-    cdef float* block = <float*>buffer.reserve(floats * 4 + count * 8 + entries * 12)
-    pool.slots, pool.picks = block if holds else NULL, <int64_t*>(block + floats)
+    pool.picks = <int64_t*>buffer.reserve(count * 8 + entries * 12)
     pool.rows = <float**>(pool.picks + count)
     pool.words = <int32_t*>(pool.rows + entries)
     for j in range(count):
@@ -342,9 +395,14 @@ def advance(list workers, int64_t words, int64_t turns=1):
     cdef Buffer buffer = Buffer()
     cdef Trainer** trainers = <Trainer**>buffer.reserve(count * sizeof(Trainer*))
     cdef bint finished = False
+    cdef Worker worker
     cdef int64_t stretch = min(<object>words * turns, INT64_MAX)
     for i in range(count):
-        trainers[i] = (<Worker?>workers[i]).trainer
+        worker = <Worker?>workers[i]
+        trainers[i] = worker.trainer
+        if not worker.has_copies:
+            with nogil:
+                worker.take_copies()
     with nogil:
         while turns > 0 and not finished:
             turns -= 1

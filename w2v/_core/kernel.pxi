@@ -39,9 +39,12 @@ cdef extern from "kernel.h" nogil:
         void (*scatter)(
             const Copy*, float**, const float*, int64_t, float, Upcoming*
         ) noexcept nogil
-        void (*merge)(const Copy*, float*, float) noexcept nogil
         float (*overlap)(const Copy*, const float*) noexcept nogil
-        void (*add_change)(float*, const float*, const float*, float, int64_t) noexcept nogil
+        void (*subtract)(float*, const float*, const float*, int64_t) noexcept nogil
+        void (*add_scaled)(float*, const float*, float, int64_t) noexcept nogil
+        void (*project)(
+            float*, const float*, const float*, const float*, int64_t, int64_t
+        ) noexcept nogil
         double (*spin)(int64_t, float*) noexcept nogil
         void* scan
 

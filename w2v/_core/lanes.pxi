@@ -8,6 +8,10 @@ cdef void open_lanes(Trainer* trainer, int64_t words) noexcept nogil:
     cdef Plan* plan = &trainer.plan
     cdef Lane* lane
     cdef int64_t i, count = words // (SHORTEST_LANE + 2 * trainer.reach)
+    if trainer.word_counts != NULL:
+        count_stretch(trainer, plan.at, plan.at + words)
+    trainer.words_to_merge -= words
+    trainer.progress += words * trainer.progress_per_word
     trainer.lane_count = count = max(1, min(count, trainer.most_lanes))
     for i in range(count):
         lane = &trainer.lanes[i]
@@ -15,17 +19,21 @@ cdef void open_lanes(Trainer* trainer, int64_t words) noexcept nogil:
         lane.stop, lane.text = plan.at + words * (i + 1) // count, plan.text
         begin_text(trainer, lane)
         plan.text = lane.text
-    if trainer.words.held:
+    if trainer.slots != NULL:
         fill_window(trainer, plan.at)
     plan.at += words
     open_pool(&trainer.learner)
 
 
 cdef void close_lanes(Trainer* trainer) noexcept nogil:
-    if trainer.words.held:
+    if trainer.slots != NULL:
         empty_window(trainer, trainer.plan.at - 1)
-    close_pool(&trainer.learner)
     trainer.plan.text, trainer.lane_count = trainer.lanes[trainer.lane_count - 1].text, 0
+    if trainer.longest_interval and trainer.words_to_merge <= 0:
+        merge_local_rows(trainer)
+        begin_interval(
+            trainer, merge_interval(trainer.longest_interval, trainer.progress, trainer.haste)
+        )
 
 
 cdef inline bint share_a_tag(const Lane* one, const Lane* other) noexcept nogil:
@@ -52,9 +60,9 @@ cdef int64_t step(Trainer* trainer) noexcept nogil:
     cdef Learner* learner = &trainer.learner
     cdef Lane* party = trainer.lanes
     cdef Lane* lane
-    cdef int64_t i, tag, trained = 0, ahead = AHEAD if trainer.lane_count == 1 else 1
+    cdef int64_t i, trained = 0, ahead = AHEAD if trainer.lane_count == 1 else 1
     learner.tile.rate = <float>trainer.plan.rate
-    learner.merges.way = min(1, trainer.way * learner.tile.rate)
+    trainer.way = min(1, trainer.way_per_rate * learner.tile.rate)
     for i in range(trainer.lane_count):
         lane = &trainer.lanes[i]
         if lane.at == lane.stop:
@@ -65,14 +73,8 @@ cdef int64_t step(Trainer* trainer) noexcept nogil:
             end_party(trainer, party, lane)
             party = lane
         look_ahead(trainer, lane.at, ahead)
-        merge_due(&learner.merges)
-        if trainer.documents.hot_count:
-            for tag in range(lane.tag_count):
-                count_use(&learner.merges, &trainer.documents, lane.members[tag], 1)
-        if trainer.window:
-            count_use(&learner.merges, &trainer.words, trainer.plan.rows[lane.at], 1)
-        if trainer.words.held:
-            slide_window(trainer, lane.at)
+        if trainer.slots != NULL:
+            exchange_input(trainer, lane.at - trainer.reach - 1, lane.at + trainer.reach)
         predict(trainer, lane)
         lane.at += 1
         trained += 1
@@ -88,9 +90,11 @@ cdef void train_words(Trainer* trainer, int64_t words, int64_t stretch) noexcept
     """
     cdef Plan* plan = &trainer.plan
     cdef Lane* last
+    cdef int64_t most
     while words > 0 and not is_finished(trainer):
         if trainer.lane_count == 0:
-            open_lanes(trainer, min(stretch, plan.stop - plan.at))
+            most = trainer.words_to_merge if trainer.longest_interval else stretch
+            open_lanes(trainer, min(stretch, most, plan.stop - plan.at))
         words -= step(trainer)
         last = &trainer.lanes[trainer.lane_count - 1]  # none is longer
         if last.at == last.stop:

@@ -22,12 +22,9 @@ cdef struct Pool:
     int64_t filled
     int64_t open_sets
     int64_t most_open_sets
-    int64_t tiles  # that have used the open sets
     int64_t bulk
     uint64_t key
     uint64_t drawn
-    float* slots  # a ring of `span` copies, or NULL if no row is held
-    int64_t oldest
 
 
 cdef struct Learner:
@@ -43,7 +40,7 @@ cdef struct Learner:
     Matrix nodes
     Matrix targets
     Pool pool
-    Merges merges
+    Sampler sampler
     double loss
     int64_t pairs  # of an input and an output row, which is what the loss covers
     int64_t trained_pairs  # of an input and the word that it predicts
@@ -52,23 +49,20 @@ cdef struct Learner:
 cdef inline void fetch_row(Learner* learner, const Matrix* matrix, const float* row) noexcept nogil:
     cdef Upcoming* upcoming = &learner.tile.upcoming
     if matrix.frozen or matrix.size != learner.tile.size:
-        fetch_floats(row, matrix.size + 1, matrix.frozen)
+        fetch_floats(row, matrix.size, matrix.frozen)
         return
     if upcoming.added - upcoming.taken == learner.most_upcoming:
-        fetch_floats(upcoming.rows[upcoming.taken % UPCOMING], matrix.size + 1, False)
+        fetch_floats(upcoming.rows[upcoming.taken % UPCOMING], matrix.size, False)
         upcoming.taken += 1
     upcoming.rows[upcoming.added % UPCOMING] = row
     upcoming.added += 1
 
 
-cdef inline void refetch(Learner* learner, const Matrix* matrix, int32_t row) noexcept nogil:
-    """Prefetch a held row for its copy's return, since another core may have taken it back."""
-    if is_held(matrix, row):
-        fetch_row(learner, matrix, shared_row(matrix, row))
-
-
 cdef inline void update(Learner* learner, int count, uint32_t labels) noexcept nogil:
     learner.tile.output_count, learner.tile.labels = count, labels
+    learner.sampler.pairs_left -= count * learner.tile.input_count
+    if learner.sampler.pairs_left < 0:
+        sample_pair(&learner.sampler, &learner.tile)
     learner.loss += kernel.update(&learner.tile)
     learner.pairs += count * learner.tile.input_count
 
@@ -84,7 +78,6 @@ cdef inline void learn_path(Learner* learner, int32_t word) noexcept nogil:
             entry = learner.vocab.path_steps[step + j]
             labels |= (entry & 1) << j
             learner.outputs[j] = row_of(&learner.nodes, entry >> 1)
-            count_use(&learner.merges, &learner.nodes, learner.outputs[j], 1)
         update(learner, count, labels)
         step += count
 
@@ -99,7 +92,7 @@ cdef inline void fetch_path(Learner* learner, int32_t word) noexcept nogil:
 
 cdef void restart_pool(Pool* pool, uint64_t key, int64_t expected_sets) noexcept nogil:
     pool.key, pool.drawn = key, 0
-    pool.at = pool.filled = pool.open_sets = pool.tiles = 0
+    pool.at = pool.filled = pool.open_sets = 0
     pool.bulk = min(expected_sets * pool.width, MOST_BULK)
 
 
@@ -115,19 +108,6 @@ cdef void refill_pool(Learner* learner, int64_t wanted) noexcept nogil:
     pool.drawn += pool.filled - kept
 
 
-cdef inline void exchange_negative(Learner* learner, int64_t old, int64_t new) noexcept nogil:
-    """Return the copy of one entry and make one of another in its slot. Either may be -1."""
-    cdef Pool* pool = &learner.pool
-    cdef const Matrix* targets = &learner.targets
-    cdef Copy copy = slot_copy(pool.slots, pool.oldest, targets.size)
-    if old >= 0 and is_held(targets, pool.words[old]):
-        return_copy(targets, pool.words[old], &copy, 1, 0, NULL)
-    if new >= 0 and is_held(targets, pool.words[new]):
-        take_copy(targets, pool.words[new], &copy, NULL)
-        pool.rows[new] = copy.now
-    pool.oldest = 0 if pool.oldest + 1 == pool.span else pool.oldest + 1
-
-
 cdef void open_pool(Learner* learner) noexcept nogil:
     cdef Pool* pool = &learner.pool
     cdef int64_t i, wanted = pool.span + SETS_AHEAD * pool.width
@@ -135,15 +115,6 @@ cdef void open_pool(Learner* learner) noexcept nogil:
         refill_pool(learner, wanted)
         for i in range(min(wanted, SETS_AHEAD * pool.count)):
             fetch_row(learner, &learner.targets, pool.rows[i])
-    for i in range(pool.span if pool.slots != NULL else 0):
-        exchange_negative(learner, -1, pool.at + i)
-
-
-cdef void close_pool(Learner* learner) noexcept nogil:
-    cdef Pool* pool = &learner.pool
-    cdef int64_t i
-    for i in range(pool.span if pool.slots != NULL else 0):
-        exchange_negative(learner, pool.at + i, -1)
 
 
 cdef inline int64_t take_set(Learner* learner, int64_t number) noexcept nogil:
@@ -158,7 +129,6 @@ cdef inline int64_t take_set(Learner* learner, int64_t number) noexcept nogil:
         prefetch(pool.words + pool.at + wanted + LINE_FLOATS)
         for i in range(pool.at + wanted - pool.width, pool.at + wanted):
             fetch_row(learner, &learner.targets, pool.rows[i])
-    pool.tiles += 1
     return pool.at + number * pool.width
 
 
@@ -194,21 +164,12 @@ cdef inline void close_sets(Learner* learner) noexcept nogil:
     """Train the inputs that wait, and roll the pool past the open sets."""
     cdef Pool* pool = &learner.pool
     cdef Tile* tile = &learner.tile
-    cdef int64_t i, uses, end = pool.at + pool.open_sets * pool.width
     if learner.waiting:
         tile.inputs, tile.input_count = learner.waiting_inputs, learner.waiting
         tile.targets, learner.outputs[0] = learner.waiting_targets, learner.waiting_targets[0]
         learn_set(learner, pool.at, -1)
         tile.targets, learner.waiting = NULL, 0
-    if learner.targets.hot_count:
-        uses = pool.reuse * (pool.tiles if pool.open_sets < 2 else pool.tiles // pool.open_sets)
-        for i in range(pool.at, end):
-            count_use(&learner.merges, &learner.targets, pool.rows[i], uses)
-    if pool.slots != NULL:
-        for i in range(pool.at, end):
-            refetch(learner, &learner.targets, pool.words[i + (SETS_AHEAD - 1) * pool.width])
-            exchange_negative(learner, i, i + pool.span)
-    pool.at, pool.open_sets, pool.tiles = end, 0, 0
+    pool.at, pool.open_sets = pool.at + pool.open_sets * pool.width, 0
 
 
 cdef inline void learn(
@@ -237,4 +198,3 @@ cdef inline void learn(
     else:
         learner.outputs[0] = target
         learn_set(learner, first, word)
-    count_use(&learner.merges, &learner.targets, target, 1)

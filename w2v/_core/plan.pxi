@@ -11,6 +11,7 @@ cdef struct Plan:
     # The tokens of a job that survived subsampling, with everything random already drawn.
     int32_t* words
     int32_t* radii
+    int32_t* distinct  # room for the words, each once
     float** rows  # of the words as inputs
     int64_t count
     int64_t* offsets
@@ -41,6 +42,10 @@ cdef struct Lane:
     float share  # of the hidden layer's change that the members are still owed, or 0
 
 
+cdef enum:
+    MATRICES = 5
+
+
 cdef struct Trainer:
     Learner learner
     Plan plan
@@ -49,18 +54,30 @@ cdef struct Trainer:
     int64_t most_lanes
     Matrix words
     Matrix documents
+    Matrix* matrices[MATRICES]  # all of them, with NULL for absent subwords
     Combine combine
     int64_t window  # 0 if words are not inputs
     int64_t reach  # the window, or less if no text of the job is that long
-    float* slots  # a ring of copies of the held rows in the window
+    float* slots  # a ring of the buffered rows in the window
     int64_t oldest
-    int64_t first_held  # the first word of the plan that has been in it
-    float way  # to its optimum that a row goes in one stay in the window, for each unit of rate
+    int64_t first_buffered  # the first word of the plan that has been in it
+    float way  # The share of its error that an input corrects while it is in the window.
+    float way_per_rate
     bint shrink_windows
     int64_t group  # how many inputs share a tile
     int64_t tag_slots  # of a concatenation
     int64_t padding  # the word that fills a concatenation past the ends of its text
     bint locked
+    uint32_t* word_counts  # NULL if no use is counted, and all zero between stretches
+    int32_t counted_words  # Later words use no counted row.
+    int64_t words_to_merge
+    double pairs_per_word
+    double longest_interval  # 0 unless the worker merges by itself
+    double progress  # through the run, from 0 to 1
+    double progress_per_word
+    double haste
+    int64_t merges
+    double lowest
 
 
 cdef int64_t subsample(

@@ -1,98 +1,136 @@
-# Merging whole copies of a matrix, for synchronous rounds.
+# Merging whole copies of a matrix in a fixed order, for repeatable runs and for ranks.
 
-cdef check_rows(const int64_t[::1] rows, uint64_t count):
-    cdef Py_ssize_t i
-    cdef bint fits = True
-    for i in range(rows.shape[0]):
-        fits &= <uint64_t>rows[i] < count
-    if not fits:
-        raise ValueError("The rows to merge do not fit the matrix.")
+cdef enum:
+    ROWS_IN_TURN = 32  # Threads take blocks of rows in turn, since the first rows are the busiest.
 
 
 @cython.final
 cdef class Replicas:
-    """A matrix as it stood at its last merge, and the copies that have been trained since.
+    """A matrix as it stood at its last merge, and the replicas that have been trained since.
 
-    Copies are summed in the order given, so the result does not depend on the threads. Several
-    threads may work on different rows at once.
+    `views` are the replicas as a worker of each sees them. Replicas are added in that order, so
+    the result does not depend on the threads. Several threads may work on different rows at once.
     """
 
     cdef float[:, ::1] base
-    cdef float** copies
-    cdef int64_t count
+    cdef float[:, ::1] pending  # Each replica's uses of each row since the row's last merge.
+    cdef float[::1] totals
+    cdef Matrix** replicas
     cdef Buffer pointers
-    cdef list owners
+    cdef list views
 
-    def __init__(self, float[:, ::1] base not None, copies):
-        cdef float[:, ::1] copy
-        self.base, self.pointers, self.owners = base, Buffer(), []
-        self.copies = <float**>self.pointers.reserve(len(copies) * sizeof(float*))
-        for copy in copies:
-            if copy.shape[0] != base.shape[0] or copy.shape[1] != base.shape[1]:
-                raise ValueError("A copy must have its matrix's shape.")
-            self.copies[self.count] = &copy[0, 0]
-            self.count += 1
-            self.owners.append(copy)
+    def __init__(self, float[:, ::1] base not None, list views not None):
+        cdef Rows view
+        self.base, self.pointers, self.views = base, Buffer(), views
+        self.replicas = <Matrix**>self.pointers.reserve(len(views) * sizeof(Matrix*))
+        for i, view in enumerate(views):
+            if (view.matrix.counted, view.matrix.size) != (base.shape[0], base.shape[1]):
+                raise ValueError("A replica must have its matrix's shape, and count all its uses.")
+            self.replicas[i] = &view.matrix
+        self.pending = np.zeros((base.shape[0], len(views)), np.float32)
+        self.totals = np.zeros(base.shape[0], np.float32)
 
-    cdef check(
-        self, const int64_t[::1] rows, const float[::1] weights, const float[:, ::1] changes
-    ):
-        check_rows(rows, self.base.shape[0])
-        if weights is not None and weights.shape[0] != rows.shape[0] or changes is not None and (
-            changes.shape[0] != rows.shape[0] or changes.shape[1] != self.base.shape[1]
-        ):
-            raise ValueError("Each row to merge needs one weight, or one change.")
+    @property
+    def uses(self):
+        """All replicas' uses of each row since its last merge, as `count` left them."""
+        return np.asarray(self.totals)
 
-    cdef void fetch(self, const int64_t[::1] rows, int64_t at) noexcept nogil:
-        cdef int64_t i, row = rows[min(at + 4, rows.shape[0] - 1)], size = self.base.shape[1]
-        fetch_floats(&self.base[row, 0], size, False)
-        for i in range(self.count):
-            fetch_floats(self.copies[i] + row * size, size, False)
+    def count(self, int64_t thread, int64_t threads):
+        """Take over this thread's share of the workers' counts, and return the share's rows."""
+        cdef int64_t i, row, start = thread * ROWS_IN_TURN, rows = self.base.shape[0]
+        cdef Matrix* replica
+        cdef float total
+        with nogil:
+            while start < rows:
+                for row in range(start, min(start + ROWS_IN_TURN, rows)):
+                    total = 0
+                    for i in range(self.pending.shape[1]):
+                        replica = self.replicas[i]
+                        self.pending[row, i] += replica.uses[row].begun
+                        replica.uses[row] = Uses(0, 0)
+                        if replica.damping.uncounted != NULL:
+                            self.pending[row, i] += (
+                                replica.damping.uncounted[row] * replica.uses[rows].begun
+                            )
+                        total += self.pending[row, i]
+                    self.totals[row] = total
+                start += threads * ROWS_IN_TURN
 
-    cdef void sum_changes(self, int64_t row, float weight, float* total) noexcept nogil:
+    def due(self, int64_t thread, int64_t threads, float least):
+        """Return this thread's share of the rows that have had at least so many uses."""
+        cdef int64_t row, found = 0, start = thread * ROWS_IN_TURN, rows = self.base.shape[0]
+        cdef int64_t[::1] chosen = np.empty(rows // threads + ROWS_IN_TURN + 1, np.int64)
+        with nogil:
+            while start < rows:
+                for row in range(start, min(start + ROWS_IN_TURN, rows)):
+                    chosen[found] = row
+                    found += self.totals[row] >= least
+                start += threads * ROWS_IN_TURN
+        return np.asarray(chosen[:found])
+
+    def end_round(self, bint forget):
+        """Return the cosine that shows oscillation. To `forget` is to go on as if newly made."""
+        cdef Damping* damping = &self.replicas[0].damping
+        for i in range(self.pending.shape[1]):
+            self.replicas[i].uses[self.base.shape[0]] = Uses(0, 0)
+        if forget:
+            memset(damping.moves, 0, WATCHED_ROWS * self.base.shape[1] * sizeof(float))
+        return cosine(damping)
+
+    def merge(self, const int64_t[::1] rows not None, Worker judge not None, exchange=None):
+        """Add the replicas' damped changes to each row, and set the replicas to the result.
+
+        The curvature is that which `judge` last estimated. `exchange` is given the changes, and
+        adds those of other ranks to them.
+        """
         cdef int64_t i, size = self.base.shape[1]
-        memset(total, 0, size * sizeof(float))
-        for i in range(self.count):
-            kernel.add_change(total, self.copies[i] + row * size, &self.base[row, 0], weight, size)
+        cdef Sampler* sampler = &judge.trainer.learner.sampler
+        cdef const Curvature* curvature = (
+            &sampler.of_outputs if self.replicas[0].is_output else &sampler.of_inputs
+        )
+        for i in range(rows.shape[0]):
+            if <uint64_t>rows[i] >= <uint64_t>self.base.shape[0] or curvature.size != size:
+                raise ValueError("The rows to merge do not fit the matrix.")
+        cdef bint at_once = exchange is None
+        cdef float[:, ::1] changes = np.empty((2 if at_once else rows.shape[0] + 1, size), "f4")
+        with nogil:
+            for i in range(rows.shape[0]):
+                self.fetch(rows[min(i + 4, rows.shape[0] - 1)])
+                self.sum_changes(rows[i], curvature, &changes[1 + i * (not at_once), 0], &changes[0, 0])
+                if at_once:
+                    self.spread(rows[i], &changes[1, 0], &changes[0, 0])
+        if not at_once:
+            exchange(np.asarray(changes[1:]))
+            with nogil:
+                for i in range(rows.shape[0]):
+                    self.spread(rows[i], &changes[1 + i, 0], &changes[0, 0])
 
-    cdef void spread(self, int64_t row, const float* change) noexcept nogil:
+    cdef void fetch(self, int64_t row) noexcept nogil:
+        cdef int64_t i
+        fetch_floats(&self.base[row, 0], self.base.shape[1], False)
+        for i in range(self.pending.shape[1]):
+            fetch_floats(shared_row(self.replicas[i], row), self.base.shape[1], False)
+
+    cdef void sum_changes(
+        self, int64_t row, const Curvature* curvature, float* total, float* spare
+    ) noexcept nogil:
+        cdef int64_t i, size = self.base.shape[1]
+        cdef const Damping* damping = &self.replicas[0].damping
+        memset(total, 0, size * sizeof(float))
+        for i in range(self.pending.shape[1]):
+            kernel.subtract(spare, shared_row(self.replicas[i], row), &self.base[row, 0], size)
+            add_damped(total, spare, self.pending[row, i], self.totals[row], damping, curvature)
+            self.pending[row, i] = 0
+
+    cdef void spread(self, int64_t row, const float* change, float* spare) noexcept nogil:
         # A plain sum rounds alike on every processor, so ranks stay equal whatever their kernels.
         cdef int64_t i, size = self.base.shape[1]
         cdef float* target = &self.base[row, 0]
+        cdef Damping* damping = &self.replicas[0].damping
+        if <uint64_t>(row - damping.first_watched) < WATCHED_ROWS:
+            memset(spare, 0, size * sizeof(float))
+            watch(damping, row, change, spare, change, size)
         for i in range(size):
             target[i] += change[i]
-        for i in range(self.count):
-            memcpy(self.copies[i] + row * size, target, size * sizeof(float))
-
-    def merge(self, const int64_t[::1] rows not None, const float[::1] weights not None):
-        """Add the copies' weighted changes to each row, and set the copies to the result."""
-        cdef Py_ssize_t i
-        cdef Buffer buffer = Buffer()
-        cdef float* change = <float*>buffer.reserve(self.base.shape[1] * sizeof(float))
-        self.check(rows, weights, None)
-        with nogil:
-            for i in range(rows.shape[0]):
-                self.fetch(rows, i)
-                self.sum_changes(rows[i], weights[i], change)
-                self.spread(rows[i], change)
-
-    def collect(
-        self, const int64_t[::1] rows not None, const float[::1] weights not None,
-        float[:, ::1] changes not None,
-    ):
-        """The first half of `merge`: write each row's summed and weighted change to `changes`."""
-        cdef Py_ssize_t i
-        self.check(rows, weights, changes)
-        with nogil:
-            for i in range(rows.shape[0]):
-                self.fetch(rows, i)
-                self.sum_changes(rows[i], weights[i], &changes[i, 0])
-
-    def apply(self, const int64_t[::1] rows not None, const float[:, ::1] changes not None):
-        """The second half of `merge`, once the other ranks' changes have been added."""
-        cdef Py_ssize_t i
-        self.check(rows, None, changes)
-        with nogil:
-            for i in range(rows.shape[0]):
-                self.fetch(rows, i)
-                self.spread(rows[i], &changes[i, 0])
+        for i in range(self.pending.shape[1]):
+            memcpy(shared_row(self.replicas[i], row), target, size * sizeof(float))

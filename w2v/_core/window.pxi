@@ -1,6 +1,5 @@
-# The input rows in the window. A held row is copied as it enters, trained as a copy, and its change
-# added to the shared row as it leaves. That is two visits to shared memory in place of one for each
-# neighbour, and subwords are composed once. Only a worker with a single lane holds rows.
+# The input rows in the window. A word with subwords is buffered unless it is local: it is composed
+# once as it enters the window, trained as a copy, and its change added to its rows as it leaves.
 
 cdef enum:
     AHEAD = 4  # words between prefetching a row and its first use
@@ -14,31 +13,21 @@ cdef inline void exchange_input(Trainer* trainer, int64_t old, int64_t new) noex
     """
     cdef Plan* plan = &trainer.plan
     cdef const Matrix* words = &trainer.words
-    cdef Merges* merges = &trainer.learner.merges
     cdef Copy copy = slot_copy(trainer.slots, trainer.oldest, words.size)
-    # Only the loops over a bag are long enough to fetch other rows on the way.
-    cdef Upcoming* upcoming = &trainer.learner.tile.upcoming if words.subwords != NULL else NULL
-    if trainer.first_held <= old < plan.count and is_held(words, plan.words[old]):
+    cdef Upcoming* upcoming = &trainer.learner.tile.upcoming
+    if trainer.first_buffered <= old < plan.count and not is_local(words, plan.words[old]):
         if not words.frozen:
-            return_copy(words, plan.words[old], &copy, 1, merges.way, upcoming)
-            count_bag_uses(merges, words, plan.words[old], 1)
-    if 0 <= new < plan.count and is_held(words, plan.words[new]):
+            return_copy(words, plan.words[old], &copy, trainer.way, upcoming, False)
+    if 0 <= new < plan.count and not is_local(words, plan.words[new]):
         take_copy(words, plan.words[new], &copy, upcoming)
         plan.rows[new] = copy.now
     trainer.oldest = 0 if trainer.oldest == 2 * trainer.reach else trainer.oldest + 1
 
 
-cdef inline void slide_window(Trainer* trainer, int64_t at) noexcept nogil:
-    cdef int64_t first = at - trainer.reach
-    if first >= 0:
-        refetch(&trainer.learner, &trainer.words, trainer.plan.words[first])
-    exchange_input(trainer, first - 1, at + trainer.reach)
-
-
 cdef void fill_window(Trainer* trainer, int64_t at) noexcept nogil:
     """Make the window ready to slide to `at`."""
     cdef int64_t i
-    trainer.oldest, trainer.first_held = 0, max(0, at - trainer.reach)
+    trainer.oldest, trainer.first_buffered = 0, max(0, at - trainer.reach)
     for i in range(at - trainer.reach, at + trainer.reach):
         exchange_input(trainer, -1, i)
 
@@ -59,7 +48,7 @@ cdef inline void fetch_bag(Trainer* trainer, int64_t at) noexcept nogil:
     prefetch(words.bag_offsets + plan.words[min(at + 2 * AHEAD, last)])
     prefetch(words.bag_rows + words.bag_offsets[later])
     prefetch(words.bag_rows + words.bag_offsets[later + 1])
-    if is_held(words, word):
+    if not is_local(words, word):
         for i in range(words.bag_offsets[word], words.bag_offsets[word + 1]):
             fetch_row(&trainer.learner, words, row_of(words.subwords, words.bag_rows[i]))
 

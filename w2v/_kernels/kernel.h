@@ -56,13 +56,15 @@ typedef struct {
     /* Each row += scale * its weight * (now - base). The same two may be NULL. */
     void (*scatter)(const w2v_copy *copy, float *const *rows, const float *weights, int64_t count,
                     float scale, w2v_upcoming *upcoming);
-    /* Scatter to one row and gather from it again, in one pass. */
-    void (*merge)(const w2v_copy *copy, float *row, float scale);
     /* How far `other` lies from the base in the direction of the copy's change, in such changes. */
     float (*overlap)(const w2v_copy *copy, const float *other);
-    /* row += scale * (after - before) */
-    void (*add_change)(float *row, const float *after, const float *before, float scale,
-                       int64_t size);
+    /* row = after - before */
+    void (*subtract)(float *row, const float *after, const float *before, int64_t size);
+    /* row += scale * other */
+    void (*add_scaled)(float *row, const float *other, float scale, int64_t size);
+    /* row += weights[j] * dot(vector, onto[j]) * onto[j], for `count` rows that lie end to end. */
+    void (*project)(float *row, const float *vector, const float *onto, const float *weights,
+                    int64_t count, int64_t size);
     /* Multiply-adds in registers, for measuring the peak. Returns the operations done. */
     double (*spin)(int64_t rounds, float *sink);
     /* The cosines with a unit query, and the lengths, of `count` rows: the first, or `chosen`. */

@@ -266,17 +266,6 @@ static void scatter(const w2v_copy *copy, float *const *rows, const float *weigh
         EACH_BLOCK(count, 10, scatter_block(copy, rows + first, NULL, n, scale, upcoming))
 }
 
-static void merge(const w2v_copy *copy, float *row, float scale) {
-    float *now = copy->now, *base = copy->base;
-    EACH_VECTOR(copy->size, {
-        vec step = in_register(scale * (load(now + at, lanes) - load(base + at, lanes)));
-        vec merged = load(row + at, lanes) + step;
-        store(row + at, merged, lanes);
-        store(now + at, merged, lanes);
-        store(base + at, merged, lanes);
-    });
-}
-
 static float overlap(const w2v_copy *copy, const float *other) {
     vec along = {0}, square = {0};
     EACH_VECTOR(copy->size, {
@@ -287,12 +276,36 @@ static float overlap(const w2v_copy *copy, const float *other) {
     return total(along) / (total(square) + 1e-30f);
 }
 
-static void add_change(float *row, const float *after, const float *before, float scale,
-                       int64_t size) {
+static void subtract(float *row, const float *after, const float *before, int64_t size) {
+    EACH_VECTOR(size, store(row + at, load(after + at, lanes) - load(before + at, lanes), lanes););
+}
+
+static void add_scaled(float *row, const float *other, float scale, int64_t size) {
     EACH_VECTOR(size, {
-        vec change = load(after + at, lanes) - load(before + at, lanes);
-        store(row + at, load(row + at, lanes) + scale * change, lanes);
+        store(row + at, load(row + at, lanes) + scale * load(other + at, lanes), lanes);
     });
+}
+
+static void project(float *row, const float *vector, const float *onto, const float *weights,
+                    int64_t count, int64_t size) {
+    EACH_BLOCK(count, 6, {
+        const float *block = onto + first * size;
+        vec sums[BLOCK_SUMS], shares[6];
+        float products[6];
+        UNROLLED for (int k = 0; k < BLOCK_SUMS; k++) sums[k] = splat(0);
+        EACH_VECTOR(size, {
+            UNROLLED for (int j = 0; j < n; j++)
+                sums[j] += load(vector + at, lanes) * load(block + j * size + at, lanes);
+        });
+        total_each(sums, n);
+        memcpy(products, sums, n * sizeof(float));
+        UNROLLED for (int j = 0; j < n; j++) shares[j] = splat(products[j] * weights[first + j]);
+        EACH_VECTOR(size, {
+            vec sum = load(row + at, lanes);
+            UNROLLED for (int j = 0; j < n; j++) sum += shares[j] * load(block + j * size + at, lanes);
+            store(row + at, sum, lanes);
+        });
+    })
 }
 
 static double spin(int64_t rounds, float *sink) {
@@ -308,5 +321,5 @@ static double spin(int64_t rounds, float *sink) {
 #include "scan.h"
 
 const w2v_kernel KERNEL = {
-    KERNEL_NAME, update, gather, scatter, merge, overlap, add_change, spin, scan,
+    KERNEL_NAME, update, gather, scatter, overlap, subtract, add_scaled, project, spin, scan,
 };

@@ -87,7 +87,7 @@ class Driver:
         team, words = Rounds(network, self._corpus, config, workers), self._corpus.words
         longest = min(_LONGEST_JOB, self._longest_job)
         if isinstance(self._corpus, BatchedCorpus):
-            longest = min(longest, team.pace.longest)  # the subclass may train words uncounted
+            longest = min(longest, team.longest_round)  # the subclass may train words uncounted
         even = min(_JOBS_PER_WORKER, words // (workers * _SHORTEST_JOB))
         # Every rank takes the same number of jobs, whatever its share of the corpus.
         jobs = max(cluster.everyone(max(1, even, math.ceil(words / (workers * longest)))))
@@ -121,7 +121,8 @@ class Driver:
                 trainer = BatchTrainer(worker, architecture, key ^ piece.first_text, now)
                 train_batch(piece.fetch(), first, trainer)
 
-        return Task(piece.words, self._schedule.rate(epoch, piece.stop), load)
+        progress = (epoch + piece.start) / self._schedule.epochs
+        return Task(piece.words, self._schedule.rate(epoch, piece.stop), progress, load)
 
 
 def _checked(job: Job, architecture: Architecture) -> Job:

@@ -18,6 +18,8 @@ class Task(NamedTuple):
     """The raw tokens that it offers."""
     rate: float
     """The learning rate at its end."""
+    progress: float
+    """The share of the run that comes before it."""
     load: Callable[[Worker, int], object]
     """Gives the job to a worker, which trains up to so many words of it at once."""
 

@@ -70,8 +70,8 @@ class Inference:
 
     def _worker(self, texts: int) -> tuple[Worker, Weights]:
         vectors = np.empty((texts, self._network.size), np.float32)
-        worker = self._network.worker(self._alpha, instead={DOCUMENTS: vectors}, inferring=True)
-        return worker, vectors
+        views = self._network.views(instead={DOCUMENTS: vectors}, inferring=True)
+        return self._network.worker(self._alpha, views, inferring=True), vectors
 
     def _finite(self, vectors: Weights) -> Weights:
         if np.count_nonzero(np.isfinite(vectors)) < vectors.size:
@@ -124,7 +124,7 @@ def _log_likelihoods(network: Network, batches: Iterator[Job]) -> Iterator[float
         },
         bags=network.bags,
     )
-    worker = scorer.worker(0, exact_loss=True, inferring=True)
+    worker = scorer.worker(0, scorer.views(inferring=True), exact_loss=True, inferring=True)
     for batch in batches:
         for start, stop in pairwise(batch.offsets.tolist()):
             before = worker.totals[0]

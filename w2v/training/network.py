@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,12 +36,23 @@ _WAY_PER_PAIR = 0.25
 _MOST_WAY = 0.25
 
 
-class HotRows(NamedTuple):
-    """The range of rows that each worker keeps a copy of, and how each of them is merged."""
+class RowPlan(NamedTuple):
+    """What a worker needs to count and merge the rows of one matrix. `merging.py` makes it."""
 
-    first: int
-    periods: NDArray[np.int32]
-    weights: NDArray[np.float32]
+    local: range
+    """The rows that the worker keeps a copy of."""
+    counted: range
+    uses: NDArray[np.uint32]
+    """The counts of all workers that train one replica of the matrix."""
+    is_output: bool
+    pairs: float
+    """How many pairs of an input and an output one use of a row is part of."""
+    share: float
+    """How much of an input one row is, on average."""
+    uncounted: NDArray[np.float32] | None
+    """Each row's uses for each trained word that do not depend on the text."""
+    first_watched: int
+    """The first of the busiest rows, which would be the first to oscillate."""
 
 
 @dataclass
@@ -130,39 +141,40 @@ class Network:
         most = _LANES if architecture.inputs == 1 else _REUSE
         return min(most, tiles, self.group(rate)), 1
 
+    def views(
+        self,
+        plans: Mapping[str, RowPlan] | None = None,
+        instead: Mapping[str, Weights] | None = None,
+        inferring: bool = False,
+    ) -> dict[str, _inner.Rows]:
+        """Return the matrices, or some `instead` of them, as one worker sees them."""
+        weights, views = {**self.weights, **(instead or {})}, dict[str, _inner.Rows]()
+        for name in sorted(weights, key=WORDS.__eq__):
+            plan, frozen = (plans or {}).get(name), inferring and name != DOCUMENTS
+            bags = None
+            if name == WORDS and self.bags:
+                bags = *self.bags, self.shares, views[SUBWORDS]
+            views[name] = _inner.Rows(weights[name], self.locks.get(name), plan, frozen, bags)
+        return views
+
     def worker(
         self,
         rate: float,
+        views: Mapping[str, _inner.Rows],
         *,
         exact_loss: bool = False,
-        hot: Mapping[str, HotRows] | None = None,
-        held: Mapping[str, range] | None = None,
-        instead: Mapping[str, Weights] | None = None,
         inferring: bool = False,
     ) -> _inner.Worker:
-        """Make a worker for rates up to `rate`, on some matrices `instead` of the network's own.
-
-        One that is inferring changes only the documents.
-        """
-        architecture, weights = self.architecture, {**self.weights, **(instead or {})}
-
-        def rows(name: str, **more: Any) -> _inner.Rows | None:
-            if name not in weights:
-                return None
-            private, frozen = (hot or {}).get(name), inferring and name != DOCUMENTS
-            more["held"] = (held or {}).get(name, range(0))
-            return _inner.Rows(weights[name], self.locks.get(name), private, frozen, **more)
-
-        words = rows(WORDS, bags=self.bags and (*self.bags, self.shares, rows(SUBWORDS)))
+        """Make a worker for rates up to `rate`. One that is inferring shares no negatives."""
+        architecture = self.architecture
         lanes, reuse = (1, 1) if inferring else self.sharing(rate)
         way = _WAY_PER_PAIR * architecture.inputs * self.outputs
-        assert words is not None
         return _inner.Worker(
             self.vocab.native,
-            words,
-            rows(DOCUMENTS),
-            rows(NODES),
-            rows(TARGETS),
+            views[WORDS],
+            views.get(DOCUMENTS),
+            views.get(NODES),
+            views.get(TARGETS),
             combine=architecture.combine,
             window=architecture.window,
             shrink_windows=architecture.shrink_windows,

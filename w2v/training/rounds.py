@@ -1,13 +1,12 @@
 """Synchronous rounds: repeatable training on many threads, and one model from many machines.
 
-A shard is a copy of the weights. In a round, each worker trains some words of its job on its shard;
-then the rows that are due are merged over all shards in a fixed order. For repeatable results every
-worker has a shard of its own. Otherwise a rank is one shard, on which its workers race as usual.
+A replica is a copy of the weights. In a round, each worker trains some words of its job on its
+replica; then the rows that were used enough are merged over all replicas in a fixed order. For
+repeatable results every worker has a replica of its own. Otherwise a rank has one, on which its
+workers race as usual.
 """
 
-import math
 from functools import partial
-from itertools import chain
 
 import numpy as np
 
@@ -19,52 +18,42 @@ from w2v.corpus.base import Corpus
 from w2v.training.config import Config
 from w2v.training.feeds import Feed, Task
 from w2v.training.lockstep import Together, lead_threads
-from w2v.training.merging import plan_held_rows, plan_hot_rows
+from w2v.training.merging import FULL_MERGES, LEAST_MERGED_USES, MergePlan
 from w2v.training.network import DOCUMENTS, Network
-from w2v.training.round_plan import Due, Pace, Planner, Round, tallies
 from w2v.training.team import MeteredWorker, Team, Watch
 
 _MESSAGE_FLOATS = 1 << 18  # exchanged at a time, so that packing and sending stay in cache
-# Less work than this is done before another thread could wake.
-_THREADED_OPERATIONS = 4e6
-_THREADED_FLOATS = 1 << 17
-_LEAST_SAMPLE = 256  # of a worker's words in a round
 
 
 class Rounds(Team):
-    """Shards that train against a snapshot, which is the model's own weights."""
+    """Replicas that train against a snapshot, which is the model's own weights."""
 
     def __init__(self, network: Network, corpus: Corpus, config: Config, workers: int) -> None:
         super().__init__(network)
         cluster, schedule = corpus.options.cluster, config.schedule
-        shards = workers if config.deterministic else 1
-        all_shards, words = cluster.everyone(shards), sum(cluster.everyone(corpus.words))
+        replicas = workers if config.deterministic else 1
+        all_workers, words = sum(cluster.everyone(workers)), sum(cluster.everyone(corpus.words))
         self._network, self._cluster = network, cluster
-        self._first_shard = sum(all_shards[: cluster.rank])
         self._threads = min(workers, cpu_ceiling())
-        self._threaded_words = _THREADED_OPERATIONS / network.operations_per_word
         # An extra merge would change the result, so a run that may be resumed waits for a full one.
         self._pauses_anywhere = not config.deterministic or config.checkpoint is None
         names = network.trained
-        if DOCUMENTS in names and max(all_shards) == 1 and not _share_tags(network, corpus):
+        is_alone = max(cluster.everyone(replicas)) == 1
+        if DOCUMENTS in names and is_alone and not _share_tags(network, corpus):
             names.remove(DOCUMENTS)  # each rank trains its own in place
-        self._copies = _empty_copies(network, names, shards)
+        self._copies = _empty_copies(network, names, replicas)
+        self._plan = plan = MergePlan(network, schedule, all_workers, words)
+        rows = [plan.for_rows(workers // replicas, names) for _ in range(replicas)]
+        self._uses = [each.uses for name, each in rows[0].items() if name not in names]
+        views = [network.views(rows[n % replicas], self._copies[n % replicas]) for n in range(workers)]
+        self._workers = [plan.worker(view, config.compute_loss, counts=True) for view in views]
+        self.members = [MeteredWorker(worker, schedule.alpha) for worker in self._workers]
         self._replicas = {
-            name: _inner.Replicas(network.weights[name], [copy[name] for copy in self._copies])
+            name: _inner.Replicas(network.weights[name], [view[name] for view in views[:replicas]])
             for name in names
         }
-        crew = network, schedule, workers // shards, words // sum(all_shards)
-        hot = plan_hot_rows(*crew)
-        held, exact = plan_held_rows(*crew, hot), config.compute_loss
-        new = partial(network.worker, schedule.alpha, exact_loss=exact, hot=hot, held=held)
-        self._workers = [new(instead=self._copies[number % shards]) for number in range(workers)]
-        self._shards = [self._workers[number::shards] for number in range(shards)]
-        self.members = [MeteredWorker(worker, schedule.alpha) for worker in self._workers]
-        self._tallies = tallies(network, names)
-        # One rank plans for all: two processors might round a limit differently, and never agree.
-        if cluster.rank == 0:
-            self._planner = Planner(network, schedule, names, sum(all_shards), words)
-        self.pace: Pace = cluster.broadcast(self._planner.pace if cluster.rank == 0 else None)
+        self.longest_round = _inner.merge_interval(plan.longest_interval, 1, 1)
+        self.log = []
 
     def run(self, feed: Feed[Task], watch: Watch) -> None:
         """Train until the feed ends or `watch` asks for a pause, and leave the weights whole."""
@@ -72,27 +61,28 @@ class Rounds(Team):
 
     def _lead(self, feed: Feed[Task], watch: Watch, together: Together) -> None:
         together(self._fill_copies)
-        cluster, unmerged, last = self._cluster, 0, False
+        cluster, last = self._cluster, False
+        self._haste, self._words_to_merge, unmerged = 1.0, 0, 0
         while not last:
             tasks: list[Task] = []
             while len(tasks) < len(self._workers) and feed.open:
                 if task := feed.take(0):
                     tasks.append(task)
             together(partial(self._load, tasks))
+            if tasks:
+                self.progress = tasks[0].progress
             unmerged += self._train_jobs(together)
             more, pause = cluster.any(not feed.exhausted, watch())
-            whole = unmerged >= self.pace.cycle
+            whole = unmerged * self._plan.progress_per_word * FULL_MERGES >= 1
+            whole = cluster.broadcast(whole)
             last = not more or (pause and (whole or self._pauses_anywhere))
             if whole or last:
-                for worker in self._workers:
-                    worker.merge_hot_rows()
-                due = self._planner.plan_full_merge() if cluster.rank == 0 else None
-                self._merge(cluster.broadcast(due), together)
-                unmerged = 0
+                self._merge(together, 0)
+                self._haste, self._words_to_merge, unmerged = 1.0, 0, 0
 
     def _fill_copies(self, thread: int) -> None:
-        for shard in self._copies[thread :: self._threads]:
-            for name, copy in shard.items():
+        for replica in self._copies[thread :: self._threads]:
+            for name, copy in replica.items():
                 np.copyto(copy, self._network.weights[name])
 
     def _load(self, tasks: list[Task], thread: int) -> None:
@@ -101,61 +91,57 @@ class Rounds(Team):
             self.members[number].raw_words += tasks[number].words
 
     def _train_jobs(self, together: Together) -> int:
-        """Finish the workers' jobs, round by round, and return how long a shard trained."""
-        crew = len(self._shards[0])
-        total = max(self._cluster.everyone(crew * max(map(_inner.words_left, self._workers))))
-        left, length = total, self.pace.longest
+        """Finish the workers' jobs, and return how many words the longest had."""
+        left = total = max(self._cluster.everyone(max(each.words_left for each in self._workers)))
         while left:
-            length = math.ceil(left / math.ceil(left / length))  # so that no scrap is left over
-            each = math.ceil(length / crew)
-            due, next_length = self._plan(length, each)
-            if due is not None:
-                self._train(each, together)
-                self._merge(due, together)
-                left -= length
-            length = next_length
+            if self._words_to_merge <= 0:
+                if self._words_to_merge < 0:
+                    self._merge(together, LEAST_MERGED_USES)
+                self._begin_round()
+            words = min(left, self._words_to_merge)
+            together(partial(self._train, words))
+            for member in self.members:
+                member.check()
+            self.progress += words * self._plan.progress_per_word
+            left, self._words_to_merge = left - words, self._words_to_merge - words or -1
         return total
 
-    def _plan(self, length: int, each: int) -> Round:
-        stride = min(self.pace.stride, each // _LEAST_SAMPLE)
-        uses = [
-            {name: tally.count(crew, each, shard, stride) for name, tally in self._tallies.items()}
-            for shard, crew in enumerate(self._shards, self._first_shard)
-        ]
-        return self._cluster.decide(uses, lambda got: self._planner.plan(length, [*chain(*got)]))
+    def _begin_round(self) -> None:
+        # One rank decides for all: two processors might round differently, and never agree.
+        words = _inner.merge_interval(self._plan.longest_interval, self.progress, self._haste)
+        self._words_to_merge = self._cluster.broadcast(words)
+        for worker in self._workers:
+            worker.begin_round(self._words_to_merge)
 
-    def _train(self, each: int, together: Together) -> None:
-        if each * len(self._workers) < self._threaded_words:
-            _inner.advance(self._workers, each)
+    def _train(self, words: int, thread: int) -> None:
+        _inner.advance(self._workers[thread :: self._threads], words)
+
+    def _merge(self, together: Together, least_uses: float) -> None:
+        """Merge the rows that have had so many uses."""
+        judge, threads = max(self._workers, key=lambda worker: worker.sampled), self._threads
+        if len(self._copies) < len(self._workers):
+            together(lambda thread: [each.merge() for each in self._workers[thread::threads]])
         else:
-            together(lambda thread: _inner.advance(self._workers[thread :: self._threads], each))
-        for member in self.members:
-            member.check()
+            judge.merge()
+        for uses in self._uses:
+            uses.fill(0)
 
-    def _merge(self, due: Due, together: Together) -> None:
-        def merge(threads: int, thread: int) -> None:
-            for name, (rows, weights) in due.items():
-                mine = slice(len(rows) * thread // threads, len(rows) * (thread + 1) // threads)
-                self._replicas[name].merge(rows[mine], weights[mine])
+        def merge(thread: int) -> None:
+            for replicas in self._replicas.values():
+                replicas.count(thread, threads)
+                if self._cluster.size == 1:
+                    replicas.merge(replicas.due(thread, threads, least_uses), judge)
 
-        count = len(self._copies) * sum(len(rows) for rows, _ in due.values())
-        if self._cluster.size > 1:
-            for name, (rows, weights) in due.items():
-                self._exchange(name, rows, weights)
-        elif count * self._network.size < _THREADED_FLOATS:
-            merge(1, 0)
-        else:
-            together(partial(merge, self._threads))
-
-    def _exchange(self, name: str, rows: np.ndarray, weights: np.ndarray) -> None:
-        replicas, size = self._replicas[name], self._network.weights[name].shape[1]
-        step = max(1, _MESSAGE_FLOATS // size)
-        buffer = np.empty((min(step, len(rows)), size), np.float32)
-        for start in range(0, len(rows), step):
-            some = slice(start, start + step)
-            changes = buffer[: len(rows[some])]
-            replicas.collect(rows[some], weights[some], changes)
-            replicas.apply(rows[some], self._cluster.add_up(changes))
+        together(merge)
+        for name, replicas in self._replicas.items() if self._cluster.size > 1 else ():
+            self._cluster.add_up(replicas.uses)
+            rows = replicas.due(0, 1, least_uses)
+            step = max(1, _MESSAGE_FLOATS // self._network.weights[name].shape[1])
+            for start in range(0, len(rows), step):
+                replicas.merge(rows[start : start + step], judge, self._cluster.add_up)
+        cosine = min(each.end_round(forget=not least_uses) for each in self._replicas.values())
+        self._haste = _inner.next_haste(self._haste, cosine)
+        self.log.append(cosine)
 
 
 def _empty_copies(network: Network, names: list[str], count: int) -> list[dict[str, np.ndarray]]:

@@ -149,6 +149,8 @@ class Run:
         driver = self._driver
         feed = driver.begin_epoch(position.seed, position.epoch, position.jobs)
         while True:
+            done = position.epoch + position.current.raw_words / max(1, self._corpus.words)
+            driver.team.progress = done / self.config.schedule.epochs
             try:
                 driver.team.run(feed, self._watch)
             finally:

@@ -4,7 +4,6 @@ import operator
 import os
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
-from functools import partial
 
 from w2v import _inner
 from w2v._system.cpu_budget import cpu_ceiling
@@ -12,7 +11,7 @@ from w2v._system.messages import Advice
 from w2v._system.threads import run_threads
 from w2v.training.config import Schedule
 from w2v.training.feeds import Feed, Task
-from w2v.training.merging import plan_held_rows, plan_hot_rows
+from w2v.training.merging import MergePlan
 from w2v.training.network import Network
 
 # A tenth of a second or so. Threads notice a failure or Ctrl-C after this much work at most.
@@ -94,6 +93,8 @@ class Team:
     """Workers that train one set of weights."""
 
     members: list[MeteredWorker]
+    progress = 0.0
+    """The share of the run that was done before the next call of `run`."""
 
     def __init__(self, network: Network) -> None:
         self._step = longest_job(network)
@@ -114,16 +115,18 @@ class Team:
 
 
 class Hogwild(Team):
-    """Workers that update the shared weights without locks, and keep hot rows private."""
+    """Workers that update the shared weights without locks, and keep local copies of the busiest rows."""
 
     def __init__(
         self, network: Network, schedule: Schedule, workers: int, words: int, exact_loss: bool
     ) -> None:
         super().__init__(network)
-        hot = plan_hot_rows(network, schedule, workers, words)
-        held = plan_held_rows(network, schedule, workers, words, hot)
-        new = partial(network.worker, schedule.alpha, exact_loss=exact_loss, hot=hot, held=held)
-        self.members = [MeteredWorker(new(), schedule.alpha) for _ in range(workers)]
+        self._plan = plan = MergePlan(network, schedule, workers, words)
+        self._rows = plan.for_rows(workers)
+        self.members = [
+            MeteredWorker(plan.worker(network.views(self._rows), exact_loss), schedule.alpha)
+            for _ in range(workers)
+        ]
         self._threads = min(workers, cpu_ceiling())
 
     def run(self, feed: Feed[Task], watch: Watch) -> None:
@@ -139,8 +142,13 @@ class Hogwild(Team):
                 self._work(thread, crew, feed, watch)
             finally:
                 for member in crew:
-                    member.worker.merge_hot_rows()
+                    member.worker.merge()
 
+        for rows in self._rows.values():
+            rows.uses[rows.counted.start : rows.counted.stop] = rows.uses[-1] = 0
+        for member in self.members if self._rows else ():
+            plan, progress = self._plan, self.progress
+            member.worker.merge_by_itself(plan.longest_interval, progress, plan.progress_per_word)
         run_threads(self._threads, work, cancel)
 
     def _work(self, thread: int, crew: list[MeteredWorker], feed: Feed[Task], watch: Watch) -> None:

@@ -183,7 +183,7 @@ cdef class Worker:
         cdef Matrix* matrix
         if self.trainer.word_counts != NULL and self.has_copies:
             with nogil:
-                merge_local_rows(self.trainer)
+                merge_local_rows(self.trainer, True)
                 for matrix in self.trainer.matrices:
                     if matrix != NULL and matrix.counted:
                         memset(matrix.own_uses, 0, (matrix.local_count + 1) * sizeof(OwnUses))

@@ -30,7 +30,7 @@ cdef void close_lanes(Trainer* trainer) noexcept nogil:
         empty_window(trainer, trainer.plan.at - 1)
     trainer.plan.text, trainer.lane_count = trainer.lanes[trainer.lane_count - 1].text, 0
     if trainer.longest_interval and trainer.words_to_merge <= 0:
-        merge_local_rows(trainer)
+        merge_local_rows(trainer, False)
         begin_interval(
             trainer, merge_interval(trainer.longest_interval, trainer.progress, trainer.haste)
         )

@@ -48,50 +48,63 @@ cdef void count_stretch(Trainer* trainer, int64_t start, int64_t stop) noexcept 
             trainer.matrices[i].own_uses[trainer.matrices[i].local_count].own += stop - start
 
 
-cdef inline uint32_t close_uses(OwnUses* own, Uses* uses) noexcept nogil:
+cdef inline uint32_t all_uses(const OwnUses* own, Uses uses) noexcept nogil:
     """Return all workers' uses of a row since this worker last merged it.
 
     Workers merge at different times. When a topic begins, only the uses that were begun show how
     many of them train its rows, and when it ends, only those that were merged.
     """
+    cdef int32_t begun = uses.begun - own.seen.begun, merged = uses.merged - own.seen.merged
+    return max(begun, own.own + max(0, merged))
+
+
+cdef inline void close_uses(OwnUses* own, Uses* uses, double own_words, double words) noexcept nogil:
     uses.merged += own.own
-    cdef Uses now = uses[0]
-    cdef int32_t begun = now.begun - own.seen.begun, merged = now.merged - own.seen.merged
-    cdef uint32_t everyone = max(begun, merged, <int32_t>own.own)
-    own[0] = OwnUses(0, now)
-    return everyone
+    own[0] = OwnUses(0, uses[0], own_words, words)
 
 
 cdef float merge_matrix(
-    Matrix* matrix, const Curvature* curvature, uint64_t key, float way
+    Matrix* matrix, const Curvature* curvature, uint64_t key, float way, bint every_row
 ) noexcept nogil:
-    """Add the local rows' damped changes to the shared rows, and return the watched cosine."""
-    cdef int64_t i, slot, row, size = matrix.size, count = matrix.local_count
-    cdef float own, everyone, own_words = matrix.own_uses[count].own
-    cdef float words = close_uses(matrix.own_uses + count, matrix.uses + matrix.count)
+    """Add the due rows' damped changes to the shared rows, and return the watched cosine."""
+    cdef int64_t row, size = matrix.size, count = matrix.local_count
+    cdef OwnUses* uses = matrix.own_uses + count
+    cdef double own_words = uses.own_words + uses.own
+    cdef double words = uses.words + all_uses(uses, matrix.uses[matrix.count])
+    cdef float own, everyone, least = 0 if every_row else matrix.least_uses
     cdef float* change = matrix.spare + size
     cdef float* shared
     cdef Copy copy
+    close_uses(uses, matrix.uses + matrix.count, own_words, words)
     # Each worker starts elsewhere, so that two seldom write one row at the same moment.
-    slot = key % count
-    for _ in range(count):
+    cdef int64_t i, due = 0, slot = key % count
+    for i in range(count):
         slot = 0 if slot == count - 1 else slot + 1
-        row, copy = matrix.first_local + slot, local_copy(matrix, slot)
-        shared, own = shared_row(matrix, row), matrix.own_uses[slot].own
-        fetch_floats(shared + 4 * size, size, False)
-        everyone = close_uses(matrix.own_uses + slot, matrix.uses + row)
+        row, uses = matrix.first_local + slot, matrix.own_uses + slot
+        own, everyone = uses.own, all_uses(uses, matrix.uses[row])
         if matrix.damping.uncounted != NULL:
-            own += matrix.damping.uncounted[row] * own_words
-            everyone += matrix.damping.uncounted[row] * words
+            own += matrix.damping.uncounted[row] * (own_words - uses.own_words)
+            everyone += matrix.damping.uncounted[row] * (words - uses.words)
+        matrix.due[due] = Due(slot, own, everyone)
+        due += everyone >= least
+    for i in range(due):
+        slot = matrix.due[min(i + 4, due - 1)].slot
+        fetch_floats(shared_row(matrix, matrix.first_local + slot), size, False)
+        fetch_floats(local_copy(matrix, slot).now, size, False)
+        fetch_floats(local_copy(matrix, slot).base, size, False)
+        slot, own, everyone = matrix.due[i].slot, matrix.due[i].own, matrix.due[i].everyone
+        row, copy = matrix.first_local + slot, local_copy(matrix, slot)
+        shared = shared_row(matrix, row)
+        close_uses(matrix.own_uses + slot, matrix.uses + row, own_words, words)
         kernel.subtract(change, copy.now, copy.base, size)
         if matrix.subwords == NULL:
             add_damped(shared, change, own, everyone, &matrix.damping, curvature)
             watch(&matrix.damping, row, change, copy.base, shared, size)
-            kernel.gather(&copy, &shared, NULL, 1, 1, NULL)
         else:
             memcpy(copy.now, copy.base, size * sizeof(float))
             add_damped(copy.now, change, own, everyone, &matrix.damping, curvature)
             return_copy(matrix, row, &copy, min(TUNE[4], way * own), NULL, True)
+        take_copy(matrix, row, &copy, NULL, True)
     return cosine(&matrix.damping)
 
 
@@ -100,10 +113,10 @@ cdef void copy_local_rows(const Matrix* matrix) noexcept nogil:
     cdef Copy copy
     for slot in range(matrix.local_count):
         copy = local_copy(matrix, slot)
-        take_copy(matrix, matrix.first_local + slot, &copy, NULL)
+        take_copy(matrix, matrix.first_local + slot, &copy, NULL, True)
 
 
-cdef void merge_local_rows(Trainer* trainer) noexcept nogil:
+cdef void merge_local_rows(Trainer* trainer, bint every_row) noexcept nogil:
     cdef Sampler* sampler = &trainer.learner.sampler
     cdef Matrix* matrix
     cdef Curvature* curvature
@@ -114,9 +127,7 @@ cdef void merge_local_rows(Trainer* trainer) noexcept nogil:
     for matrix in trainer.matrices:
         if matrix != NULL and matrix.local_count:
             curvature = &sampler.of_outputs if matrix.is_output else &sampler.of_inputs
-            lowest = min(lowest, merge_matrix(matrix, curvature, key, trainer.way))
-    if trainer.words.subwords != NULL:
-        copy_local_rows(&trainer.words)
+            lowest = min(lowest, merge_matrix(matrix, curvature, key, trainer.way, every_row))
     trainer.haste = next_haste(trainer.haste, lowest)
     trainer.merges += 1
     trainer.lowest += lowest

@@ -77,7 +77,8 @@ cdef void estimate(Curvature* curvature, const Sampler* sampler, float rate) noe
     cdef int64_t i, j, size = curvature.size, count = min(sampler.count, SAMPLES)
     cdef float* product = curvature.directions + DIRECTIONS * size
     cdef float* direction
-    cdef float length = 0, minus_ones[DIRECTIONS]
+    cdef float length
+    cdef float minus_ones[DIRECTIONS]
     curvature.mean = 0
     for i in range(count):
         length = squared_length(curvature.partners + i * size, size)

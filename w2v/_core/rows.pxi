@@ -12,6 +12,12 @@ cdef struct Uses:
 cdef struct OwnUses:
     uint32_t own  # since this worker last merged the row
     Uses seen  # at that merge
+    double own_words, words  # that it and all workers had trained by then
+
+
+cdef struct Due:
+    int32_t slot
+    float own, everyone
 
 
 cdef struct Matrix:
@@ -30,6 +36,8 @@ cdef struct Matrix:
     uint64_t counted
     Uses* uses  # of each row, and then the count of trained words
     OwnUses* own_uses  # of each local row, and then the same count
+    float least_uses  # by all workers, at which a local row is merged
+    Due* due  # room for the local rows
     Damping damping
     bint is_output
     # With subwords, a word's input is the mean of its own row and its bag of their rows.
@@ -116,9 +124,9 @@ cdef inline Copy slot_copy(float* slots, int64_t slot, int64_t size) noexcept no
 
 
 cdef inline void take_copy(
-    const Matrix* matrix, int64_t row, const Copy* copy, Upcoming* upcoming
+    const Matrix* matrix, int64_t row, const Copy* copy, Upcoming* upcoming, bint shared
 ) noexcept nogil:
-    cdef int64_t count = list_parts(matrix, row, False)
+    cdef int64_t count = list_parts(matrix, row, shared)
     kernel.gather(copy, matrix.parts, NULL, count, <float>1 / count, upcoming)
 
 
@@ -232,10 +240,13 @@ cdef class Rows:
         # NumPy asks the kernel for huge pages, which malloc does not.
         cdef float[::1] block = np.empty(2 * len(local) * matrix.stride + 32, np.float32)
         cdef float[::1] moves = np.zeros(WATCHED_ROWS * matrix.size, np.float32)
-        cdef uint32_t[:, ::1] own_uses = np.zeros((len(local) + 1, 3), np.uint32)
-        self.arrays += (block, moves, own_uses, uses, uncounted)
+        cdef uint32_t[:, ::1] own_uses = np.zeros((len(local) + 1, sizeof(OwnUses) // 4), np.uint32)
+        cdef uint32_t[:, ::1] due = np.empty((len(local) + 1, 3), np.uint32)
+        matrix.due = <Due*>&due[0, 0]
+        self.arrays += (block, moves, own_uses, due, uses, uncounted)
         matrix.copies = <float*>((<uintptr_t>&block[0] + 127) & ~<uintptr_t>127)
         matrix.uses, matrix.own_uses = <Uses*>&uses[0, 0], <OwnUses*>&own_uses[0, 0]
+        matrix.least_uses = plan.least_uses
         damping.pairs, damping.share = plan.pairs, plan.share
         damping.uncounted = NULL if uncounted is None else &uncounted[0]
         damping.first_watched, damping.moves = plan.first_watched, &moves[0]

@@ -19,7 +19,7 @@ cdef inline void exchange_input(Trainer* trainer, int64_t old, int64_t new) noex
         if not words.frozen:
             return_copy(words, plan.words[old], &copy, trainer.way, upcoming, False)
     if 0 <= new < plan.count and not is_local(words, plan.words[new]):
-        take_copy(words, plan.words[new], &copy, upcoming)
+        take_copy(words, plan.words[new], &copy, upcoming, False)
         plan.rows[new] = copy.now
     trainer.oldest = 0 if trainer.oldest == 2 * trainer.reach else trainer.oldest + 1
 

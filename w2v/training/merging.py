@@ -12,7 +12,7 @@ from w2v import _inner
 from w2v.training.config import Schedule
 from w2v.training.network import DOCUMENTS, NODES, SUBWORDS, TARGETS, WORDS, Network, RowPlan
 
-P = dict(top=1, flat=1, osc=0, least=16, way=1, merges=100, power=0.33, uses=8, merged=4, full=10, mix=1, cap=1<<19, cuses=1, suses=1)
+P = dict(top=.5, flat=.5, osc=-.25, least=16, way=1, merges=1e5, power=0, uses=16, gate=8, rare=20, tuses=4, merged=4, full=10, mix=1, cap=1<<19, cuses=.375, suses=4, crare=60)
 P |= json.loads(os.environ.get("TUNE", "{}"))
 FULL_MERGES, LEAST_MERGED_USES = P["full"], P["merged"]
 
@@ -31,7 +31,11 @@ class MergePlan:
         self.progress_per_word = workers / run_words
         """The share of the run that passes while one worker trains a word."""
         workers = int(os.environ.get("W2V_PLAN_WORKERS", workers))
-        merges = P["merges"] * (workers / 2) ** P["power"]
+        rates = np.sort(network.vocab.word_rates / self._kept)
+        busy = float(rates[min(rates.cumsum().searchsorted(0.75), len(rates) - 1)])
+        merges = np.clip(P["merges"] / max(1, busy * run_words) ** 0.5, 100, 2000) * (workers / 2) ** P["power"]
+        self._words = run_words / workers
+        self._busy_uses = busy * self._words / merges
         self.longest_interval = min(2 * run_words / (workers * merges), P["cap"])
         """The words that a worker trains between two merges at the end of the run."""
 
@@ -55,6 +59,7 @@ class MergePlan:
                 local=local.get(name, range(0)),
                 counted=range(rows) if name in replicated else local[name],
                 uses=np.zeros((rows + 1, 2), np.uint32),
+                least_uses=workers * self._uses_per_merge(name) / 2,
                 is_output=is_output,
                 pairs=pairs,
                 share=share,
@@ -105,17 +110,23 @@ class MergePlan:
 
     def _local_rows(self) -> dict[str, range]:
         """Choose the rows that a worker uses often enough between two merges to repay a copy."""
-        network, rates = self._network, dict(self._rates)
+        network, rates = self._network, self._rates
+        least = 2 / self.longest_interval / 2
+        if self._busy_uses >= P["gate"]:
+            least = min(least, P["rare"] / self._words)
+        rates = {name: each / self._uses_per_merge(name) for name, each in rates.items()}
         if network.bags is not None:
-            rates[WORDS] = rates[WORDS] * P["cuses"]
-            rates[SUBWORDS] = rates[SUBWORDS] * P["suses"]
-        least = P["uses"] / (self.longest_interval / 2)
+            rates[WORDS] = self._rates[WORDS] * least / (P["crare"] / self._words) / self._uses_per_merge(WORDS) if self._busy_uses >= P["gate"] else rates[WORDS]
         row_bytes = {name: 8 * (network.weights[name].shape[1] + 16) for name in rates}
         while True:
             counts = {name: int((each >= least).sum()) for name, each in rates.items()}
             if sum(counts[name] * row_bytes[name] for name in rates) <= LOCAL_BYTES:
                 return {name: _busiest(rates[name], n) for name, n in counts.items() if n}
             least *= 1.25
+
+    def _uses_per_merge(self, name: str) -> float:
+        factors = {TARGETS: P["tuses"], SUBWORDS: P["suses"], WORDS: P["cuses"] if self._network.bags else 1}
+        return P["uses"] * factors.get(name, 1)
 
 
 def _busiest(rates: NDArray[np.float64], count: int) -> range:

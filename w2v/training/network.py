@@ -44,6 +44,8 @@ class RowPlan(NamedTuple):
     counted: range
     uses: NDArray[np.uint32]
     """The counts of all workers that train one replica of the matrix."""
+    least_uses: float
+    """The uses by all workers at which a local row is merged."""
     is_output: bool
     pairs: float
     """How many pairs of an input and an output one use of a row is part of."""

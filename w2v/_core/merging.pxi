@@ -123,7 +123,7 @@ cdef inline void add_damped(
         h = flat + damping.pairs * curvature.values[i] * TUNE[0]
         weights[i] = (1 + h * own) / (1 + h * everyone) - weight
     kernel.add_scaled(total, change, weight, size)
-    if weights[0] < -0.02 * weight:
+    if weights[0] < -0.05 * weight:
         kernel.project(total, change, curvature.directions, weights, DIRECTIONS, size)
 
 

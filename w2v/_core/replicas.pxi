@@ -1,7 +1,23 @@
 # Merging whole copies of a matrix in a fixed order, for repeatable runs and for ranks.
 
 cdef enum:
-    ROWS_IN_TURN = 32  # Threads take blocks of rows in turn, since the first rows are the busiest.
+    ROWS_IN_TURN = 64  # Threads take blocks of rows in turn, since the first rows are the busiest.
+
+
+cdef void take_counts(
+    const Matrix* replica, int64_t start, float* pending, float* totals
+) noexcept nogil:
+    cdef int64_t row, stop = min(start + ROWS_IN_TURN, replica.count)
+    cdef const float* uncounted = replica.damping.uncounted
+    cdef const Uses* uses = replica.uses
+    cdef float words = uses[replica.count].begun
+    if uncounted != NULL:
+        for row in range(start, stop):
+            pending[row] += uncounted[row] * words
+    for row in range(start, stop):
+        pending[row] += <int32_t>uses[row].begun
+        totals[row] += pending[row]
+    memset(replica.uses + start, 0, (stop - start) * sizeof(Uses))
 
 
 @cython.final
@@ -27,7 +43,7 @@ cdef class Replicas:
             if (view.matrix.counted, view.matrix.size) != (base.shape[0], base.shape[1]):
                 raise ValueError("A replica must have its matrix's shape, and count all its uses.")
             self.replicas[i] = &view.matrix
-        self.pending = np.zeros((base.shape[0], len(views)), np.float32)
+        self.pending = np.zeros((len(views), base.shape[0]), np.float32)
         self.totals = np.zeros(base.shape[0], np.float32)
 
     @property
@@ -36,29 +52,19 @@ cdef class Replicas:
         return np.asarray(self.totals)
 
     def count(self, int64_t thread, int64_t threads):
-        """Take over this thread's share of the workers' counts, and return the share's rows."""
-        cdef int64_t i, row, start = thread * ROWS_IN_TURN, rows = self.base.shape[0]
-        cdef Matrix* replica
-        cdef float total
+        """Take over the workers' counts, for this thread's share of the rows."""
+        cdef int64_t i, start = thread * ROWS_IN_TURN, rows = self.base.shape[0]
         with nogil:
             while start < rows:
-                for row in range(start, min(start + ROWS_IN_TURN, rows)):
-                    total = 0
-                    for i in range(self.pending.shape[1]):
-                        replica = self.replicas[i]
-                        self.pending[row, i] += replica.uses[row].begun
-                        replica.uses[row] = Uses(0, 0)
-                        if replica.damping.uncounted != NULL:
-                            self.pending[row, i] += (
-                                replica.damping.uncounted[row] * replica.uses[rows].begun
-                            )
-                        total += self.pending[row, i]
-                    self.totals[row] = total
+                memset(&self.totals[start], 0, min(ROWS_IN_TURN, rows - start) * sizeof(float))
+                for i in range(self.pending.shape[0]):
+                    take_counts(self.replicas[i], start, &self.pending[i, 0], &self.totals[0])
                 start += threads * ROWS_IN_TURN
 
-    def due(self, int64_t thread, int64_t threads, float least):
-        """Return this thread's share of the rows that have had at least so many uses."""
+    def due(self, int64_t thread, int64_t threads, bint every_row):
+        """Return this thread's share of the rows that have had enough uses, or all."""
         cdef int64_t row, found = 0, start = thread * ROWS_IN_TURN, rows = self.base.shape[0]
+        cdef float least = 0 if every_row else self.replicas[0].least_uses
         cdef int64_t[::1] chosen = np.empty(rows // threads + ROWS_IN_TURN + 1, np.int64)
         with nogil:
             while start < rows:
@@ -71,7 +77,7 @@ cdef class Replicas:
     def end_round(self, bint forget):
         """Return the cosine that shows oscillation. To `forget` is to go on as if newly made."""
         cdef Damping* damping = &self.replicas[0].damping
-        for i in range(self.pending.shape[1]):
+        for i in range(self.pending.shape[0]):
             self.replicas[i].uses[self.base.shape[0]] = Uses(0, 0)
         if forget:
             memset(damping.moves, 0, WATCHED_ROWS * self.base.shape[1] * sizeof(float))
@@ -108,7 +114,7 @@ cdef class Replicas:
     cdef void fetch(self, int64_t row) noexcept nogil:
         cdef int64_t i
         fetch_floats(&self.base[row, 0], self.base.shape[1], False)
-        for i in range(self.pending.shape[1]):
+        for i in range(self.pending.shape[0]):
             fetch_floats(shared_row(self.replicas[i], row), self.base.shape[1], False)
 
     cdef void sum_changes(
@@ -117,10 +123,10 @@ cdef class Replicas:
         cdef int64_t i, size = self.base.shape[1]
         cdef const Damping* damping = &self.replicas[0].damping
         memset(total, 0, size * sizeof(float))
-        for i in range(self.pending.shape[1]):
+        for i in range(self.pending.shape[0]):
             kernel.subtract(spare, shared_row(self.replicas[i], row), &self.base[row, 0], size)
-            add_damped(total, spare, self.pending[row, i], self.totals[row], damping, curvature)
-            self.pending[row, i] = 0
+            add_damped(total, spare, self.pending[i, row], self.totals[row], damping, curvature)
+            self.pending[i, row] = 0
 
     cdef void spread(self, int64_t row, const float* change, float* spare) noexcept nogil:
         # A plain sum rounds alike on every processor, so ranks stay equal whatever their kernels.
@@ -132,5 +138,5 @@ cdef class Replicas:
             watch(damping, row, change, spare, change, size)
         for i in range(size):
             target[i] += change[i]
-        for i in range(self.pending.shape[1]):
+        for i in range(self.pending.shape[0]):
             memcpy(shared_row(self.replicas[i], row), target, size * sizeof(float))

@@ -12,12 +12,13 @@ from w2v import _inner
 from w2v.training.config import Schedule
 from w2v.training.network import DOCUMENTS, NODES, SUBWORDS, TARGETS, WORDS, Network, RowPlan
 
-P = dict(top=.5, flat=.5, osc=-.25, least=16, way=1, merges=1e5, power=0, uses=16, gate=8, rare=20, tuses=4, merged=4, full=10, mix=1, cap=1<<19, cuses=.375, suses=4, crare=60)
+P = dict(top=0.5, flat=0.5, osc=-0.25, least=16, way=1, merges=6e4, uses=16, gate=8, full=10, mix=1, most=2, merged=1, rare=20, lanes=0)
 P |= json.loads(os.environ.get("TUNE", "{}"))
-FULL_MERGES, LEAST_MERGED_USES = P["full"], P["merged"]
+FULL_MERGES = P["full"]
 
 LOCAL_BYTES = 32 << 20
 """The most that one worker spends on local rows."""
+_LONGEST_INTERVAL = 1 << 19
 
 
 class MergePlan:
@@ -25,27 +26,24 @@ class MergePlan:
 
     def __init__(self, network: Network, schedule: Schedule, workers: int, epoch_words: int):
         _inner.tune([P[k] for k in ("top", "flat", "osc", "least", "way")] + [0] * 3)
-        self._network, self._alpha = network, schedule.alpha
+        self._network, self._alpha, self._workers = network, schedule.alpha, workers
         self._kept = max(float(network.vocab.word_rates.sum()), 1e-12)
         run_words = max(1.0, self._kept * epoch_words * schedule.epochs)
         self.progress_per_word = workers / run_words
         """The share of the run that passes while one worker trains a word."""
-        workers = int(os.environ.get("W2V_PLAN_WORKERS", workers))
+        self._own_words = run_words / int(os.environ.get("W2V_PLAN_WORKERS", workers))
+        # The words that are at least as frequent as this make up a quarter of the text.
         rates = np.sort(network.vocab.word_rates / self._kept)
-        busy = float(rates[min(rates.cumsum().searchsorted(0.75), len(rates) - 1)])
-        merges = np.clip(P["merges"] / max(1, busy * run_words) ** 0.5, 100, 2000) * (workers / 2) ** P["power"]
-        self._words = run_words / workers
-        self._busy_uses = busy * self._words / merges
-        self.longest_interval = min(2 * run_words / (workers * merges), P["cap"])
+        frequent = float(rates[min(rates.cumsum().searchsorted(0.75), len(rates) - 1)])
+        merges = np.clip(P["merges"] / max(1, frequent * run_words) ** 0.5, 100, 2000)
+        self.longest_interval = min(2 * self._own_words / merges, _LONGEST_INTERVAL)
         """The words that a worker trains between two merges at the end of the run."""
+        self._frequent_uses = frequent * self.longest_interval / 2
 
     def for_rows(self, workers: int, replicated: Collection[str] = ()) -> dict[str, RowPlan]:
         """Plan for so many `workers` on one set of weights, of which some matrices are replicas."""
-        if workers == 1 and not replicated:
-            return {}
         network, architecture = self._network, self._network.architecture
-        local = self._local_rows() if workers > 1 else {}
-        plans = {}
+        local, plans = self._local_rows if workers > 1 else {}, {}
         for name in dict.fromkeys([*local, *replicated]):
             rows, is_output = len(network.weights[name]), name in (NODES, TARGETS)
             pairs = architecture.inputs if is_output else network.outputs
@@ -55,11 +53,12 @@ class MergePlan:
                 share = (architecture.neighbours + architecture.tag_slots) ** -P["mix"]
             if network.bags and (name == SUBWORDS or (name == WORDS and name not in local)):
                 share /= 1 + self._rates[SUBWORDS].sum()
+            uses = min(self._frequent_uses, P["uses"] * (P["merged"] if replicated else P["most"]))
             plans[name] = RowPlan(
                 local=local.get(name, range(0)),
                 counted=range(rows) if name in replicated else local[name],
                 uses=np.zeros((rows + 1, 2), np.uint32),
-                least_uses=workers * self._uses_per_merge(name) / 2,
+                least_uses=self._workers * uses * self._cost(name, local),
                 is_output=is_output,
                 pairs=pairs,
                 share=share,
@@ -68,15 +67,19 @@ class MergePlan:
             )
         return plans
 
-    def worker(
-        self, views: Mapping[str, _inner.Rows], exact_loss: bool, counts: bool = True
-    ) -> _inner.Worker:
-        """Make a worker."""
+    def worker(self, views: Mapping[str, _inner.Rows], exact_loss: bool, counts=True) -> _inner.Worker:
+        """Make a worker that counts what the plans of its `views` ask for."""
         network = self._network
         worker = network.worker(self._alpha, views, exact_loss=exact_loss)
         if any(view.is_counted for view in views.values()):
             worker.count_uses(network.architecture.inputs * network.outputs)
         return worker
+
+    def _cost(self, name: str, local: Collection[str]) -> float:
+        """How many uses of a row save as much as one use of a word's row does."""
+        if name == WORDS and name in local and self._network.bags is not None:
+            return 0.15 if self._network.architecture.mixes else 0.375
+        return 4 if name in (TARGETS, SUBWORDS) else 1
 
     def _uncounted(self, name: str) -> NDArray[np.float32] | None:
         """Return each row's uses as a negative or as padding, for each trained word."""
@@ -108,25 +111,24 @@ class MergePlan:
                 counted += uncounted[: len(counted)]
         return rates
 
+    @cached_property
     def _local_rows(self) -> dict[str, range]:
         """Choose the rows that a worker uses often enough between two merges to repay a copy."""
-        network, rates = self._network, self._rates
-        least = 2 / self.longest_interval / 2
-        if self._busy_uses >= P["gate"]:
-            least = min(least, P["rare"] / self._words)
-        rates = {name: each / self._uses_per_merge(name) for name, each in rates.items()}
+        network, least = self._network, P["uses"] / self.longest_interval
+        rates = {name: each / self._cost(name, [WORDS]) for name, each in self._rates.items()}
+        # Rare rows may wait longer, since they learn from frequent ones that do not.
+        if self._frequent_uses >= P["gate"]:
+            least = min(least, P["uses"] * P["rare"] / self._own_words)
         if network.bags is not None:
-            rates[WORDS] = self._rates[WORDS] * least / (P["crare"] / self._words) / self._uses_per_merge(WORDS) if self._busy_uses >= P["gate"] else rates[WORDS]
-        row_bytes = {name: 8 * (network.weights[name].shape[1] + 16) for name in rates}
+            # A local word reaches its subwords only when it is merged, and so may not wait long.
+            rates[WORDS] = rates[WORDS] / 3 if self._frequent_uses >= P["gate"] else rates[WORDS]
+            rates[SUBWORDS] = rates[SUBWORDS] * self._rates[WORDS][rates[WORDS] < least].sum()
+        row_bytes = {name: 8 * (network.weights[name].shape[1] + 24) for name in rates}
         while True:
             counts = {name: int((each >= least).sum()) for name, each in rates.items()}
             if sum(counts[name] * row_bytes[name] for name in rates) <= LOCAL_BYTES:
                 return {name: _busiest(rates[name], n) for name, n in counts.items() if n}
             least *= 1.25
-
-    def _uses_per_merge(self, name: str) -> float:
-        factors = {TARGETS: P["tuses"], SUBWORDS: P["suses"], WORDS: P["cuses"] if self._network.bags else 1}
-        return P["uses"] * factors.get(name, 1)
 
 
 def _busiest(rates: NDArray[np.float64], count: int) -> range:

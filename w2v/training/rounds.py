@@ -18,7 +18,7 @@ from w2v.corpus.base import Corpus
 from w2v.training.config import Config
 from w2v.training.feeds import Feed, Task
 from w2v.training.lockstep import Together, lead_threads
-from w2v.training.merging import FULL_MERGES, LEAST_MERGED_USES, MergePlan
+from w2v.training.merging import FULL_MERGES, MergePlan
 from w2v.training.network import DOCUMENTS, Network
 from w2v.training.team import MeteredWorker, Team, Watch
 
@@ -77,7 +77,7 @@ class Rounds(Team):
             whole = cluster.broadcast(whole)
             last = not more or (pause and (whole or self._pauses_anywhere))
             if whole or last:
-                self._merge(together, 0)
+                self._merge(together, every_row=True)
                 self._haste, self._words_to_merge, unmerged = 1.0, 0, 0
 
     def _fill_copies(self, thread: int) -> None:
@@ -96,7 +96,7 @@ class Rounds(Team):
         while left:
             if self._words_to_merge <= 0:
                 if self._words_to_merge < 0:
-                    self._merge(together, LEAST_MERGED_USES)
+                    self._merge(together, every_row=False)
                 self._begin_round()
             words = min(left, self._words_to_merge)
             together(partial(self._train, words))
@@ -116,8 +116,7 @@ class Rounds(Team):
     def _train(self, words: int, thread: int) -> None:
         _inner.advance(self._workers[thread :: self._threads], words)
 
-    def _merge(self, together: Together, least_uses: float) -> None:
-        """Merge the rows that have had so many uses."""
+    def _merge(self, together: Together, every_row: bool) -> None:
         judge, threads = max(self._workers, key=lambda worker: worker.sampled), self._threads
         if len(self._copies) < len(self._workers):
             together(lambda thread: [each.merge() for each in self._workers[thread::threads]])
@@ -130,16 +129,16 @@ class Rounds(Team):
             for replicas in self._replicas.values():
                 replicas.count(thread, threads)
                 if self._cluster.size == 1:
-                    replicas.merge(replicas.due(thread, threads, least_uses), judge)
+                    replicas.merge(replicas.due(thread, threads, every_row), judge)
 
         together(merge)
         for name, replicas in self._replicas.items() if self._cluster.size > 1 else ():
             self._cluster.add_up(replicas.uses)
-            rows = replicas.due(0, 1, least_uses)
+            rows = replicas.due(0, 1, every_row)
             step = max(1, _MESSAGE_FLOATS // self._network.weights[name].shape[1])
             for start in range(0, len(rows), step):
                 replicas.merge(rows[start : start + step], judge, self._cluster.add_up)
-        cosine = min(each.end_round(forget=not least_uses) for each in self._replicas.values())
+        cosine = min(each.end_round(forget=every_row) for each in self._replicas.values())
         self._haste = _inner.next_haste(self._haste, cosine)
         self.log.append(cosine)
 

@@ -40,6 +40,7 @@ cdef extern from "kernel.h" nogil:
             const Copy*, float**, const float*, int64_t, float, Upcoming*
         ) noexcept nogil
         float (*overlap)(const Copy*, const float*) noexcept nogil
+        float (*dot)(const float*, const float*, int64_t) noexcept nogil
         void (*subtract)(float*, const float*, const float*, int64_t) noexcept nogil
         void (*add_scaled)(float*, const float*, float, int64_t) noexcept nogil
         void (*project)(

@@ -64,14 +64,14 @@ cdef inline void close_uses(OwnUses* own, Uses* uses, double own_words, double w
 
 
 cdef float merge_matrix(
-    Matrix* matrix, const Curvature* curvature, uint64_t key, float way, bint every_row
+    Matrix* matrix, const Curvature* curvature, uint64_t key, bint every_row
 ) noexcept nogil:
     """Add the due rows' damped changes to the shared rows, and return the watched cosine."""
     cdef int64_t row, size = matrix.size, count = matrix.local_count
     cdef OwnUses* uses = matrix.own_uses + count
     cdef double own_words = uses.own_words + uses.own
     cdef double words = uses.words + all_uses(uses, matrix.uses[matrix.count])
-    cdef float own, everyone, least = 0 if every_row else matrix.least_uses
+    cdef float own, everyone, weight, least = 0 if every_row else matrix.least_uses
     cdef float* change = matrix.spare + size
     cdef float* shared
     cdef Copy copy
@@ -97,13 +97,11 @@ cdef float merge_matrix(
         shared = shared_row(matrix, row)
         close_uses(matrix.own_uses + slot, matrix.uses + row, own_words, words)
         kernel.subtract(change, copy.now, copy.base, size)
+        memcpy(copy.now, copy.base, size * sizeof(float))
+        weight = add_damped(copy.now, change, own, everyone, &matrix.damping, curvature)
+        return_copy(matrix, row, &copy, weight * most_progress(own, &matrix.damping, curvature), NULL, True)
         if matrix.subwords == NULL:
-            add_damped(shared, change, own, everyone, &matrix.damping, curvature)
             watch(&matrix.damping, row, change, copy.base, shared, size)
-        else:
-            memcpy(copy.now, copy.base, size * sizeof(float))
-            add_damped(copy.now, change, own, everyone, &matrix.damping, curvature)
-            return_copy(matrix, row, &copy, min(TUNE[4], way * own), NULL, True)
         take_copy(matrix, row, &copy, NULL, True)
     return cosine(&matrix.damping)
 
@@ -127,7 +125,7 @@ cdef void merge_local_rows(Trainer* trainer, bint every_row) noexcept nogil:
     for matrix in trainer.matrices:
         if matrix != NULL and matrix.local_count:
             curvature = &sampler.of_outputs if matrix.is_output else &sampler.of_inputs
-            lowest = min(lowest, merge_matrix(matrix, curvature, key, trainer.way, every_row))
+            lowest = min(lowest, merge_matrix(matrix, curvature, key, every_row))
     trainer.haste = next_haste(trainer.haste, lowest)
     trainer.merges += 1
     trainer.lowest += lowest

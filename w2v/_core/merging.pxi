@@ -48,13 +48,10 @@ cdef struct Sampler:
 
 cdef void sample_pair(Sampler* sampler, const Tile* tile) noexcept nogil:
     cdef uint64_t random = random_at(0, sampler.count)
-    cdef int64_t i, at = sampler.count % SAMPLES, size = sampler.of_inputs.size
+    cdef int64_t at = sampler.count % SAMPLES, size = sampler.of_inputs.size
     cdef const float* hidden = tile.inputs[0 if tile.targets else random % tile.input_count]
     cdef const float* output = tile.outputs[(random >> 16) % tile.output_count]
-    cdef float odds, score = 0
-    for i in range(tile.size):
-        score += hidden[i] * output[i]
-    odds = expf(-abs(score))
+    cdef float odds = expf(-abs(kernel.dot(hidden, output, tile.size)))
     sampler.slopes[at] = odds / ((1 + odds) * (1 + odds))
     memcpy(sampler.of_outputs.partners + at * tile.size, hidden, tile.size * sizeof(float))
     # An input of a concatenation meets one part of the output.
@@ -62,14 +59,6 @@ cdef void sample_pair(Sampler* sampler, const Tile* tile) noexcept nogil:
     memcpy(sampler.of_inputs.partners + at * size, output, size * sizeof(float))
     sampler.count += 1
     sampler.pairs_left = max(0, sampler.pairs_left + sampler.stride)
-
-
-cdef float squared_length(const float* row, int64_t size) noexcept nogil:
-    cdef int64_t i
-    cdef float total = 0
-    for i in range(size):
-        total += row[i] * row[i]
-    return total
 
 
 cdef void estimate(Curvature* curvature, const Sampler* sampler, float rate) noexcept nogil:
@@ -81,7 +70,7 @@ cdef void estimate(Curvature* curvature, const Sampler* sampler, float rate) noe
     cdef float minus_ones[DIRECTIONS]
     curvature.mean = 0
     for i in range(count):
-        length = squared_length(curvature.partners + i * size, size)
+        length = kernel.dot(curvature.partners + i * size, curvature.partners + i * size, size)
         curvature.mean += rate * sampler.slopes[i] * length / (count * size)
     for j in range(DIRECTIONS):
         direction, minus_ones[j] = curvature.directions + j * size, -1
@@ -91,7 +80,7 @@ cdef void estimate(Curvature* curvature, const Sampler* sampler, float rate) noe
             memset(product, 0, size * sizeof(float))
             kernel.project(product, direction, curvature.partners, sampler.slopes, count, size)
             kernel.project(product, product, curvature.directions, minus_ones, j, size)
-            length = sqrtf(squared_length(product, size))
+            length = sqrtf(kernel.dot(product, product, size))
             # What is left of a sample with fewer directions is rounding error.
             if j and length * rate <= 1e-3 * count * curvature.values[0]:
                 length = 0
@@ -110,11 +99,14 @@ cdef struct Damping:
     float along, changes, movements  # Sums over those rows, for `cosine`.
 
 
-cdef inline void add_damped(
+cdef inline float add_damped(
     float* total, const float* change, float own, float everyone, const Damping* damping,
     const Curvature* curvature,
 ) noexcept nogil:
-    """Add a copy's change to `total`, where the copy had `own` of `everyone`'s uses."""
+    """Add a copy's change to `total`, where the copy had `own` of `everyone`'s uses.
+
+    Return its weight along the flat directions.
+    """
     cdef float weights[DIRECTIONS]
     cdef float h, flat = damping.pairs * damping.share * curvature.mean * TUNE[1]
     cdef float weight = (1 + flat * own) / (1 + flat * everyone)
@@ -125,6 +117,15 @@ cdef inline void add_damped(
     kernel.add_scaled(total, change, weight, size)
     if weights[0] < -0.05 * weight:
         kernel.project(total, change, curvature.directions, weights, DIRECTIONS, size)
+    return weight
+
+
+cdef inline float most_progress(
+    float uses, const Damping* damping, const Curvature* curvature
+) noexcept nogil:
+    """The share of its error that a copy would correct if its pairs had few partners."""
+    cdef float h = TUNE[4] * damping.pairs * damping.share * curvature.mean * curvature.size
+    return h * (uses + 1) / (1 + h * (uses + 1)) + 1e-9
 
 
 cdef inline void watch(

@@ -98,7 +98,7 @@ cdef class Replicas:
             if <uint64_t>rows[i] >= <uint64_t>self.base.shape[0] or curvature.size != size:
                 raise ValueError("The rows to merge do not fit the matrix.")
         cdef bint at_once = exchange is None
-        cdef float[:, ::1] changes = np.empty((2 if at_once else rows.shape[0] + 1, size), "f4")
+        cdef float[:, ::1] changes = np.empty((2 if at_once else rows.shape[0] + 1, size + 1), "f4")
         with nogil:
             for i in range(rows.shape[0]):
                 self.fetch(rows[min(i + 4, rows.shape[0] - 1)])
@@ -121,18 +121,28 @@ cdef class Replicas:
         self, int64_t row, const Curvature* curvature, float* total, float* spare
     ) noexcept nogil:
         cdef int64_t i, size = self.base.shape[1]
+        cdef float weight
         cdef const Damping* damping = &self.replicas[0].damping
-        memset(total, 0, size * sizeof(float))
+        memset(total, 0, (size + 1) * sizeof(float))
         for i in range(self.pending.shape[0]):
             kernel.subtract(spare, shared_row(self.replicas[i], row), &self.base[row, 0], size)
-            add_damped(total, spare, self.pending[i, row], self.totals[row], damping, curvature)
+            weight = add_damped(total, spare, self.pending[i, row], self.totals[row], damping, curvature)
+            weight /= most_progress(self.pending[i, row], damping, curvature)
+            total[size] += weight * kernel.dot(spare, spare, size)
             self.pending[i, row] = 0
 
-    cdef void spread(self, int64_t row, const float* change, float* spare) noexcept nogil:
+    cdef void spread(self, int64_t row, float* change, float* spare) noexcept nogil:
         # A plain sum rounds alike on every processor, so ranks stay equal whatever their kernels.
         cdef int64_t i, size = self.base.shape[1]
         cdef float* target = &self.base[row, 0]
         cdef Damping* damping = &self.replicas[0].damping
+        cdef float scale, square = 0
+        for i in range(size):
+            square += change[i] * change[i]
+        if square > change[size]:
+            scale = change[size] / square
+            for i in range(size):
+                change[i] *= scale
         if <uint64_t>(row - damping.first_watched) < WATCHED_ROWS:
             memset(spare, 0, size * sizeof(float))
             watch(damping, row, change, spare, change, size)

@@ -140,13 +140,16 @@ cdef void return_copy(
     """
     cdef int64_t i, count = list_parts(matrix, row, shared)
     cdef Copy current = Copy(matrix.spare, matrix.spare, matrix.size)
-    cdef const float* shares = matrix.shares + matrix.bag_offsets[row] + row
+    cdef const float* shares = NULL
     cdef float lock, weight = 1
-    if way and count > 1:
+    if count == 1:
+        current.now = matrix.parts[0]
+    else:
+        shares = matrix.shares + matrix.bag_offsets[row] + row
         prefetch(shares)  # They arrive while the rows are gathered.
         prefetch(shares + count - 1)
         kernel.gather(&current, matrix.parts, NULL, count, <float>1 / count, upcoming)
-        weight -= min(1, max(0, way * kernel.overlap(copy, current.now)))
+    weight -= min(1, max(0, way * kernel.overlap(copy, current.now)))
     if count == 1 or not has_locks(matrix):
         kernel.scatter(copy, matrix.parts, shares, count, weight, upcoming)
     elif (lock := input_lock(matrix, row)) != 0:

@@ -58,6 +58,7 @@ typedef struct {
                     float scale, w2v_upcoming *upcoming);
     /* How far `other` lies from the base in the direction of the copy's change, in such changes. */
     float (*overlap)(const w2v_copy *copy, const float *other);
+    float (*dot)(const float *one, const float *other, int64_t size);
     /* row = after - before */
     void (*subtract)(float *row, const float *after, const float *before, int64_t size);
     /* row += scale * other */

@@ -276,6 +276,12 @@ static float overlap(const w2v_copy *copy, const float *other) {
     return total(along) / (total(square) + 1e-30f);
 }
 
+static float dot(const float *one, const float *other, int64_t size) {
+    vec sum = {0};
+    EACH_VECTOR(size, sum += load(one + at, lanes) * load(other + at, lanes););
+    return total(sum);
+}
+
 static void subtract(float *row, const float *after, const float *before, int64_t size) {
     EACH_VECTOR(size, store(row + at, load(after + at, lanes) - load(before + at, lanes), lanes););
 }
@@ -321,5 +327,5 @@ static double spin(int64_t rounds, float *sink) {
 #include "scan.h"
 
 const w2v_kernel KERNEL = {
-    KERNEL_NAME, update, gather, scatter, overlap, subtract, add_scaled, project, spin, scan,
+    KERNEL_NAME, update, gather, scatter, overlap, dot, subtract, add_scaled, project, spin, scan,
 };

@@ -12,7 +12,7 @@ from w2v import _inner
 from w2v.training.config import Schedule
 from w2v.training.network import DOCUMENTS, NODES, SUBWORDS, TARGETS, WORDS, Network, RowPlan
 
-P = dict(top=0.5, flat=0.5, osc=-0.25, least=16, way=1, merges=6e4, uses=16, gate=8, full=10, mix=1, most=2, merged=1, rare=20, lanes=0)
+P = dict(top=1, flat=0.5, osc=-0.25, least=16, way=0.1, merges=6e4, uses=16, gate=8, full=10, mix=1, most=2, merged=1, rare=20, lanes=0)
 P |= json.loads(os.environ.get("TUNE", "{}"))
 FULL_MERGES = P["full"]
 

@@ -101,7 +101,6 @@ cdef class Worker:
         learner.pool.most_open_sets = MOST_OPEN_SETS if trainer.most_lanes > 1 else 1
         if targets is not None:
             shape_pool(learner, self.pool, negative, reuse, spacing)
-        # Words come first, since their changes reach the subwords before those are merged.
         trainer.matrices[:] = [
             &trainer.words, trainer.words.subwords, &trainer.documents, &learner.nodes,
             &learner.targets,
@@ -110,16 +109,20 @@ cdef class Worker:
         self.trainer = trainer
 
     def count_uses(self, double pairs_per_word):
-        """Count the uses of rows, and sample pairs, from now on. Merging needs both."""
+        """Count the uses of rows, and sample pairs, from now on, if any view has a plan."""
         cdef Trainer* trainer = self.trainer
         cdef Sampler* sampler = &trainer.learner.sampler
         cdef const Matrix* matrix
+        cdef bint has_plan = False
         cdef int64_t counted = 0, words = trainer.learner.vocab.size
         for matrix in trainer.matrices:
+            has_plan |= matrix != NULL and matrix.counted
             if matrix == &trainer.words or matrix == &trainer.learner.targets:
                 counted = max(counted, <int64_t>(matrix.first_counted + matrix.counted))
             elif matrix != NULL and matrix != &trainer.documents and matrix.counted:
                 counted = words
+        if not has_plan:
+            return
         trainer.counted_words = counted = min(counted, words)
         cdef int64_t size = trainer.words.size, width = trainer.learner.tile.size
         cdef int64_t rows = SAMPLES + DIRECTIONS + 1, floats = rows * (size + width)
@@ -131,19 +134,22 @@ cdef class Worker:
         sampler.of_outputs.size, sampler.of_outputs.partners = width, block + rows * size
         sampler.of_outputs.directions = block + rows * size + SAMPLES * width
         trainer.word_counts, trainer.pairs_per_word = <uint32_t*>(block + floats), pairs_per_word
-        trainer.haste = 1
+        trainer.shortening = 1
 
     def merge_by_itself(self, double longest_interval, double progress, double progress_per_word):
         """Merge the local rows at growing intervals, from this share of the run on."""
         cdef Trainer* trainer = self.trainer
+        if trainer.word_counts == NULL:
+            return
         trainer.longest_interval, trainer.progress = longest_interval, progress
         trainer.progress_per_word = progress_per_word
-        begin_interval(trainer, merge_interval(longest_interval, progress, trainer.haste))
+        begin_interval(trainer, merge_interval(longest_interval, progress, trainer.shortening))
 
     def begin_round(self, int64_t words):
         """Forget the sampled pairs, and spread new ones over so many words."""
-        self.trainer.learner.sampler.count = 0
-        begin_interval(self.trainer, words)
+        if self.trainer.word_counts != NULL:
+            self.trainer.learner.sampler.count = 0
+            begin_interval(self.trainer, words)
 
     @property
     def sampled(self):
@@ -156,9 +162,9 @@ cdef class Worker:
         return self.trainer.plan.stop - self.trainer.plan.at
 
     @property
-    def merges(self):
-        """How many times it has merged its local rows."""
-        return self.trainer.merges, self.trainer.lowest
+    def shortening(self):
+        """The factor by which it has shortened its intervals, since its rows oscillated."""
+        return self.trainer.shortening
 
     @property
     def idle(self):
@@ -191,10 +197,10 @@ cdef class Worker:
 
     cdef void take_copies(self) noexcept nogil:
         # This waits for the thread that trains them, so that their memory is near its core.
-        cdef int i
-        for i in range(-1 if self.has_copies else MATRICES - 1, -1, -1):
-            if self.trainer.matrices[i] != NULL:
-                copy_local_rows(self.trainer.matrices[i])
+        cdef Matrix* matrix
+        for matrix in self.trainer.matrices:
+            if matrix != NULL and not self.has_copies:
+                copy_local_rows(matrix)
         self.has_copies = True
 
     cdef reserve(self, const int64_t[::1] offsets, int64_t tags, bint one_text):
@@ -213,7 +219,8 @@ cdef class Worker:
         cdef int64_t lane_floats = lay_out_lane(trainer, trainer.lanes, NULL, tags)
         cdef int64_t slots = 2 * trainer.reach + 1 if trainer.words.subwords != NULL else 0
         cdef int64_t ring = 2 * slots * whole_lines(trainer.words.size)
-        cdef float* block = <float*>self.lanes.reserve((ring + trainer.most_lanes * lane_floats) * 4)
+        cdef int64_t floats = ring + trainer.most_lanes * lane_floats
+        cdef float* block = <float*>self.lanes.reserve(floats * 4)
         trainer.slots = block if slots and trainer.window else NULL
         for i in range(trainer.most_lanes):
             lay_out_lane(trainer, trainer.lanes + i, block + ring + i * lane_floats, tags)

@@ -10,6 +10,7 @@ from reference import MASK, Reference, random_at
 
 from w2v import _inner
 from w2v.corpus.job import Job
+from w2v.training.network import RowPlan
 
 WORDS, DOCUMENTS, SUBWORDS, KEY = 23, 5, 40, 12345
 LENGTHS = 9, 0, 1, 27, 2, 70
@@ -56,9 +57,9 @@ class Case:
 
     def __init__(self, size=20, *, hs=False, tagged=False, bagged=False, spread=1.0, **options):
         random = np.random.default_rng(size)
-        locks, hot = options.pop("locks", {}), options.pop("hot", None)
+        locks, local = options.pop("locks", {}), options.pop("local", None)
         inferring, way = options.pop("inferring", False), options.pop("way", 0)
-        held, options = options.pop("held", range(0)), DEFAULTS | options
+        options = DEFAULTS | options
         slots = 2 if options["combine"] == "CONCATENATE" else 1
         width = size * (slots + 2 * options["window"] if slots == 2 else 1)
         shapes = {"words": (WORDS, size), "documents": tagged and (DOCUMENTS, size)}
@@ -97,7 +98,11 @@ class Case:
                 return None
             lock = np.array(locks[name], np.float32) if name in locks else None
             frozen = inferring and name != "documents"
-            return _inner.Rows(self.weights[name], lock, hot, frozen, held=held, **more)
+            uses = np.zeros((len(self.weights[name]) + 1, 2), np.uint32)
+            plan = local and RowPlan(
+                local, local, uses, 3, name in ("nodes", "targets"), 1, 1, None, 0
+            )
+            return _inner.Rows(self.weights[name], lock, plan, frozen, **more)
 
         shares = flatten(shares, np.float32)[0]
         bags = (*flatten(bags, np.int32)[::-1], shares, rows("subwords")) if bagged else None
@@ -106,6 +111,7 @@ class Case:
         self.worker = _inner.Worker(
             tables, *matrices, **options, exact_loss=True, tag_slots=slots * tagged, padding=7
         )
+        self.worker.count_uses(10)
 
     def job(self):
         ids, offsets = flatten(self.texts, np.int32)
@@ -114,7 +120,7 @@ class Case:
     def train_and_compare(self):
         self.worker.load(self.job(), KEY, RATE, RATE / 2)
         _inner.advance([self.worker], 3, 1000)
-        self.worker.merge_hot_rows()
+        self.worker.merge()
         pool_key = random_at(~KEY & MASK, 0)
         trained = self.reference.train(self.texts, self.tags, KEY, pool_key, RATE, RATE / 2)
         assert self.worker.idle
@@ -179,9 +185,8 @@ def test_locks_scale_or_stop_an_input_row(mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_private_and_held_rows_lose_nothing(mode):
-    hot = 1, np.array([1, 3, 1000, 7], np.int32), np.ones(4, np.float32)
-    Case(**MODES[mode], hs=True, hot=hot, held=range(2, WORDS - 5)).train_and_compare()
+def test_local_rows_lose_nothing(mode):
+    Case(**MODES[mode], hs=True, local=range(1, 5)).train_and_compare()
 
 
 @pytest.mark.parametrize(("others", "kept"), [(-1, 1), (0, 1), (1, 0.75), (3, 0.25), (9, 0)])
@@ -223,15 +228,6 @@ def test_bags_that_do_not_fit_are_refused(offsets, rows, shares):
     )
     with pytest.raises(ValueError, match="bags"):
         _inner.Rows(np.zeros((2, 4), np.float32), bags=bags)
-
-
-def test_a_private_row_is_merged_with_its_weight():
-    case = Case(hot=(0, np.full(WORDS, 10**6, np.int32), np.full(WORDS, 0.25, np.float32)))
-    case.worker.load(case.job(), KEY, RATE, RATE, 1000)
-    case.reference.train(case.texts, case.tags, KEY, random_at(~KEY & MASK, 0), RATE / 4, RATE / 4)
-    assert (case.weights["words"] == case.before["words"]).all()
-    case.worker.merge_hot_rows()
-    case.compare()
 
 
 @pytest.mark.parametrize("mode", ["dbow", "dm", "dm-concat"])
@@ -321,27 +317,6 @@ def test_a_bad_job_is_refused_before_anything_is_written(damage):
     with pytest.raises(ValueError):
         case.worker.load(case.job()._replace(**damage), KEY, RATE, RATE, 1000)
     assert all((case.weights[name] == before).all() for name, before in case.before.items())
-
-
-@pytest.mark.parametrize("size", [1, 21, 100])
-def test_replicas_merge_as_numpy_does(size):
-    random = np.random.default_rng(0)
-    base = random.normal(size=(6, size)).astype(np.float32)
-    copies = [base + random.normal(size=base.shape).astype(np.float32) for _ in range(3)]
-    changes = sum(copy - base for copy in copies)
-    rows, weights = np.array([4, 1], np.int64), np.array([1, 0.5], np.float32)
-    expected = base.copy()
-    expected[rows] += weights[:, None] * changes[rows]
-    expected[5] += changes[5]
-    expected[0] += 7
-    replicas, collected = _inner.Replicas(base, copies), np.empty((2, size), np.float32)
-    replicas.collect(rows, weights, collected)
-    replicas.merge(rows, weights)
-    replicas.merge(np.array([5], np.int64), weights[:1])
-    replicas.apply(np.array([0], np.int64), np.full((1, size), 7, np.float32))
-    np.testing.assert_allclose(collected, weights[:, None] * changes[rows], atol=1e-5)
-    np.testing.assert_allclose(base, expected, atol=1e-5)
-    assert all((copy[[0, 1, 4, 5]] == base[[0, 1, 4, 5]]).all() for copy in copies)
 
 
 def test_the_environment_can_force_a_kernel(kernel):

@@ -2,18 +2,16 @@
 
 import hashlib
 import threading
-from collections import Counter
 from functools import cache
 
 import numpy as np
 import orders
 import pytest
 
-from w2v import Doc2Vec, Word2Vec, _inner
+from w2v import Doc2Vec, Word2Vec
 from w2v._system import memory
-from w2v.corpus.job import Job
 from w2v.models.doc2vec import TaggedDocument
-from w2v.training import driver, round_plan, rounds
+from w2v.training import driver, rounds
 from w2v.training.run import Run
 
 TEXTS = (np.random.default_rng(0).zipf(1.3, (2000, 20)) % 500).astype(str).tolist()
@@ -56,53 +54,6 @@ def test_documents_sorted_by_a_tag_that_they_share(dm):
     assert purity(8) > alone - 0.03 > 0.4
 
 
-def test_rounds_so_long_that_the_shards_overshoot_are_an_error(monkeypatch):
-    monkeypatch.setattr(round_plan, "_SHORTEST_ROUND", 8000)
-    with pytest.raises(FloatingPointError):
-        score.__wrapped__("chapters", "sg", 16)
-
-
-def loaded_worker(ids, lengths, tags):
-    """A worker that has trained the first ten words of a job, whose texts have one tag each."""
-    model = Doc2Vec(min_count=1, sample=0, vector_size=4)
-    model.build_vocab([TaggedDocument(list(range(10)), [tag]) for tag in range(3)])
-    offsets, each = np.cumsum([0, *lengths]), np.arange(len(lengths) + 1)
-    worker = model._network().worker(0.025)
-    job = Job(np.array(ids, np.int32), offsets, 0, len(ids), 0, 0, np.array(tags), each)
-    worker.load(job, 1, 0.025, 0.025, 10)
-    return worker
-
-
-def test_a_tally_counts_what_the_next_round_trains():
-    ids = np.random.default_rng(0).integers(10, size=100).tolist()
-    worker = loaded_worker(ids, [15, 0, 20, 10, 30, 25], [2, 1, 0, -1, 2, 1])
-    words, tags = (_inner.Tally(10, of_tags).count([worker], 50, 7, 1) for of_tags in (False, True))
-    assert words.tolist() == [[word, 7, count] for word, count in Counter(ids[10:60]).items()]
-    assert tags.tolist() == [[2, 7, 20], [0, 7, 20]]
-    assert _inner.words_left(worker) == 90
-    with pytest.raises(ValueError, match="do not fit"):
-        _inner.Tally(5, False).count([worker], 50, 0, 1)
-
-
-def test_a_sampled_tally_does_not_keep_step_with_a_text_that_repeats():
-    worker = loaded_worker(list(range(8)) * 2000, [16_000], [0])
-    uses = _inner.Tally(10, False).count([worker], 16_000, 0, 8)
-    assert uses[:, 2].tolist() == pytest.approx([2000] * 8, rel=0.2)
-
-
-def test_only_a_row_that_several_shards_took_far_is_averaged():
-    ledger = _inner.Ledger(np.ones(5), np.array([0, 0, 0, 0, 0.01]), 4, 0.1, 2)
-    everyone = [
-        [word, shard, count] for word, count in [(0, 50), (1, 3), (2, 2)] for shard in range(4)
-    ]
-    uses, watched = np.array([*everyone, [3, 1, 500]], np.int32), np.array([4])
-    rows, weights = ledger.settle(uses, watched, 50)
-    assert dict(zip(rows, weights, strict=True)) == {0: 0.5, 1: 1, 3: 1}
-    assert ledger.settle(np.array([[2, 0, 3]], np.int32), watched, 101)[0].tolist() == [2, 4]
-    with pytest.raises(ValueError, match="do not fit"):
-        ledger.settle(np.array([[5, 0, 1]], np.int32), watched, 102)
-
-
 def digest(model):
     arrays = [getattr(*place) for place in model._matrices().values()]
     return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
@@ -131,9 +82,7 @@ def competing_load():
 def test_the_same_bytes_on_any_number_of_cores(model, corpus, mode, competing_load, monkeypatch):
     def train(cores, seed=1):
         monkeypatch.setattr(rounds, "cpu_ceiling", lambda: cores)
-        if cores > 2:  # so that even these short rounds are shared out
-            monkeypatch.setattr(rounds, "_THREADED_OPERATIONS", 0)
-            monkeypatch.setattr(rounds, "_THREADED_FLOATS", 0)
+        monkeypatch.setattr(rounds, "_THREADED_OPERATIONS", 0)  # Even short rounds are shared out.
         small = {"vector_size": 20, "epochs": 1, "seed": seed}
         return digest(model(corpus, workers=4, deterministic=True, **small, **mode))
 

@@ -32,7 +32,7 @@ cdef void close_lanes(Trainer* trainer) noexcept nogil:
     if trainer.longest_interval and trainer.words_to_merge <= 0:
         merge_local_rows(trainer, False)
         begin_interval(
-            trainer, merge_interval(trainer.longest_interval, trainer.progress, trainer.haste)
+            trainer, merge_interval(trainer.longest_interval, trainer.progress, trainer.shortening)
         )
 
 

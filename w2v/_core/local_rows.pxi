@@ -16,10 +16,12 @@ cdef void count_word(Trainer* trainer, int32_t word, uint32_t uses) noexcept nog
     if learner.nodes.counted:
         for i in range(learner.vocab.path_offsets[word], learner.vocab.path_offsets[word + 1]):
             count_uses(&learner.nodes, learner.vocab.path_steps[i] >> 1, uses)
-    if words.subwords != NULL and words.subwords.counted:
+    # A local word's change goes past the local subwords, so only a replica counts it there.
+    if words.subwords != NULL and (
+        words.subwords.counted > (words.subwords.local_count if is_local(words, word) else 0)
+    ):
         for i in range(words.bag_offsets[word], words.bag_offsets[word + 1]):
-            if not is_local(words, word) or words.subwords.counted > words.subwords.local_count:
-                count_uses(words.subwords, words.bag_rows[i], uses)
+            count_uses(words.subwords, words.bag_rows[i], uses)
 
 
 cdef void count_stretch(Trainer* trainer, int64_t start, int64_t stop) noexcept nogil:
@@ -58,7 +60,9 @@ cdef inline uint32_t all_uses(const OwnUses* own, Uses uses) noexcept nogil:
     return max(begun, own.own + max(0, merged))
 
 
-cdef inline void close_uses(OwnUses* own, Uses* uses, double own_words, double words) noexcept nogil:
+cdef inline void close_uses(
+    OwnUses* own, Uses* uses, double own_words, double words
+) noexcept nogil:
     uses.merged += own.own
     own[0] = OwnUses(0, uses[0], own_words, words)
 
@@ -99,7 +103,8 @@ cdef float merge_matrix(
         kernel.subtract(change, copy.now, copy.base, size)
         memcpy(copy.now, copy.base, size * sizeof(float))
         weight = add_damped(copy.now, change, own, everyone, &matrix.damping, curvature)
-        return_copy(matrix, row, &copy, weight * most_progress(own, &matrix.damping, curvature), NULL, True)
+        weight *= most_progress(own, &matrix.damping, curvature)
+        return_copy(matrix, row, &copy, weight, NULL, True)
         if matrix.subwords == NULL:
             watch(&matrix.damping, row, change, copy.base, shared, size)
         take_copy(matrix, row, &copy, NULL, True)
@@ -126,9 +131,7 @@ cdef void merge_local_rows(Trainer* trainer, bint every_row) noexcept nogil:
         if matrix != NULL and matrix.local_count:
             curvature = &sampler.of_outputs if matrix.is_output else &sampler.of_inputs
             lowest = min(lowest, merge_matrix(matrix, curvature, key, every_row))
-    trainer.haste = next_haste(trainer.haste, lowest)
-    trainer.merges += 1
-    trainer.lowest += lowest
+    trainer.shortening = next_shortening(trainer.shortening, lowest)
 
 
 cdef void begin_interval(Trainer* trainer, int64_t words) noexcept nogil:

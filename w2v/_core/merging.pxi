@@ -10,22 +10,27 @@
 #
 # h is the learning rate times an eigenvalue of the loss's Hessian, which is estimated from a sample
 # of the pairs that were trained. Uses are counted, since in text that is sorted by topic the rates
-# of the whole corpus say nothing. A worker that finds its changes undoing the last merge, as they
-# do when rows oscillate, merges more often.
+# of the whole corpus say nothing.
+#
+# Two guards cover what the sample misses. A row with few partners, such as half of a name, has a
+# steep direction of its own, so a change is held back as far as the other copies have already made
+# it (`most_progress`). And when the busiest rows' changes undo their last merge, as they do when
+# rows oscillate, merges come more often (`next_shortening`).
 
 cdef enum:
     DIRECTIONS = 4  # that are weighted separately
     SAMPLES = 128
     POWER_ITERATIONS = 3
     WATCHED_ROWS = 16
+    SHORTEST_INTERVAL = 16  # words
 
-cdef float OSCILLATING = -0.6  # The cosine of a change with the merge before it.
-cdef float TUNE[8]
+# These three were fitted with 64 workers on 16 million words of English. Less diverges in CBOW,
+# and more undertrains.
+cdef float FLAT_CURVATURE = 0.5  # The curvature of the other directions, over the mean eigenvalue.
+cdef float PARTNER_SHARE = 0.1  # The share of a row's pairs that one partner may be in.
+cdef float OSCILLATING = -0.85  # Noise alone gives a change a cosine of down to -0.7 with a merge.
 
-
-def tune(values):
-    for i in range(8):
-        TUNE[i] = values[i]
+WATCHED_ROW_COUNT = WATCHED_ROWS
 
 
 cdef struct Curvature:
@@ -70,7 +75,8 @@ cdef void estimate(Curvature* curvature, const Sampler* sampler, float rate) noe
     cdef float minus_ones[DIRECTIONS]
     curvature.mean = 0
     for i in range(count):
-        length = kernel.dot(curvature.partners + i * size, curvature.partners + i * size, size)
+        direction = curvature.partners + i * size
+        length = kernel.dot(direction, direction, size)
         curvature.mean += rate * sampler.slopes[i] * length / (count * size)
     for j in range(DIRECTIONS):
         direction, minus_ones[j] = curvature.directions + j * size, -1
@@ -108,13 +114,14 @@ cdef inline float add_damped(
     Return its weight along the flat directions.
     """
     cdef float weights[DIRECTIONS]
-    cdef float h, flat = damping.pairs * damping.share * curvature.mean * TUNE[1]
+    cdef float h, flat = damping.pairs * damping.share * curvature.mean * FLAT_CURVATURE
     cdef float weight = (1 + flat * own) / (1 + flat * everyone)
     cdef int64_t i, size = curvature.size
     for i in range(DIRECTIONS):
-        h = flat + damping.pairs * curvature.values[i] * TUNE[0]
+        h = flat + damping.pairs * curvature.values[i]
         weights[i] = (1 + h * own) / (1 + h * everyone) - weight
     kernel.add_scaled(total, change, weight, size)
+    # Most rows are used too little for the directions to differ.
     if weights[0] < -0.05 * weight:
         kernel.project(total, change, curvature.directions, weights, DIRECTIONS, size)
     return weight
@@ -123,9 +130,10 @@ cdef inline float add_damped(
 cdef inline float most_progress(
     float uses, const Damping* damping, const Curvature* curvature
 ) noexcept nogil:
-    """The share of its error that a copy would correct if its pairs had few partners."""
-    cdef float h = TUNE[4] * damping.pairs * damping.share * curvature.mean * curvature.size
-    return h * (uses + 1) / (1 + h * (uses + 1)) + 1e-9
+    """Return the share of its error that a copy would correct along one frequent partner."""
+    cdef float h = damping.pairs * damping.share * curvature.mean * curvature.size
+    cdef float steps = PARTNER_SHARE * h * (uses + 1) + 1e-9
+    return steps / (1 + steps)
 
 
 cdef inline void watch(
@@ -151,11 +159,11 @@ cdef float cosine(Damping* damping) noexcept nogil:
     return result
 
 
-cpdef double next_haste(double haste, float cosine) noexcept nogil:
-    """Return by what factor to merge more often than planned, after a merge with this cosine."""
-    return min(2 * haste, 16) if cosine < OSCILLATING + TUNE[2] else max(1, 0.9 * haste)
+cpdef double next_shortening(double shortening, float cosine) noexcept nogil:
+    """Return the factor by which intervals are shortened, after a merge with this cosine."""
+    return min(2 * shortening, 16) if cosine < OSCILLATING else max(1, 0.9 * shortening)
 
 
-cpdef int64_t merge_interval(double longest, double progress, double haste) noexcept nogil:
+cpdef int64_t merge_interval(double longest, double progress, double shortening) noexcept nogil:
     """Return the words until the next merge. Early ones come soon, while the rows change fast."""
-    return <int64_t>max(TUNE[3], longest * sqrt(min(progress, 1)) / haste)
+    return <int64_t>max(<double>SHORTEST_INTERVAL, longest * sqrt(min(progress, 1)) / shortening)

@@ -75,9 +75,7 @@ cdef struct Trainer:
     double longest_interval  # 0 unless the worker merges by itself
     double progress  # through the run, from 0 to 1
     double progress_per_word
-    double haste
-    int64_t merges
-    double lowest
+    double shortening
 
 
 cdef int64_t subsample(

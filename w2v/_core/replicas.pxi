@@ -83,14 +83,14 @@ cdef class Replicas:
             memset(damping.moves, 0, WATCHED_ROWS * self.base.shape[1] * sizeof(float))
         return cosine(damping)
 
-    def merge(self, const int64_t[::1] rows not None, Worker judge not None, exchange=None):
+    def merge(self, const int64_t[::1] rows not None, Worker worker not None, exchange=None):
         """Add the replicas' damped changes to each row, and set the replicas to the result.
 
-        The curvature is that which `judge` last estimated. `exchange` is given the changes, and
-        adds those of other ranks to them.
+        The curvature is that which `worker` last estimated. `exchange` is given an array with a
+        line for each row, and adds the other ranks' to it.
         """
-        cdef int64_t i, size = self.base.shape[1]
-        cdef Sampler* sampler = &judge.trainer.learner.sampler
+        cdef int64_t i, j, size = self.base.shape[1]
+        cdef Sampler* sampler = &worker.trainer.learner.sampler
         cdef const Curvature* curvature = (
             &sampler.of_outputs if self.replicas[0].is_output else &sampler.of_inputs
         )
@@ -98,18 +98,27 @@ cdef class Replicas:
             if <uint64_t>rows[i] >= <uint64_t>self.base.shape[0] or curvature.size != size:
                 raise ValueError("The rows to merge do not fit the matrix.")
         cdef bint at_once = exchange is None
-        cdef float[:, ::1] changes = np.empty((2 if at_once else rows.shape[0] + 1, size + 1), "f4")
+        cdef float[:, ::1] lines = np.empty((2 if at_once else rows.shape[0] + 1, size + 1), "f4")
+        cdef float* spare = &lines[0, 0]
+        cdef float* change
+        cdef float square
         with nogil:
             for i in range(rows.shape[0]):
+                change = &lines[1 if at_once else 1 + i, 0]
                 self.fetch(rows[min(i + 4, rows.shape[0] - 1)])
-                self.sum_changes(rows[i], curvature, &changes[1 + i * (not at_once), 0], &changes[0, 0])
+                self.sum_changes(rows[i], curvature, change, spare)
                 if at_once:
-                    self.spread(rows[i], &changes[1, 0], &changes[0, 0])
-        if not at_once:
-            exchange(np.asarray(changes[1:]))
-            with nogil:
-                for i in range(rows.shape[0]):
-                    self.spread(rows[i], &changes[1 + i, 0], &changes[0, 0])
+                    self.spread(rows[i], change, kernel.dot(change, change, size), spare)
+        if at_once:
+            return
+        exchange(np.asarray(lines[1:]))
+        with nogil:
+            # Plain loops round alike on every processor, so ranks with other kernels stay equal.
+            for i in range(rows.shape[0]):
+                change, square = &lines[1 + i, 0], 0
+                for j in range(size):
+                    square += change[j] * change[j]
+                self.spread(rows[i], change, square, spare)
 
     cdef void fetch(self, int64_t row) noexcept nogil:
         cdef int64_t i
@@ -118,35 +127,33 @@ cdef class Replicas:
             fetch_floats(shared_row(self.replicas[i], row), self.base.shape[1], False)
 
     cdef void sum_changes(
-        self, int64_t row, const Curvature* curvature, float* total, float* spare
+        self, int64_t row, const Curvature* curvature, float* total, float* change
     ) noexcept nogil:
+        """Write the damped sum to `total`, and after it the most that its square may be.
+
+        The sum passes that bound only if the replicas all went the same way, and farther between
+        them than `most_progress` allows.
+        """
         cdef int64_t i, size = self.base.shape[1]
-        cdef float weight
         cdef const Damping* damping = &self.replicas[0].damping
+        cdef float weight, uses
         memset(total, 0, (size + 1) * sizeof(float))
         for i in range(self.pending.shape[0]):
-            kernel.subtract(spare, shared_row(self.replicas[i], row), &self.base[row, 0], size)
-            weight = add_damped(total, spare, self.pending[i, row], self.totals[row], damping, curvature)
-            weight /= most_progress(self.pending[i, row], damping, curvature)
-            total[size] += weight * kernel.dot(spare, spare, size)
-            self.pending[i, row] = 0
+            uses, self.pending[i, row] = self.pending[i, row], 0
+            kernel.subtract(change, shared_row(self.replicas[i], row), &self.base[row, 0], size)
+            weight = add_damped(total, change, uses, self.totals[row], damping, curvature)
+            weight /= most_progress(uses, damping, curvature)
+            total[size] += weight * kernel.dot(change, change, size)
 
-    cdef void spread(self, int64_t row, float* change, float* spare) noexcept nogil:
-        # A plain sum rounds alike on every processor, so ranks stay equal whatever their kernels.
+    cdef void spread(self, int64_t row, float* change, float square, float* spare) noexcept nogil:
         cdef int64_t i, size = self.base.shape[1]
         cdef float* target = &self.base[row, 0]
         cdef Damping* damping = &self.replicas[0].damping
-        cdef float scale, square = 0
-        for i in range(size):
-            square += change[i] * change[i]
-        if square > change[size]:
-            scale = change[size] / square
-            for i in range(size):
-                change[i] *= scale
+        cdef float scale = change[size] / square if square > change[size] else 1
         if <uint64_t>(row - damping.first_watched) < WATCHED_ROWS:
             memset(spare, 0, size * sizeof(float))
             watch(damping, row, change, spare, change, size)
         for i in range(size):
-            target[i] += change[i]
+            target[i] += scale * change[i]
         for i in range(self.pending.shape[0]):
             memcpy(shared_row(self.replicas[i], row), target, size * sizeof(float))

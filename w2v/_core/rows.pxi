@@ -135,8 +135,9 @@ cdef void return_copy(
 ) noexcept nogil:
     """Add a copy's change, which took it about `way` to its optimum, to each row behind it.
 
-    Words in one window share subwords, so they correct the same error and would overshoot. As far
-    as others have already moved a composed row in this direction, its change is cut down.
+    Other workers' copies, and words with the same subwords, correct the same error and would
+    overshoot. As far as they have already moved the row in this direction, the change is cut down.
+    With `shared`, the subwords' local copies are passed over.
     """
     cdef int64_t i, count = list_parts(matrix, row, shared)
     cdef Copy current = Copy(matrix.spare, matrix.spare, matrix.size)
@@ -200,11 +201,6 @@ cdef class Rows:
         self.scratch = Buffer()
         matrix.parts = <float**>self.scratch.reserve(parts * 8 + 2 * matrix.size * sizeof(float))
         matrix.spare = <float*>(matrix.parts + parts)
-
-    @property
-    def is_counted(self):
-        """Whether the uses of any row are counted."""
-        return self.matrix.counted > 0
 
     cdef int64_t attach(
         self, const int64_t[::1] offsets, const int32_t[::1] rows, const float[::1] shares,

@@ -1,6 +1,6 @@
-"""Which rows workers copy, and how often they merge them. `_core/merging.pxi` has the rule."""
+"""Which rows workers copy, and how often they merge them. `_core/merging.pxi` explains the rule."""
 
-import json
+import math
 import os
 from collections.abc import Collection, Mapping
 from functools import cached_property
@@ -12,20 +12,30 @@ from w2v import _inner
 from w2v.training.config import Schedule
 from w2v.training.network import DOCUMENTS, NODES, SUBWORDS, TARGETS, WORDS, Network, RowPlan
 
-P = dict(top=1, flat=0.5, osc=-0.25, least=16, way=0.1, merges=6e4, uses=16, gate=8, full=10, mix=1, most=2, merged=1, rare=20, lanes=0)
-P |= json.loads(os.environ.get("TUNE", "{}"))
-FULL_MERGES = P["full"]
+# Lag slows the first steps of learning, and a short run never makes that up. So a run has this many
+# merges over the square root of a frequent word's uses: 360 for four million words, five times.
+_MERGES_SCALE = 6e4
+_FEWEST_MERGES, _MOST_MERGES = 100, 2000
+_LONGEST_INTERVAL = 1 << 19  # At so many words a merge costs nothing, so waiting gains nothing.
+FULL_MERGES = 10
+"""How many times in a run replicas merge every row, besides at the end of each epoch."""
+
+_USES_PER_MERGE = 16  # A local row repays its merge after about so many uses by one worker.
+_OUTPUT_USES = 4  # Negatives and subwords come in bulk, so it takes this many times more of them.
+_FEWEST_RARE_MERGES = 20  # A row that would be merged less often in a run stays shared.
+# A word with subwords costs more to compose than to merge, and a mixture minds its lag less.
+_COMPOSED_USES, _MIXED_USES = 0.375, 0.15
 
 LOCAL_BYTES = 32 << 20
 """The most that one worker spends on local rows."""
-_LONGEST_INTERVAL = 1 << 19
 
 
 class MergePlan:
     """The plan for `workers` that train `epoch_words` raw tokens between them in each epoch."""
 
-    def __init__(self, network: Network, schedule: Schedule, workers: int, epoch_words: int):
-        _inner.tune([P[k] for k in ("top", "flat", "osc", "least", "way")] + [0] * 3)
+    def __init__(
+        self, network: Network, schedule: Schedule, workers: int, epoch_words: int
+    ) -> None:
         self._network, self._alpha, self._workers = network, schedule.alpha, workers
         self._kept = max(float(network.vocab.word_rates.sum()), 1e-12)
         run_words = max(1.0, self._kept * epoch_words * schedule.epochs)
@@ -35,51 +45,52 @@ class MergePlan:
         # The words that are at least as frequent as this make up a quarter of the text.
         rates = np.sort(network.vocab.word_rates / self._kept)
         frequent = float(rates[min(rates.cumsum().searchsorted(0.75), len(rates) - 1)])
-        merges = np.clip(P["merges"] / max(1, frequent * run_words) ** 0.5, 100, 2000)
+        merges = _MERGES_SCALE / math.sqrt(max(1, frequent * run_words))
+        merges = min(max(merges, _FEWEST_MERGES), _MOST_MERGES)
         self.longest_interval = min(2 * self._own_words / merges, _LONGEST_INTERVAL)
-        """The words that a worker trains between two merges at the end of the run."""
+        """The words that a worker trains between two merges, at the end of the run."""
         self._frequent_uses = frequent * self.longest_interval / 2
 
     def for_rows(self, workers: int, replicated: Collection[str] = ()) -> dict[str, RowPlan]:
         """Plan for so many `workers` on one set of weights, of which some matrices are replicas."""
         network, architecture = self._network, self._network.architecture
         local, plans = self._local_rows if workers > 1 else {}, {}
+        uses = min(self._frequent_uses, _USES_PER_MERGE * (1 if replicated else 2))
         for name in dict.fromkeys([*local, *replicated]):
             rows, is_output = len(network.weights[name]), name in (NODES, TARGETS)
             pairs = architecture.inputs if is_output else network.outputs
             pairs *= max(1, architecture.neighbours) if name in (WORDS, SUBWORDS) else 1
             share = 1.0
             if architecture.mixes and not is_output:
-                share = (architecture.neighbours + architecture.tag_slots) ** -P["mix"]
-            if network.bags and (name == SUBWORDS or (name == WORDS and name not in local)):
+                share /= max(1, architecture.neighbours + architecture.tag_slots)
+            if network.bags and name in (WORDS, SUBWORDS) and not (name == WORDS and name in local):
                 share /= 1 + self._rates[SUBWORDS].sum()
-            uses = min(self._frequent_uses, P["uses"] * (P["merged"] if replicated else P["most"]))
+            busiest = _busiest(self._rates.get(name, np.zeros(1)), _inner.WATCHED_ROW_COUNT)
             plans[name] = RowPlan(
                 local=local.get(name, range(0)),
                 counted=range(rows) if name in replicated else local[name],
                 uses=np.zeros((rows + 1, 2), np.uint32),
-                least_uses=self._workers * uses * self._cost(name, local),
+                least_uses=self._workers * uses * self._relative_uses(name, name in local),
                 is_output=is_output,
                 pairs=pairs,
                 share=share,
                 uncounted=self._uncounted(name),
-                first_watched=_busiest(self._rates[name], 16).start if name in self._rates else 0,
+                first_watched=busiest.start,
             )
         return plans
 
-    def worker(self, views: Mapping[str, _inner.Rows], exact_loss: bool, counts=True) -> _inner.Worker:
+    def worker(self, views: Mapping[str, _inner.Rows], exact_loss: bool) -> _inner.Worker:
         """Make a worker that counts what the plans of its `views` ask for."""
         network = self._network
         worker = network.worker(self._alpha, views, exact_loss=exact_loss)
-        if any(view.is_counted for view in views.values()):
-            worker.count_uses(network.architecture.inputs * network.outputs)
+        worker.count_uses(network.architecture.inputs * network.outputs)
         return worker
 
-    def _cost(self, name: str, local: Collection[str]) -> float:
-        """How many uses of a row save as much as one use of a word's row does."""
-        if name == WORDS and name in local and self._network.bags is not None:
-            return 0.15 if self._network.architecture.mixes else 0.375
-        return 4 if name in (TARGETS, SUBWORDS) else 1
+    def _relative_uses(self, name: str, is_local: bool = True) -> float:
+        """Return how many uses of a matrix's row save as much as one use of a word's row does."""
+        if name == WORDS and is_local and self._network.bags is not None:
+            return _MIXED_USES if self._network.architecture.mixes else _COMPOSED_USES
+        return _OUTPUT_USES if name in (TARGETS, SUBWORDS) else 1
 
     def _uncounted(self, name: str) -> NDArray[np.float32] | None:
         """Return each row's uses as a negative or as padding, for each trained word."""
@@ -113,16 +124,18 @@ class MergePlan:
 
     @cached_property
     def _local_rows(self) -> dict[str, range]:
-        """Choose the rows that a worker uses often enough between two merges to repay a copy."""
-        network, least = self._network, P["uses"] / self.longest_interval
-        rates = {name: each / self._cost(name, [WORDS]) for name, each in self._rates.items()}
-        # Rare rows may wait longer, since they learn from frequent ones that do not.
-        if self._frequent_uses >= P["gate"]:
-            least = min(least, P["uses"] * P["rare"] / self._own_words)
-        if network.bags is not None:
-            # A local word reaches its subwords only when it is merged, and so may not wait long.
-            rates[WORDS] = rates[WORDS] / 3 if self._frequent_uses >= P["gate"] else rates[WORDS]
-            rates[SUBWORDS] = rates[SUBWORDS] * self._rates[WORDS][rates[WORDS] < least].sum()
+        """Choose the rows that a worker uses often enough to repay a copy."""
+        network, least = self._network, _USES_PER_MERGE / self.longest_interval
+        rates = {name: each / self._relative_uses(name) for name, each in self._rates.items()}
+        # Rare rows may wait for several intervals, but only if they learn from frequent ones that
+        # do not. A rare word with subwords waits less, since other words train those meanwhile.
+        if 2 * self._frequent_uses >= _USES_PER_MERGE:
+            least = min(least, _USES_PER_MERGE * _FEWEST_RARE_MERGES / self._own_words)
+            if network.bags is not None:
+                rates[WORDS] /= 3
+        if network.bags is not None:  # A local word reaches its subwords only when it is merged.
+            rates[SUBWORDS] *= self._rates[WORDS][rates[WORDS] < least].sum()
+        # A local row has a copy, its base and its counts.
         row_bytes = {name: 8 * (network.weights[name].shape[1] + 24) for name in rates}
         while True:
             counts = {name: int((each >= least).sum()) for name, each in rates.items()}

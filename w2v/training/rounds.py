@@ -23,6 +23,7 @@ from w2v.training.network import DOCUMENTS, Network
 from w2v.training.team import MeteredWorker, Team, Watch
 
 _MESSAGE_FLOATS = 1 << 18  # exchanged at a time, so that packing and sending stay in cache
+_THREADED_OPERATIONS = 4e6  # A round with less work is done before another thread could wake.
 
 
 class Rounds(Team):
@@ -34,7 +35,6 @@ class Rounds(Team):
         replicas = workers if config.deterministic else 1
         all_workers, words = sum(cluster.everyone(workers)), sum(cluster.everyone(corpus.words))
         self._network, self._cluster = network, cluster
-        self._threads = min(workers, cpu_ceiling())
         # An extra merge would change the result, so a run that may be resumed waits for a full one.
         self._pauses_anywhere = not config.deterministic or config.checkpoint is None
         names = network.trained
@@ -44,16 +44,18 @@ class Rounds(Team):
         self._copies = _empty_copies(network, names, replicas)
         self._plan = plan = MergePlan(network, schedule, all_workers, words)
         rows = [plan.for_rows(workers // replicas, names) for _ in range(replicas)]
-        self._uses = [each.uses for name, each in rows[0].items() if name not in names]
-        views = [network.views(rows[n % replicas], self._copies[n % replicas]) for n in range(workers)]
-        self._workers = [plan.worker(view, config.compute_loss, counts=True) for view in views]
+        self._other_uses = [each.uses for name, each in rows[0].items() if name not in names]
+        own = [*zip(rows, self._copies, strict=True)] * (workers // replicas)
+        views = [network.views(plans, copies) for plans, copies in own]
+        self._workers = [plan.worker(view, config.compute_loss) for view in views]
         self.members = [MeteredWorker(worker, schedule.alpha) for worker in self._workers]
         self._replicas = {
             name: _inner.Replicas(network.weights[name], [view[name] for view in views[:replicas]])
             for name in names
         }
         self.longest_round = _inner.merge_interval(plan.longest_interval, 1, 1)
-        self.log = []
+        is_short = self.longest_round * workers * network.operations_per_word < _THREADED_OPERATIONS
+        self._threads = 1 if is_short else min(workers, cpu_ceiling())
 
     def run(self, feed: Feed[Task], watch: Watch) -> None:
         """Train until the feed ends or `watch` asks for a pause, and leave the weights whole."""
@@ -61,9 +63,10 @@ class Rounds(Team):
 
     def _lead(self, feed: Feed[Task], watch: Watch, together: Together) -> None:
         together(self._fill_copies)
-        cluster, last = self._cluster, False
-        self._haste, self._words_to_merge, unmerged = 1.0, 0, 0
+        cluster, last, unmerged = self._cluster, False, 0
         while not last:
+            if not unmerged:  # A full merge leaves no state, so a checkpoint needs none.
+                self._shortening, self._round_words, self._trained = 1.0, 0, 0
             tasks: list[Task] = []
             while len(tasks) < len(self._workers) and feed.open:
                 if task := feed.take(0):
@@ -72,13 +75,12 @@ class Rounds(Team):
             if tasks:
                 self.progress = tasks[0].progress
             unmerged += self._train_jobs(together)
-            more, pause = cluster.any(not feed.exhausted, watch())
-            whole = unmerged * self._plan.progress_per_word * FULL_MERGES >= 1
-            whole = cluster.broadcast(whole)
-            last = not more or (pause and (whole or self._pauses_anywhere))
-            if whole or last:
+            is_due = unmerged * self._plan.progress_per_word * FULL_MERGES >= 1
+            more, pause, is_due = cluster.any(not feed.exhausted, watch(), is_due)
+            last = not more or (pause and (is_due or self._pauses_anywhere))
+            if is_due or last:
                 self._merge(together, every_row=True)
-                self._haste, self._words_to_merge, unmerged = 1.0, 0, 0
+                unmerged = 0
 
     def _fill_copies(self, thread: int) -> None:
         for replica in self._copies[thread :: self._threads]:
@@ -94,42 +96,42 @@ class Rounds(Team):
         """Finish the workers' jobs, and return how many words the longest had."""
         left = total = max(self._cluster.everyone(max(each.words_left for each in self._workers)))
         while left:
-            if self._words_to_merge <= 0:
-                if self._words_to_merge < 0:
-                    self._merge(together, every_row=False)
-                self._begin_round()
-            words = min(left, self._words_to_merge)
+            if self._trained == self._round_words:
+                self._next_round(together)
+            words = min(left, self._round_words - self._trained)
             together(partial(self._train, words))
             for member in self.members:
                 member.check()
             self.progress += words * self._plan.progress_per_word
-            left, self._words_to_merge = left - words, self._words_to_merge - words or -1
+            left, self._trained = left - words, self._trained + words
         return total
 
-    def _begin_round(self) -> None:
+    def _next_round(self, together: Together) -> None:
+        if self._trained:
+            self._merge(together, every_row=False)
         # One rank decides for all: two processors might round differently, and never agree.
-        words = _inner.merge_interval(self._plan.longest_interval, self.progress, self._haste)
-        self._words_to_merge = self._cluster.broadcast(words)
+        words = _inner.merge_interval(self._plan.longest_interval, self.progress, self._shortening)
+        self._round_words, self._trained = self._cluster.broadcast(words), 0
         for worker in self._workers:
-            worker.begin_round(self._words_to_merge)
+            worker.begin_round(self._round_words)
 
     def _train(self, words: int, thread: int) -> None:
         _inner.advance(self._workers[thread :: self._threads], words)
 
     def _merge(self, together: Together, every_row: bool) -> None:
-        judge, threads = max(self._workers, key=lambda worker: worker.sampled), self._threads
-        if len(self._copies) < len(self._workers):
+        sampled, threads = max(self._workers, key=lambda worker: worker.sampled), self._threads
+        if len(self._copies) < len(self._workers):  # They have local rows.
             together(lambda thread: [each.merge() for each in self._workers[thread::threads]])
         else:
-            judge.merge()
-        for uses in self._uses:
+            sampled.merge()
+        for uses in self._other_uses:
             uses.fill(0)
 
         def merge(thread: int) -> None:
             for replicas in self._replicas.values():
                 replicas.count(thread, threads)
                 if self._cluster.size == 1:
-                    replicas.merge(replicas.due(thread, threads, every_row), judge)
+                    replicas.merge(replicas.due(thread, threads, every_row), sampled)
 
         together(merge)
         for name, replicas in self._replicas.items() if self._cluster.size > 1 else ():
@@ -137,10 +139,9 @@ class Rounds(Team):
             rows = replicas.due(0, 1, every_row)
             step = max(1, _MESSAGE_FLOATS // self._network.weights[name].shape[1])
             for start in range(0, len(rows), step):
-                replicas.merge(rows[start : start + step], judge, self._cluster.add_up)
+                replicas.merge(rows[start : start + step], sampled, self._cluster.add_up)
         cosine = min(each.end_round(forget=every_row) for each in self._replicas.values())
-        self._haste = _inner.next_haste(self._haste, cosine)
-        self.log.append(cosine)
+        self._shortening = _inner.next_shortening(self._shortening, cosine)
 
 
 def _empty_copies(network: Network, names: list[str], count: int) -> list[dict[str, np.ndarray]]:

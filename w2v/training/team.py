@@ -146,8 +146,8 @@ class Hogwild(Team):
 
         for rows in self._rows.values():
             rows.uses[rows.counted.start : rows.counted.stop] = rows.uses[-1] = 0
-        for member in self.members if self._rows else ():
-            plan, progress = self._plan, self.progress
+        plan, progress = self._plan, self.progress
+        for member in self.members:
             member.worker.merge_by_itself(plan.longest_interval, progress, plan.progress_per_word)
         run_threads(self._threads, work, cancel)
 

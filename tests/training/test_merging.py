@@ -1,0 +1,164 @@
+"""The rule that merges copies of rows, against NumPy, and the plans that use it."""
+
+import numpy as np
+import pytest
+
+from w2v import Doc2Vec, Word2Vec, _inner
+from w2v.corpus.job import Job
+from w2v.models.doc2vec import TaggedDocument
+from w2v.training import merging, team
+from w2v.training.config import Schedule
+from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, RowPlan
+
+SCHEDULE = Schedule(0.025, 0.0001, 5)
+TEXTS = (np.random.default_rng(0).zipf(1.3, (3000, 20)) % 500).astype(str).tolist()
+
+
+@pytest.fixture(params=_inner.kernel_names())
+def kernel(request):
+    usual = _inner.kernel_name()
+    _inner.use_kernel(request.param)
+    yield
+    _inner.use_kernel(usual)
+
+
+def worker_that_has_sampled(partner, rate):
+    """Every output row is `partner` and every score is 0, so the curvature is known."""
+    size, local = len(partner), range(0)
+    plan = RowPlan(local, range(2), np.zeros((3, 2), np.uint32), 0, False, 1, 1, None, 0)
+    words = _inner.Rows(np.zeros((2, size), np.float32), np.zeros(1, np.float32), plan)
+    targets = _inner.Rows(np.tile(partner, (2, 1)), frozen=True)
+    tables = _inner.Tables(np.full(2, 2**32 - 1, np.uint32), np.ones(2))
+    shape = {"combine": _inner.Combine.EACH, "window": 1, "shrink_windows": False, "negative": 1}
+    shape |= dict.fromkeys(["group", "lanes", "reuse", "spacing"], 1)
+    shape |= dict.fromkeys(["way", "exact_loss", "tag_slots", "padding"], 0)
+    worker = _inner.Worker(tables, words, None, None, targets, **shape)
+    worker.count_uses(2)
+    worker.begin_round(200)
+    worker.load(
+        Job(np.arange(200, dtype=np.int32) % 2, np.array([0, 200]), 0, 200, 0), 1, rate, rate, 200
+    )
+    worker.merge()
+    return worker
+
+
+@pytest.mark.parametrize("size", [5, 16, 100])
+@pytest.mark.parametrize("exchange", [None, lambda lines: None])
+def test_replicas_are_averaged_along_a_steep_direction_and_summed_across_it(kernel, size, exchange):
+    random, rate, pairs = np.random.default_rng(size), 0.05, 3
+    partner = random.normal(0, 1, size).astype(np.float32)
+    uses = np.array([[0, 0, 0], [5, 40, 0], [900, 900, 900], [3000, 0, 0], [900, 900, 900]])
+    changes = random.normal(0, 1, (3, 5, size))
+    changes[:, 4] = changes[
+        0, 4
+    ]  # All went the same way, as they would towards a frequent partner.
+    base, views = random.normal(0, 1, (5, size)).astype(np.float32), []
+    copies, expected = (base + changes).astype(np.float32), base.astype(np.float64)
+    for copy, own in zip(copies, uses.T, strict=True):
+        counts = np.c_[np.append(own, 0), np.zeros(6)].astype(np.uint32)
+        plan = RowPlan(range(0), range(5), counts, 0, False, pairs, 1, None, 0)
+        views.append(_inner.Rows(copy, None, plan))
+    replicas = _inner.Replicas(base, views)
+    replicas.count(0, 1)
+    replicas.merge(replicas.due(0, 1, True), worker_that_has_sampled(partner, rate), exchange)
+
+    hessian = pairs * rate / 4 * np.outer(partner, partner)
+    flat, one = np.trace(hessian) / size / 2, np.eye(size)
+    for row, own in enumerate(uses):
+        h, u = hessian + flat * one, own.sum()
+        total = sum(
+            np.linalg.solve(one + h * u, (one + h * n) @ d)
+            for n, d in zip(own, changes[:, row], strict=True)
+        )
+        steps = np.trace(hessian) / 10 * (own + 1)
+        weights = (1 + flat * own) / (1 + flat * u) * (1 + steps) / steps
+        most = weights @ (changes[:, row] ** 2).sum(axis=1)
+        expected[row] += total * min(1, most / (total @ total))
+    np.testing.assert_allclose(base, expected, atol=0.01)
+    assert (copies == base).all()
+
+
+def test_every_use_is_counted():
+    model = Doc2Vec(min_count=1, sample=0, vector_size=4, hs=1)
+    model.build_vocab([TaggedDocument(list(range(10)), [tag]) for tag in range(3)])
+    network = model._network()
+    plan = merging.MergePlan(network, SCHEDULE, 2, 100)
+    rows = plan.for_rows(1, network.trained)
+    ids = np.random.default_rng(0).integers(10, size=100, dtype=np.int32)
+    offsets, tags = np.cumsum([0, 15, 0, 20, 10, 30, 25]), np.array([2, 1, 0, -1, 2, 1])
+    job = Job(ids, offsets, 10, 90, 0, 0, tags, np.arange(7))
+    plan.worker(network.views(rows), False).load(job, 1, 0.025, 0.025, 50)
+    counted = {name: each.uses[:, 0].tolist() for name, each in rows.items()}
+    assert counted[WORDS] == counted[TARGETS] == [*np.bincount(ids[10:60], minlength=10), 50]
+    assert counted[DOCUMENTS] == [20, 0, 20, 50]
+    passed = np.concatenate(
+        [model.wv.get_vecattr(model.wv.index_to_key[i], "point") for i in ids[10:60]]
+    )
+    assert counted[NODES] == [*np.bincount(passed, minlength=10), 50]
+
+
+@pytest.fixture(scope="module")
+def network():
+    model = Word2Vec(sg=1, hs=1, min_count=1)
+    model.build_vocab_from_freq({rank: 10**8 // rank for rank in range(1, 60_000)})
+    return model._network()
+
+
+@pytest.mark.parametrize("workers", [2, 8, 128])
+def test_the_busiest_rows_are_local_within_the_memory(network, workers):
+    rows = merging.MergePlan(network, SCHEDULE, workers, 10**9).for_rows(workers)
+    assert 10_000 < sum(len(each.local) for each in rows.values()) < merging.LOCAL_BYTES / 896
+    assert 0 in rows[WORDS].local and len(network.vocab.keep) - 2 in rows[NODES].local
+
+
+def test_one_worker_keeps_no_copies(network):
+    assert merging.MergePlan(network, SCHEDULE, 1, 10**9).for_rows(1) == {}
+
+
+def test_two_workers_can_follow_the_plan_of_many(network, monkeypatch):
+    def planned(workers):
+        plan = merging.MergePlan(network, SCHEDULE, workers, 10**8)
+        return plan.longest_interval, {n: rows.local for n, rows in plan.for_rows(2).items()}
+
+    few, many = planned(2), planned(64)
+    monkeypatch.setenv("W2V_PLAN_WORKERS", "64")
+    assert planned(2) == many != few
+
+
+@pytest.fixture
+def all_local(monkeypatch):
+    """Have 32 interleaved workers copy every row, and return a function that trains so."""
+    monkeypatch.setenv("W2V_INTERLEAVE", "1")
+    monkeypatch.setattr(team, "cpu_ceiling", lambda: 1)
+    monkeypatch.setattr(merging, "_USES_PER_MERGE", 0.01)
+    monkeypatch.setattr(merging, "_MERGES_SCALE", 0)
+    settings = {"sg": 1, "sample": 0, "batch_words": 100, "vector_size": 16, "compute_loss": True}
+    return lambda workers: Word2Vec(TEXTS * 3, workers=workers, **settings)
+
+
+def test_many_copies_of_every_row_learn_as_one_worker_does(all_local):
+    assert all_local(32).loss_history[-1] == pytest.approx(all_local(1).loss_history[-1], rel=0.02)
+
+
+@pytest.mark.parametrize(("pairs", "oscillates"), [(1, False), (0.02, True)])
+def test_rows_that_oscillate_are_merged_more_often(all_local, monkeypatch, pairs, oscillates):
+    """With too few pairs in its plan, the rule damps too little."""
+    for_rows, merge, highest = merging.MergePlan.for_rows, team.MeteredWorker.check, [1]
+
+    def underestimated(plan, workers):
+        return {n: r._replace(pairs=r.pairs * pairs) for n, r in for_rows(plan, workers).items()}
+
+    def check(member):
+        highest.append(member.worker.shortening)
+        merge(member)
+
+    monkeypatch.setattr(merging.MergePlan, "for_rows", underestimated)
+    monkeypatch.setattr(team.MeteredWorker, "check", check)
+    assert np.abs(all_local(32).wv.vectors).max() < 10
+    print(np.mean(highest), max(highest))
+    assert (np.mean(highest) > 1.5) == oscillates
+
+
+def test_a_corpus_of_one_job_gives_one_result_with_any_worker_count():
+    results = {Word2Vec(TEXTS[:400], workers=count).wv.vectors.tobytes() for count in (1, 2, 8)}
+    assert len(results) == 1

@@ -223,7 +223,9 @@ def _frame_columns(source: Any, choose: Choose, errors: str) -> Generator[list[A
     elif hasattr(source, "__arrow_c_stream__") and (
         hasattr(source, "columns") or not hasattr(source, "__len__")
     ):
-        reader = pa.RecordBatchReader.from_stream(source)
+        # pyarrow 18 crashes when it exports its own string views.
+        is_own = isinstance(source, pa.Table)
+        reader = source.to_reader() if is_own else pa.RecordBatchReader.from_stream(source)
         positions = choose(reader.schema.names)
         yield from (batch.select(positions).columns for batch in reader)
     elif is_frame(source) and not isinstance(source, dict):

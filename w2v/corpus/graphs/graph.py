@@ -107,7 +107,7 @@ def _weighing_something(names: list[Any], ends: NDArray, weights: NDArray) -> tu
         )
         ends, weights = ends[weights > 0], weights[weights > 0]
     if weights.max(initial=0) > 1e290:
-        weights = np.maximum(weights / 2**64, np.finfo(float).tiny)
+        weights = np.maximum(weights / 2.0**64, np.finfo(float).tiny)
     return ends, weights
 
 

@@ -122,11 +122,11 @@ def test_pruning_a_one_shot_corpus_keeps_tokens_that_have_only_identity():
 
 def test_streaming_reads_little_ahead_and_passes_errors_on():
     def failing():
-        yield from [["a"] * 10] * 5
+        yield from [["a"] * 10] * 300
         raise KeyError("the user's own")
 
     jobs = stream_jobs(open_source(failing(), None, tagged=False), {}, None, size=10, margin=2)
-    assert [next(jobs).position for _ in range(4)] == [0, 8, 18, 28]
+    assert [next(jobs).position for _ in range(299)] == [0, *range(8, 2988, 10)]
     with pytest.raises(KeyError, match="own"):
         next(jobs)
 

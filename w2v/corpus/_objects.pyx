@@ -133,6 +133,7 @@ cdef class WordIds:
     cdef int bits
     cdef bint numbering
     cdef Buffer counts
+    cdef uint64_t digest
 
     def __cinit__(self, vocabulary, numbering):
         self.numbering = numbering
@@ -152,6 +153,7 @@ cdef class WordIds:
             count = min(len(tokens) - first, <Py_ssize_t>IN_FLIGHT)
             for i in range(count):
                 hashes[i] = scramble(<uint64_t>hash(tokens[first + i]))
+                self.digest = scramble(self.digest) + hashes[i]
                 slot = self.slots + (hashes[i] >> (64 - self.bits))
                 prefetch(slot)
                 prefetch(&slot[1].id)
@@ -264,6 +266,11 @@ cdef class TextEncoder:
         tags, tag_offsets = drain(&self.tags, INT64), drain(&self.tag_offsets, INT64)
         return (ids, starts, tags, tag_offsets) if self.tagged else (ids, starts, None, None)
 
+    def take_digest(self):
+        """Return a hash of the texts and tags read since the last call, within this process."""
+        digest, self.word_ids.digest = self.word_ids.digest, 0
+        return digest
+
     def vocabulary(self):
         """Return the words counted, in first-seen order, and their counts."""
         cdef Buffer counts = self.word_ids.counts
@@ -290,6 +297,7 @@ cdef class TextEncoder:
                 "Each text must be a flat list of strings or other hashable values."
             ) from error
         cdef Py_ssize_t end = len(tokens)
+        self.word_ids.digest = scramble(self.word_ids.digest + end + 1)
         while end and isinstance(tokens[end - 1], str) and tokens[end - 1] in PADDING:
             end -= 1
             self.trailing[tokens[end]] += 1
@@ -301,9 +309,11 @@ cdef class TextEncoder:
         for tag in tags:
             if (type(tag) is int or isinstance(tag, INTEGERS)) and 0 <= int(tag) < INT64_MAX:
                 push(&self.tags, tag)
+                self.word_ids.digest = scramble(self.word_ids.digest + <uint64_t>tag + 1)
                 continue
             try:
                 push(&self.tags, ~<int64_t>self.tag_ids.setdefault(tag, len(self.tag_ids)))
+                self.word_ids.digest = scramble(self.word_ids.digest + <uint64_t>hash(tag))
             except TypeError as error:
                 raise TypeError(
                     f"Document {self.number} has an unusable tag ({error}). "

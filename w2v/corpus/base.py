@@ -1,6 +1,6 @@
 """A corpus as the vocabulary and training see it, whatever it is read from."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -29,8 +29,8 @@ class ReadOptions:
     tokenize: Tokenizer = False
     threads: int = 1
     memory_budget: float = 2**30
-    cache: bool = False
-    """Read it only once, even if it may vary."""
+    cache: bool | None = None
+    """True reads it only once, even if it may vary. False reads it even if it never has."""
     has_callbacks: bool = False
     count_words: Callable[[list[Any]], int] | None = None
     """Given if training wants batches of the user's own objects, to tell the size of one."""
@@ -71,6 +71,8 @@ class Corpus:
     """If given, `words` is only a guess, and progress is measured against this many texts."""
     known_size: tuple[int, int] | None = None
     """Its texts and tokens, when they were last counted."""
+    digests: Sequence[int] = ()
+    """Those of the last whole pass over Python objects, as `reading.batches` gives them."""
     read_ahead = False
     """Whether listing the pieces runs the user's code, which only the calling thread may do."""
 
@@ -91,6 +93,7 @@ class Corpus:
         """Count the words and tags of all ranks. `keep` says that this object will be trained."""
         own = self._count_own(keep, max_vocab_size, trim_rule, progress)
         self.known_size, cluster = (own.text_count, own.total_words), self.options.cluster
+        self.digests = own.digests
         return own if cluster.size == 1 else own.over_ranks(cluster, self.source.numbered)
 
     def _count_own(

@@ -1,7 +1,7 @@
 """What is kept of a corpus from one call to the next."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
@@ -18,7 +18,7 @@ class CorpusCache:
     def __init__(self) -> None:
         self.holding = False
         self._kept: tuple[Any, Corpus] | None = None
-        self._sized: tuple[weakref.ref, tuple[int, int] | None] | None = None
+        self._sized: tuple[weakref.ref, tuple[int, int] | None, Sequence[int]] | None = None
 
     @contextmanager
     def hold(self) -> Iterator[None]:
@@ -42,7 +42,7 @@ class CorpusCache:
         if keep:
             self._kept = corpus_file if iterable is None else iterable, corpus
         with suppress(TypeError):  # What has no weak references is measured in another way.
-            self._sized = weakref.ref(iterable), corpus.known_size
+            self._sized = weakref.ref(iterable), corpus.known_size, corpus.digests
         return corpus, counts
 
     @contextmanager
@@ -60,7 +60,7 @@ class CorpusCache:
         if not (corpus.repeatable or options.cache):
             corpus = self._restarted(corpus, length.epochs)
         if self._sized and self._sized[0]() is given:
-            corpus.known_size = self._sized[1]
+            corpus.known_size, corpus.digests = self._sized[1:]
         try:
             yield corpus
         finally:
@@ -75,7 +75,7 @@ class CorpusCache:
             return corpus
         corpus.close()
         self._kept, restarted = None, corpus_of(source, corpus.options)
-        restarted.known_size = corpus.known_size
+        restarted.known_size, restarted.digests = corpus.known_size, corpus.digests
         return restarted
 
     def forget(self) -> None:
@@ -102,7 +102,7 @@ class SharedCorpusCache(CorpusCache):
 
 def _outlives_call(corpus: Corpus) -> bool:
     """A file or a list may have changed by the next call, so it is read again."""
-    return not corpus.repeatable or (corpus.options.cache and corpus.source.varies)
+    return not corpus.repeatable or bool(corpus.options.cache and corpus.source.varies)
 
 
 def _is_same(given: Any, kept: Any) -> bool:

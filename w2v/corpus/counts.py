@@ -30,6 +30,8 @@ class Counts:
     order: NDArray[np.int64] | None = None
     """The id in `seen` of each word in `counts`, unless it is its place there."""
     tags: TagSummary | None = None
+    digests: list[int] = field(default_factory=list)
+    """Those of the pass, as `reading.batches` gives them, if it was over Python objects."""
 
     @classmethod
     def of(cls, mapping: Mapping[Any, int], total_words: int = 0, text_count: int = 0) -> "Counts":

@@ -25,6 +25,9 @@ Progress = Callable[[int], object]
 """Told the number of tokens read so far, from any thread but by one at a time."""
 
 
+_OPENING_TOKENS = 1024
+
+
 class Reading(NamedTuple):
     """What a pass found. If it was given a vocabulary, words were not counted one by one."""
 
@@ -32,6 +35,21 @@ class Reading(NamedTuple):
     counts: Counts
     trailing: Mapping[str, int] = {}
     """As in `TextEncoder`."""
+
+
+def batches(encoder: TextEncoder, size: int, digests: list[int]) -> Iterator[Block]:
+    """Read a pass, and append three digests: of a short first block, of a second, and of the rest.
+
+    Those do not depend on the vocabulary or on `size`, so any two passes can be compared.
+    """
+    for _ in range(2):
+        batch = encoder.read(min(_OPENING_TOKENS, blocks.BLOCK_TOKENS))
+        digests.append(encoder.take_digest())
+        if batch:
+            yield Block(*batch)
+    while batch := encoder.read(min(size, blocks.BLOCK_TOKENS)):
+        yield Block(*batch)
+    digests.append(encoder.take_digest())
 
 
 def read_objects(
@@ -45,8 +63,8 @@ def read_objects(
     """Do as `Source.read`, on this thread, for texts that are Python objects."""
     encoder = TextEncoder(texts, key_to_index, tagged=tagged, numbering=True, after_text=after_text)
     found, tally, tags = [], BlockTally(), TagCounter()
-    while batch := encoder.read(blocks.BLOCK_TOKENS):
-        block = tally.place(Block(*batch))
+    digests: list[int] = []
+    for block in map(tally.place, batches(encoder, blocks.BLOCK_TOKENS, digests)):
         if tagged:
             tags.add(block.tags, block.tag_offsets, np.diff(block.starts, append=block.size))
         block.move_to(store)
@@ -55,6 +73,7 @@ def read_objects(
             progress(tally.total_words)
     words, frequencies = encoder.vocabulary()
     counts = Counts(SeenWords(words), tally.total_words, tally.text_count, frequencies)
+    counts.digests = digests
     counts.tags = tags.summary(list(encoder.tag_ids)) if tagged else None
     if key_to_index is None:
         drop_padding(counts, encoder.trailing)

@@ -1,19 +1,20 @@
 """Jobs made as a source is read, on the calling thread and in bounded memory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from w2v.corpus import blocks
 from w2v.corpus._objects import TextEncoder
 from w2v.corpus.base import Corpus, Length, Piece
 from w2v.corpus.blocks import Block, BlockTally, cut_job
 from w2v.corpus.counts import Counts
 from w2v.corpus.encoded import EncodedCorpus
 from w2v.corpus.job import Job
+from w2v.corpus.reading import batches
+from w2v.corpus.replay import Replay
 from w2v.corpus.sources.base import Source
 from w2v.corpus.tags import TagRows
 
@@ -24,11 +25,15 @@ class StreamedCorpus(Corpus):
     """Texts that may differ from one epoch to the next: an iterable may shuffle or sample."""
 
     read_ahead = True
+    _replay: Replay | None = None
 
     def bind(
         self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
     ) -> None:
         self._key_to_index, self._tag_rows = key_to_index, tag_rows
+        self.close()
+        if self.options.cache is None and not self.options.has_callbacks:
+            self._replay = Replay(self.digests, length.epochs, self.options.memory_budget)
         known = self.known_size or self.source.size()
         if known and known[0] == length.texts:
             self.set_length(known[1])
@@ -39,9 +44,18 @@ class StreamedCorpus(Corpus):
             self.set_length(int(length.words or self.count(keep=False).total_words))
 
     def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
-        for job in stream_jobs(self.source, self._key_to_index, self._tag_rows, size, margin):
+        digests: list[int] = []
+        found = read_blocks(self.source, self._key_to_index, self._tag_rows, size, digests)
+        for job in cut_jobs(
+            self._replay.of(found, digests) if self._replay else found, size, margin
+        ):
             start, stop = (self._fraction(job, token) for token in (job.start, job.stop))
             yield Piece(job.stop - job.start, start, stop, partial(Job, *job))
+
+    def close(self) -> None:
+        if self._replay:
+            self._replay.close()
+        self._replay = None
 
     def _fraction(self, job: Job, token: int) -> float:
         if self.pacing_texts is None:
@@ -96,27 +110,43 @@ class BatchedCorpus(StreamedCorpus):
         return None
 
 
-def stream_jobs(
-    source: Source, key_to_index: Mapping[Any, int], tag_row: TagRows | None, size: int, margin: int
-) -> Iterator[Job]:
-    """Make one pass, yielding the jobs that an `EncodedCorpus` has at each multiple of `size`."""
+def read_blocks(
+    source: Source,
+    key_to_index: Mapping[Any, int],
+    tag_rows: TagRows | None,
+    size: int,
+    digests: list[int],
+) -> Iterator[Block]:
+    """Make one pass, in blocks of about `size` tokens that hold rows."""
     encoder = TextEncoder(source.texts(), key_to_index, tagged=source.tagged)
-    tag_row = tag_row or TagRows({}, 0)
-    tally = BlockTally()
-    window: list[Block] = []
-    start = 0
-    while batch := encoder.read(min(size, blocks.BLOCK_TOKENS)):
-        block = tally.place(Block(*batch))
+    tag_rows = tag_rows or TagRows({}, 0)
+    for block in map(BlockTally().place, batches(encoder, size, digests)):
         if source.tagged:
-            block.tags = tag_row.rows(block.tags, tag_row.rows_of_names(encoder.tag_ids))
+            block.tags = tag_rows.rows(block.tags, tag_rows.rows_of_names(encoder.tag_ids))
             encoder.tag_ids = {}
+        yield block
+
+
+def cut_jobs(found: Iterable[Block], size: int, margin: int) -> Iterator[Job]:
+    """Yield the jobs that an `EncodedCorpus` has at each multiple of `size`."""
+    window: list[Block] = []
+    start = total = 0
+    for block in found:
         window.append(block)
-        while start + size + margin <= tally.total_words:
+        total = block.position + block.size
+        while start + size + margin <= total:
             yield cut_job(window, start, start + size, margin)
             start += size
         window = [held for held in window if held.position + held.size > start - margin]
-    for rest in range(start, tally.total_words, size):
-        yield cut_job(window, rest, min(rest + size, tally.total_words), margin)
+    for rest in range(start, total, size):
+        yield cut_job(window, rest, min(rest + size, total), margin)
+
+
+def stream_jobs(
+    source: Source, key_to_index: Mapping[Any, int], tag_row: TagRows | None, size: int, margin: int
+) -> Iterator[Job]:
+    """Make one pass, and cut it into jobs."""
+    return cut_jobs(read_blocks(source, key_to_index, tag_row, size, []), size, margin)
 
 
 def document_batches(source: Source, key_to_index: Mapping[Any, int], size: int) -> Iterator[Job]:

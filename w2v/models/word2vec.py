@@ -114,7 +114,8 @@ class Word2Vec(SaveLoad):
         max_final_vocab: Raise `min_count` until at most this many words stay.
         shrink_windows: Draw each window's radius from 1 to `window`, which favours near words.
         shared_negatives: False draws noise words anew for each pair, which is several times slower.
-        cache_corpus: Read an iterable once instead of every epoch.
+        cache_corpus: True reads an iterable only once, and False reads it for every epoch. By
+            default it is read until two passes have given the same tokens.
         memory_budget: Bytes of encoded corpus to keep in memory; the rest goes to a temporary file.
         queue_factor: Jobs to read ahead from an iterable, for each worker.
         encoding: That of `corpus_file`.
@@ -221,7 +222,7 @@ class Word2Vec(SaveLoad):
         shrink_windows: bool = True,
         *,
         shared_negatives: bool = True,
-        cache_corpus: bool = False,
+        cache_corpus: bool | None = None,
         memory_budget: int = 2**30,
         queue_factor: int = 2,
         encoding: str = "utf-8",

@@ -111,7 +111,7 @@ class Config:
     )
     lower: bool = _setting(False, bool, "input", "lower the case")
     tokenize: Any = _setting(False, bool, "input", "drop punctuation", check_tokenizer)
-    cache_corpus: bool = _setting(False, object, "input", "read an iterable only once")
+    cache_corpus: bool | None = _setting(None, object, "input", "read an iterable only once")
 
     workers: int | None = _setting(None, int, "running", "threads; else the CPU budget", _threads)
     deterministic: bool = _setting(

@@ -7,7 +7,7 @@
 both on each TEST, a file of rated pairs or analogies. With --seconds, gensim is not run.
 
 `items` tunes on each history's last item but one, trains the best settings again with that item,
-and predicts the last. MovieLens' ratings.csv (grouplens.org; Harper and Konstan, 2015) is such a log.
+and predicts the last. MovieLens' ratings.csv (Harper and Konstan, 2015) is such a log.
 """
 
 import argparse

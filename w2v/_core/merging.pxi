@@ -28,7 +28,7 @@ cdef enum:
 # and more undertrains.
 cdef float FLAT_CURVATURE = 0.5  # The curvature of the other directions, over the mean eigenvalue.
 cdef float PARTNER_SHARE = 0.1  # The share of a row's pairs that one partner may be in.
-cdef float OSCILLATING = -0.85  # Noise alone gives a change a cosine of down to -0.7 with a merge.
+cdef float OSCILLATING = -0.7  # Noise alone gives a change a cosine of about -0.4 with a merge.
 
 WATCHED_ROW_COUNT = WATCHED_ROWS
 
@@ -101,7 +101,7 @@ cdef struct Damping:
     float share  # of a mixture that one row is, on average
     const float* uncounted  # NULL, or each row's uses for each trained word that are not counted
     int64_t first_watched
-    float* moves  # What the last merge added to each watched row.
+    float* moves  # What the latest merges added to each watched row.
     float along, changes, movements  # Sums over those rows, for `cosine`.
 
 
@@ -140,7 +140,7 @@ cdef inline void watch(
     Damping* damping, int64_t row, const float* change, const float* before, const float* after,
     int64_t size,
 ) noexcept nogil:
-    """Compare a watched row's change with its last merge, and remember this merge."""
+    """Compare a watched row's change with its latest merges, and remember this merge."""
     cdef uint64_t slot = row - damping.first_watched
     cdef float* move = damping.moves + slot * size
     cdef int64_t i
@@ -148,7 +148,8 @@ cdef inline void watch(
         damping.along += change[i] * move[i]
         damping.changes += change[i] * change[i]
         damping.movements += move[i] * move[i]
-        move[i] = after[i] - before[i]
+        # Workers that merge at different times swing more slowly, so earlier merges count too.
+        move[i] = move[i] / 2 + after[i] - before[i]
 
 
 cdef float cosine(Damping* damping) noexcept nogil:

@@ -222,12 +222,13 @@ TRAIN, TUNE = "train corpus.txt -o m.w2v", "tune corpus.txt --seconds 600 -o m.w
         ("recommend docs.w2v cat", "--dbow-words"),
         ("recommend words.w2v --histories blank.txt", "has no items"),
         (f"{TRAIN} --validation corpus.txt", "would measure memory"),
-        (f"{TRAIN} --validation lines.txt", "or add --next-item"),
+        (f"{TRAIN} --validation prose.txt", "or add --next-item"),
     ],
 )
 def test_mistakes_are_named(cli, line, message):
     Path("few.tsv").write_text("cat\tdog\t9\ncat\tparis\t1\ndog\tberlin\t2\n")
     Path("blank.txt").write_text("\n")
+    Path("prose.txt").write_text("cat dog horse mouse goat\n" * 9)
     assert message in cli(line, ok=False).err.splitlines()[-1]
     assert not Path("m.w2v").exists()
 

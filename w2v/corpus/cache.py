@@ -74,8 +74,8 @@ class CorpusCache:
         if (source := corpus.source.restarted()) is None:
             return corpus
         corpus.close()
-        self._kept, restarted = None, corpus_of(source, corpus.options)
-        restarted.known_size, restarted.digests = corpus.known_size, corpus.digests
+        self._kept, restarted = None, corpus_of(source, replace(corpus.options, cache=False))
+        restarted.known_size = corpus.known_size
         return restarted
 
     def forget(self) -> None:

@@ -55,7 +55,7 @@ class MergePlan:
         """Plan for so many `workers` on one set of weights, of which some matrices are replicas."""
         network, architecture = self._network, self._network.architecture
         local, plans = self._local_rows if workers > 1 else {}, {}
-        uses = min(self._frequent_uses, _USES_PER_MERGE * (1 if replicated else 2))
+        uses = min(self._frequent_uses, 2 * _USES_PER_MERGE)
         for name in dict.fromkeys([*local, *replicated]):
             rows, is_output = len(network.weights[name]), name in (NODES, TARGETS)
             pairs = architecture.inputs if is_output else network.outputs

@@ -19,6 +19,8 @@ _FEWEST_MERGES, _MOST_MERGES = 100, 2000
 _LONGEST_INTERVAL = 1 << 19  # At so many words a merge costs nothing, so waiting gains nothing.
 FULL_MERGES = 10
 """How many times in a run replicas merge every row, besides at the end of each epoch."""
+_MOST_PENDING_USES = 24  # A row of replicas is merged by then, since rare rows have copies too.
+_ROUND_DAMPING = 0.5  # Copies that merge at the same moment are stable with less damping.
 
 _USES_PER_MERGE = 16  # A local row repays its merge after about so many uses by one worker.
 _OUTPUT_USES = 4  # Negatives and subwords come in bulk, so it takes this many times more of them.
@@ -55,7 +57,8 @@ class MergePlan:
         """Plan for so many `workers` on one set of weights, of which some matrices are replicas."""
         network, architecture = self._network, self._network.architecture
         local, plans = self._local_rows if workers > 1 else {}, {}
-        uses = min(self._frequent_uses, 2 * _USES_PER_MERGE)
+        uses = self._workers * min(self._frequent_uses, 2 * _USES_PER_MERGE)
+        uses = min(uses, _MOST_PENDING_USES) if replicated else uses
         for name in dict.fromkeys([*local, *replicated]):
             rows, is_output = len(network.weights[name]), name in (NODES, TARGETS)
             pairs = architecture.inputs if is_output else network.outputs
@@ -70,9 +73,9 @@ class MergePlan:
                 local=local.get(name, range(0)),
                 counted=range(rows) if name in replicated else local[name],
                 uses=np.zeros((rows + 1, 2), np.uint32),
-                least_uses=self._workers * uses * self._relative_uses(name, name in local),
+                least_uses=uses * self._relative_uses(name, name in local),
                 is_output=is_output,
-                pairs=pairs,
+                pairs=pairs * (_ROUND_DAMPING if replicated else 1),
                 share=share,
                 uncounted=self._uncounted(name),
                 first_watched=busiest.start,

@@ -2,7 +2,7 @@
 
 race    Node2Vec from an edge file, beside gensim on walks that it is given for free
 large   time and peak memory for a million nodes and 20 million edges, with hubs
-sg ...  quality of a mode on a small vocabulary, where shared negatives and private rows have the
+sg ...  quality of a mode on a small vocabulary, where shared negatives and local rows have the
         most to lose. With W2V_INTERLEAVE=1, more workers than cores are simulated
 
 Quality is how often a node's vector lies nearest to the centre of its own, planted, community.

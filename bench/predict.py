@@ -7,9 +7,7 @@ Calculated from the plans: the rows that move between cores, and the bytes betwe
 """
 
 import argparse
-import os
 import time
-from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -19,9 +17,8 @@ from train import MODES, OwnCorpus
 from w2v import Word2Vec
 from w2v.corpus.base import Length, ReadOptions
 from w2v.corpus.choose import open_corpus
-from w2v.training import merging, round_plan
+from w2v.training import merging
 from w2v.training.network import TARGETS
-from w2v.training.team import longest_job
 
 JOB_WORDS = 200_000
 
@@ -61,26 +58,29 @@ def serial_seconds(model, path, workers):
     seconds = timed(lambda: fresh._choose_words(counted, False, None))[0]
     seconds += timed(lambda: corpus.bind(fresh.wv.key_to_index, None, Length()))[0]
     fresh.init_weights()
-    plan = partial(merging.plan_hot_rows, schedule=model._config().schedule, workers=workers)
-    words = model.corpus_total_words
-    return seconds + timed(lambda: plan(fresh._network(), epoch_words=words))[0]
+    parts = fresh._network(), model._config().schedule, workers, model.corpus_total_words
+    return seconds + timed(lambda: merging.MergePlan(*parts).for_rows(workers))[0]
 
 
-def core_traffic(network, schedule, workers, words, private=True):
+def merges_a_word(plan, rows, rates, workers):
+    """How often one worker merges each row, for each word that it trains."""
+    intervals = np.ceil(rows.least_uses / (workers * rates * plan.longest_interval / 2 + 1e-30))
+    return 2 / (intervals.clip(1) * plan.longest_interval)
+
+
+def core_traffic(network, schedule, workers, words, local=True):
     """Rows a raw token that another worker wrote last, and the largest share of any one row."""
-    hot = merging.plan_hot_rows(network, schedule, workers, words) if private else {}
-    total = busiest = 0
-    for name, used in merging.usage(network, schedule, workers, words).items():
-        moves = used.rates.copy()
+    plan, kept = merging.MergePlan(network, schedule, workers, words), network.vocab.word_rates
+    plans, total, busiest = plan.for_rows(workers) if local else {}, 0, 0
+    for name, rates in plan._rates.items():
+        moves = rates.copy()
         if name == TARGETS:  # a negative moves once for its five uses
-            moves -= 0.8 * (used.rates - network.vocab.word_rates)
-        if name in hot:
-            rows = slice(hot[name].first, hot[name].first + len(hot[name].periods))
-            moves[rows] = np.minimum(
-                moves[rows], used.rates[rows] / np.maximum(1, hot[name].periods)
-            )
+            moves -= 0.8 * (rates - kept / kept.sum())
+        if name in plans:
+            own = plans[name].local
+            moves[own] = merges_a_word(plan, plans[name], rates[own], workers)
         total, busiest = total + moves.sum(), max(busiest, moves.max())
-    return total * (1 - 1 / workers), busiest
+    return total * kept.sum() * (1 - 1 / workers), busiest * kept.sum()
 
 
 def measure_workers(model, path):
@@ -91,22 +91,24 @@ def measure_workers(model, path):
         model.train(corpus_file=path, total_words=model.corpus_total_words, epochs=1)
         return workers * (model.total_train_time - before) / model.corpus_total_words
 
-    with mock.patch.dict(os.environ, W2V_PRIVATE_ROWS="0"):
+    with mock.patch.object(merging, "LOCAL_BYTES", 0):
         one, two = np.median([(seconds_a_word(1), seconds_a_word(2)) for _ in range(3)], axis=0)
-    rows = core_traffic(model._network(), model._config().schedule, 2, 1, private=False)[0]
+    rows = core_traffic(model._network(), model._config().schedule, 2, 1, local=False)[0]
     return one, max(0, two - one) / rows
 
 
 def network_traffic(network, schedule, nodes, cores, words):
     """Bytes that each node reduces for each token that it trains, and the tokens of a round."""
-    planner = round_plan.Planner(network, schedule, network.trained, nodes, words)
-    kept = network.vocab.word_rates.sum()
-    length, rows = min(planner.pace.longest, kept * cores * longest_job(network)), 0
-    for name in network.trained:
-        traffic = round_plan.traffic_of(network, name, schedule.alpha)
-        merges = traffic.rates * nodes / planner.allowances(name, traffic)[1]
-        rows += merges.clip(max=1 / length).sum() + len(merges) / planner.pace.cycle
-    return rows * kept * network.size * 4, length / kept
+    plan, kept = (
+        merging.MergePlan(network, schedule, nodes * cores, words),
+        network.vocab.word_rates,
+    )
+    full = (merging.FULL_MERGES + schedule.epochs) * plan.progress_per_word
+    floats = 0
+    for name, rows in plan.for_rows(cores, network.trained).items():
+        merges = merges_a_word(plan, rows, plan._rates[name], nodes * cores).clip(full)
+        floats += merges.sum() * (network.size + 2) + len(merges) * 2 / plan.longest_interval
+    return 4 * floats * kept.sum() / cores, cores * plan.longest_interval / 2 / kept.sum()
 
 
 def main():
@@ -141,8 +143,8 @@ def main():
         words = int(model.corpus_total_words * scale)
         print(f"\nPredicted for {words / 1e6:,.0f}M words:")
 
-        def seconds_a_word(workers, private=True, words=words):
-            rows, busiest = core_traffic(network, schedule, workers, words, private)
+        def seconds_a_word(workers, local=True, words=words):
+            rows, busiest = core_traffic(network, schedule, workers, words, local)
             shared = (word_seconds + rows * row_seconds) / workers
             return rows, max(shared, busiest * options.hop_ns * 1e-9)
 
@@ -155,7 +157,7 @@ def main():
             print(
                 f"  {workers:2} cores: {rows:.2f} rows a word, "
                 f"{word_seconds / (seconds + overhead):4.1f}x "
-                f"(none private: {plain_rows:.2f} rows, {word_seconds / (plain + overhead):4.1f}x)"
+                f"(none local: {plain_rows:.2f} rows, {word_seconds / (plain + overhead):4.1f}x)"
             )
         compute = seconds_a_word(options.node_cores)[1]
         for nodes in (2, 8, 32):

@@ -71,9 +71,10 @@ def test_replicas_are_averaged_along_a_steep_direction_and_summed_across_it(kern
             for n, d in zip(own, changes[:, row], strict=True)
         )
         steps = np.trace(hessian) / 10 * (own + 1)
-        weights = (1 + flat * own) / (1 + flat * u) * (1 + steps) / steps
-        most = weights @ (changes[:, row] ** 2).sum(axis=1)
-        expected[row] += total * min(1, most / (total @ total))
+        weights = (1 + flat * own) / (1 + flat * u)
+        squares = weights * (changes[:, row] ** 2).sum(axis=1)
+        excess = max(0, total @ total - weights @ squares)
+        expected[row] += total / (1 + excess / (squares @ (1 + 1 / steps)))
     # Directions whose weights are within 5% of each other are not told apart.
     np.testing.assert_allclose(base, expected, atol=0.04)
     assert (copies == base).all()

@@ -98,7 +98,7 @@ cdef class Replicas:
             if <uint64_t>rows[i] >= <uint64_t>self.base.shape[0] or curvature.size != size:
                 raise ValueError("The rows to merge do not fit the matrix.")
         cdef bint at_once = exchange is None
-        cdef float[:, ::1] lines = np.empty((2 if at_once else rows.shape[0] + 1, size + 1), "f4")
+        cdef float[:, ::1] lines = np.empty((2 if at_once else rows.shape[0] + 1, size + 2), "f4")
         cdef float* spare = &lines[0, 0]
         cdef float* change
         cdef float square
@@ -129,27 +129,29 @@ cdef class Replicas:
     cdef void sum_changes(
         self, int64_t row, const Curvature* curvature, float* total, float* change
     ) noexcept nogil:
-        """Write the damped sum to `total`, and after it the most that its square may be.
+        """Write the damped sum to `total`, and after it two sums of the changes' squares.
 
-        The sum passes that bound only if the replicas all went the same way, and farther between
-        them than `most_progress` allows.
+        The square of the sum exceeds the first as far as the replicas all went the same way. If it
+        does so by the second, they have between them corrected the whole error once too often.
         """
         cdef int64_t i, size = self.base.shape[1]
         cdef const Damping* damping = &self.replicas[0].damping
-        cdef float weight, uses
-        memset(total, 0, (size + 1) * sizeof(float))
+        cdef float weight, uses, square
+        memset(total, 0, (size + 2) * sizeof(float))
         for i in range(self.pending.shape[0]):
             uses, self.pending[i, row] = self.pending[i, row], 0
             kernel.subtract(change, shared_row(self.replicas[i], row), &self.base[row, 0], size)
             weight = add_damped(total, change, uses, self.totals[row], damping, curvature)
-            weight /= most_progress(uses, damping, curvature)
-            total[size] += weight * kernel.dot(change, change, size)
+            square = weight * kernel.dot(change, change, size)
+            total[size] += weight * square
+            total[size + 1] += square / most_progress(uses, damping, curvature)
 
     cdef void spread(self, int64_t row, float* change, float square, float* spare) noexcept nogil:
         cdef int64_t i, size = self.base.shape[1]
         cdef float* target = &self.base[row, 0]
         cdef Damping* damping = &self.replicas[0].damping
-        cdef float scale = change[size] / square if square > change[size] else 1
+        cdef float excess = square - change[size]
+        cdef float scale = change[size + 1] / (change[size + 1] + excess) if excess > 0 else 1
         if <uint64_t>(row - damping.first_watched) < WATCHED_ROWS:
             memset(spare, 0, size * sizeof(float))
             watch(damping, row, change, spare, change, size)

@@ -40,7 +40,7 @@ INLINE vec log_one_plus(vec a, vec b) {
 INLINE const float *take(w2v_upcoming *upcoming, const float *spare, int64_t size) {
     if (!upcoming || upcoming->taken == upcoming->added) return spare;
     const float *row = upcoming->rows[upcoming->taken++ % W2V_UPCOMING];
-    w2v_prefetch_to_write(row + size); /* its last line, or a private row's count of uses */
+    w2v_prefetch_to_write(row + size - 1); /* its last line */
     return row;
 }
 

@@ -115,7 +115,7 @@ class Team:
 
 
 class Hogwild(Team):
-    """Workers that update the shared weights without locks, and keep local copies of the busiest rows."""
+    """Workers that update the shared weights without locks, and copy the busiest rows."""
 
     def __init__(
         self, network: Network, schedule: Schedule, workers: int, words: int, exact_loss: bool

@@ -21,6 +21,7 @@ FULL_MERGES = 10
 """How many times in a run replicas merge every row, besides at the end of each epoch."""
 _MOST_PENDING_USES = 24  # A row of replicas is merged by then, since rare rows have copies too.
 _ROUND_DAMPING = 0.5  # Copies that merge at the same moment are stable with less damping.
+_PAIR_DAMPING = 0.02  # Two copies at worst go twice as far as they should, which does not grow.
 
 _USES_PER_MERGE = 16  # A local row repays its merge after about so many uses by one worker.
 _OUTPUT_USES = 4  # Negatives and subwords come in bulk, so it takes this many times more of them.
@@ -59,6 +60,9 @@ class MergePlan:
         local, plans = self._local_rows if workers > 1 else {}, {}
         uses = self._workers * min(self._frequent_uses, 2 * _USES_PER_MERGE)
         uses = min(uses, _MOST_PENDING_USES) if replicated else uses
+        # The sum of a few copies cannot overshoot far, so they need less damping than many.
+        damping = _PAIR_DAMPING if self._workers == 2 else (1 - 1 / self._workers) ** 3
+        damping = _ROUND_DAMPING if replicated else damping
         for name in dict.fromkeys([*local, *replicated]):
             rows, is_output = len(network.weights[name]), name in (NODES, TARGETS)
             pairs = architecture.inputs if is_output else network.outputs
@@ -75,7 +79,7 @@ class MergePlan:
                 uses=np.zeros((rows + 1, 2), np.uint32),
                 least_uses=uses * self._relative_uses(name, name in local),
                 is_output=is_output,
-                pairs=pairs * (_ROUND_DAMPING if replicated else 1),
+                pairs=pairs * damping,
                 share=share,
                 uncounted=self._uncounted(name),
                 first_watched=busiest.start,

@@ -47,7 +47,7 @@ class MergePlan:
         self._own_words = run_words / int(os.environ.get("W2V_PLAN_WORKERS", workers))
         # The words that are at least as frequent as this make up a quarter of the text.
         rates = np.sort(network.vocab.word_rates / self._kept)
-        frequent = float(rates[min(rates.cumsum().searchsorted(0.75), len(rates) - 1)])
+        frequent = float(rates.take(rates.cumsum().searchsorted(0.75), mode="clip"))
         merges = _MERGES_SCALE / math.sqrt(max(1, frequent * run_words))
         merges = min(max(merges, _FEWEST_MERGES), _MOST_MERGES)
         self.longest_interval = min(2 * self._own_words / merges, _LONGEST_INTERVAL)

@@ -118,10 +118,14 @@ class Rounds(Team):
     def _train(self, words: int, thread: int) -> None:
         _inner.advance(self._workers[thread :: self._threads], words)
 
+    def _merge_local_rows(self, thread: int) -> None:
+        for worker in self._workers[thread :: self._threads]:
+            worker.merge()
+
     def _merge(self, together: Together, every_row: bool) -> None:
         sampled, threads = max(self._workers, key=lambda worker: worker.sampled), self._threads
         if len(self._copies) < len(self._workers):  # They have local rows.
-            together(lambda thread: [each.merge() for each in self._workers[thread::threads]])
+            together(self._merge_local_rows)
         else:
             sampled.merge()
         for uses in self._other_uses:

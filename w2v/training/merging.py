@@ -26,8 +26,7 @@ _PAIR_DAMPING = 0.02  # Two copies at worst go twice as far as they should, whic
 _USES_PER_MERGE = 16  # A local row repays its merge after about so many uses by one worker.
 _OUTPUT_USES = 4  # Negatives and subwords come in bulk, so it takes this many times more of them.
 _FEWEST_RARE_MERGES = 20  # A row that would be merged less often in a run stays shared.
-# A word with subwords costs more to compose than to merge, and a mixture minds its lag less.
-_COMPOSED_USES, _MIXED_USES = 0.375, 0.15
+_COMPOSED_USES = 0.375  # A word with subwords costs more to compose than to merge.
 
 LOCAL_BYTES = 32 << 20
 """The most that one worker spends on local rows."""
@@ -96,7 +95,7 @@ class MergePlan:
     def _relative_uses(self, name: str, is_local: bool = True) -> float:
         """Return how many uses of a matrix's row save as much as one use of a word's row does."""
         if name == WORDS and is_local and self._network.bags is not None:
-            return _MIXED_USES if self._network.architecture.mixes else _COMPOSED_USES
+            return _COMPOSED_USES
         return _OUTPUT_USES if name in (TARGETS, SUBWORDS) else 1
 
     def _uncounted(self, name: str) -> NDArray[np.float32] | None:
@@ -135,10 +134,11 @@ class MergePlan:
         network, least = self._network, _USES_PER_MERGE / self.longest_interval
         rates = {name: each / self._relative_uses(name) for name, each in self._rates.items()}
         # Rare rows may wait for several intervals, but only if they learn from frequent ones that
-        # do not. A rare word with subwords waits less, since other words train those meanwhile.
+        # do not. A rare word with subwords waits less, since other words train those meanwhile,
+        # unless it is only one part of a mixture.
         if 2 * self._frequent_uses >= _USES_PER_MERGE:
             least = min(least, _USES_PER_MERGE * _FEWEST_RARE_MERGES / self._own_words)
-            if network.bags is not None:
+            if network.bags is not None and not network.architecture.mixes:
                 rates[WORDS] /= 3
         if network.bags is not None:  # A local word reaches its subwords only when it is merged.
             rates[SUBWORDS] *= self._rates[WORDS][rates[WORDS] < least].sum()

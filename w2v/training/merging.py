@@ -16,12 +16,13 @@ from w2v.training.network import DOCUMENTS, NODES, SUBWORDS, TARGETS, WORDS, Net
 # merges over the square root of a frequent word's uses: 360 for four million words, five times.
 _MERGES_SCALE = 6e4
 _FEWEST_MERGES, _MOST_MERGES = 100, 2000
-_LONGEST_INTERVAL = 1 << 19  # At so many words a merge costs nothing, so waiting gains nothing.
+# After so many words a merge costs nothing, in memory or over a network, so waiting gains nothing.
+_LONGEST_INTERVAL, _LONGEST_RANK_INTERVAL = 1 << 19, 1 << 23
 FULL_MERGES = 10
 """How many times in a run replicas merge every row, besides at the end of each epoch."""
 _MOST_PENDING_USES = 24  # A row of replicas is merged by then, since rare rows have copies too.
 _ROUND_DAMPING = 0.5  # Copies that merge at the same moment are stable with less damping.
-_PAIR_DAMPING = 0.02  # Two copies at worst go twice as far as they should, which does not grow.
+_PAIR_DAMPING = 0.02  # Damping undertrains CBOW, whose two copies are stable almost without it.
 
 _USES_PER_MERGE = 16  # A local row repays its merge after about so many uses by one worker.
 _OUTPUT_USES = 4  # Negatives and subwords come in bulk, so it takes this many times more of them.
@@ -36,7 +37,7 @@ class MergePlan:
     """The plan for `workers` that train `epoch_words` raw tokens between them in each epoch."""
 
     def __init__(
-        self, network: Network, schedule: Schedule, workers: int, epoch_words: int
+        self, network: Network, schedule: Schedule, workers: int, epoch_words: int, ranks: int = 1
     ) -> None:
         self._network, self._alpha, self._workers = network, schedule.alpha, workers
         self._kept = max(float(network.vocab.word_rates.sum()), 1e-12)
@@ -49,7 +50,8 @@ class MergePlan:
         frequent = float(rates.take(rates.cumsum().searchsorted(0.75), mode="clip"))
         merges = _MERGES_SCALE / math.sqrt(max(1, frequent * run_words))
         merges = min(max(merges, _FEWEST_MERGES), _MOST_MERGES)
-        self.longest_interval = min(2 * self._own_words / merges, _LONGEST_INTERVAL)
+        longest = _LONGEST_INTERVAL if ranks == 1 else _LONGEST_RANK_INTERVAL
+        self.longest_interval = min(2 * self._own_words / merges, longest)
         """The words that a worker trains between two merges, at the end of the run."""
         self._frequent_uses = frequent * self.longest_interval / 2
 
@@ -60,7 +62,8 @@ class MergePlan:
         uses = self._workers * min(self._frequent_uses, 2 * _USES_PER_MERGE)
         uses = min(uses, _MOST_PENDING_USES) if replicated else uses
         # The sum of a few copies cannot overshoot far, so they need less damping than many.
-        damping = _PAIR_DAMPING if self._workers == 2 else (1 - 1 / self._workers) ** 3
+        damping = (1 - 1 / self._workers) ** 3
+        damping = _PAIR_DAMPING if self._workers == 2 and architecture.mixes else damping
         damping = _ROUND_DAMPING if replicated else damping
         for name in dict.fromkeys([*local, *replicated]):
             rows, is_output = len(network.weights[name]), name in (NODES, TARGETS)

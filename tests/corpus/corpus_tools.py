@@ -10,6 +10,7 @@ from w2v._io import decoding
 from w2v.corpus import blocks, choose
 from w2v.corpus.base import Length, ReadOptions
 from w2v.corpus.encoded import EncodedCorpus
+from w2v.corpus.shares import share_of
 from w2v.corpus.tags import TagRows
 
 SPACES = "".join(chr(code) for code in range(0x3001) if chr(code).isspace())
@@ -47,7 +48,7 @@ def scanned(iterable=None, file=None, *, tagged=False, workers=2, budget=1 << 30
 
 def open_source(iterable, file, *, share=None, **options):
     source = choose.open_source(iterable, file, ReadOptions(**options))
-    return source.share(*share) if share else source
+    return share_of(source, *share) if share else source
 
 
 def unread(source, workers, memory_budget):

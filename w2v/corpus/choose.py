@@ -12,6 +12,7 @@ from w2v._io.tables import is_frame
 from w2v.corpus.base import Corpus, ReadOptions
 from w2v.corpus.encoded import EncodedCorpus
 from w2v.corpus.overwriting import check_not_overwritten
+from w2v.corpus.shares import share_of
 from w2v.corpus.sources.base import Reader, Source
 from w2v.corpus.sources.matrix import MatrixSource, is_integer_matrix
 from w2v.corpus.sources.objects import IterableSource, IteratorSource, SequenceSource
@@ -25,7 +26,7 @@ def open_corpus(iterable: Any, corpus_file: Any, options: ReadOptions) -> Corpus
     source, cluster = open_source(iterable, corpus_file, options), options.cluster
     check_not_overwritten(corpus_file if iterable is None else iterable, options.outputs)
     if cluster.size > 1:
-        source = source.share(cluster.rank, cluster.size)
+        source = share_of(source, cluster.rank, cluster.size)
     return corpus_of(source, options if corpus_file is None else replace(options, count_words=None))
 
 

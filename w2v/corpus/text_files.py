@@ -189,11 +189,14 @@ class TextFiles:
         """Return the same text as plain files, unpacking the others to a temporary file."""
         return replace(self, files=self._plain_files())
 
-    def share(self, rank: int, ranks: int) -> "TextFiles":
-        """Return one of `ranks` consecutive parts of the text, of about equal size."""
-        files = self._plain_files()
-        total = sum(len(file.text) for file in files)
-        start, stop = total * rank // ranks, total * (rank + 1) // ranks
+    @property
+    def length(self) -> int:
+        """The bytes of text in all the files, which are unpacked if they are not plain."""
+        return sum(len(file.text) for file in self._plain_files())
+
+    def part(self, span: slice) -> "TextFiles":
+        """Return the texts that begin within a span of those bytes."""
+        files, start, stop = self._plain_files(), span.start, span.stop
         whole_lines = self.rules.keep_blank or callable(self.rules.tokenize)
         parts = []
         for file in files:

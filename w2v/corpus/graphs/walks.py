@@ -173,7 +173,7 @@ class Walks(Reader):
 
 
 class WalkSource(Source):
-    """The walks from this rank's share of the nodes."""
+    """The walks that start from `origins`."""
 
     def __init__(self, walks: Walks) -> None:
         super().__init__(tagged=False)
@@ -185,10 +185,6 @@ class WalkSource(Source):
 
     def corpus(self, options: ReadOptions) -> Corpus:
         return WalkCorpus(self, options)
-
-    def share(self, rank: int, ranks: int) -> Source:
-        self.origins = self.origins[rank::ranks]
-        return self
 
     def texts(self) -> Iterator[Any]:
         self._walks._passes += 1

@@ -37,10 +37,6 @@ class Source:
         """Make one pass, yielding token lists or tagged documents."""
         raise NotImplementedError
 
-    def share(self, rank: int, ranks: int) -> "Source":
-        """Return the part of the texts that one of several ranks trains."""
-        raise NotImplementedError
-
     def corpus(self, options: Any) -> Any:
         """Return a `Corpus` of its own, if the workers can make its texts in place of reading."""
         return None

@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from w2v._io.tables import position_of
 from w2v.corpus._rows import shuffle_rows
 from w2v.corpus.blocks import Block
 from w2v.corpus.sources.base import Reader, Source
+from w2v.corpus.sources.objects import IterableSource
 from w2v.corpus.tags import TaggedDocument
 
 
@@ -47,25 +47,14 @@ class Baskets(Reader):
         return found
 
     def _source(self, tagged: bool) -> Source:
-        return _BasketSource(self, tagged)
+        def documents() -> Iterator[TaggedDocument]:
+            return (TaggedDocument(items, [n]) for n, items in enumerate(self.histories()))
+
+        return _BasketSource(documents if tagged else self.histories, tagged)
 
 
-class _BasketSource(Source):
+class _BasketSource(IterableSource):
     shuffled = numbered = True
-    _share: tuple[int, None, int] = 0, None, 1
-
-    def __init__(self, reader: Baskets, tagged: bool) -> None:
-        super().__init__(tagged)
-        self._reader, self.rereadable = reader, True
-
-    def share(self, rank: int, ranks: int) -> Source:
-        self._share = rank, None, ranks
-        return self
-
-    def texts(self) -> Iterator[Any]:
-        self._begin_pass()
-        for number, items in islice(enumerate(self._reader.histories()), *self._share):
-            yield TaggedDocument(items, [number]) if self.tagged else items
 
     def arranged(self, found: list[Block], epoch_key: int) -> list[Block]:
         return shuffled(found, epoch_key)

@@ -103,7 +103,7 @@ def _holds_texts(source: Any) -> bool:
 
 
 class ColumnSource(TextRowSource):
-    """Every rank reads the whole table, and keeps its part of each batch."""
+    """The table is read a batch at a time."""
 
     _warned = False
 
@@ -112,18 +112,17 @@ class ColumnSource(TextRowSource):
         self.rereadable, self.numbered = table.rereadable, not tags
         self._table, self._column, self._tags = table, column, tags
 
-    def _batches(self) -> Generator[Rows, None, None]:
+    def batches(self) -> Generator[Rows, None, None]:
         count, missing = 0, np.zeros(1 + len(self._tags), np.int64)
         tags = _Tags(self._tags)
         for batch in self._table.batches([self._column, *self._tags]):
             texts, *columns = batch.columns
             columns = tags.checked(columns, is_written=self._table.kind == "csv")
             missing += [column.null_count for column in (texts, *columns)]
-            own = self._own(len(batch))
-            if numbers := range(count, count + len(batch))[own]:
-                cells = self._cells(_as_lists(texts, self._column)[own])
+            if numbers := range(count, count + len(batch)):
+                cells = self._cells(_as_lists(texts, self._column))
                 if columns:
-                    yield Rows(cells, *tags.of([column[own] for column in columns]))
+                    yield Rows(cells, *tags.of(columns))
                 else:
                     yield Rows(cells, numbers if self.tagged else range(0))
             count += len(batch)

@@ -142,23 +142,27 @@ class Events(Reader):
 
 
 class EventSource(RowSource):
-    """Each rank groups the whole log, and keeps its part of the texts."""
+    """The texts of a log, which is grouped on first use."""
 
     def __init__(self, events: Events, tagged: bool) -> None:
         super().__init__(tagged)
         self._events, self.shuffled = events, events.order is None
 
+    @cached_property
+    def positions(self) -> range:
+        """The grouped events among which its texts begin."""
+        return range(len(self._events._groups.items))
+
     def _spans(self) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int64], list[tuple]]]:
         """Yield the items, the offsets and the tags of some texts at a time."""
         items, _, offsets, owners, _ = self._events._groups
-        own = self._own(len(items))  # Shares are of events, since a few users may have most.
-        marks = [*range(own.start, own.stop, 2 * blocks.BLOCK_TOKENS), own.stop]
+        marks = [*self.positions[:: 2 * blocks.BLOCK_TOKENS], self.positions.stop]
         for first, last in pairwise(np.unique(offsets.searchsorted(marks)).tolist()):
             edges = offsets[first : last + 1]
             columns = [column[first:last].to_pylist() for column in owners if self.tagged]
             yield items[edges[0] : edges[-1]], edges - edges[0], list(zip(*columns, strict=True))
 
-    def _batches(self) -> Generator[Rows, None, None]:
+    def batches(self) -> Generator[Rows, None, None]:
         groups = self._events._groups
         for items, edges, tags in self._spans():
             cells = arrow().LargeListArray.from_arrays(edges, groups.catalogue.take(items))

@@ -73,16 +73,15 @@ class FilesSource(TextRowSource):
 
     def __init__(self, reader: TaggedFiles, tagged: bool) -> None:
         super().__init__(tagged)
-        self._reader = reader
+        self._reader, self.names = reader, reader.tags
 
-    def _batches(self) -> Generator[Rows, None, None]:
-        reader, lines = self._reader, bytearray()
-        own, first = reader.tags[self._own(len(reader.tags))], 0
-        for count, tag in enumerate(own, 1):
+    def batches(self) -> Generator[Rows, None, None]:
+        reader, names, lines, first = self._reader, self.names, bytearray(), 0
+        for count, tag in enumerate(names, 1):
             path = os.path.join(reader._root, tag)
             for chunk in decoding.utf8_chunks(path, encoding=reader.encoding, errors=reader.errors):
                 lines += chunk.replace(b"\n", b" ")
             lines += b"\n"
-            if len(lines) >= decoding.CHUNK_BYTES or count == len(own):
-                yield Rows(bytes(lines), own[first:count] if self.tagged else [])
+            if len(lines) >= decoding.CHUNK_BYTES or count == len(names):
+                yield Rows(bytes(lines), names[first:count] if self.tagged else [])
                 lines, first = bytearray(), count

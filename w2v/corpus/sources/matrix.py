@@ -33,7 +33,7 @@ class MatrixSource(SequenceSource):
         store: ArrayStore | None,
         progress: Progress | None = None,
     ) -> Reading:
-        matrix = np.asarray(self._items)
+        matrix = np.asarray(self.items)
         may_be_padded = key_to_index is None and matrix.min(initial=0) == -1
         if key_to_index is not None and matrix.size < len(key_to_index):
             key_to_index = None  # A table of the whole vocabulary would take longer than the text.

@@ -23,16 +23,11 @@ class IterableSource(Source):
         self, start: Callable[[], Iterable[Any]], tagged: bool, varies: bool = False
     ) -> None:
         super().__init__(tagged)
-        self._start, self.varies = start, varies
+        self.start, self.varies = start, varies
 
     def texts(self) -> Iterator[Any]:
         self._begin_pass()
-        return islice(self._start(), None)  # whose own __iter__, unlike a user's, never rewinds
-
-    def share(self, rank: int, ranks: int) -> Source:
-        start = self._start
-        self._start = lambda: islice(start(), rank, None, ranks)
-        return self
+        return islice(self.start(), None)  # whose own __iter__, unlike a user's, never rewinds
 
 
 class IteratorSource(IterableSource):
@@ -46,7 +41,7 @@ class IteratorSource(IterableSource):
     def restarted(self) -> Source | None:
         if not self._read:
             return None
-        start = self._start
+        start = self.start
         try:
             texts = islice(start(), None)
             passes = [chain([next(texts)], texts)]  # The text that was looked at is not lost.
@@ -60,24 +55,19 @@ class SequenceSource(Source):
 
     def __init__(self, items: Any, tagged: bool) -> None:
         super().__init__(tagged)
-        self._items = items
+        self.items = items
         self.rereadable = self.editable = not _holds_iterators(items, tagged)
 
     def texts(self) -> Iterator[Any]:
         self._begin_pass()
-        if isinstance(self._items, np.ndarray) and self._items.ndim == 2:
-            return map(as_list, self._items)
-        return iter(self._items)
-
-    def share(self, rank: int, ranks: int) -> Source:
-        count = len(self._items)
-        self._items = self._items[count * rank // ranks : count * (rank + 1) // ranks]
-        return self
+        if isinstance(self.items, np.ndarray) and self.items.ndim == 2:
+            return map(as_list, self.items)
+        return iter(self.items)
 
     def size(self) -> tuple[int, int] | None:
-        texts = map(attrgetter("words"), self._items) if self.tagged else self._items
+        texts = map(attrgetter("words"), self.items) if self.tagged else self.items
         try:
-            return len(self._items), sum(map(len, texts))
+            return len(self.items), sum(map(len, texts))
         except (TypeError, AttributeError):  # Reading will say what is wrong, if anything is.
             return None
 

@@ -34,26 +34,15 @@ class Rows(NamedTuple):
 
 
 class RowSource(Source):
-    """A subclass gives `_batches`, of this rank's texts alone. `rules` apply to lines."""
+    """A subclass gives `batches`. `rules` apply to lines."""
 
     rules = TextRules(keep_blank=True)
-    _rank, _ranks = 0, 1
 
-    def _batches(self) -> Generator[Rows, None, None]:
+    def batches(self) -> Generator[Rows, None, None]:
         raise NotImplementedError
 
-    def share(self, rank: int, ranks: int) -> Source:
-        if not self.rereadable:
-            raise ValueError("Several ranks cannot share a stream. Write it to a file first.")
-        self._rank, self._ranks = rank, ranks
-        return self
-
-    def _own(self, count: int) -> slice:
-        """Return this rank's part of so many rows."""
-        return slice(count * self._rank // self._ranks, count * (self._rank + 1) // self._ranks)
-
     def texts(self) -> Iterator[Any]:
-        return self._texts_of(self._batches())
+        return self._texts_of(self.batches())
 
     def _texts_of(self, batches: Iterator[Rows]) -> Iterator[Any]:
         for rows in batches:
@@ -87,7 +76,7 @@ class RowSource(Source):
                     counter.add(codes, block.tag_offsets, np.diff(block.starts, append=block.size))
             yield block
 
-        with closing(self._batches()) as later:
+        with closing(self.batches()) as later:
             kind, batches = _peek(later)
             if kind is object:
                 texts = self._texts_of(batches)
@@ -101,7 +90,7 @@ class RowSource(Source):
     def whole_texts(
         self, key_to_index: Mapping[Any, int], size: int
     ) -> Iterator[tuple[NDArray, NDArray]]:
-        kind, batches = _peek(self._batches())
+        kind, batches = _peek(self.batches())
         if kind is object:
             objects = IterableSource(lambda: self._texts_of(batches), tagged=False)
             yield from objects.whole_texts(key_to_index, size)

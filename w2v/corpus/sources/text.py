@@ -38,8 +38,7 @@ class TextSource(Source):
         super().__init__(tagged)
         self.rereadable = files.rereadable
         self.preparation = files.rules.preparation
-        self._files, self._reader = files, reader
-        self._share: tuple[int, int] | None = None
+        self.files, self.reader = files, reader
 
     def texts(self) -> Iterator[Any]:
         texts = self._open_for_training().token_lists()
@@ -48,14 +47,8 @@ class TextSource(Source):
         return (TaggedDocument(words, [number]) for number, words in enumerate(texts))
 
     def prepare(self, lower: bool, tokenize: Tokenizer) -> Source:
-        self.preparation = self._files.rules.adding(lower, tokenize).preparation
-        self._files = self._files.with_rules(**self.preparation)
-        return self
-
-    def share(self, rank: int, ranks: int) -> "TextSource":
-        if not self.rereadable:
-            raise ValueError("Several ranks cannot share a pipe. Write the corpus to a file first.")
-        self._share = rank, ranks  # Finding its ends may mean unpacking, so that waits for a pass.
+        self.preparation = self.files.rules.adding(lower, tokenize).preparation
+        self.files = self.files.with_rules(**self.preparation)
         return self
 
     def read(
@@ -85,25 +78,23 @@ class TextSource(Source):
     def whole_texts(
         self, key_to_index: Mapping[Any, int], size: int
     ) -> Iterator[tuple[NDArray, NDArray]]:
-        files = self._open() if self._reader else self._open().with_rules(keep_blank=True)
+        files = self._open() if self.reader else self._open().with_rules(keep_blank=True)
         return _regrouped(_blocks_of(files, key_to_index))
 
     def replayable(self) -> "TextSource":
-        if self.rereadable and not self._files.remote:
+        if self.rereadable and not self.files.remote:
             return self
-        return TextSource(self._open().as_plain(), self.tagged, self._reader)
+        return TextSource(self._open().as_plain(), self.tagged, self.reader)
 
     def _open(self) -> TextFiles:
         self._begin_pass()
-        if self._share:
-            self._files, self._share = self._files.share(*self._share), None
-        return self._files
+        return self.files
 
     def _open_for_training(self) -> TextFiles:
-        if self.tagged != self._files.rules.keep_blank:
+        if self.tagged != self.files.rules.keep_blank:
             wanted = "TaggedLineDocument" if self.tagged else "LineSentence"
             model = "Doc2Vec" if self.tagged else "Word2Vec"
-            raise TypeError(f"{model} cannot train on a {self._reader}. Use {wanted}.")
+            raise TypeError(f"{model} cannot train on a {self.reader}. Use {wanted}.")
         return self._open()
 
 

@@ -5,9 +5,9 @@ compiler can inline across them.
 """
 
 cimport cython
-from libc.math cimport expf, sqrt, sqrtf
+from libc.math cimport copysignf, expf, sqrt, sqrtf
 from libc.stdint cimport (
-    INT32_MAX, INT64_MAX, int32_t, int64_t, uint32_t, uint64_t, uintptr_t,
+    INT32_MAX, INT64_MAX, int16_t, int32_t, int64_t, uint32_t, uint64_t, uintptr_t,
 )
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memmove, memset

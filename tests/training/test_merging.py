@@ -1,5 +1,9 @@
 """The rule that merges copies of rows, against NumPy, and the plans that use it."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -8,6 +12,7 @@ from w2v.corpus.job import Job
 from w2v.models.doc2vec import TaggedDocument
 from w2v.training import merging, team
 from w2v.training.config import Schedule
+from w2v.training.exchange import merge_ranks
 from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, RowPlan
 
 SCHEDULE = Schedule(0.025, 0.0001, 5)
@@ -42,25 +47,48 @@ def worker_that_has_sampled(partner, rate):
     return worker
 
 
+def merge_as_ranks(bases, views, worker):
+    """Each rank is a thread here, and a barrier stands for the network."""
+    barrier, sent = threading.Barrier(len(views), timeout=10), [None] * len(views)
+
+    def merge(rank):
+        def add_up(array):
+            sent[rank] = array.copy()
+            barrier.wait()
+            array[:] = sum(sent)
+            barrier.wait()
+            return array
+
+        replicas = _inner.Replicas(bases[rank], [views[rank]])
+        replicas.count(0, 1)
+        cluster = SimpleNamespace(add_up=add_up)
+        merge_ranks(replicas, worker, True, cluster, 2, lambda step: [step(0), step(1)])
+
+    with ThreadPoolExecutor(len(views)) as pool:
+        list(pool.map(merge, range(len(views))))
+
+
 @pytest.mark.parametrize("size", [5, 16, 100])
-@pytest.mark.parametrize("exchange", [None, lambda lines: None])
-def test_replicas_are_averaged_along_a_steep_direction_and_summed_across_it(kernel, size, exchange):
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_replicas_are_averaged_along_a_steep_direction_and_summed_across_it(kernel, size, ranks):
     random, rate, pairs = np.random.default_rng(size), 0.05, 3
     partner = random.normal(0, 1, size).astype(np.float32)
     uses = np.array([[0, 0, 0], [10, 12, 0], [900, 900, 900], [3000, 0, 0], [900, 900, 900]])
     changes = random.normal(0, 1, (3, 5, size))
-    changes[:, 4] = changes[
-        0, 4
-    ]  # All went the same way, as they would towards a frequent partner.
+    changes[:, 4] = changes[0, 4]  # All went the same way, as towards a frequent partner.
     base, views = random.normal(0, 1, (5, size)).astype(np.float32), []
     copies, expected = (base + changes).astype(np.float32), base.astype(np.float64)
     for copy, own in zip(copies, uses.T, strict=True):
         counts = np.c_[np.append(own, 0), np.zeros(6)].astype(np.uint32)
         plan = RowPlan(range(0), range(5), counts, 0, False, pairs, 1, None, 0)
         views.append(_inner.Rows(copy, None, plan))
-    replicas = _inner.Replicas(base, views)
-    replicas.count(0, 1)
-    replicas.merge(replicas.due(0, 1, True), worker_that_has_sampled(partner, rate), exchange)
+    worker = worker_that_has_sampled(partner, rate)
+    if ranks == 1:
+        replicas = _inner.Replicas(base, views)
+        replicas.count(0, 1)
+        replicas.merge(replicas.due(0, 1, True), worker)
+    else:
+        merge_as_ranks([base, base.copy(), base.copy()], views, worker)
 
     hessian = pairs * rate / 4 * np.outer(partner, partner)
     flat, one = np.trace(hessian) / size / 2, np.eye(size)

@@ -102,7 +102,10 @@ cdef struct Damping:
     const float* uncounted  # NULL, or each row's uses for each trained word that are not counted
     int64_t first_watched
     float* moves  # What the latest merges added to each watched row.
-    float along, changes, movements  # Sums over those rows, for `cosine`.
+    # Sums for `cosine`. Each row has its own, since different threads may merge them.
+    float along[WATCHED_ROWS]
+    float changes[WATCHED_ROWS]
+    float movements[WATCHED_ROWS]
 
 
 cdef inline float add_damped(
@@ -145,19 +148,22 @@ cdef inline void watch(
     cdef float* move = damping.moves + slot * size
     cdef int64_t i
     for i in range(size if slot < WATCHED_ROWS else 0):
-        damping.along += change[i] * move[i]
-        damping.changes += change[i] * change[i]
-        damping.movements += move[i] * move[i]
+        damping.along[slot] += change[i] * move[i]
+        damping.changes[slot] += change[i] * change[i]
+        damping.movements[slot] += move[i] * move[i]
         # Workers that merge at different times swing more slowly, so earlier merges count too.
         move[i] = move[i] / 2 + after[i] - before[i]
 
 
 cdef float cosine(Damping* damping) noexcept nogil:
     """Return the cosine of the watched rows' changes with their merges before, and start anew."""
-    cdef float lengths = sqrtf(damping.changes) * sqrtf(damping.movements)
-    cdef float result = damping.along / lengths if lengths > 0 else 0
-    damping.along = damping.changes = damping.movements = 0
-    return result
+    cdef float along = 0, changes = 0, movements = 0
+    for slot in range(WATCHED_ROWS):
+        along += damping.along[slot]
+        changes += damping.changes[slot]
+        movements += damping.movements[slot]
+        damping.along[slot] = damping.changes[slot] = damping.movements[slot] = 0
+    return along / (sqrtf(changes) * sqrtf(movements) + 1e-30)
 
 
 cpdef double next_shortening(double shortening, float cosine) noexcept nogil:

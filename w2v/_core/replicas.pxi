@@ -2,6 +2,18 @@
 
 cdef enum:
     ROWS_IN_TURN = 64  # Threads take blocks of rows in turn, since the first rows are the busiest.
+    # Ranks send their changes as 16-bit integers, which halves the bytes and makes the sums exact.
+    # This is the sum of their lengths. The rest of the range is room for rounding.
+    WHOLE_STEPS = 30000
+
+
+cdef struct Sizes:
+    # Sums over the replicas of a row. The square of their summed change exceeds `squares` as far
+    # as they all went the same way. If it does so by `overshoot`, they have between them corrected
+    # the whole error once too often.
+    float squares
+    float overshoot
+    float lengths  # of each rank's summed change
 
 
 cdef void take_counts(
@@ -47,6 +59,11 @@ cdef class Replicas:
         self.totals = np.zeros(base.shape[0], np.float32)
 
     @property
+    def size(self):
+        """The length of a row."""
+        return self.base.shape[1]
+
+    @property
     def uses(self):
         """All replicas' uses of each row since its last merge, as `count` left them."""
         return np.asarray(self.totals)
@@ -83,42 +100,78 @@ cdef class Replicas:
             memset(damping.moves, 0, WATCHED_ROWS * self.base.shape[1] * sizeof(float))
         return cosine(damping)
 
-    def merge(self, const int64_t[::1] rows not None, Worker worker not None, exchange=None):
+    def merge(self, const int64_t[::1] rows not None, Worker worker not None):
         """Add the replicas' damped changes to each row, and set the replicas to the result.
 
-        The curvature is that which `worker` last estimated. `exchange` is given an array with a
-        line for each row, and adds the other ranks' to it.
+        The curvature is that which `worker` last estimated.
         """
-        cdef int64_t i, j, size = self.base.shape[1]
+        cdef int64_t i, size = self.base.shape[1]
+        cdef const Curvature* curvature = self.curvature(worker)
+        cdef float[:, ::1] scratch = np.empty((2, size), np.float32)
+        cdef float* change = &scratch[0, 0]
+        cdef Sizes sizes
+        self.check(rows)
+        with nogil:
+            for i in range(rows.shape[0]):
+                self.fetch(rows[min(i + 4, rows.shape[0] - 1)])
+                sizes = self.sum_changes(rows[i], curvature, change, change + size)
+                self.spread(rows[i], change, kernel.dot(change, change, size), sizes, change + size)
+
+    def collect(
+        self, const int64_t[::1] rows not None, Worker worker not None,
+        float[:, ::1] changes not None, float[:, ::1] sizes not None,
+    ):
+        """Do the first half of `merge`, for rows that other ranks have too."""
+        cdef int64_t i, size = self.base.shape[1]
+        cdef const Curvature* curvature = self.curvature(worker)
+        cdef float[::1] spare = np.empty(size, np.float32)
+        self.check(rows)
+        check_lines(changes, sizes, rows.shape[0], size)
+        with nogil:
+            for i in range(rows.shape[0]):
+                self.fetch(rows[min(i + 4, rows.shape[0] - 1)])
+                (<Sizes*>&sizes[i, 0])[0] = self.sum_changes(
+                    rows[i], curvature, &changes[i, 0], &spare[0]
+                )
+                sizes[i, 2] = sqrtf(kernel.dot(&changes[i, 0], &changes[i, 0], size))
+
+    def apply(
+        self, const int64_t[::1] rows not None, const int16_t[:, ::1] steps not None,
+        const float[:, ::1] sizes not None,
+    ):
+        """Do the second half of `merge`, from the ranks' sums of `to_steps` and of the sizes."""
+        cdef int64_t i, j, square, size = self.base.shape[1]
+        cdef float[:, ::1] scratch = np.empty((2, size), np.float32)
+        cdef float* change = &scratch[0, 0]
+        cdef const int16_t* line
+        cdef float step
+        self.check(rows)
+        check_lines(steps, sizes, rows.shape[0], size)
+        with nogil:
+            # Plain loops round alike on every processor, so ranks with other kernels stay equal.
+            for i in range(rows.shape[0]):
+                self.fetch(rows[min(i + 4, rows.shape[0] - 1)])
+                line, step, square = &steps[i, 0], sizes[i, 2] / WHOLE_STEPS, 0
+                for j in range(size):
+                    change[j] = step * line[j]
+                    square += line[j] * line[j]
+                self.spread(
+                    rows[i], change, square * step * step, (<Sizes*>&sizes[i, 0])[0], change + size
+                )
+
+    cdef const Curvature* curvature(self, Worker worker) except NULL:
         cdef Sampler* sampler = &worker.trainer.learner.sampler
         cdef const Curvature* curvature = (
             &sampler.of_outputs if self.replicas[0].is_output else &sampler.of_inputs
         )
+        if curvature.size != self.base.shape[1]:
+            raise ValueError("The worker has sampled no pairs of this matrix.")
+        return curvature
+
+    cdef check(self, const int64_t[::1] rows):
         for i in range(rows.shape[0]):
-            if <uint64_t>rows[i] >= <uint64_t>self.base.shape[0] or curvature.size != size:
+            if <uint64_t>rows[i] >= <uint64_t>self.base.shape[0]:
                 raise ValueError("The rows to merge do not fit the matrix.")
-        cdef bint at_once = exchange is None
-        cdef float[:, ::1] lines = np.empty((2 if at_once else rows.shape[0] + 1, size + 2), "f4")
-        cdef float* spare = &lines[0, 0]
-        cdef float* change
-        cdef float square
-        with nogil:
-            for i in range(rows.shape[0]):
-                change = &lines[1 if at_once else 1 + i, 0]
-                self.fetch(rows[min(i + 4, rows.shape[0] - 1)])
-                self.sum_changes(rows[i], curvature, change, spare)
-                if at_once:
-                    self.spread(rows[i], change, kernel.dot(change, change, size), spare)
-        if at_once:
-            return
-        exchange(np.asarray(lines[1:]))
-        with nogil:
-            # Plain loops round alike on every processor, so ranks with other kernels stay equal.
-            for i in range(rows.shape[0]):
-                change, square = &lines[1 + i, 0], 0
-                for j in range(size):
-                    square += change[j] * change[j]
-                self.spread(rows[i], change, square, spare)
 
     cdef void fetch(self, int64_t row) noexcept nogil:
         cdef int64_t i
@@ -126,32 +179,31 @@ cdef class Replicas:
         for i in range(self.pending.shape[0]):
             fetch_floats(shared_row(self.replicas[i], row), self.base.shape[1], False)
 
-    cdef void sum_changes(
+    cdef Sizes sum_changes(
         self, int64_t row, const Curvature* curvature, float* total, float* change
     ) noexcept nogil:
-        """Write the damped sum to `total`, and after it two sums of the changes' squares.
-
-        The square of the sum exceeds the first as far as the replicas all went the same way. If it
-        does so by the second, they have between them corrected the whole error once too often.
-        """
         cdef int64_t i, size = self.base.shape[1]
         cdef const Damping* damping = &self.replicas[0].damping
         cdef float weight, uses, square
-        memset(total, 0, (size + 2) * sizeof(float))
+        cdef Sizes sizes = Sizes(0, 0, 0)
+        memset(total, 0, size * sizeof(float))
         for i in range(self.pending.shape[0]):
             uses, self.pending[i, row] = self.pending[i, row], 0
             kernel.subtract(change, shared_row(self.replicas[i], row), &self.base[row, 0], size)
             weight = add_damped(total, change, uses, self.totals[row], damping, curvature)
             square = weight * kernel.dot(change, change, size)
-            total[size] += weight * square
-            total[size + 1] += square / most_progress(uses, damping, curvature)
+            sizes.squares += weight * square
+            sizes.overshoot += square / most_progress(uses, damping, curvature)
+        return sizes
 
-    cdef void spread(self, int64_t row, float* change, float square, float* spare) noexcept nogil:
+    cdef void spread(
+        self, int64_t row, float* change, float square, Sizes sizes, float* spare
+    ) noexcept nogil:
         cdef int64_t i, size = self.base.shape[1]
         cdef float* target = &self.base[row, 0]
         cdef Damping* damping = &self.replicas[0].damping
-        cdef float excess = square - change[size]
-        cdef float scale = change[size + 1] / (change[size + 1] + excess) if excess > 0 else 1
+        cdef float excess = square - sizes.squares
+        cdef float scale = sizes.overshoot / (sizes.overshoot + excess) if excess > 0 else 1
         if <uint64_t>(row - damping.first_watched) < WATCHED_ROWS:
             memset(spare, 0, size * sizeof(float))
             watch(damping, row, change, spare, change, size)
@@ -159,3 +211,26 @@ cdef class Replicas:
             target[i] += scale * change[i]
         for i in range(self.pending.shape[0]):
             memcpy(shared_row(self.replicas[i], row), target, size * sizeof(float))
+
+
+def to_steps(
+    const float[:, ::1] changes not None, const float[:, ::1] sizes not None,
+    int16_t[:, ::1] steps not None,
+):
+    """Round the changes that `collect` wrote, given the ranks' sums of their sizes."""
+    cdef int64_t i, j, size = changes.shape[1]
+    cdef const float* change
+    cdef int16_t* line
+    cdef float scale
+    check_lines(steps, sizes, changes.shape[0], size)
+    with nogil:
+        for i in range(changes.shape[0]):
+            change, line = &changes[i, 0], &steps[i, 0]
+            scale = WHOLE_STEPS / (sizes[i, 2] + 1e-30)
+            for j in range(size):
+                line[j] = <int16_t>(scale * change[j] + copysignf(0.5, change[j]))
+
+
+cdef check_lines(lines, sizes, int64_t count, int64_t size):
+    if lines.shape != (count, size) or sizes.shape != (count, sizeof(Sizes) // sizeof(float)):
+        raise ValueError("The changes do not fit the rows.")

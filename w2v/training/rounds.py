@@ -11,18 +11,17 @@ from functools import partial
 import numpy as np
 
 from w2v import _inner
-from w2v._system.cluster import Cluster
 from w2v._system.cpu_budget import cpu_ceiling
 from w2v._system.memory import check_fits
 from w2v.corpus.base import Corpus
 from w2v.training.config import Config
+from w2v.training.exchange import merge_ranks, share_tags
 from w2v.training.feeds import Feed, Task
 from w2v.training.lockstep import Together, lead_threads
 from w2v.training.merging import FULL_MERGES, MergePlan
 from w2v.training.network import DOCUMENTS, Network
 from w2v.training.team import MeteredWorker, Team, Watch
 
-_MESSAGE_FLOATS = 1 << 18  # exchanged at a time, so that packing and sending stay in cache
 _THREADED_OPERATIONS = 4e6  # A round with less work is done before another thread could wake.
 
 
@@ -39,10 +38,10 @@ class Rounds(Team):
         self._pauses_anywhere = not config.deterministic or config.checkpoint is None
         names = network.trained
         is_alone = max(cluster.everyone(replicas)) == 1
-        if DOCUMENTS in names and is_alone and not _share_tags(network, corpus):
+        if DOCUMENTS in names and is_alone and not share_tags(network, corpus):
             names.remove(DOCUMENTS)  # each rank trains its own in place
         self._copies = _empty_copies(network, names, replicas)
-        self._plan = plan = MergePlan(network, schedule, all_workers, words)
+        self._plan = plan = MergePlan(network, schedule, all_workers, words, cluster.size)
         rows = [plan.for_rows(workers // replicas, names) for _ in range(replicas)]
         self._other_uses = [each.uses for name, each in rows[0].items() if name not in names]
         own = [*zip(rows, self._copies, strict=True)] * (workers // replicas)
@@ -138,12 +137,8 @@ class Rounds(Team):
                     replicas.merge(replicas.due(thread, threads, every_row), sampled)
 
         together(merge)
-        for name, replicas in self._replicas.items() if self._cluster.size > 1 else ():
-            self._cluster.add_up(replicas.uses)
-            rows = replicas.due(0, 1, every_row)
-            step = max(1, _MESSAGE_FLOATS // self._network.weights[name].shape[1])
-            for start in range(0, len(rows), step):
-                replicas.merge(rows[start : start + step], sampled, self._cluster.add_up)
+        for replicas in self._replicas.values() if self._cluster.size > 1 else ():
+            merge_ranks(replicas, sampled, every_row, self._cluster, threads, together)
         cosine = min(each.end_round(forget=every_row) for each in self._replicas.values())
         self._shortening = _inner.next_shortening(self._shortening, cosine)
 
@@ -160,18 +155,3 @@ def _empty_copies(network: Network, names: list[str], count: int) -> list[dict[s
         {name: np.empty(each.shape, np.float32) for name, each in matrices.items()}
         for _ in range(count)
     ]
-
-
-def _share_tags(network: Network, corpus: Corpus) -> bool:
-    """Whether any tag is on the texts of several ranks."""
-    mine = corpus.tag_uses(len(network.weights[DOCUMENTS])) > 0
-    return bool(corpus.options.cluster.add_up(mine.astype(np.int32)).max() > 1)
-
-
-def gather_documents(vectors: np.ndarray, uses: np.ndarray, cluster: Cluster) -> None:
-    """Give every rank the documents' vectors that just one rank trains. Rounds merge the rest."""
-    step = max(1, _MESSAGE_FLOATS // vectors.shape[1])
-    for start in range(0, len(vectors), step):
-        block, mine = vectors[start : start + step], uses[start : start + step, None] > 0
-        owners = cluster.add_up(mine.astype(np.int32))
-        np.copyto(block, cluster.add_up(block * mine), where=owners == 1)

@@ -15,8 +15,8 @@ from w2v.corpus.base import Corpus
 from w2v.training.checkpoint import Position
 from w2v.training.config import Config
 from w2v.training.driver import BatchTrainer, Driver
+from w2v.training.exchange import gather_documents
 from w2v.training.network import DOCUMENTS, Network
-from w2v.training.rounds import gather_documents
 from w2v.training.team import Totals
 
 logger = logging.getLogger("w2v.models.word2vec")  # where programs written for gensim listen

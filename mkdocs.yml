@@ -47,6 +47,7 @@ nav:
       - cli.md
       - tuning.md
       - threads.md
+      - spark.md
       - vectors.md
       - pretrained.md
       - exports.md
@@ -62,6 +63,7 @@ nav:
       - reference/tables.md
       - reference/tuning.md
       - reference/sklearn.md
+      - reference/spark.md
       - reference/helpers.md
   - Contributing:
       - architecture.md

@@ -1,7 +1,7 @@
 """Predict scaling beyond this machine, from measured rates and the real merge plans.
 
 Measured: one worker's speed, the cost of a row that another core wrote last, the serial part of a
-call, and how fast each input yields jobs.
+call, the cost of merging a row between ranks, and how fast each input yields jobs.
 Calculated from the plans: the rows that move between cores, and the bytes between machines.
 --scale multiplies every word count, to stand for a larger corpus with the same vocabulary.
 """
@@ -14,11 +14,13 @@ import numpy as np
 from corpus import default_corpus
 from train import MODES, OwnCorpus
 
-from w2v import Word2Vec
+from w2v import Word2Vec, _inner
+from w2v._system.cluster import Cluster
 from w2v.corpus.base import Length, ReadOptions
 from w2v.corpus.choose import open_corpus
 from w2v.training import merging
-from w2v.training.network import TARGETS
+from w2v.training.exchange import merge_ranks
+from w2v.training.network import TARGETS, WORDS
 
 JOB_WORDS = 200_000
 
@@ -98,17 +100,34 @@ def measure_workers(model, path):
 
 
 def network_traffic(network, schedule, nodes, cores, words):
-    """Bytes that each node reduces for each token that it trains, and the tokens of a round."""
-    plan, kept = (
-        merging.MergePlan(network, schedule, nodes * cores, words),
-        network.vocab.word_rates,
-    )
+    """The rows that a node merges, the bytes that it reduces, and its rounds, for each token."""
+    plan = merging.MergePlan(network, schedule, nodes * cores, words, nodes)
     full = (merging.FULL_MERGES + schedule.epochs) * plan.progress_per_word
-    floats = 0
+    rounds, merged, size = 2 / plan.longest_interval + full, 0, 0
     for name, rows in plan.for_rows(cores, network.trained).items():
-        merges = merges_a_word(plan, rows, plan._rates[name], nodes * cores).clip(full)
-        floats += merges.sum() * (network.size + 2) + len(merges) * 2 / plan.longest_interval
-    return 4 * floats * kept.sum() / cores, cores * plan.longest_interval / 2 / kept.sum()
+        merges = merges_a_word(plan, rows, plan._rates[name], nodes * cores) + full
+        merged += merges.sum()
+        # A row is 16-bit steps and three floats, and every row's uses are a float in each round.
+        size += merges.sum() * (2 * network.size + 12) + 4 * len(merges) * rounds
+    return np.array([merged, size, rounds]) * network.vocab.word_rates.sum() / cores
+
+
+def measure_ranks(model, path):
+    """One core's seconds to merge a row with other ranks, and to join one more's vocabulary."""
+    network, corpus = model._network(), open_corpus(None, path, ReadOptions())
+    counts = corpus.count(keep=True)
+    corpus.bind(model.wv.key_to_index, None, Length())
+    plan = merging.MergePlan(network, model._config().schedule, 2, corpus.words, 2)
+    copies = {name: weights.copy() for name, weights in network.weights.items()}
+    views = network.views(plan.for_rows(1, network.trained), copies)
+    worker = plan.worker(views, False)
+    worker.begin_round(JOB_WORDS)
+    worker.load(corpus.job(0, corpus.words, 0), 0, 0.01, 0.01, corpus.words)
+    worker.merge()
+    replicas = _inner.Replicas(network.weights[WORDS].copy(), [views[WORDS]])
+    replicas.count(0, 1)
+    seconds = timed(lambda: merge_ranks(replicas, worker, True, Cluster(), 1, lambda f: f(0)))[0]
+    return seconds / len(model.wv), timed(lambda: counts.over_ranks(Cluster(), False))[0]
 
 
 def main():
@@ -131,10 +150,12 @@ def main():
         model._config().schedule,
         serial_seconds(model, path, 16),
     )
+    merge_seconds, joining = measure_ranks(model, path)
     one_worker = word_seconds * model.corpus_total_words * model.epochs
     print(
         f"one worker: {1e-6 / word_seconds:.2f}M words/s; a moved row: {row_seconds * 1e9:.0f} ns; "
-        f"serial: {serial:.2f} s, {serial / one_worker:.2%}"
+        f"serial: {serial:.2f} s, {serial / one_worker:.2%}; "
+        f"a row merged between ranks: {merge_seconds * 1e9:.0f} ns"
     )
     for name, rate in feed_rates(path, model.wv.key_to_index, model.corpus_total_words).items():
         print(f"{name}: {rate / 1e6:.0f}M words/s")
@@ -161,9 +182,11 @@ def main():
             )
         compute = seconds_a_word(options.node_cores)[1]
         for nodes in (2, 8, 32):
-            size, round_words = network_traffic(network, schedule, nodes, options.node_cores, words)
-            # A ring all-reduce, 5 GB/s for packing and merging, and 200 microseconds a round.
-            fixed = compute + size / 5e9 + 200e-6 / round_words
+            cores = options.node_cores
+            rows, size, rounds = network_traffic(network, schedule, nodes, cores, words)
+            once = (serial + nodes * joining) * nodes / (words * model.epochs)
+            # A ring all-reduce that adds 5 GB a second, and has a millisecond of latency a round.
+            fixed = compute + once + rows * merge_seconds / cores + size / 5e9 + rounds * 1e-3
             wire = 2 * (nodes - 1) / nodes * size * 8
             shares = ", ".join(
                 f"{compute / (fixed + wire / (g * 1e9)):.0%} at {g} Gbit/s" for g in (10, 100)

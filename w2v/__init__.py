@@ -24,7 +24,8 @@ _HOMES = {
     "tune": "w2v.tuning.search",
 }
 _SUBMODULES = ("downloader", "matutils", "models", "parsing", "test", "utils")
-_ON_REQUEST = ("sklearn",)  # Not listed by dir(), since tools that walk it would need the extra.
+# These are not listed by dir(), since tools that walk it would need their extras.
+_ON_REQUEST = ("sklearn", "spark")
 __all__ = [
     "Doc2Vec",
     "Events",

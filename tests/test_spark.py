@@ -91,7 +91,8 @@ def test_w2vs_settings_apply_and_its_model_and_a_plain_frame_are_offered(spark, 
     assert (model.workers, model.corpus_total_words) == (1, 20 * len(TEXTS))
     plain = vectors_frame(model)
     assert plain.dtypes == [("word", "string"), ("vector", "array<float>")]
-    assert list(vectors := table(plain)) == model.wv.index_to_key
+    vectors = table(plain)
+    assert list(vectors) == model.wv.index_to_key
     np.testing.assert_array_equal([*vectors.values()], model.wv.vectors)
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from w2v.corpus.job import Job
 
 MOST_SHARING_INPUTS: int
+SAMPLE_COUNT: int
 WATCHED_ROW_COUNT: int
 
 class Combine(IntEnum):
@@ -70,6 +71,7 @@ def merge_interval(longest: float, progress: float, shortening: float) -> int: .
 def next_shortening(shortening: float, cosine: float) -> float: ...
 
 class Worker:
+    samples: NDArray[np.float32]
     def __init__(
         self,
         tables: Tables,

@@ -56,7 +56,7 @@ cdef class Worker:
     """
 
     cdef Trainer* trainer
-    cdef Buffer state, pool, lanes, plan, samples
+    cdef Buffer state, pool, lanes, plan, sample_room
     cdef bint has_copies
     cdef object owners, job
     cdef readonly int64_t trained
@@ -126,8 +126,8 @@ cdef class Worker:
         trainer.counted_words = counted = min(counted, words)
         cdef int64_t size = trainer.words.size, width = trainer.learner.tile.size
         cdef int64_t rows = SAMPLES + DIRECTIONS + 1, floats = rows * (size + width)
-        self.samples = Buffer()
-        cdef float* block = <float*>self.samples.reserve((floats + counted + 1) * 4)
+        self.sample_room = Buffer()
+        cdef float* block = <float*>self.sample_room.reserve((floats + counted + 1) * 4)
         memset(block, 0, (floats + counted + 1) * 4)
         sampler.of_inputs.size, sampler.of_inputs.partners = size, block
         sampler.of_inputs.directions = block + SAMPLES * size
@@ -155,6 +155,23 @@ cdef class Worker:
     def sampled(self):
         """How many pairs it has sampled."""
         return self.trainer.learner.sampler.count
+
+    @property
+    def samples(self):
+        """A line for each sampled pair: its slope and its two rows. Setting it estimates anew."""
+        cdef Sampler* sampler = &self.trainer.learner.sampler
+        count = min(sampler.count, SAMPLES)
+        return np.hstack([part[:count] for part in sample_arrays(sampler)])
+
+    @samples.setter
+    def samples(self, lines):
+        cdef Sampler* sampler = &self.trainer.learner.sampler
+        columns = np.hsplit(lines, [1, 1 + sampler.of_inputs.size])
+        for part, new in zip(sample_arrays(sampler), columns):
+            part[:len(lines)] = new
+        sampler.count = len(lines)
+        estimate(&sampler.of_inputs, sampler, self.trainer.plan.rate)
+        estimate(&sampler.of_outputs, sampler, self.trainer.plan.rate)
 
     @property
     def words_left(self):

@@ -48,7 +48,7 @@ _SPARK: dict[str, tuple[type, Any, str | None]] = {
     "inputCol": (str, None, None),
     "outputCol": (str, None, None),
 }
-_SPARKS_ALGORITHM: dict[str, Any] = {"sg": 1, "hs": 1, "negative": 0, "sample": 0}
+_SPARKS_ALGORITHM = {"sg": 1, "hs": 1, "negative": 0, "sample": 0}
 _OWN = [
     name
     for name, setting in SETTINGS.items()
@@ -132,7 +132,7 @@ class Word2Vec(Estimator, DefaultParamsReadable, DefaultParamsWritable):
                 f"The column {values['inputCol']!r} holds {kind}, not array<string>. "
                 "Split it with Tokenizer, or cast it."
             )
-        settings = _SPARKS_ALGORITHM | {"hs": int(not values.get("negative"))}
+        settings: dict[str, Any] = _SPARKS_ALGORITHM | {"hs": int(not values.get("negative"))}
         settings |= {"workers": _cores(dataset.sparkSession)}
         settings |= {own: values[name] for name, (_, _, own) in _SPARK.items() if own}
         settings |= {name: values[name] for name in _OWN if name in values}

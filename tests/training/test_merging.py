@@ -12,7 +12,7 @@ from w2v.corpus.job import Job
 from w2v.models.doc2vec import TaggedDocument
 from w2v.training import merging, team
 from w2v.training.config import Schedule
-from w2v.training.exchange import merge_ranks
+from w2v.training.exchange import merge_ranks, pool_samples
 from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, RowPlan
 
 SCHEDULE = Schedule(0.025, 0.0001, 5)
@@ -106,6 +106,25 @@ def test_replicas_are_averaged_along_a_steep_direction_and_summed_across_it(kern
     # Directions whose weights are within 5% of each other are not told apart.
     np.testing.assert_allclose(base, expected, atol=0.04)
     assert (copies == base).all()
+
+
+def test_ranks_estimate_the_curvature_from_each_others_pairs():
+    ours, theirs = (worker_that_has_sampled(row, 0.05) for row in np.eye(2, 8, dtype=np.float32))
+
+    def add_up(pooled):
+        pooled[1::3] = theirs.samples[0]  # The third rank has trained nothing.
+        return pooled
+
+    pool_samples(ours, SimpleNamespace(rank=0, size=3, add_up=add_up))
+    np.testing.assert_allclose(ours.samples.mean(axis=0)[:4], [0.25, 0.5, 0.5, 0])
+    base, counts = np.zeros((1, 8), np.float32), np.array([[5000, 0], [0, 0]], np.uint32)
+    plan = RowPlan(range(0), range(1), counts, 0, False, 1, 1, None, 0)
+    views = [_inner.Rows(base + 1, None, plan), _inner.Rows(base.copy(), None, plan)]
+    replicas = _inner.Replicas(base, views)
+    replicas.count(0, 1)
+    replicas.uses[0] *= 2
+    replicas.merge(np.zeros(1, np.int64), ours)
+    assert base[0, 0] == pytest.approx(base[0, 1], abs=0.002) and base[0, 1] < base[0, 2] - 0.01
 
 
 def test_every_use_is_counted():

@@ -30,7 +30,7 @@ cdef float FLAT_CURVATURE = 0.5  # The curvature of the other directions, over t
 cdef float PARTNER_SHARE = 0.1  # The share of a row's pairs that one partner may be in.
 cdef float OSCILLATING = -0.7  # Noise alone gives a change a cosine of about -0.4 with a merge.
 
-WATCHED_ROW_COUNT = WATCHED_ROWS
+SAMPLE_COUNT, WATCHED_ROW_COUNT = SAMPLES, WATCHED_ROWS
 
 
 cdef struct Curvature:
@@ -64,6 +64,14 @@ cdef void sample_pair(Sampler* sampler, const Tile* tile) noexcept nogil:
     memcpy(sampler.of_inputs.partners + at * size, output, size * sizeof(float))
     sampler.count += 1
     sampler.pairs_left = max(0, sampler.pairs_left + sampler.stride)
+
+
+cdef tuple sample_arrays(Sampler* sampler):
+    return (
+        np.asarray(<float[:SAMPLES, :1]>&sampler.slopes[0]),
+        np.asarray(<float[:SAMPLES, :sampler.of_inputs.size]>sampler.of_inputs.partners),
+        np.asarray(<float[:SAMPLES, :sampler.of_outputs.size]>sampler.of_outputs.partners),
+    )
 
 
 cdef void estimate(Curvature* curvature, const Sampler* sampler, float rate) noexcept nogil:

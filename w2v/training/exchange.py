@@ -12,6 +12,19 @@ from w2v.training.network import DOCUMENTS, Network
 _MESSAGE_FLOATS = 1 << 20  # exchanged at a time, so that packing and sending stay in cache
 
 
+def pool_samples(worker: _inner.Worker, cluster: Cluster) -> None:
+    """Give the worker the curvature of all ranks' pairs.
+
+    Each rank's own would damp the directions of its own subject, and so favour the other ranks.
+    """
+    own, count = worker.samples, _inner.SAMPLE_COUNT
+    pooled = np.zeros((count, own.shape[1]), np.float32)
+    if len(own):
+        slots = np.arange(cluster.rank, count, cluster.size)
+        pooled[slots] = own[slots * len(own) // count]
+    worker.samples = pooled[cluster.add_up(pooled).any(axis=1)]
+
+
 def merge_ranks(
     replicas: _inner.Replicas,
     sampled: _inner.Worker,

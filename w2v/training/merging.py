@@ -16,6 +16,7 @@ from w2v.training.network import DOCUMENTS, NODES, SUBWORDS, TARGETS, WORDS, Net
 # merges over the square root of a frequent word's uses: 360 for four million words, five times.
 _MERGES_SCALE = 6e4
 _FEWEST_MERGES, _MOST_MERGES = 100, 2000
+_RANK_MERGES = 0.6  # A network makes merges dear, so ranks make do with this share of them.
 # After so many words a merge costs nothing, in memory or over a network, so waiting gains nothing.
 _LONGEST_INTERVAL, _LONGEST_RANK_INTERVAL = 1 << 19, 1 << 23
 FULL_MERGES = 10
@@ -49,8 +50,9 @@ class MergePlan:
         rates = np.sort(network.vocab.word_rates / self._kept)
         frequent = float(rates.take(rates.cumsum().searchsorted(0.75), mode="clip"))
         merges = _MERGES_SCALE / math.sqrt(max(1, frequent * run_words))
-        merges = min(max(merges, _FEWEST_MERGES), _MOST_MERGES)
-        longest = _LONGEST_INTERVAL if ranks == 1 else _LONGEST_RANK_INTERVAL
+        merges, longest = min(max(merges, _FEWEST_MERGES), _MOST_MERGES), _LONGEST_INTERVAL
+        if ranks > 1:
+            merges, longest = _RANK_MERGES * merges, _LONGEST_RANK_INTERVAL
         self.longest_interval = min(2 * self._own_words / merges, longest)
         """The words that a worker trains between two merges, at the end of the run."""
         self._frequent_uses = frequent * self.longest_interval / 2

@@ -15,7 +15,7 @@ from w2v._system.cpu_budget import cpu_ceiling
 from w2v._system.memory import check_fits
 from w2v.corpus.base import Corpus
 from w2v.training.config import Config
-from w2v.training.exchange import merge_ranks, share_tags
+from w2v.training.exchange import merge_ranks, pool_samples, share_tags
 from w2v.training.feeds import Feed, Task
 from w2v.training.lockstep import Together, lead_threads
 from w2v.training.merging import FULL_MERGES, MergePlan
@@ -137,8 +137,10 @@ class Rounds(Team):
                     replicas.merge(replicas.due(thread, threads, every_row), sampled)
 
         together(merge)
-        for replicas in self._replicas.values() if self._cluster.size > 1 else ():
-            merge_ranks(replicas, sampled, every_row, self._cluster, threads, together)
+        if self._cluster.size > 1:
+            pool_samples(sampled, self._cluster)
+            for replicas in self._replicas.values():
+                merge_ranks(replicas, sampled, every_row, self._cluster, threads, together)
         cosine = min(each.end_round(forget=every_row) for each in self._replicas.values())
         self._shortening = _inner.next_shortening(self._shortening, cosine)
 

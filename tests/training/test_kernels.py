@@ -44,12 +44,7 @@ MODES = {
 OBJECTIVES = {"negative": {}, "hs": {"hs": True, "negative": 0}, "both": {"hs": True}}
 
 
-@pytest.fixture(params=_inner.kernel_names(), autouse=True)
-def kernel(request):
-    usual = _inner.kernel_name()
-    _inner.use_kernel(request.param)
-    yield request.param
-    _inner.use_kernel(usual)
+pytestmark = pytest.mark.usefixtures("kernel")
 
 
 class Case:

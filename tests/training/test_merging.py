@@ -19,14 +19,6 @@ SCHEDULE = Schedule(0.025, 0.0001, 5)
 TEXTS = (np.random.default_rng(0).zipf(1.3, (3000, 20)) % 500).astype(str).tolist()
 
 
-@pytest.fixture(params=_inner.kernel_names())
-def kernel(request):
-    usual = _inner.kernel_name()
-    _inner.use_kernel(request.param)
-    yield
-    _inner.use_kernel(usual)
-
-
 def worker_that_has_sampled(partner, rate):
     """Every output row is `partner` and every score is 0, so the curvature is known."""
     size, local = len(partner), range(0)

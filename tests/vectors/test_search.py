@@ -10,18 +10,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from w2v import KeyedVectors, _inner
+from w2v import KeyedVectors
 from w2v._system import pool
 from w2v.vectors import cosine, search
 from w2v.vectors.scope import Scope
-
-
-@pytest.fixture(params=_inner.kernel_names())
-def kernel(request):
-    before = _inner.kernel_name()
-    _inner.use_kernel(request.param)
-    yield
-    _inner.use_kernel(before)
 
 
 @pytest.fixture

@@ -48,7 +48,6 @@ _SPARK: dict[str, tuple[type, Any, str | None]] = {
     "inputCol": (str, None, None),
     "outputCol": (str, None, None),
 }
-_SPARKS_ALGORITHM = {"sg": 1, "hs": 1, "negative": 0, "sample": 0}
 _OWN = [
     name
     for name, setting in SETTINGS.items()
@@ -99,7 +98,7 @@ class Word2Vec(Estimator, DefaultParamsReadable, DefaultParamsWritable):
 
         It belongs to the session `spark`, or else to the active one.
         """
-        _SizeCheck().on_train_begin(model)
+        _check_size(model)
         spark, values = spark or SparkSession.active(), self._values()
         params = {name: values[name] for name in _SPARK if name in values}
         metadata = {
@@ -132,8 +131,8 @@ class Word2Vec(Estimator, DefaultParamsReadable, DefaultParamsWritable):
                 f"The column {values['inputCol']!r} holds {kind}, not array<string>. "
                 "Split it with Tokenizer, or cast it."
             )
-        settings: dict[str, Any] = _SPARKS_ALGORITHM | {"hs": int(not values.get("negative"))}
-        settings |= {"workers": _cores(dataset.sparkSession)}
+        settings: dict[str, Any] = {"sg": 1, "negative": 0, "sample": 0}  # Spark's algorithm
+        settings |= {"hs": int(not values.get("negative")), "workers": _cores(dataset.sparkSession)}
         settings |= {own: values[name] for name, (_, _, own) in _SPARK.items() if own}
         settings |= {name: values[name] for name in _OWN if name in values}
         settings["seed"] %= 2**32  # Spark's may be negative.
@@ -189,13 +188,17 @@ def vectors_frame(model: Any, spark: SparkSession | None = None) -> DataFrame:
     return (spark or SparkSession.active()).createDataFrame(pa.Table.from_batches(batches))
 
 
+def _check_size(model: Any) -> None:
+    if model.wv.vectors.size > _MOST_VALUES:
+        raise IllegalArgumentException(
+            f"Spark's model cannot hold {len(model.wv):,} vectors of size "
+            f"{model.wv.vector_size}. Raise minCount, or use train and vectors_frame."
+        )
+
+
 class _SizeCheck(CallbackAny2Vec):
     def on_train_begin(self, model: Any) -> None:
-        if model.wv.vectors.size > _MOST_VALUES:
-            raise IllegalArgumentException(
-                f"Spark's model cannot hold {len(model.wv):,} vectors of size "
-                f"{model.wv.vector_size}. Raise minCount, or use train and vectors_frame."
-            )
+        _check_size(model)
 
 
 def _batches(texts: DataFrame) -> Iterator[pa.RecordBatch]:

@@ -55,7 +55,7 @@ def merge_ranks(
         merge(due[start : start + step])
 
 
-def share_tags(network: Network, corpus: Corpus) -> bool:
+def has_shared_tags(network: Network, corpus: Corpus) -> bool:
     """Whether any tag is on the texts of several ranks."""
     mine = corpus.tag_uses(len(network.weights[DOCUMENTS])) > 0
     return bool(corpus.options.cluster.add_up(mine.astype(np.int32)).max() > 1)

@@ -15,7 +15,7 @@ from w2v._system.cpu_budget import cpu_ceiling
 from w2v._system.memory import check_fits
 from w2v.corpus.base import Corpus
 from w2v.training.config import Config
-from w2v.training.exchange import merge_ranks, pool_samples, share_tags
+from w2v.training.exchange import has_shared_tags, merge_ranks, pool_samples
 from w2v.training.feeds import Feed, Task
 from w2v.training.lockstep import Together, lead_threads
 from w2v.training.merging import FULL_MERGES, MergePlan
@@ -38,7 +38,7 @@ class Rounds(Team):
         self._pauses_anywhere = not config.deterministic or config.checkpoint is None
         names = network.trained
         is_alone = max(cluster.everyone(replicas)) == 1
-        if DOCUMENTS in names and is_alone and not share_tags(network, corpus):
+        if DOCUMENTS in names and is_alone and not has_shared_tags(network, corpus):
             names.remove(DOCUMENTS)  # each rank trains its own in place
         self._copies = _empty_copies(network, names, replicas)
         self._plan = plan = MergePlan(network, schedule, all_workers, words, cluster.size)

@@ -15,7 +15,7 @@ TESTS = [
     "corpus/test_same_model.py",
     "corpus/test_sources.py",
     "corpus/test_tokeniser.py",
-    "storage/test_version1.py",
+    "formats/test_version1.py",
     "training/test_kernels.py",
 ]
 

@@ -74,8 +74,8 @@ def timed(function, *arguments, **keywords):
 
 def walking_seconds(walks):
     """The CPU time of making the walks that are counted and those that are trained."""
-    from w2v.corpus.base import Length, ReadOptions
-    from w2v.corpus.choose import open_corpus
+    from w2v.corpus._corpus import Length, ReadOptions
+    from w2v.corpus._open import open_corpus
 
     def walk():
         corpus = open_corpus(walks, None, ReadOptions())

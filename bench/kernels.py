@@ -13,8 +13,8 @@ from corpus import default_corpus
 from train import MODES
 
 from w2v import Word2Vec, _inner
-from w2v.corpus.base import Length, ReadOptions
-from w2v.corpus.choose import open_corpus
+from w2v.corpus._corpus import Length, ReadOptions
+from w2v.corpus._open import open_corpus
 
 JOB_WORDS, RUNS = 50_000, 9
 
@@ -25,7 +25,7 @@ def peak():
 
 
 def rate(model, job):
-    worker = model._network().worker(model.alpha)
+    worker = model._parameters().worker(model.alpha)
     start = time.perf_counter()
     worker.load(job, job.position, 0.01, 0.01, JOB_WORDS)
     return 6 * model.vector_size * worker.totals[1] / (time.perf_counter() - start)

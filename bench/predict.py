@@ -16,11 +16,11 @@ from train import MODES, OwnCorpus
 
 from w2v import Word2Vec, _inner
 from w2v._system.cluster import Cluster
-from w2v.corpus.base import Length, ReadOptions
-from w2v.corpus.choose import open_corpus
-from w2v.training import merging
-from w2v.training.exchange import merge_ranks
-from w2v.training.network import TARGETS, WORDS
+from w2v._training import merging
+from w2v._training.exchange import merge_ranks
+from w2v._training.parameters import TARGETS, WORDS
+from w2v.corpus._corpus import Length, ReadOptions
+from w2v.corpus._open import open_corpus
 
 JOB_WORDS = 200_000
 
@@ -60,7 +60,7 @@ def serial_seconds(model, path, workers):
     seconds = timed(lambda: fresh._choose_words(counted, False, None))[0]
     seconds += timed(lambda: corpus.bind(fresh.wv.key_to_index, None, Length()))[0]
     fresh.init_weights()
-    parts = fresh._network(), model._config().schedule, workers, model.corpus_total_words
+    parts = fresh._parameters(), model._config().schedule, workers, model.corpus_total_words
     return seconds + timed(lambda: merging.MergePlan(*parts).for_rows(workers))[0]
 
 
@@ -95,7 +95,7 @@ def measure_workers(model, path):
 
     with mock.patch.object(merging, "LOCAL_BYTES", 0):
         one, two = np.median([(seconds_a_word(1), seconds_a_word(2)) for _ in range(3)], axis=0)
-    rows = core_traffic(model._network(), model._config().schedule, 2, 1, local=False)[0]
+    rows = core_traffic(model._parameters(), model._config().schedule, 2, 1, local=False)[0]
     return one, max(0, two - one) / rows
 
 
@@ -114,7 +114,7 @@ def network_traffic(network, schedule, nodes, cores, words):
 
 def measure_ranks(model, path):
     """One core's seconds to merge a row with other ranks, and to join one more's vocabulary."""
-    network, corpus = model._network(), open_corpus(None, path, ReadOptions())
+    network, corpus = model._parameters(), open_corpus(None, path, ReadOptions())
     counts = corpus.count(keep=True)
     corpus.bind(model.wv.key_to_index, None, Length())
     plan = merging.MergePlan(network, model._config().schedule, 2, corpus.words, 2)
@@ -146,7 +146,7 @@ def main():
     row_seconds = options.row_ns * 1e-9 if options.row_ns else row_seconds
     model.epochs = 5
     network, schedule, serial = (
-        model._network(),
+        model._parameters(),
         model._config().schedule,
         serial_seconds(model, path, 16),
     )

@@ -17,7 +17,7 @@ from statistics import fmean
 import numpy as np
 
 import w2v
-from w2v.vectors.word_tests import WordTest
+from w2v.vectors._word_tests import WordTest
 
 SEARCHED_FOR_ANALOGIES = 30_000
 

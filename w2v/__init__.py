@@ -8,20 +8,20 @@ __version__ = "0.1.0"
 # Names load on first use, so that the command line can limit BLAS before numpy starts.
 _HOMES = {
     "Doc2Vec": "w2v.models.doc2vec",
-    "Events": "w2v.corpus.sources.events",
+    "Events": "w2v.corpus._events.events",
     "FastText": "w2v.models.fasttext",
     "KeyedVectors": "w2v.models.keyedvectors",
     "Node2Vec": "w2v.models.node2vec",
-    "TaggedFiles": "w2v.corpus.sources.files",
-    "TextColumn": "w2v.corpus.sources.column",
+    "TaggedFiles": "w2v.corpus._tables.tagged_files",
+    "TextColumn": "w2v.corpus._tables.column",
     "VectorIndex": "w2v.models.keyedvectors",
-    "Walks": "w2v.corpus.graphs.walks",
+    "Walks": "w2v.corpus._graphs.walks",
     "Word2Vec": "w2v.models.word2vec",
     "cpu_budget": "w2v._system.cpu_budget",
     "load": "w2v.models._loading",
     "patch_gensim": "w2v._patch",
     "train": "w2v.models.automatic",
-    "tune": "w2v.tuning.search",
+    "tune": "w2v._tuning.search",
 }
 _SUBMODULES = ("downloader", "matutils", "models", "parsing", "test", "utils")
 # These are not listed by dir(), since tools that walk it would need their extras.
@@ -47,10 +47,11 @@ __all__ = [
 if TYPE_CHECKING:
     from w2v._patch import patch_gensim
     from w2v._system.cpu_budget import cpu_budget
-    from w2v.corpus.graphs.walks import Walks
-    from w2v.corpus.sources.column import TextColumn
-    from w2v.corpus.sources.events import Events
-    from w2v.corpus.sources.files import TaggedFiles
+    from w2v._tuning.search import tune
+    from w2v.corpus._events.events import Events
+    from w2v.corpus._graphs.walks import Walks
+    from w2v.corpus._tables.column import TextColumn
+    from w2v.corpus._tables.tagged_files import TaggedFiles
     from w2v.models._loading import load
     from w2v.models.automatic import train
     from w2v.models.doc2vec import Doc2Vec
@@ -58,7 +59,6 @@ if TYPE_CHECKING:
     from w2v.models.keyedvectors import KeyedVectors, VectorIndex
     from w2v.models.node2vec import Node2Vec
     from w2v.models.word2vec import Word2Vec
-    from w2v.tuning.search import tune
 
 
 def __getattr__(name: str) -> Any:

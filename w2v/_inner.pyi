@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from w2v.corpus.job import Job
+from w2v.corpus._job import Job
 
 MOST_SHARING_INPUTS: int
 SAMPLE_COUNT: int

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from w2v._formats.functions import KeptFunction, restored
 from w2v._io.opening import is_path
-from w2v.corpus.text_files import TextRules, Tokenizer
+from w2v.corpus._text.files import TextRules, Tokenizer
 from w2v.models._loading import load
 from w2v.models.automatic import train
 from w2v.models.doc2vec import TaggedDocument
 from w2v.models.keyedvectors import KeyedVectors
-from w2v.storage.functions import KeptFunction, restored
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin

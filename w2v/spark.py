@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from w2v._system.cpu_budget import cpu_budget
-from w2v._system.messages import Advice, as_argument, warn
-from w2v.corpus.sources.column import TextColumn
+from w2v._system.messages import Message, as_argument, warn
+from w2v._training.config import SETTINGS
+from w2v.corpus._tables.column import TextColumn
 from w2v.models import word2vec
 from w2v.models.callbacks import CallbackAny2Vec
-from w2v.training.config import SETTINGS
 
 try:
     import pyarrow as pa
@@ -140,7 +140,7 @@ class Word2Vec(Estimator, DefaultParamsReadable, DefaultParamsWritable):
         try:
             return word2vec.Word2Vec(corpus, **settings, callbacks=callbacks)
         except (ValueError, RuntimeError) as error:
-            if not (error.args and isinstance(advice := error.args[0], Advice)):
+            if not (error.args and isinstance(advice := error.args[0], Message)):
                 raise
             raise IllegalArgumentException(advice.for_shell(_as_param)) from error
 

@@ -12,14 +12,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from w2v._formats.saveload import SaveLoad
 from w2v._io.atomic import Target, atomic_write
 from w2v._io.opening import is_path, is_url, name_of
 from w2v._io.urls import secrets_hidden
 from w2v._system.cpu_budget import cpu_budget
-from w2v.corpus._objects import token_list
-from w2v.corpus._unicode import keep_words
-from w2v.corpus.counts import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, TrimRule
-from w2v.storage.saveload import SaveLoad
+from w2v._vocab._encoder import token_list
+from w2v._vocab.counts import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, TrimRule
+from w2v.corpus._text._unicode import keep_words
 
 __all__ = [
     "RULE_DEFAULT",

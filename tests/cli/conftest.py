@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 import w2v
-from w2v.cli.main import main
+from w2v._cli.main import main
 
 TOPICS = [
     ["cat", "dog", "horse", "mouse", "sheep", "goat"],

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from w2v import Doc2Vec, Events, KeyedVectors, TextColumn, Word2Vec
-from w2v.corpus.base import Length, ReadOptions
-from w2v.corpus.choose import open_corpus
+from w2v.corpus._corpus import Length, ReadOptions
+from w2v.corpus._open import open_corpus
 from w2v.models.callbacks import CallbackAny2Vec
 
 SETTINGS = {"vector_size": 8, "min_count": 1, "epochs": 2, "workers": 2, "deterministic": True}
@@ -30,7 +30,7 @@ NAMES = {"by": "user", "item": "item", "order": "time"}
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("w2v.corpus.blocks.BLOCK_TOKENS", 100)
+    monkeypatch.setattr("w2v.corpus._blocks.BLOCK_TOKENS", 100)
 
 
 def by_pandas(log, gap=np.inf, by=("user",)):

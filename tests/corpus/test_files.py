@@ -11,12 +11,12 @@ import threading
 
 import numpy as np
 import pytest
-from corpus_tools import open_source, read, scan, scanned, sentences_of, tiny_pieces
 
+from tests.corpus.tools import open_source, read, scan, scanned, sentences_of, tiny_pieces
 from w2v._io.decoding import text_lines
 from w2v._io.opening import BrokenInputError, name_of, open_binary
-from w2v.corpus import chunks
-from w2v.corpus.base import Length
+from w2v.corpus._corpus import Length
+from w2v.corpus._text import chunks
 from w2v.corpus.readers import LineSentence
 
 if sys.version_info >= (3, 14):

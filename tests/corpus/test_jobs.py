@@ -6,7 +6,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from corpus_tools import (
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.corpus.tools import (
     SPACES,
     described,
     encode,
@@ -19,14 +22,11 @@ from corpus_tools import (
     texts_in,
     tiny_pieces,
 )
-from hypothesis import given
-from hypothesis import strategies as st
-
-from w2v.corpus._objects import encode_tokens
-from w2v.corpus.base import Length
+from w2v._vocab._encoder import encode_tokens
+from w2v._vocab.tags import TagRows
+from w2v.corpus._corpus import Length
+from w2v.corpus._streamed import document_batches, stream_jobs
 from w2v.corpus.readers import LineSentence, TaggedDocument, TaggedLineDocument, Text8Corpus
-from w2v.corpus.streamed import document_batches, stream_jobs
-from w2v.corpus.tags import TagRows
 
 WORDS = ["a", "b", "é", "語", "😀", "eightlet", "eightlets", "a-rather-long-word-indeed"]
 raw_texts = st.lists(st.sampled_from([*WORDS, *" " * 6, *"\n" * 4, *"\r\t\xa0\u3000"]), max_size=80)

@@ -6,10 +6,10 @@ import pickle
 
 import numpy as np
 import pytest
-from corpus_tools import scanned
 
+from tests.corpus.tools import scanned
+from w2v._vocab.counts import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
 from w2v.corpus import readers
-from w2v.corpus.counts import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
 
 word2vec = pytest.importorskip("gensim.models.word2vec")
 doc2vec = pytest.importorskip("gensim.models.doc2vec")

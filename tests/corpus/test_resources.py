@@ -8,10 +8,10 @@ import threading
 import tracemalloc
 
 import pytest
-from corpus_tools import open_source, scan, scanned, sentences_of, tiny_pieces
 
+from tests.corpus.tools import open_source, scan, scanned, sentences_of, tiny_pieces
+from w2v._system.tasks import map_tasks
 from w2v.corpus.readers import TaggedDocument
-from w2v.corpus.tasks import map_tasks
 
 
 def documents():

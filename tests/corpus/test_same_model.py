@@ -4,10 +4,10 @@ import gzip
 
 import numpy as np
 import pytest
-from corpus_tools import seeded, tiny_pieces
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.corpus.tools import seeded, tiny_pieces
 from w2v import Doc2Vec, Word2Vec
 from w2v.corpus.readers import LineSentence, TaggedDocument, TaggedLineDocument
 

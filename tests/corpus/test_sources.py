@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from corpus_tools import index_of, open_source, scanned, sentences_of, texts_in, tiny_pieces
 
-from w2v.corpus._objects import encode_tokens
+from tests.corpus.tools import index_of, open_source, scanned, sentences_of, texts_in, tiny_pieces
+from w2v._vocab._encoder import encode_tokens
+from w2v.corpus._streamed import document_batches, stream_jobs
 from w2v.corpus.readers import BrownCorpus, LineSentence, TaggedDocument, TaggedLineDocument
-from w2v.corpus.streamed import document_batches, stream_jobs
 
 
 class OwnReader(LineSentence):

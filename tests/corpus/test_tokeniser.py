@@ -8,13 +8,13 @@ from itertools import accumulate
 
 import numpy as np
 import pytest
-from corpus_tools import SPACES, scanned, seeded, sentences_of, tiny_pieces
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.corpus.tools import SPACES, scanned, seeded, sentences_of, tiny_pieces
 from w2v._io.decoding import to_text, to_utf8
-from w2v.corpus._unicode import is_utf8, keep_words, lower
-from w2v.corpus._words import WordTable
+from w2v._vocab._word_table import WordTable
+from w2v.corpus._text._unicode import is_utf8, keep_words, lower
 from w2v.corpus.readers import LineSentence
 from w2v.utils import tokenize
 

@@ -10,11 +10,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from corpus_tools import read, tiny_pieces
 
 import w2v
+from tests.corpus.tools import read, tiny_pieces
 from w2v import Doc2Vec, FastText, TaggedFiles, TextColumn, Word2Vec
-from w2v.cli.main import main
+from w2v._cli.main import main
 from w2v.models.phrases import Phrases
 from w2v.models.word2vec import LineSentence, PathLineSentences
 

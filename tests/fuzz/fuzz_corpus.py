@@ -20,13 +20,13 @@ import numpy as np
 
 from w2v._io import decoding
 from w2v._io.opening import BrokenInputError
-from w2v.corpus import _unicode
-from w2v.corpus._objects import TextEncoder
-from w2v.corpus._words import WordTable
-from w2v.corpus.base import Length, ReadOptions
-from w2v.corpus.choose import open_corpus
+from w2v._vocab._encoder import TextEncoder
+from w2v._vocab._word_table import WordTable
+from w2v._vocab.tags import TagRows
+from w2v.corpus._corpus import Length, ReadOptions
+from w2v.corpus._open import open_corpus
+from w2v.corpus._text import _unicode
 from w2v.corpus.readers import TaggedLineDocument
-from w2v.corpus.tags import TagRows
 
 SPACES = [chr(code) for code in range(0x3001) if chr(code).isspace()]
 ODDITIES = [*"ΣİȺ'’\u0301\u200b\u200d\ufeff\0é語😀,;\"{[", "\r\n"]

@@ -18,11 +18,11 @@ from decimal import Decimal
 import numpy as np
 
 from w2v import KeyedVectors
+from w2v._formats.word2vec import _rows
+from w2v._formats.word2vec import reader as word2vec_reader
+from w2v._formats.word2vec.lines import split_row
 from w2v._io import decoding
-from w2v.vectors.evaluation_files import read_analogies, read_pairs
-from w2v.vectors.word2vec import _rows
-from w2v.vectors.word2vec import reader as word2vec_reader
-from w2v.vectors.word2vec.lines import split_row
+from w2v.vectors._evaluation_files import read_analogies, read_pairs
 
 PIECES = [
     *(bytes([byte]) for byte in b' \t\n\r\0\x0b\xff\xc3.eE+-019,":#'),

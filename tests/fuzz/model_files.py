@@ -21,18 +21,18 @@ import atheris
 import numpy as np
 
 TESTS = Path(__file__).parents[1]
-sys.path.insert(0, str(TESTS / "storage"))
+sys.path.insert(0, str(TESTS.parent))
 
 with atheris.instrument_imports(include=["w2v"]):
-    from w2v.models import fasttext
-    from w2v.storage.gensim import files as gensim_files  # noqa: F401
-    from w2v.storage.native import (
+    from w2v._formats.gensim import files as gensim_files  # noqa: F401
+    from w2v._formats.native import (
         container,
         encode,
     )
+    from w2v.models import fasttext
     from w2v.utils import SaveLoad
 
-from saved import every_kind_of_value, from_bytes, to_bytes  # noqa: E402
+from tests.formats.saved import every_kind_of_value, from_bytes, to_bytes  # noqa: E402
 
 
 def check(source):
@@ -44,7 +44,7 @@ def check(source):
 
 
 def container_target(_):
-    seeds = [path.read_bytes() for path in (TESTS / "storage" / "version1").glob("*.w2v")]
+    seeds = [path.read_bytes() for path in (TESTS / "formats" / "version1").glob("*.w2v")]
     return [to_bytes(every_kind_of_value()), *seeds], lambda data: check(io.BytesIO(data))
 
 

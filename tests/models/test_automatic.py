@@ -6,12 +6,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from model_tools import On, Restartable, digest, strict_warnings, tagged, texts, write
 
 import w2v
+from tests.models.tools import On, Restartable, digest, strict_warnings, tagged, texts, write
 from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec
+from w2v._training import defaults
 from w2v.models.doc2vec import TaggedLineDocument
-from w2v.training import defaults
 
 pytestmark = strict_warnings
 SMALL = {"vector_size": 8, "workers": 1}

@@ -7,7 +7,8 @@ import signal
 
 import numpy as np
 import pytest
-from model_tools import (
+
+from tests.models.tools import (
     On,
     Restartable,
     digest,
@@ -20,9 +21,8 @@ from model_tools import (
     untrained,
     write,
 )
-
 from w2v import Doc2Vec, Word2Vec
-from w2v.storage.saveload import SaveLoad
+from w2v._formats.saveload import SaveLoad
 
 pytestmark = strict_warnings
 TEAMS = {"alone": {"workers": 1}, "rounds": {"workers": 4, "deterministic": True}}

@@ -4,7 +4,8 @@ import sys
 
 import numpy as np
 import pytest
-from model_tools import (
+
+from tests.models.tools import (
     MODES,
     On,
     Restartable,
@@ -18,7 +19,6 @@ from model_tools import (
     untrained,
     write,
 )
-
 from w2v.models.doc2vec import TaggedDocument
 
 pytestmark = strict_warnings

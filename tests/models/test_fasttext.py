@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from model_tools import On, digest, make, strict_warnings, texts, train, untrained
 
+from tests.models.tools import On, digest, make, strict_warnings, texts, train, untrained
 from w2v import FastText, KeyedVectors
+from w2v._training.weights import initial_vectors
 from w2v.models.fasttext import FastTextKeyedVectors, ft_ngram_hashes, save_facebook_model
-from w2v.training.weights import initial_vectors
 
 pytestmark = strict_warnings
 UNSEEN = ["t0w1x", "zebra", "日本語", "x", ""]

@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from model_tools import On, Restartable, digest, make, strict_warnings, suited, texts, write
+
+from tests.models.tools import On, Restartable, digest, make, strict_warnings, suited, texts, write
 
 pytestmark = strict_warnings
 REPEATABLE = {"workers": 3, "deterministic": True}

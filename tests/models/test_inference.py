@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from model_tools import (
+
+from tests.models.tools import (
     DOCUMENT_MODES,
     On,
     Restartable,
@@ -21,7 +22,6 @@ from model_tools import (
     w2v_threads,
     write,
 )
-
 from w2v import Doc2Vec
 from w2v.models.doc2vec import TaggedLineDocument
 

@@ -7,7 +7,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from model_tools import (
+
+from tests.models.tools import (
     On,
     Restartable,
     digest,
@@ -20,9 +21,9 @@ from model_tools import (
     untrained,
     write,
 )
-
 from w2v import Doc2Vec, Word2Vec
-from w2v.corpus import reading, seen_words
+from w2v._vocab import seen_words
+from w2v.corpus import _reading as reading
 from w2v.models.doc2vec import TaggedDocument, TaggedLineDocument
 from w2v.models.phrases import Phrases
 from w2v.models.word2vec import LineSentence, PathLineSentences

@@ -7,7 +7,8 @@ import warnings
 
 import numpy as np
 import pytest
-from model_tools import (
+
+from tests.models.tools import (
     MODES,
     On,
     Restartable,
@@ -21,7 +22,6 @@ from model_tools import (
     w2v_threads,
     weights,
 )
-
 from w2v import Doc2Vec, Word2Vec
 from w2v.models.doc2vec import TaggedDocument
 

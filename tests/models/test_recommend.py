@@ -6,10 +6,10 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from model_tools import make, strict_warnings
 
 import w2v
-from w2v.vectors import cooccurrence
+from tests.models.tools import make, strict_warnings
+from w2v.vectors import _cooccurrence as cooccurrence
 
 pytestmark = strict_warnings
 

@@ -9,7 +9,8 @@ import warnings
 
 import numpy as np
 import pytest
-from model_tools import (
+
+from tests.models.tools import (
     DOCUMENT_MODES,
     MODES,
     On,
@@ -25,7 +26,6 @@ from model_tools import (
     untrained,
     write,
 )
-
 from w2v import Doc2Vec, KeyedVectors, Word2Vec
 from w2v.models.doc2vec import TaggedDocument
 from w2v.utils import RULE_DISCARD

@@ -2,8 +2,18 @@
 
 import numpy as np
 import pytest
-from model_tools import MODES, On, digest, make, strict_warnings, tagged, texts, train, untrained
 
+from tests.models.tools import (
+    MODES,
+    On,
+    digest,
+    make,
+    strict_warnings,
+    tagged,
+    texts,
+    train,
+    untrained,
+)
 from w2v import Doc2Vec, KeyedVectors, Word2Vec
 
 pytestmark = strict_warnings

@@ -6,11 +6,11 @@ import sys
 
 import numpy as np
 import pytest
-from reference import MASK, Reference, random_at
 
+from tests.training.reference import MASK, Reference, random_at
 from w2v import _inner
-from w2v.corpus.job import Job
-from w2v.training.network import RowPlan
+from w2v._training.parameters import RowPlan
+from w2v.corpus._job import Job
 
 WORDS, DOCUMENTS, SUBWORDS, KEY = 23, 5, 40, 12345
 LENGTHS = 9, 0, 1, 27, 2, 70

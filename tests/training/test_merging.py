@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from w2v import Doc2Vec, Word2Vec, _inner
-from w2v.corpus.job import Job
+from w2v._training import hogwild as team
+from w2v._training import merging
+from w2v._training.config import Schedule
+from w2v._training.exchange import merge_ranks, pool_samples
+from w2v._training.parameters import DOCUMENTS, NODES, TARGETS, WORDS, RowPlan
+from w2v.corpus._job import Job
 from w2v.models.doc2vec import TaggedDocument
-from w2v.training import merging, team
-from w2v.training.config import Schedule
-from w2v.training.exchange import merge_ranks, pool_samples
-from w2v.training.network import DOCUMENTS, NODES, TARGETS, WORDS, RowPlan
 
 SCHEDULE = Schedule(0.025, 0.0001, 5)
 TEXTS = (np.random.default_rng(0).zipf(1.3, (3000, 20)) % 500).astype(str).tolist()
@@ -40,11 +41,11 @@ def worker_that_has_sampled(partner, rate):
 
 
 def merge_as_ranks(bases, views, worker):
-    """Each rank is a thread here, and a barrier stands for the network."""
+    """Each rank is a thread here, and a barrier stands for the parameters."""
     barrier, sent = threading.Barrier(len(views), timeout=10), [None] * len(views)
 
     def merge(rank):
-        def add_up(array):
+        def allreduce(array):
             sent[rank] = array.copy()
             barrier.wait()
             array[:] = sum(sent)
@@ -53,7 +54,7 @@ def merge_as_ranks(bases, views, worker):
 
         replicas = _inner.Replicas(bases[rank], [views[rank]])
         replicas.count(0, 1)
-        cluster = SimpleNamespace(add_up=add_up)
+        cluster = SimpleNamespace(allreduce=allreduce)
         merge_ranks(replicas, worker, True, cluster, 2, lambda step: [step(0), step(1)])
 
     with ThreadPoolExecutor(len(views)) as pool:
@@ -103,11 +104,11 @@ def test_replicas_are_averaged_along_a_steep_direction_and_summed_across_it(kern
 def test_ranks_estimate_the_curvature_from_each_others_pairs():
     ours, theirs = (worker_that_has_sampled(row, 0.05) for row in np.eye(2, 8, dtype=np.float32))
 
-    def add_up(pooled):
+    def allreduce(pooled):
         pooled[1::3] = theirs.samples[0]  # The third rank has trained nothing.
         return pooled
 
-    pool_samples(ours, SimpleNamespace(rank=0, size=3, add_up=add_up))
+    pool_samples(ours, SimpleNamespace(rank=0, size=3, allreduce=allreduce))
     np.testing.assert_allclose(ours.samples.mean(axis=0)[:4], [0.25, 0.5, 0.5, 0])
     base, counts = np.zeros((1, 8), np.float32), np.array([[5000, 0], [0, 0]], np.uint32)
     plan = RowPlan(range(0), range(1), counts, 0, False, 1, 1, None, 0)
@@ -122,13 +123,13 @@ def test_ranks_estimate_the_curvature_from_each_others_pairs():
 def test_every_use_is_counted():
     model = Doc2Vec(min_count=1, sample=0, vector_size=4, hs=1)
     model.build_vocab([TaggedDocument(list(range(10)), [tag]) for tag in range(3)])
-    network = model._network()
-    plan = merging.MergePlan(network, SCHEDULE, 2, 100)
-    rows = plan.for_rows(1, network.trained)
+    parameters = model._parameters()
+    plan = merging.MergePlan(parameters, SCHEDULE, 2, 100)
+    rows = plan.for_rows(1, parameters.trained)
     ids = np.random.default_rng(0).integers(10, size=100, dtype=np.int32)
     offsets, tags = np.cumsum([0, 15, 0, 20, 10, 30, 25]), np.array([2, 1, 0, -1, 2, 1])
     job = Job(ids, offsets, 10, 90, 0, 0, tags, np.arange(7))
-    plan.worker(network.views(rows), False).load(job, 1, 0.025, 0.025, 50)
+    plan.worker(parameters.views(rows), False).load(job, 1, 0.025, 0.025, 50)
     counted = {name: each.uses[:, 0].tolist() for name, each in rows.items()}
     assert counted[WORDS] == counted[TARGETS] == [*np.bincount(ids[10:60], minlength=10), 50]
     assert counted[DOCUMENTS] == [20, 0, 20, 50]
@@ -139,26 +140,26 @@ def test_every_use_is_counted():
 
 
 @pytest.fixture(scope="module")
-def network():
+def parameters():
     model = Word2Vec(sg=1, hs=1, min_count=1)
     model.build_vocab_from_freq({rank: 10**8 // rank for rank in range(1, 60_000)})
-    return model._network()
+    return model._parameters()
 
 
 @pytest.mark.parametrize("workers", [2, 8, 128])
-def test_the_busiest_rows_are_local_within_the_memory(network, workers):
-    rows = merging.MergePlan(network, SCHEDULE, workers, 10**9).for_rows(workers)
+def test_the_busiest_rows_are_local_within_the_memory(parameters, workers):
+    rows = merging.MergePlan(parameters, SCHEDULE, workers, 10**9).for_rows(workers)
     assert 10_000 < sum(len(each.local) for each in rows.values()) < merging.LOCAL_BYTES / 896
-    assert 0 in rows[WORDS].local and len(network.vocab.keep) - 2 in rows[NODES].local
+    assert 0 in rows[WORDS].local and len(parameters.vocab.keep) - 2 in rows[NODES].local
 
 
-def test_one_worker_keeps_no_copies(network):
-    assert merging.MergePlan(network, SCHEDULE, 1, 10**9).for_rows(1) == {}
+def test_one_worker_keeps_no_copies(parameters):
+    assert merging.MergePlan(parameters, SCHEDULE, 1, 10**9).for_rows(1) == {}
 
 
-def test_two_workers_can_follow_the_plan_of_many(network, monkeypatch):
+def test_two_workers_can_follow_the_plan_of_many(parameters, monkeypatch):
     def planned(workers):
-        plan = merging.MergePlan(network, SCHEDULE, workers, 10**8)
+        plan = merging.MergePlan(parameters, SCHEDULE, workers, 10**8)
         return plan.longest_interval, {n: rows.local for n, rows in plan.for_rows(2).items()}
 
     few, many = planned(2), planned(64)

@@ -10,9 +10,9 @@ import pytest
 
 from w2v import Doc2Vec, Word2Vec
 from w2v._system import memory
+from w2v._training import driver, rounds
+from w2v._training.run import Run
 from w2v.models.doc2vec import TaggedDocument
-from w2v.training import driver, rounds
-from w2v.training.run import Run
 
 TEXTS = (np.random.default_rng(0).zipf(1.3, (2000, 20)) % 500).astype(str).tolist()
 DOCUMENTS = [TaggedDocument(text, [i, f"class{i % 3}"]) for i, text in enumerate(TEXTS)]

@@ -1,4 +1,4 @@
-"""A run needs only a network, a corpus, a config and hooks: no model."""
+"""A run needs only a parameters, a corpus, a config and hooks: no model."""
 
 import copy
 import inspect
@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 
 from w2v import Doc2Vec, Word2Vec
-from w2v.corpus.base import Length, ReadOptions
-from w2v.corpus.choose import open_corpus
-from w2v.corpus.sources.base import Reader, Source
-from w2v.training.architecture import Architecture
-from w2v.training.checkpoint import Position
-from w2v.training.config import SETTINGS, Config
-from w2v.training.network import TARGETS, WORDS, Network
-from w2v.training.run import Hooks, Run
-from w2v.training.weights import initial_vectors
-from w2v.vocab.tables import VocabTables
+from w2v._training.architecture import Architecture
+from w2v._training.checkpoint import Position
+from w2v._training.config import SETTINGS, Config
+from w2v._training.parameters import TARGETS, WORDS, Parameters
+from w2v._training.run import Hooks, Run
+from w2v._training.weights import initial_vectors
+from w2v._vocab.tables import VocabTables
+from w2v.corpus._corpus import Length, ReadOptions
+from w2v.corpus._open import open_corpus
+from w2v.corpus._source import Reader, Source
 
 TEXTS = np.random.default_rng(0).integers(10, size=(400, 10)) + np.arange(400)[:, None] % 3 * 10
 CONFIG = Config(vector_size=8, sg=1, epochs=3, workers=1, compute_loss=True)
@@ -26,13 +26,13 @@ CONFIG = Config(vector_size=8, sg=1, epochs=3, workers=1, compute_loss=True)
 def new_network():
     tables = VocabTables(np.full(30, 100), np.full(30, 2**32 - 1, np.uint32), np.ones(30), None)
     weights = {WORDS: initial_vectors(30, 8, 1), TARGETS: np.zeros((30, 8), np.float32)}
-    return Network(Architecture.of(CONFIG), tables, weights)
+    return Parameters(Architecture.of(CONFIG), tables, weights)
 
 
-def execute(network, hooks, position, config=CONFIG):
+def execute(parameters, hooks, position, config=CONFIG):
     corpus = open_corpus(TEXTS, None, ReadOptions())
     corpus.bind({word: word for word in range(30)}, None, Length())
-    return Run(network, corpus, config, hooks).execute(position)
+    return Run(parameters, corpus, config, hooks).execute(position)
 
 
 class Recorder(Hooks):
@@ -67,14 +67,14 @@ def test_a_saved_position_and_the_weights_are_enough_to_go_on():
 
 
 def test_hooks_may_change_the_rate():
-    network = new_network()
+    parameters = new_network()
 
     class Freeze(Hooks):
         def notify(self, event):
-            return network, replace(CONFIG, alpha=0, min_alpha=0)
+            return parameters, replace(CONFIG, alpha=0, min_alpha=0)
 
-    execute(network, Freeze(), Position(seed=1))
-    assert not network.weights[TARGETS].any()
+    execute(parameters, Freeze(), Position(seed=1))
+    assert not parameters.weights[TARGETS].any()
 
 
 def test_the_config_is_frozen_and_its_errors_name_the_setting():

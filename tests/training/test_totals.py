@@ -3,9 +3,9 @@
 import pytest
 
 from w2v import Doc2Vec, FastText, Word2Vec
+from w2v._training.hogwild import Totals
+from w2v._training.run import Run
 from w2v.models.doc2vec import TaggedDocument
-from w2v.training.run import Run
-from w2v.training.team import Totals
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SETTINGS = {"vector_size": 4, "min_count": 1, "sample": 0, "window": 1, "epochs": 2}

@@ -8,8 +8,8 @@ import pytest
 
 import w2v
 from w2v import KeyedVectors, VectorIndex
+from w2v.vectors import _search as search
 from w2v.vectors import index as module
-from w2v.vectors import search
 
 ROWS = 6000
 KEYS = [f"w{row}" for row in range(0, ROWS, 20)]

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from w2v import KeyedVectors
-from w2v.vectors import search
+from w2v.vectors import _search as search
 
 OPTIONS = [{}, {"restrict_vocab": 500}, {"case_insensitive": False}, {"dummy4unknown": True}]
 SAVED_OTHERWISE = {

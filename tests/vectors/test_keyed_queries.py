@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from w2v import KeyedVectors
-from w2v.vectors import cosine, search
+from w2v.vectors import _cosine as cosine
+from w2v.vectors import _search as search
 
 VECTOR = np.linspace(-1, 2, 19, dtype=np.float32)
 DOCUMENTS = (["w1", "w2", "w2", "absent", "w9"], ["w3", "w1", "w4"])

@@ -12,8 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from w2v import KeyedVectors
 from w2v._system import pool
-from w2v.vectors import cosine, search
-from w2v.vectors.scope import Scope
+from w2v.vectors import _cosine as cosine
+from w2v.vectors import _search as search
+from w2v.vectors._row_filter import RowFilter
 
 
 @pytest.fixture
@@ -212,7 +213,7 @@ def test_a_batch_leaves_out_each_querys_rows():
     rows = np.flatnonzero(generator.random(900) < 0.7)
     seen = [set(generator.choice(900, count).tolist()) for count in (0, 1, 50, 700, 300)]
     asked = zip(queries, seen, strict=True)
-    found = search.batch_neighbours(range(900), matrix, Scope(rows), asked, 7)
+    found = search.batch_neighbours(range(900), matrix, RowFilter(rows), asked, 7)
     for answer, query, own in zip(found, queries, seen, strict=True):
         best = [row for row in rows[np.argsort(-matrix[rows] @ query)] if row not in own][:7]
         assert_array_equal(keys_of(answer), best)

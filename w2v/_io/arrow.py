@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from w2v._io.cells import MARKS, MISSING, are_numbered
 from w2v._io.decoding import to_utf8
-from w2v._system.messages import Advice
+from w2v._system.messages import Message
 
 BATCH_BYTES = 1 << 20
 
@@ -48,7 +48,7 @@ def as_array(values: Any, column: Any, errors: str = "strict") -> Any:
         return pa.array(list(map(as_text, values)))
     except UnicodeDecodeError as error:
         cause = f"{what} hold half of a character, in {error.object[:60]!r}."
-        raise ValueError(Advice(cause, "To pass over it, use {errors='replace'}.")) from None
+        raise ValueError(Message(cause, "To pass over it, use {errors='replace'}.")) from None
     except pa.ArrowException:
         raise ValueError(f"{what} mix lists with single values. Make each a list.") from None
 

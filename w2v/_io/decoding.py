@@ -16,7 +16,7 @@ from typing import Any
 
 from w2v._io.archives import SPREADSHEET
 from w2v._io.opening import is_path, name_of, open_binary
-from w2v._system.messages import Advice
+from w2v._system.messages import Message
 
 CHUNK_BYTES = 1 << 20
 SAMPLE_BYTES = 1 << 13
@@ -130,14 +130,14 @@ def choose_codec(head: bytes, name: str, encoding: str) -> tuple[str, int]:
     controls = len(text) - len(text.translate(None, _CONTROLS))
     if _DOCUMENT.match(head) or (b"\0" in text and controls >= max(3, len(text) / 25)):
         remedy = "Extract its text, or if it is text, name its encoding, as in {encoding='utf-16'}."
-        raise ValueError(Advice(f"{name} looks like a binary file, not {codec} text.", remedy))
+        raise ValueError(Message(f"{name} looks like a binary file, not {codec} text.", remedy))
     return codec, skip
 
 
-def table_advice(cause: str) -> Advice:
+def table_advice(cause: str) -> Message:
     """Say how to read a table that was given as plain text."""
     remedy = "To read one of its columns, pass w2v.TextColumn(file, column) as the corpus."
-    return Advice(cause, remedy, shell="To read one of its columns, name it with {column}.")
+    return Message(cause, remedy, shell="To read one of its columns, name it with {column}.")
 
 
 def undecodable(error: UnicodeDecodeError, name: str, line: int, codec: str) -> UndecodableError:
@@ -147,7 +147,7 @@ def undecodable(error: UnicodeDecodeError, name: str, line: int, codec: str) -> 
         cause = "the text ends inside a character, so it may be cut short"
     else:
         cause = f"{bad!r} is not valid {codec}"
-    reason = Advice(
+    reason = Message(
         f"{name}, line {line}: {cause}.",
         "If the file is in another encoding, name it, as in {encoding='cp1252'} or "
         "{encoding='latin-1'}; to pass over bad bytes, use {errors='replace'}.",

@@ -16,7 +16,7 @@ import numpy as np
 
 from w2v._io.cells import Cells, Row, is_number, looks_like_header
 from w2v._io.decoding import to_text, to_utf8, whole_lines
-from w2v._system.messages import Advice
+from w2v._system.messages import Message
 
 _DELIMITERS = "\t", "::", ";", ",", "|", "->", " "  # A space stands for spaces and tabs.
 _SAMPLE_ROWS, _TITLE_ROWS = 100, 30
@@ -27,7 +27,7 @@ def check_delimiter(delimiter: Any) -> None:
     """Raise ValueError unless this is None or could part cells."""
     if delimiter is not None and not re.fullmatch(r'[^\w"\\\r\n]+|_+', str(delimiter)):
         cause = f"must be a mark such as ';', '::' or a tab, not {delimiter!r}."
-        raise ValueError(Advice(cause, setting="delimiter"))
+        raise ValueError(Message(cause, setting="delimiter"))
 
 
 class Delimited:
@@ -263,7 +263,7 @@ class Delimited:
         remedy = "Fill in every cell, put quotes around one that holds the delimiter, and close "
         remedy += "each quote. If another mark parts the cells, name it with {delimiter}."
         line = self._lines[number - self._passed - 1]
-        raise ValueError(Advice(f"{self.name}, line {number}: {line[:80]!r} is {cause}.", remedy))
+        raise ValueError(Message(f"{self.name}, line {number}: {line[:80]!r} is {cause}.", remedy))
 
     def _plain_cells(self, data: bytes) -> Cells | None:
         """Cut lines into cells as `_record` would, or return None if some line needs it."""

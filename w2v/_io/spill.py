@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v._system.messages import Advice
+from w2v._system.messages import Message
 
 
 class SpillFile:
@@ -30,7 +30,7 @@ class SpillFile:
                 while view:
                     view = view[self._file.write(view) :]
             except OSError as error:
-                advice = Advice(
+                advice = Message(
                     f"Cannot write the corpus to a temporary file in {tempfile.gettempdir()} "
                     f"({error.strerror}, after {offset >> 20} MB).",
                     "Free some space there, set TMPDIR to a larger disk, or raise {memory_budget}.",

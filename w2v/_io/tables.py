@@ -16,7 +16,7 @@ from w2v._io.arrow import arrow, as_array, joined, plain, rows_per_batch
 from w2v._io.delimited import Delimited, check_delimiter
 from w2v._io.opening import is_path, is_url, local_path, name_of
 from w2v._io.table_files import Choose, is_collection, open_table, parts_of, table_format
-from w2v._system.messages import Advice
+from w2v._system.messages import Message
 
 __all__ = ["Table", "is_file", "is_frame", "listed", "position_of", "table_format"]
 
@@ -157,7 +157,7 @@ class Table:
                     text.names = text.sample[0]
                 elif text.has_header is None:
                     cause = f"{name} begins with {text.sample[0]!r:.200}, which may be a header."
-                    raise ValueError(Advice(cause, "Pass {header=True} or {header=False}."))
+                    raise ValueError(Message(cause, "Pass {header=True} or {header=False}."))
                 yield from table_files.csv_columns(text, choose)
 
 
@@ -182,7 +182,7 @@ def position_of(table: str, column: Any, names: list[Any]) -> int:
     if column is not None and table != "The table":
         remedy = "If it has no header, give positions from 0, and {header=False}."
     shell = remedy + " If each line is a basket of items, pass {delimiter=','}." * (column is None)
-    raise ValueError(Advice(f"{table} {fault}. Its columns are: {shown}.", remedy, shell=shell))
+    raise ValueError(Message(f"{table} {fault}. Its columns are: {shown}.", remedy, shell=shell))
 
 
 def _is_rereadable(part: Any) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from w2v.storage.saveload import GENSIM_VERSION
+from w2v._formats.saveload import GENSIM_VERSION
 
 #: The modules that gensim and w2v both have, by what follows the package's name.
 _PACKAGES = ("", ".models", ".parsing", ".test")

@@ -37,7 +37,7 @@ class Cluster:
         elif comm is not None:
             _check_launched_alone(comm)
 
-    def everyone(self, value: T) -> list[T]:
+    def allgather(self, value: T) -> list[T]:
         """Return each rank's value, in rank order."""
         return [value] if self.size == 1 else self._comm.allgather(value)
 
@@ -56,7 +56,7 @@ class Cluster:
         values = self._plain.gather(value)
         return self._plain.bcast(judge(values) if self.rank == 0 else None)
 
-    def add_up(self, array: np.ndarray) -> np.ndarray:
+    def allreduce(self, array: np.ndarray) -> np.ndarray:
         """Replace a contiguous array by its sum over the ranks, and return it."""
         if self.size > 1:
             from mpi4py import MPI
@@ -68,7 +68,7 @@ class Cluster:
         """Return, for each flag, whether some rank has set it."""
         if self.size == 1:
             return list(flags)
-        return (self.add_up(np.array(flags, np.int32)) > 0).tolist()
+        return (self.allreduce(np.array(flags, np.int32)) > 0).tolist()
 
     @contextmanager
     def failing_together(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ from functools import cache
 from typing import NamedTuple, SupportsIndex
 
 from w2v._system import cgroups
-from w2v._system.messages import Advice
+from w2v._system.messages import Message
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def resolve_workers(workers: int | None) -> int:
 
     if explicit and explicit.count > (ceiling := _ceiling()).count:
         cause = f"{explicit.reason}, but only {ceiling.count} can run at once ({ceiling.reason})."
-        logger.warning(Advice(cause, "Leave {workers} and W2V_NUM_THREADS unset for the budget."))
+        logger.warning(Message(cause, "Leave {workers} and W2V_NUM_THREADS unset for the budget."))
     _warn_of_idle_cores(budget, explicit=explicit is not None)
     return budget.count
 
@@ -79,9 +79,9 @@ def _requested(workers: int | None) -> CpuBudget | None:
         return None
     rule = f"must be a positive integer, or -1 for the CPU budget, not {workers!r}"
     if not isinstance(workers, SupportsIndex):
-        raise TypeError(Advice(rule, setting="workers"))
+        raise TypeError(Message(rule, setting="workers"))
     if (count := operator.index(workers)) < 1 and count != -1:
-        raise ValueError(Advice(rule, setting="workers"))
+        raise ValueError(Message(rule, setting="workers"))
     return CpuBudget(count, f"workers={count}") if count > 0 else None
 
 
@@ -90,7 +90,7 @@ def _warn_of_idle_cores(budget: CpuBudget, explicit: bool) -> None:
     usable = min(affinity, share)
     if budget.reason == "OMP_NUM_THREADS=1" and usable > 1:
         remedy = f"To use them all, pass {{workers={usable}}} or set W2V_NUM_THREADS={usable}."
-        _warn_once(Advice(f"OMP_NUM_THREADS=1 holds training to one of {usable} CPUs.", remedy))
+        _warn_once(Message(f"OMP_NUM_THREADS=1 holds training to one of {usable} CPUs.", remedy))
 
     wanted = budget.count if explicit else share
     if affinity > _CPUS_PER_CORE or wanted < 2 * affinity:

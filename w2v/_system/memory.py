@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from w2v._system import cgroups
-from w2v._system.messages import Advice
+from w2v._system.messages import Message
 
 
 def memory_limit() -> float:
@@ -16,7 +16,7 @@ def memory_limit() -> float:
 
 
 def check_fits(size: int, what: str, remedy: str) -> None:
-    """Raise MemoryError if `what`, of `size` bytes, is more than there is. See Advice's remedy."""
+    """Raise MemoryError if `what`, of `size` bytes, is more than there is. See Message's remedy."""
     if size > (limit := memory_limit()):
         sizes = f"{size / 1e9:,.1f} GB, but there are only {limit / 1e9:,.1f} GB of memory"
-        raise MemoryError(Advice(f"{what} would take {sizes}.", remedy))
+        raise MemoryError(Message(f"{what} would take {sizes}.", remedy))

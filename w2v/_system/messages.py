@@ -21,7 +21,7 @@ def as_argument(name: str, value: str | None) -> str:
     return name if value is None else f"{name}={value}"
 
 
-class Advice(str):
+class Message(str):
     """The text of an error or a warning of any type, which the command can spell with its flags.
 
     Args:
@@ -38,7 +38,7 @@ class Advice(str):
 
     def __new__(
         cls, cause: str, remedy: str = "", setting: str | None = None, shell: str | None = None
-    ) -> "Advice":
+    ) -> "Message":
         """Spell the text for Python, and keep its parts."""
         advice = super().__new__(cls, _spelled(cause, remedy, setting, as_argument))
         advice.cause, advice.remedy, advice.setting = cause, remedy, setting

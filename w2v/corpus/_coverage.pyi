@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v.corpus.job import Job
+from w2v.corpus._job import Job
 
 class Coverage:
     alone: NDArray[np.bool_]

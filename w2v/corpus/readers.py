@@ -8,11 +8,11 @@ from typing import Any
 
 from w2v._io.decoding import text_lines
 from w2v._io.opening import local_path, name_of
-from w2v.corpus.sources.base import Reader, Source
-from w2v.corpus.sources.objects import IterableSource
-from w2v.corpus.sources.text import TextSource, as_list
-from w2v.corpus.tags import TaggedDocument
-from w2v.corpus.text_files import MAX_WORDS_IN_BATCH, TextRules, Tokenizer, files_in, text_files
+from w2v._vocab.tags import TaggedDocument
+from w2v.corpus._objects import IterableSource
+from w2v.corpus._source import Reader, Source
+from w2v.corpus._text.files import MAX_WORDS_IN_BATCH, TextRules, Tokenizer, files_in, text_files
+from w2v.corpus._text.source import TextSource, as_list
 
 
 @dataclass(eq=False, repr=False)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2v.storage import facebook
-from w2v.storage.facebook import END_OF_LINE, HIERARCHICAL, Contents, Dictionary, Header
-from w2v.vectors.ngrams import NgramTable
-from w2v.vocab.huffman import Paths, facebook_paths
-from w2v.vocab.sampling import ALWAYS, survival
-from w2v.vocab.subwords import Hasher
+from w2v._formats import facebook
+from w2v._formats.facebook import END_OF_LINE, HIERARCHICAL, Contents, Dictionary, Header
+from w2v._vocab.huffman import Paths, facebook_paths
+from w2v._vocab.sampling import ALWAYS, survival
+from w2v._vocab.subwords import Hasher
+from w2v.vectors._ngrams import NgramTable
 
 if TYPE_CHECKING:
     from w2v.models.fasttext import FastText, FastTextKeyedVectors

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from w2v._formats.native.encode import encode
+from w2v._formats.saveload import SaveLoad
 from w2v._io.opening import name_of, open_binary
 from w2v._system.cluster import Cluster
-from w2v._system.messages import Advice
+from w2v._system.messages import Message
+from w2v._training.checkpoint import Position, RunIdentity, is_finished
+from w2v._training.config import Config
+from w2v._training.driver import BatchTrainer
+from w2v._training.parameters import Parameters
+from w2v._training.run import Hooks
 from w2v.models.callbacks import CallbackAny2Vec
-from w2v.storage.native.encode import encode
-from w2v.storage.saveload import SaveLoad
-from w2v.training.checkpoint import Position, RunIdentity, is_finished
-from w2v.training.config import Config
-from w2v.training.driver import BatchTrainer
-from w2v.training.network import Network
-from w2v.training.run import Hooks
 
 if TYPE_CHECKING:
     from w2v.models.word2vec import Word2Vec
@@ -52,7 +52,7 @@ class ModelHooks(Hooks):
         self._model, self._callbacks, self._call = model, callbacks, call
         self.report_delay = report_delay
 
-    def notify(self, event: str) -> tuple[Network, Config] | None:
+    def notify(self, event: str) -> tuple[Parameters, Config] | None:
         if event == "on_epoch_end":
             self._model._epochs_done += 1
         if not self._callbacks:
@@ -60,7 +60,7 @@ class ModelHooks(Hooks):
         for callback in self._callbacks:
             getattr(callback, event)(self._model)
         # They may have replaced arrays or changed the rate.
-        return self._model._network(), self._model._config(**self._call)
+        return self._model._parameters(), self._model._config(**self._call)
 
     def should_stop(self) -> bool:
         return self._model._stop_requested
@@ -114,11 +114,11 @@ def check_replaceable(path: Any) -> None:
         state = None
     if state is None:
         cause = f"names {name_of(path)}, which is not a checkpoint and would be overwritten."
-        raise FileExistsError(Advice(cause, "Give it another name.", "checkpoint"))
+        raise FileExistsError(Message(cause, "Give it another name.", "checkpoint"))
     if not is_finished(state):
         cause = f"names {name_of(path)}, which holds an unfinished run."
         remedy = "Pass {resume=True} to go on from it, or delete it."
-        raise FileExistsError(Advice(cause, remedy, "checkpoint"))
+        raise FileExistsError(Message(cause, remedy, "checkpoint"))
 
 
 class Checkpoint:
@@ -146,7 +146,7 @@ class Checkpoint:
             saved = SaveLoad.load(self._path, mmap="r" if mapped else None)
         except FileNotFoundError:
             saved = None
-        if len(set(cluster.everyone(saved is None))) > 1:
+        if len(set(cluster.allgather(saved is None))) > 1:
             raise ValueError(f"Only some ranks can see {name}. Put it on a shared disk.")
         if saved is None:
             logger.info("there is no checkpoint at %s yet, so training starts afresh", name)

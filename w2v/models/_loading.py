@@ -4,17 +4,17 @@ import os
 import re
 from typing import Any
 
+from w2v._formats.facebook import is_facebook, is_supervised
+from w2v._formats.native.container import is_native
+from w2v._formats.saveload import SaveLoad
+from w2v._formats.tables.files import column_format, read_columns
+from w2v._formats.word2vec.lines import count_values, parse_header
 from w2v._io.opening import NamedBytes, is_path, is_url, local_path, name_of, open_binary
 from w2v._io.table_files import is_collection
 from w2v._system.checks import whole_number
-from w2v._system.messages import Advice, warn
+from w2v._system.messages import Message, warn
 from w2v.models.fasttext import load_facebook_model, load_facebook_vectors
 from w2v.models.keyedvectors import KeyedVectors
-from w2v.storage.facebook import is_facebook, is_supervised
-from w2v.storage.native.container import is_native
-from w2v.storage.saveload import SaveLoad
-from w2v.vectors.columns.files import column_format, read_columns
-from w2v.vectors.word2vec.lines import count_values, parse_header
 
 _HEAD_BYTES = 1 << 16
 _PICKLE_OR_POINTER = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n|version https://git-lfs")
@@ -101,7 +101,7 @@ def _load_table(path: Any, kind: str, limit: int | None, encoding: str, errors: 
 
 
 def _general(text: Any) -> Any:
-    return Advice(text.cause, text.shell, text.setting) if isinstance(text, Advice) else text
+    return Message(text.cause, text.shell, text.setting) if isinstance(text, Message) else text
 
 
 def _is_word2vec_binary(head: bytes) -> bool:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v._system.cluster import Cluster
-from w2v._system.messages import Advice
-from w2v.corpus.base import Corpus
-from w2v.models._weights import Place
-from w2v.training.weights import is_initial
+from w2v._system.messages import Message
+from w2v._training.weights import is_initial
+from w2v.corpus._corpus import Corpus
+from w2v.models._weights import MatrixRef
 
 logger = logging.getLogger("w2v.models.word2vec")
 
@@ -20,7 +20,7 @@ _FEW_TOKENS = 1000  # So short a batch may give no pair by chance.
 class NewRows:
     """Rows that have never been trained, and enough of their values to see whether they move."""
 
-    def __init__(self, place: Place, rows: NDArray[np.intp]) -> None:
+    def __init__(self, place: MatrixRef, rows: NDArray[np.intp]) -> None:
         self._place, self._rows = place, rows
         self._before = place.get()[rows, :_WATCHED_COLUMNS]
 
@@ -37,7 +37,7 @@ class NewRows:
 
 def on_any_rank(mask: NDArray[np.bool_], cluster: Cluster) -> NDArray[np.bool_]:
     """Return where the mask of any rank is true."""
-    packed = np.bitwise_or.reduce(cluster.everyone(np.packbits(mask)))
+    packed = np.bitwise_or.reduce(cluster.allgather(np.packbits(mask)))
     return np.unpackbits(packed, count=len(mask)).astype(bool)
 
 
@@ -47,12 +47,12 @@ def explain_no_pairs(corpus: Corpus, has_learned_before: bool) -> None:
     Programs that train on a sentence at a time, or on a toy corpus, must be able to go on.
     """
     cluster = corpus.options.cluster
-    most_known = max(cluster.everyone(corpus.coverage.most_known))
+    most_known = max(cluster.allgather(corpus.coverage.most_known))
     has_pairs = most_known >= (1 if corpus.options.tagged else 2)
     if has_pairs:
-        advice = Advice("Nothing was trained: subsampling left no pair.", "Pass {sample=0}.")
+        advice = Message("Nothing was trained: subsampling left no pair.", "Pass {sample=0}.")
     elif most_known:
-        advice = Advice(
+        advice = Message(
             "Nothing was trained: no text has two tokens of the vocabulary.",
             "Split each text into words; Chinese and Japanese need a segmenter as {tokenize}. "
             "Group a log's events with Events, and give {gap} in the unit of its times.",
@@ -60,11 +60,11 @@ def explain_no_pairs(corpus: Corpus, has_learned_before: bool) -> None:
             "between its words, so run Chinese and Japanese through a segmenter first.",
         )
     else:
-        advice = Advice(
+        advice = Message(
             "Nothing was trained: the corpus has no token of the vocabulary.",
             "Split it, and spell its tokens, as the vocabulary's were: 7 is not '7'.",
         )
-    is_small = sum(cluster.everyone(corpus.words)) < _FEW_TOKENS
+    is_small = sum(cluster.allgather(corpus.words)) < _FEW_TOKENS
     if not (is_small and (has_pairs or has_learned_before)):
         raise RuntimeError(advice)
     logger.warning(advice)

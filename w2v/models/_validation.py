@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from w2v._io.opening import is_path
-from w2v._system.messages import Advice
-from w2v.vectors import next_item
-from w2v.vectors.histories import Histories
-from w2v.vectors.word_tests import WordTest
+from w2v._system.messages import Message
+from w2v.vectors import _recommend as next_item
+from w2v.vectors._histories import Histories
+from w2v.vectors._word_tests import WordTest
 
 _TOPN = 10
 _HELD_OUT = 4  # one item in so many
@@ -69,7 +69,7 @@ class _Function(Validation):
 
     def __call__(self, model: Any) -> float:
         if not isinstance(score := self.function(model), numbers.Real):
-            raise TypeError(Advice(f"must return a number, not {score!r:.60}.", "", "validation"))
+            raise TypeError(Message(f"must return a number, not {score!r:.60}.", "", "validation"))
         return float(score)
 
     def _contents(self) -> object:
@@ -89,7 +89,7 @@ class _WordTests(Validation):
     def check(self, model: Any) -> None:
         if not model._trains_words:
             cause = "scores word vectors, which plain PV-DBOW does not train."
-            raise ValueError(Advice(cause, "Pass {dbow_words=1}.", "validation"))
+            raise ValueError(Message(cause, "Pass {dbow_words=1}.", "validation"))
         for test in self.tests:
             test.check(model.wv.index_to_key)
 
@@ -144,10 +144,10 @@ def as_validation(given: Any, encoding: str = "utf-8", errors: str = "strict") -
         given = [given]
     if not isinstance(given, Iterable):
         cause = f"must be a test file, histories or a function of the model, not {given!r:.60}."
-        raise TypeError(Advice(cause, setting="validation"))
+        raise TypeError(Message(cause, setting="validation"))
     items: Any = given if hasattr(given, "histories") else list(given)
     if not len(items):
-        raise ValueError(Advice("is empty.", setting="validation"))
+        raise ValueError(Message("is empty.", setting="validation"))
     if isinstance(items, list) and all(map(_is_file, items)):
         return _WordTests([WordTest.read(file, encoding, errors) for file in items])
     return _Histories(Histories.of(items))

@@ -7,10 +7,10 @@ import numpy as np
 
 import w2v
 from w2v._io.opening import is_path
-from w2v._system.messages import Advice
+from w2v._system.messages import Message
+from w2v._training.weights import check_finite
+from w2v._vocab.words import NULL_WORD, adopt_tree
 from w2v.models.keyedvectors import KeyedVectors
-from w2v.training.weights import check_finite
-from w2v.vocab.words import NULL_WORD, adopt_tree
 
 
 class Pretrained(NamedTuple):
@@ -27,12 +27,12 @@ class Pretrained(NamedTuple):
         wv = getattr(loaded, "wv", loaded)
         if not hasattr(wv, "key_to_index"):
             cause = f"must be a model, vectors or their file, not {type(loaded).__name__}."
-            raise TypeError(Advice(cause, setting="init"))
+            raise TypeError(Message(cause, setting="init"))
         if wv.vector_size != vector_size:
             cause = f"has vectors of size {wv.vector_size}, but the model's are of {vector_size}."
-            raise ValueError(Advice(cause, f"Pass {{vector_size={wv.vector_size}}}.", "init"))
+            raise ValueError(Message(cause, f"Pass {{vector_size={wv.vector_size}}}.", "init"))
         if not len(wv):
-            raise ValueError(Advice("has no vectors.", setting="init"))
+            raise ValueError(Message("has no vectors.", setting="init"))
         if needs_words:
             wv._before_reading()
         check_finite("init", np.asarray(wv.vectors), 1)
@@ -59,7 +59,7 @@ class Pretrained(NamedTuple):
         rows = wv._start_from(self.wv, freeze)
         if not (wv.expandos["count"][rows[rows >= 0]].any() or getattr(wv, "bucket", 0)):
             cause = f"has no key that the corpus has: its first is {self.words()[0]!r:.40}."
-            raise ValueError(Advice(cause, "Prepare the corpus as its own was.", "init"))
+            raise ValueError(Message(cause, "Prepare the corpus as its own was.", "init"))
         if documents and hasattr(self.model, "dv"):  # A line's number means nothing in new text.
             named = [tag for tag in self.model.dv.key_to_index if tag in documents[0].key_to_index]
             documents[0]._start_from(self.model.dv.vectors_for_all(named), freeze)

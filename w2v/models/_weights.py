@@ -7,17 +7,17 @@ import numpy as np
 from w2v._io.mapped import mapped_matrix
 from w2v._system.cluster import Cluster
 from w2v._system.memory import check_fits
-from w2v.corpus.tags import TagSummary
+from w2v._training.config import Config
+from w2v._training.hogwild import running_workers
+from w2v._training.weights import Weights, check_finite, initial_vectors
+from w2v._vocab.documents import set_tags
+from w2v._vocab.tags import TagSummary
 from w2v.models.keyedvectors import KeyedVectors
-from w2v.training.config import Config
-from w2v.training.team import running_workers
-from w2v.training.weights import Weights, check_finite, initial_vectors
-from w2v.vocab.documents import set_tags
 
 _DOCUMENT_SEED = 7919  # gensim's offset, so that documents do not start as copies of words
 
 
-class Place(NamedTuple):
+class MatrixRef(NamedTuple):
     """The attribute that holds a matrix."""
 
     owner: Any
@@ -45,7 +45,7 @@ class Place(NamedTuple):
         return locks if (locks != 1).any() else None
 
 
-def check_weights(places: dict[str, Place], epoch_words: int, threads: int) -> None:
+def check_weights(places: dict[str, MatrixRef], epoch_words: int, threads: int) -> None:
     """Refuse weights that are not finite, unless a pass over them would dwarf the training."""
     for place in places.values():
         if len(place.get()) <= 100 * epoch_words:
@@ -59,7 +59,7 @@ def new_vectors(size: int, mapfile_path: str | None = None) -> KeyedVectors:
     return vectors
 
 
-def resize_words(place: Place, kept_rows: int, config: Config) -> None:
+def resize_words(place: MatrixRef, kept_rows: int, config: Config) -> None:
     """Give every word after the first `kept_rows` an initial vector."""
     vectors = np.empty((len(place.owner), config.vector_size), np.float32)
     if kept_rows:
@@ -83,7 +83,7 @@ def resize_documents(
     _randomised(vectors, None if config.seed is None else config.seed + _DOCUMENT_SEED, 0, config)
     if len(moves):
         vectors[moves] = dv.vectors
-        _move_locks(Place(dv, "vectors"), moves)
+        _move_locks(MatrixRef(dv, "vectors"), moves)
     dv.vectors, is_new = vectors, np.ones(len(dv), bool)
     is_new[moves] = False
     return is_new
@@ -101,7 +101,7 @@ def _randomised(out: Weights, seed: int | None, first_row: int, config: Config) 
     return initial_vectors(rows, size, seed, running_workers(config.threads), out, first_row)
 
 
-def _move_locks(place: Place, moves: np.ndarray) -> None:
+def _move_locks(place: MatrixRef, moves: np.ndarray) -> None:
     """Where each row has a lock, leave new rows unlocked, instead of repeating the old ones'."""
     name = f"{place.attribute}_lockf"
     if len(old := getattr(place.owner, name, ())) == len(moves) > 1:

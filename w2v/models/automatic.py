@@ -6,16 +6,16 @@ from itertools import chain, islice
 from typing import Any
 
 from w2v._io.opening import exists, is_path
-from w2v._system.messages import Advice
-from w2v.corpus.graphs.walks import Walks
-from w2v.corpus.sources.base import Reader
+from w2v._system.messages import Message
+from w2v._training.config import SETTINGS
+from w2v._training.defaults import Kind, choose
+from w2v.corpus._graphs.walks import Walks
+from w2v.corpus._source import Reader
 from w2v.models._hooks import read_checkpoint
 from w2v.models.doc2vec import Doc2Vec
 from w2v.models.fasttext import FastText
 from w2v.models.node2vec import WALK_DEFAULTS, Node2Vec
 from w2v.models.word2vec import Word2Vec
-from w2v.training.config import SETTINGS
-from w2v.training.defaults import Kind, choose
 
 _DOCUMENT_SETTINGS = {"dm", "dm_mean", "dv", "dv_mapfile"}
 _DOCUMENT_SETTINGS |= {name for name, setting in SETTINGS.items() if setting.group == "documents"}
@@ -58,7 +58,7 @@ def train(data: Any, *, subwords: bool = False, defaults: str = "auto", **settin
     if subwords or settings.keys() & _SUBWORD_SETTINGS:
         if model_class is not Word2Vec:
             cause = f"are for words, and cannot go with {model_class.__name__}."
-            raise ValueError(Advice(cause, setting="subwords"))
+            raise ValueError(Message(cause, setting="subwords"))
         model_class = FastText
     corpus = (None, data) if model_class is not Node2Vec and are_files(data) else (data,)
     return model_class(*corpus, **with_defaults(model_class, data, settings, defaults))
@@ -69,7 +69,7 @@ def with_defaults(
 ) -> dict[str, Any]:
     """Return the keywords with which a model will choose its other settings, once it has counts."""
     if defaults not in ("auto", "gensim"):
-        raise ValueError(Advice(f"must be 'auto' or 'gensim', not {defaults!r}.", "", "defaults"))
+        raise ValueError(Message(f"must be 'auto' or 'gensim', not {defaults!r}.", "", "defaults"))
     if defaults == "gensim":
         return dict(settings)
     if (earlier := _chosen_before(settings)) is not None:

@@ -10,30 +10,30 @@ import numpy as np
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import is_path
 from w2v._system.checks import whole_number
-from w2v._system.messages import Advice, renamed_arguments, warn
-from w2v.corpus._objects import encode_tokens
-from w2v.corpus.base import Corpus, ReadOptions
-from w2v.corpus.choose import open_source
-from w2v.corpus.counts import Counts, TrimRule
+from w2v._system.messages import Message, renamed_arguments, warn
+from w2v._training.architecture import Architecture
+from w2v._training.config import SETTINGS, Schedule, setting_names
+from w2v._training.hogwild import Totals
+from w2v._training.inference import Inference
+from w2v._training.parameters import DOCUMENTS, Parameters
+from w2v._vocab._encoder import encode_tokens
+from w2v._vocab.counts import Counts, TrimRule
+from w2v._vocab.documents import shared_tag_rates, tag_rows
+from w2v._vocab.selection import check_not_sentences
+from w2v._vocab.tags import TaggedDocument, TagRows, TagSummary
+from w2v._vocab.words import copy_keys
+from w2v.corpus._corpus import Corpus, ReadOptions
+from w2v.corpus._open import open_source
+from w2v.corpus._source import Source
+from w2v.corpus._streamed import document_batches
+from w2v.corpus._tables.column import TextColumn
 from w2v.corpus.readers import TaggedBrownCorpus, TaggedLineDocument
-from w2v.corpus.sources.base import Source
-from w2v.corpus.sources.column import TextColumn
-from w2v.corpus.streamed import document_batches
-from w2v.corpus.tags import TaggedDocument, TagRows, TagSummary
 from w2v.models._outcome import NewRows, on_any_rank
 from w2v.models._overrides import overridable
-from w2v.models._weights import Place, new_vectors, resize_documents
+from w2v.models._weights import MatrixRef, new_vectors, resize_documents
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import FAST_VERSION, Word2Vec
-from w2v.training.architecture import Architecture
-from w2v.training.config import SETTINGS, Schedule, setting_names
-from w2v.training.inference import Inference
-from w2v.training.network import DOCUMENTS, Network
-from w2v.training.team import Totals
-from w2v.vectors.cosine import unit_rows
-from w2v.vocab.documents import shared_tag_rates, tag_rows
-from w2v.vocab.selection import check_not_sentences
-from w2v.vocab.words import copy_keys
+from w2v.vectors._cosine import unit_rows
 
 __all__ = [
     "FAST_VERSION",
@@ -255,7 +255,7 @@ class Doc2Vec(Word2Vec):
 
     def _run(self, corpus: Corpus, *arguments: Any) -> Totals:  # type: ignore[override]
         if corpus.source.numbered and corpus.known_size:
-            lines = sum(corpus.options.cluster.everyone(corpus.known_size[0]))
+            lines = sum(corpus.options.cluster.allgather(corpus.known_size[0]))
             if lines not in (self.corpus_count, self._tag_rows().int_limit):
                 raise ValueError(
                     f"These {lines:,} documents, numbered from 0, are not the "
@@ -269,7 +269,7 @@ class Doc2Vec(Word2Vec):
         is_new = self._new_documents
         if is_new is None or len(is_new) != len(self.dv.vectors):
             is_new = np.full(len(self.dv.vectors), self.train_count == 0)
-        documents = NewRows(Place(self.dv, "vectors"), np.flatnonzero(is_new))
+        documents = NewRows(MatrixRef(self.dv, "vectors"), np.flatnonzero(is_new))
         return {**super()._new_rows(), DOCUMENTS: documents}
 
     def _zero_untrained(self, new_rows: dict[str, NewRows], corpus: Corpus) -> None:
@@ -278,7 +278,7 @@ class Doc2Vec(Word2Vec):
         if self._trains_words:
             super()._zero_untrained(new_rows, corpus)
         # A call on part of the corpus says nothing of the other documents.
-        if sum(cluster.everyone(corpus.words)) == self.corpus_total_words:
+        if sum(cluster.allgather(corpus.words)) == self.corpus_total_words:
             new_rows[DOCUMENTS].zero_unmoved(~on_any_rank(corpus.coverage.with_words, cluster))
         self._new_documents = None
 
@@ -383,10 +383,10 @@ class Doc2Vec(Word2Vec):
             self.min_alpha if min_alpha is None else min_alpha,
             epochs or self.epochs,
         )
-        network = self._network(frozen=True)
-        inference = Inference(network, schedule, int(self.seed or 0))
+        parameters = self._parameters(frozen=True)
+        inference = Inference(parameters, schedule, int(self.seed or 0))
         # A converted copy would miss later changes to the original.
-        if all(id(weights) in map(id, arrays) for weights in network.weights.values()):
+        if all(id(weights) in map(id, arrays) for weights in parameters.weights.values()):
             self._latest_inference = key, arrays, inference
         return inference
 
@@ -491,17 +491,17 @@ class Doc2Vec(Word2Vec):
     def _vector_sets(self) -> list[KeyedVectors]:
         return [self.wv, self.dv]
 
-    def _matrices(self) -> dict[str, Place]:
-        return {**super()._matrices(), DOCUMENTS: Place(self.dv, "vectors")}
+    def _matrices(self) -> dict[str, MatrixRef]:
+        return {**super()._matrices(), DOCUMENTS: MatrixRef(self.dv, "vectors")}
 
-    def _network(self, frozen: bool = False) -> Network:
-        network = super()._network(frozen)
+    def _parameters(self, frozen: bool = False) -> Parameters:
+        parameters = super()._parameters(frozen)
         if not frozen:
             self._latest_inference = None  # it would keep replaced arrays alive
-            network.tag_rates = shared_tag_rates(self.dv, self.corpus_total_words)
+            parameters.tag_rates = shared_tag_rates(self.dv, self.corpus_total_words)
             if not len(self.dv):  # words can be trained without tags, but the kernels want a matrix
-                network.weights[DOCUMENTS] = np.zeros((1, self.vector_size), np.float32)
-        return network
+                parameters.weights[DOCUMENTS] = np.zeros((1, self.vector_size), np.float32)
+        return parameters
 
     def _tag_rows(self) -> TagRows:
         return tag_rows(self.dv)
@@ -512,4 +512,4 @@ class Doc2Vec(Word2Vec):
             cause += "alone."
             remedy = "It needs dm=1 without dm_concat, or dbow_words=1."
             shell = "Train it without --dbow and --dm-concat, or with --dbow-words."
-            raise RuntimeError(Advice(cause, remedy, shell=shell))
+            raise RuntimeError(Message(cause, remedy, shell=shell))

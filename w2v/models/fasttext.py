@@ -9,25 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from w2v._formats.facebook import read_facebook
 from w2v._io.opening import name_of
 from w2v._system.checks import whole_number
-from w2v._system.messages import Advice, warn
-from w2v.corpus._objects import encode_tokens
-from w2v.corpus.counts import TrimRule
+from w2v._system.messages import Message, warn
+from w2v._training.config import Config
+from w2v._training.parameters import SUBWORDS, Parameters
+from w2v._vocab import huffman, words
+from w2v._vocab._encoder import encode_tokens
+from w2v._vocab.counts import TrimRule
+from w2v._vocab.subwords import Bags, Hasher
 from w2v.models import _facebook
 from w2v.models._warm_start import Pretrained
-from w2v.models._weights import Place, agreed_seed
+from w2v.models._weights import MatrixRef, agreed_seed
 from w2v.models.keyedvectors import REAL, KeyedVectors, prep_vectors
 from w2v.models.word2vec import FAST_VERSION, MAX_WORDS_IN_BATCH, Word2Vec
-from w2v.storage.facebook import read_facebook
-from w2v.training.config import Config
-from w2v.training.network import SUBWORDS, Network
-from w2v.vectors import table
-from w2v.vectors.cosine import unit_vector
-from w2v.vectors.ngrams import NgramTable, as_matrix, compose, own_rows
-from w2v.vectors.table import KEY_TYPES, Key
-from w2v.vocab import huffman, words
-from w2v.vocab.subwords import Bags, Hasher
+from w2v.vectors import _keys as table
+from w2v.vectors._cosine import unit_vector
+from w2v.vectors._keys import KEY_TYPES, Key
+from w2v.vectors._ngrams import NgramTable, as_matrix, compose, own_rows
 
 __all__ = [
     "FAST_VERSION",
@@ -528,7 +528,7 @@ class FastText(Word2Vec):
         shared = {name: value for name, value in locals().items() if name not in own}
         if word_ngrams != 1:
             cause = f"must be 1, not {word_ngrams!r}: only classifiers use n-grams of words."
-            raise NotImplementedError(Advice(cause, setting="word_ngrams"))
+            raise NotImplementedError(Message(cause, setting="word_ngrams"))
         size = whole_number("vector_size", vector_size, 1)
         self.wv = FastTextKeyedVectors(size, min_n, max_n, bucket)
         self.wv = self._new_words()
@@ -546,7 +546,7 @@ class FastText(Word2Vec):
             if any(value != getattr(self, name) for name, value in theirs.items()):
                 remedy = "Pass {{min_n={min_n}}}, {{max_n={max_n}}} and {{bucket={bucket}}}."
                 cause = "has other n-grams than the model's."
-                raise ValueError(Advice(cause, remedy.format(**theirs), "init"))
+                raise ValueError(Message(cause, remedy.format(**theirs), "init"))
         return pretrained
 
     def init_weights(self) -> None:
@@ -599,10 +599,10 @@ class FastText(Word2Vec):
         vectors.vectors_lockf = np.ones(1, np.float32)
         return vectors
 
-    def _word_rows(self) -> Place:
-        return Place(self.wv, "vectors_vocab")
+    def _word_rows(self) -> MatrixRef:
+        return MatrixRef(self.wv, "vectors_vocab")
 
-    def _matrices(self) -> dict[str, Place]:
+    def _matrices(self) -> dict[str, MatrixRef]:
         if not len(used := self.wv._bags().used):
             return super()._matrices()
         locks = np.ravel(self.wv.vectors_ngrams_lockf)
@@ -610,13 +610,13 @@ class FastText(Word2Vec):
             used_ngrams=self.wv._ngrams.lend(used),
             used_ngrams_lockf=locks[used % len(locks)] if len(locks) > 1 else locks,
         )
-        return {**super()._matrices(), SUBWORDS: Place(lent, "used_ngrams")}
+        return {**super()._matrices(), SUBWORDS: MatrixRef(lent, "used_ngrams")}
 
-    def _network(self, frozen: bool = False) -> Network:
-        network = super()._network(frozen)
-        if SUBWORDS in network.weights:
-            network.bags = self.wv._bags()[:2]
-        return network
+    def _parameters(self, frozen: bool = False) -> Parameters:
+        parameters = super()._parameters(frozen)
+        if SUBWORDS in parameters.weights:
+            parameters.bags = self.wv._bags()[:2]
+        return parameters
 
     def _weights_changed(self) -> None:
         self.wv._ngrams.collect()

@@ -13,27 +13,30 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from w2v._formats.names import own as own_class
+from w2v._formats.saveload import SaveLoad
+from w2v._formats.word2vec.table import read_counts, read_shared, read_table
+from w2v._formats.word2vec.writer import write_vectors
 from w2v._io.opening import name_of
-from w2v._system.messages import Advice, renamed_arguments, warn
-from w2v.corpus._objects import encode_tokens, token_list
+from w2v._system.messages import Message, renamed_arguments, warn
+from w2v._training.weights import initial_vectors, is_initial
+from w2v._vocab._encoder import encode_tokens, token_list
+from w2v.models._export import export, to_frame
 from w2v.models._guards import Moved
-from w2v.storage.names import own as own_class
-from w2v.storage.saveload import SaveLoad
-from w2v.training.weights import initial_vectors, is_initial
-from w2v.vectors import evaluation, queries, search, table
-from w2v.vectors.alignment import best_rotation
-from w2v.vectors.cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector, working_type
-from w2v.vectors.evaluation_files import read_analogies, read_pairs
-from w2v.vectors.export import export, to_frame
+from w2v.vectors import _evaluation as evaluation
+from w2v.vectors import _keys as table
+from w2v.vectors import _queries as queries
+from w2v.vectors import _search as search
+from w2v.vectors._alignment import best_rotation
+from w2v.vectors._cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector, working_type
+from w2v.vectors._evaluation_files import read_analogies, read_pairs
+from w2v.vectors._keys import INTEGERS, KEY_TYPES, Key
+from w2v.vectors._queries import checked_vector, is_vector
+from w2v.vectors._row_filter import RowFilter, Rows, scope_of
+from w2v.vectors._search import Neighbours
+from w2v.vectors._texts import embedding_matrix, mean_vectors, padded_ids
+from w2v.vectors._transport import movers_distance
 from w2v.vectors.index import VectorIndex
-from w2v.vectors.queries import checked_vector, is_vector
-from w2v.vectors.scope import Rows, Scope, scope_of
-from w2v.vectors.search import Neighbours
-from w2v.vectors.table import INTEGERS, KEY_TYPES, Key
-from w2v.vectors.texts import embedding_matrix, mean_vectors, padded_ids
-from w2v.vectors.transport import movers_distance
-from w2v.vectors.word2vec.table import read_counts, read_shared, read_table
-from w2v.vectors.word2vec.writer import write_vectors
 
 __all__ = [
     "REAL",
@@ -150,7 +153,7 @@ class KeyedVectors(SaveLoad):
             cause = "Plain PV-DBOW trains no word vectors, so these are still random."
             remedy = "Use dv, or word_vec=False when saving, or train with {dbow_words=1}."
             shell = "Use --vectors documents, or train with --dbow-words."
-            raise RuntimeError(Advice(cause, remedy, shell=shell))
+            raise RuntimeError(Message(cause, remedy, shell=shell))
 
     def _rows(self, rows: slice | np.ndarray) -> np.ndarray:
         """Return some of `vectors`, which a subclass may be able to do without making them all."""
@@ -489,13 +492,13 @@ class KeyedVectors(SaveLoad):
 
     def _scope(
         self, among: Any = None, exclude: Any = None, start: int = 0, stop: int | None = None
-    ) -> Scope:
+    ) -> RowFilter:
         """Return the rows from `start` to `stop` that are `among` and not in `exclude`."""
         self._before_reading()
         count = len(self.index_to_key)
         span = range(min(count, len(self.vectors)))[start : stop or None]
         if among is None and exclude is None:
-            return Scope(span)
+            return RowFilter(span)
         known = self.key_to_index
         return scope_of(span, among, exclude, known, count, self.get_index, self._is_one_key)
 
@@ -503,16 +506,16 @@ class KeyedVectors(SaveLoad):
         return table.reserved_rows(self.index_to_key, self.key_to_index)
 
     def _without_reserved(
-        self, find: Callable[[Scope], list[Neighbours]], scope: Scope
+        self, find: Callable[[RowFilter], list[Neighbours]], scope: RowFilter
     ) -> list[Neighbours]:
         """Search again if a reserved row turns up. Looking first would cost a pass over keys."""
         answers = find(scope)
         if any(key is None for answer in answers for key, _ in answer):
             reserved = np.flatnonzero(self._reserved())
-            return find(Scope(scope.rows, np.union1d(scope.excluded, reserved)))
+            return find(RowFilter(scope.rows, np.union1d(scope.excluded, reserved)))
         return answers
 
-    def _neighbours(self, scope: Scope, query: search.Query, topn: int) -> Neighbours:
+    def _neighbours(self, scope: RowFilter, query: search.Query, topn: int) -> Neighbours:
         # Programs written for gensim read `norms` after a query, and a whole pass has them free.
         vectors, norms = self.vectors, None
         if self.norms is None and len(scope.rows) == len(vectors) and not len(scope.excluded):
@@ -635,7 +638,7 @@ class KeyedVectors(SaveLoad):
         return answers
 
     def _ask(
-        self, indexer: Any, scope: Scope, asked: list[search.Query], topn: int, is_open: bool
+        self, indexer: Any, scope: RowFilter, asked: list[search.Query], topn: int, is_open: bool
     ) -> list[Neighbours]:
         if isinstance(indexer, VectorIndex):
             keys, vectors = self.index_to_key, self.vectors
@@ -644,10 +647,10 @@ class KeyedVectors(SaveLoad):
             return self._without_reserved(lambda s: find(keys, vectors, s, asked, topn), scope)
         if not is_open:
             cause = "cannot search part of the keys."
-            raise ValueError(Advice(cause, "Use build_index(), or no index.", "indexer"))
+            raise ValueError(Message(cause, "Use build_index(), or no index.", "indexer"))
         if not hasattr(indexer, "most_similar"):
             cause = f"must be an index, not {type(indexer).__name__}."
-            raise TypeError(Advice(cause, "Use build_index() or VectorIndex.load().", "indexer"))
+            raise TypeError(Message(cause, "Use build_index() or VectorIndex.load().", "indexer"))
         return [indexer.most_similar(vector, topn) for vector, _ in asked]
 
     def build_index(self, recall: float = 0.95) -> VectorIndex:
@@ -724,7 +727,7 @@ class KeyedVectors(SaveLoad):
             return scores
         own = self._rows_named(positive + negative)
 
-        def rank(scope: Scope) -> list[Neighbours]:
+        def rank(scope: RowFilter) -> list[Neighbours]:
             scores[scope.excluded[scope.excluded < len(scores)]] = np.nan
             best = search.best_rows(scores[: len(scope.rows)], topn + len(own))
             return [search.named(self.index_to_key, best, scores[best], own)[:topn]]

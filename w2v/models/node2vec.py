@@ -9,9 +9,9 @@ import numpy as np
 
 from w2v._io.arrow import as_keys
 from w2v._io.tables import Table, is_frame
-from w2v._system.messages import Advice
-from w2v.corpus.graphs.columns import EdgeColumns
-from w2v.corpus.graphs.walks import Walks
+from w2v._system.messages import Message
+from w2v.corpus._graphs.columns import EdgeColumns
+from w2v.corpus._graphs.walks import Walks
 from w2v.models.word2vec import Word2Vec
 
 __all__ = ["Node2Vec", "Walks"]
@@ -162,5 +162,5 @@ class Node2Vec(Word2Vec):
             value, own = getattr(self, name), walks._settings()[name]
             if value is not own and np.any(value != default) and np.any(value != own):
                 cause = "is a setting of the walks, so give it to Walks."
-                raise ValueError(Advice(cause, setting=name))
+                raise ValueError(Message(cause, setting=name))
             setattr(self, name, own)

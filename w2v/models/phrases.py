@@ -9,14 +9,14 @@ from itertools import chain, islice
 from types import MappingProxyType
 from typing import Any
 
-from w2v._system.messages import Advice, renamed_arguments
-from w2v.corpus._objects import check_characters
-from w2v.corpus.sources.base import Reader
-from w2v.phrases import counting
-from w2v.phrases._joiner import Sieve, join, keys_from
-from w2v.phrases.sentences import PhrasedIterator, check_sentence
-from w2v.phrases.table import PhraseTable, lower_scores, phrase_scores, phrase_sieve
-from w2v.storage.saveload import SaveLoad
+from w2v._formats.saveload import SaveLoad
+from w2v._phrases import counting
+from w2v._phrases._joiner import Sieve, join, keys_from
+from w2v._phrases.sentences import PhrasedIterator, check_sentence
+from w2v._phrases.table import PhraseTable, lower_scores, phrase_scores, phrase_sieve
+from w2v._system.messages import Message, renamed_arguments
+from w2v._vocab._encoder import check_characters
+from w2v.corpus._source import Reader
 
 __all__ = [
     "ENGLISH_CONNECTOR_WORDS",
@@ -400,18 +400,18 @@ Phraser = FrozenPhrases
 def _check_positive(**settings: float) -> None:
     for name, value in settings.items():
         if not value > 0:
-            raise ValueError(Advice(f"must be positive, not {value}", setting=name))
+            raise ValueError(Message(f"must be positive, not {value}", setting=name))
 
 
 def _checked_scorer(scoring: str | Callable[..., float], threshold: float) -> Callable[..., float]:
     if scoring == "default":
         if not threshold > 0:
-            raise ValueError(Advice(f"must be positive, not {threshold}", setting="threshold"))
+            raise ValueError(Message(f"must be positive, not {threshold}", setting="threshold"))
         return original_scorer
     if scoring == "npmi":
         if not -1 <= threshold <= 1:
             cause = f"must be from -1 to 1 for npmi scoring, not {threshold}"
-            raise ValueError(Advice(cause, setting="threshold"))
+            raise ValueError(Message(cause, setting="threshold"))
         return npmi_scorer
     if not callable(scoring):
         raise ValueError(f"scoring must be 'default', 'npmi' or a function, not {scoring!r}")

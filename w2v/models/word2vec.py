@@ -11,52 +11,52 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from w2v._formats.names import own_base
+from w2v._formats.saveload import SaveLoad
 from w2v._io.atomic import check_writable
 from w2v._system.checks import real_number, whole_number
 from w2v._system.cluster import Cluster
 from w2v._system.cpu_budget import cpu_budget
 from w2v._system.memory import check_fits
-from w2v._system.messages import Advice, renamed_arguments, warn
+from w2v._system.messages import Message, renamed_arguments, warn
 from w2v._system.progress import open_display
+from w2v._training.architecture import Architecture
+from w2v._training.checkpoint import Position, RunIdentity, check_ranks_agree, vocabulary_digest
+from w2v._training.config import CALL_SETTINGS, SETTINGS, Config, Schedule, converted, setting_names
+from w2v._training.defaults import UPDATE_RATE, Size
+from w2v._training.driver import BatchTrainer
+from w2v._training.hogwild import Totals
+from w2v._training.inference import likeliest_words, score_texts
+from w2v._training.parameters import NODES, TARGETS, WORDS, Parameters
+from w2v._training.run import Run
+from w2v._vocab import words
+from w2v._vocab._encoder import token_list
+from w2v._vocab.counts import Counts, TrimRule
+from w2v._vocab.sampling import cumulative_noise
+from w2v._vocab.selection import select
+from w2v._vocab.tables import TablesCache
+from w2v._vocab.tags import TagRows
+from w2v.corpus._cache import CorpusCache
+from w2v.corpus._corpus import Corpus, Length, ReadOptions
 from w2v.corpus._coverage import Coverage
-from w2v.corpus._objects import token_list
-from w2v.corpus.base import Corpus, Length, ReadOptions
-from w2v.corpus.cache import CorpusCache
-from w2v.corpus.choose import open_source
-from w2v.corpus.counts import Counts, TrimRule
-from w2v.corpus.overwriting import check_not_overwritten
+from w2v.corpus._open import open_source
+from w2v.corpus._overwriting import check_not_overwritten
+from w2v.corpus._source import Source
+from w2v.corpus._streamed import stream_jobs
+from w2v.corpus._text.files import MAX_WORDS_IN_BATCH, Tokenizer
 from w2v.corpus.readers import BrownCorpus, LineSentence, PathLineSentences, Text8Corpus
-from w2v.corpus.sources.base import Source
-from w2v.corpus.streamed import stream_jobs
-from w2v.corpus.tags import TagRows
-from w2v.corpus.text_files import MAX_WORDS_IN_BATCH, Tokenizer
 from w2v.models._guards import Moved, exclusive
 from w2v.models._hooks import Checkpoint, ModelHooks, as_callbacks, check_replaceable
 from w2v.models._outcome import NewRows, explain_no_pairs, on_any_rank
 from w2v.models._overrides import overridable, overridden
 from w2v.models._validation import Validation, as_validation
 from w2v.models._warm_start import Pretrained
-from w2v.models._weights import Place, check_weights, new_vectors, resize_words
+from w2v.models._weights import MatrixRef, check_weights, new_vectors, resize_words
 from w2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
-from w2v.storage.names import own_base
-from w2v.storage.saveload import SaveLoad
-from w2v.training.architecture import Architecture
-from w2v.training.checkpoint import Position, RunIdentity, check_ranks_agree, vocabulary_digest
-from w2v.training.config import CALL_SETTINGS, SETTINGS, Config, Schedule, converted, setting_names
-from w2v.training.defaults import UPDATE_RATE, Size
-from w2v.training.driver import BatchTrainer
-from w2v.training.inference import likeliest_words, score_texts
-from w2v.training.network import NODES, TARGETS, WORDS, Network
-from w2v.training.run import Run
-from w2v.training.team import Totals
 from w2v.utils import call_on_class_only
-from w2v.vectors import next_item
-from w2v.vectors.cooccurrence import Cooccurrence
-from w2v.vectors.histories import Histories
-from w2v.vocab import words
-from w2v.vocab.sampling import cumulative_noise
-from w2v.vocab.selection import select
-from w2v.vocab.tables import TablesCache
+from w2v.vectors import _recommend as next_item
+from w2v.vectors._cooccurrence import Cooccurrence
+from w2v.vectors._histories import Histories
 
 __all__ = [
     "FAST_VERSION",
@@ -440,7 +440,7 @@ class Word2Vec(SaveLoad):
         if update and not len(self.wv) and hasattr(self, "effective_min_count"):
             cause = f"No word came {self.effective_min_count} times, so there is no vocabulary"
             remedy = "Call build_vocab without update=True, on more text or a lower {min_count}."
-            raise RuntimeError(Advice(f"{cause} to update.", remedy))
+            raise RuntimeError(Message(f"{cause} to update.", remedy))
         if update and not len(self.wv):
             raise RuntimeError(
                 "There is no vocabulary to update yet. Call build_vocab without update=True first."
@@ -455,7 +455,7 @@ class Word2Vec(SaveLoad):
             if getattr(self, name) and not source.preparation.get(name):
                 cause = "is for text, and this corpus is tokens already."
                 remedy = "Prepare the tokens yourself, or pass the text as a file or a TextColumn."
-                raise ValueError(Advice(cause, remedy, name))
+                raise ValueError(Message(cause, remedy, name))
         return source
 
     def _count(self, iterable: Any, corpus_file: Any, trim_rule: TrimRule | None) -> Counts:
@@ -741,7 +741,7 @@ class Word2Vec(SaveLoad):
             if matters and keywords[name] != getattr(self, name, None):
                 remedy = {"alpha": "Pass start_alpha.", "min_alpha": "Pass end_alpha."}.get(name)
                 cause = "is not an argument of train(), and would be ignored."
-                raise TypeError(Advice(cause, remedy or "Give it to the constructor.", name))
+                raise TypeError(Message(cause, remedy or "Give it to the constructor.", name))
             logger.warning("train() has no argument %s, which has no effect", name)
 
     def _run(self, corpus: Corpus, hooks: ModelHooks, call: dict[str, Any]) -> Totals:
@@ -749,7 +749,7 @@ class Word2Vec(SaveLoad):
         position, epochs = Position(int(self.random.randint(2**31))), self.epochs
         vars(self).pop("checkpoint_state", None)  # a loaded checkpoint is about to be one no more
         if cluster.size > 1:
-            check_ranks_agree(self._network(), config, self._digest(), cluster)
+            check_ranks_agree(self._parameters(), config, self._digest(), cluster)
         new_rows = self._new_rows()
         if config.checkpoint is not None:
             validation = config.validation and config.validation.digest()
@@ -758,7 +758,7 @@ class Word2Vec(SaveLoad):
             identity = RunIdentity(own_base(type(self)), config, corpus, self._digest(), inputs)
             hooks.checkpoint = Checkpoint(self, config.checkpoint, identity)
             position = (config.resume and hooks.checkpoint.resume(cluster)) or position
-        run = Run(self._network(), corpus, self._config(**call), hooks)
+        run = Run(self._parameters(), corpus, self._config(**call), hooks)
         check_weights(self._matrices(), corpus.words, corpus.options.threads)
         self.add_lifecycle_event("train", msg=f"training {self} on {run.config.workers} workers")
         self._epochs_done = position.epoch  # for `w2v info`; the hooks count on
@@ -813,9 +813,9 @@ class Word2Vec(SaveLoad):
             cause = f"The vocabulary is empty: the corpus has {size}"
             if not self.corpus_total_words:
                 remedy = "If it is an iterator, an earlier pass may have used it up."
-                raise RuntimeError(Advice(f"{cause}.", remedy, shell=""))
+                raise RuntimeError(Message(f"{cause}.", remedy, shell=""))
             cause += f", and no word that comes at least {self.effective_min_count} times was kept."
-            raise RuntimeError(Advice(cause, "Give more text, or lower {min_count}."))
+            raise RuntimeError(Message(cause, "Give more text, or lower {min_count}."))
         if len(self._word_rows().get()) != len(self.wv):
             raise RuntimeError("The vocabulary has no weights yet. Call prepare_weights first.")
         if not self.wv.expandos.keys() >= {"count", "sample_int"}:
@@ -872,9 +872,9 @@ class Word2Vec(SaveLoad):
             raise RuntimeError("Scoring needs hierarchical softmax. Train with hs=1, negative=0.")
         self._check_predicts_from_words("score")
         source = open_source(sentences, None, ReadOptions())
-        network = self._network(frozen=True)
+        parameters = self._parameters(frozen=True)
         most = None if total_sentences is None else int(total_sentences)
-        return score_texts(network, source, self.wv.key_to_index, most)
+        return score_texts(parameters, source, self.wv.key_to_index, most)
 
     def predict_output_word(
         self, context_words_list: Iterable[Any], topn: int = 10
@@ -971,7 +971,7 @@ class Word2Vec(SaveLoad):
         self._check_vocabulary()
         if not self.negative or getattr(self, "syn1neg", None) is None:
             cause = "Recommending needs the output weights of negative sampling."
-            raise RuntimeError(Advice(cause, "Train with {negative=5}."))
+            raise RuntimeError(Message(cause, "Train with {negative=5}."))
         self._check_predicts_from_words("recommend")
         self._complete_vocabulary()
         counts, counted = self.wv.expandos["count"], None
@@ -1096,8 +1096,8 @@ class Word2Vec(SaveLoad):
     def _new_words(self) -> KeyedVectors:
         return new_vectors(self.vector_size)
 
-    def _word_rows(self) -> Place:
-        return Place(self.wv, "vectors")
+    def _word_rows(self) -> MatrixRef:
+        return MatrixRef(self.wv, "vectors")
 
     def _weights_changed(self) -> None:
         for vectors in self._vector_sets():
@@ -1107,21 +1107,21 @@ class Word2Vec(SaveLoad):
         used = (NODES, "syn1", self.hs), (TARGETS, "syn1neg", self.negative)
         return {name: attribute for name, attribute, in_use in used if in_use}
 
-    def _matrices(self) -> dict[str, Place]:
-        outputs = {name: Place(self, attribute) for name, attribute in self._outputs().items()}
+    def _matrices(self) -> dict[str, MatrixRef]:
+        outputs = {name: MatrixRef(self, attribute) for name, attribute in self._outputs().items()}
         return {WORDS: self._word_rows(), **outputs}
 
-    def _network(self, frozen: bool = False) -> Network:
+    def _parameters(self, frozen: bool = False) -> Parameters:
         """A frozen one is only read, and has the words' finished vectors as its only inputs."""
         if frozen:
-            places = Word2Vec._matrices(self) | {WORDS: Place(self.wv, "vectors")}
+            places = Word2Vec._matrices(self) | {WORDS: MatrixRef(self.wv, "vectors")}
             weights = {name: place.for_reading() for name, place in places.items()}
         else:
             places = self._matrices()
             weights = {name: place.for_training() for name, place in places.items()}
         locks = {name: x for name in weights if (x := places[name].locks()) is not None}
         tokens, texts = self.corpus_total_words, self.corpus_count
-        return Network(
+        return Parameters(
             Architecture.of(self._config(), tokens / texts if tokens and texts else math.inf),
             self._tables.get(self.wv.expandos, self.cum_table if self.negative else None, self.hs),
             weights,

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from w2v.corpus._intrinsics cimport prefetch
+from w2v._vocab._intrinsics cimport prefetch
 
 
 cdef extern from *:

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from w2v._formats.saveload import SaveLoad
 from w2v._system.checks import real_number
-from w2v._system.messages import Advice, warn
-from w2v.storage.saveload import SaveLoad
-from w2v.vectors import search
-from w2v.vectors.cosine import row_cosines, row_norms, unit_rows
-from w2v.vectors.quantized import Codes, Searcher, quantize
-from w2v.vectors.scope import Scope
-from w2v.vectors.search import Neighbours, Query
+from w2v._system.messages import Message, warn
+from w2v.vectors import _search as search
+from w2v.vectors._cosine import row_cosines, row_norms, unit_rows
+from w2v.vectors._quantized import Codes, Searcher, quantize
+from w2v.vectors._row_filter import RowFilter
+from w2v.vectors._search import Neighbours, Query
 
 logger = logging.getLogger("w2v.models.keyedvectors")
 
@@ -53,7 +53,7 @@ class VectorIndex(SaveLoad):
 
     def __init__(self, keys: Sequence[Any], vectors: np.ndarray, recall: float) -> None:
         if not 0 < real_number("recall", recall) < 1:
-            raise ValueError(Advice(f"must be between 0 and 1, not {recall!r}.", setting="recall"))
+            raise ValueError(Message(f"must be between 0 and 1, not {recall!r}.", setting="recall"))
         norms = row_norms(vectors)
         rows = np.flatnonzero(np.isfinite(norms) & (norms > 0))
         if not len(rows):
@@ -117,7 +117,7 @@ class VectorIndex(SaveLoad):
                     "was built for other keys, or another order or size of them: {:,} vectors of "
                     "size {}, and this table has {:,} of size {}."
                 ).format(*self._shape, *vectors.shape)
-                raise ValueError(Advice(cause, "Call build_index() again.", "indexer"))
+                raise ValueError(Message(cause, "Call build_index() again.", "indexer"))
             self._matched = keys, glance
         compared = self._compared
         if compared[0] is not revision:
@@ -136,7 +136,7 @@ class VectorIndex(SaveLoad):
         self,
         keys: Sequence[Any],
         vectors: np.ndarray,
-        scope: Scope,
+        scope: RowFilter,
         queries: list[Query],
         topn: int,
         level: int = 0,
@@ -188,7 +188,7 @@ class _Trial:
     def __init__(self, vectors: np.ndarray, rows: np.ndarray) -> None:
         asked = [(unit, {row}) for unit, row in zip(unit_rows(vectors[rows]), rows, strict=True)]
         everything = range(len(vectors))
-        self._search = (everything, vectors, Scope(everything), asked, TOPN)
+        self._search = (everything, vectors, RowFilter(everything), asked, TOPN)
         self.truth = search.batch_neighbours(*self._search)
 
     def recall(self, index: VectorIndex) -> float:

@@ -1,0 +1,202 @@
+"""What the user reads: results on standard output, and everything else on standard error."""
+
+import codecs
+import io
+import json
+import logging
+import math
+import re
+import shlex
+import sys
+import unicodedata
+import warnings
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from w2v._io.opening import name_of
+from w2v._io.spreadsheets import escape_formula, unescape_formula
+from w2v._io.urls import URL
+from w2v._system.messages import Message, as_argument
+
+# What the library raises for bad input. Anything else is a fault of w2v's.
+_MISTAKES = (OSError, EOFError, ValueError, RuntimeError, ArithmeticError, MemoryError, ImportError)
+# What can command a terminal, end a line or a field, reverse the text, or spoil an SVG file.
+_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# Words such as -ing, @user and == compute nothing, and programs need them as they are.
+_PLAIN_WORD = re.compile(r"[-+@]*\w*\W*")
+# The URLs of the files that the command line names.
+_URLS: list[str] = []
+
+
+class UserError(Exception):
+    """A mistake in the command line or its files, described in words that fit the shell."""
+
+
+def hide_secrets(arguments: Iterable[str]) -> None:
+    """From now on, show the URLs among these arguments only as `name_of` gives them."""
+    urls = {word[found.start() :] for word in arguments if (found := URL.search(word))}
+    _URLS[:] = sorted(urls, key=len, reverse=True)
+
+
+def _without_secrets(text: str) -> str:
+    for url in _URLS:
+        text = text.replace(url, name_of(url)).replace(repr(url), repr(name_of(url)))
+    return text
+
+
+def printable(value: object) -> str:
+    r"""Return a value as text, with control characters spelled out, as in \t or \x1b."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], _without_secrets(str(value)))
+
+
+def as_label(value: object) -> str:
+    """Return a value as one line, which may well be opened in a spreadsheet."""
+    text = printable(value)
+    return text if _PLAIN_WORD.fullmatch(text) else escape_formula(text)
+
+
+def as_field(value: object) -> str:
+    """Return one field of a tab-separated table. An opening quote would run on to later rows."""
+    text = as_label(value)
+    return '"' + text.replace('"', '""') + '"' if text.startswith('"') else text
+
+
+def from_field(field: str) -> str:
+    """Return the text for which `as_field` gave this field."""
+    if field.startswith('"') and as_field(text := field[1:-1].replace('""', '"')) == field:
+        return text
+    return unescape_formula(field)
+
+
+class Terminal(io.RawIOBase):
+    """Stands in for a binary file, and shows the UTF-8 written to it with controls spelled out."""
+
+    def __init__(self) -> None:
+        self._decode = codecs.getincrementaldecoder("utf-8")("backslashreplace").decode
+
+    def writable(self) -> bool:
+        """Return True."""
+        return True
+
+    def write(self, data: Any) -> int:
+        """Show these bytes, which may end within a character."""
+        sys.stdout.write("\n".join(map(printable, self._decode(bytes(data)).split("\n"))))
+        return len(data)
+
+
+def say(line: str) -> None:
+    """Write a line to standard error, over the progress bar if there is one."""
+    with suppress(OSError):
+        sys.stderr.write(("\r\x1b[K" if sys.stderr.isatty() else "") + printable(line) + "\n")
+        sys.stderr.flush()
+
+
+def note(options: Namespace, line: str) -> None:
+    """Tell the user something, unless they asked for quiet."""
+    if not options.quiet:
+        say(line)
+
+
+def describe(error: Exception, options: Namespace) -> str:
+    """Put an error in one line."""
+    text = _for_shell(error, options)
+    if isinstance(error, OSError) and error.strerror:
+        place = "" if error.filename is None else f"{error.filename}: "
+        return place + _for_shell(error.strerror, options)
+    if isinstance(error, (UserError, *_MISTAKES)):
+        return text or type(error).__name__
+    return f"unexpected {type(error).__name__}: {text} (--verbose shows where)"
+
+
+def _for_shell(message: object, options: Namespace) -> str:
+    """Return a message, an error or a warning as a line, with its settings spelled as flags."""
+    text = str(message)
+    for part in (message, getattr(message, "reason", None), *getattr(message, "args", ())):
+        if isinstance(part, Message):
+            text = text.replace(part, part.for_shell(partial(_as_flag, options.flags)))
+    return text.replace("\n", " ")
+
+
+def _as_flag(flags: frozenset[str], name: str, value: str | None) -> str:
+    """Spell `min_count=1` as `--min-count 1`, if the command has that flag."""
+    flag = "--errors" if name == "unicode_errors" else "--" + name.replace("_", "-")
+    if flag not in flags:
+        return as_argument(name, value)
+    if value == "False":
+        return f"--no-{flag[2:]}"
+    return (
+        flag if value in (None, "", "True") else f"{flag} " + shlex.quote(str(value).strip("'\""))
+    )
+
+
+class _Log(logging.Handler):
+    def __init__(self, options: Namespace) -> None:
+        super().__init__()
+        self._options = options
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = _for_shell(record.msg, self._options)
+        kind = "w2v: warning: " if record.levelno >= logging.WARNING else ""
+        say(kind + (text % record.args if record.args else text))
+
+    def warn(self, warning: object, *_: object) -> None:
+        say(f"w2v: warning: {_for_shell(warning, self._options)}")
+
+
+@contextmanager
+def open_console(options: Namespace) -> Iterator[None]:
+    """Show warnings and the log as single lines, and make any word printable."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    logger, log = logging.getLogger("w2v"), _Log(options)
+    level = logger.level
+    logger.setLevel(logging.INFO if options.verbose else logging.WARNING)
+    logger.addHandler(log)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = log.warn  # type: ignore[assignment]
+            yield
+    finally:
+        logger.removeHandler(log)
+        logger.setLevel(level)
+
+
+def print_json(result: Any) -> None:
+    """Print one JSON value. JSON has no NaN, so that becomes null."""
+    text = json.dumps(_plain(result), ensure_ascii=False)
+    print(_CONTROL.sub(lambda found: json.dumps(found[0])[1:-1], text))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, int | None) else _without_secrets(str(value))
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    """Print columns: lined up on a terminal, and separated by tabs for a program."""
+    if not sys.stdout.isatty():
+        sys.stdout.writelines("\t".join(map(as_field, row)) + "\n" for row in rows)
+        return
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        print("  ".join(padded).rstrip())
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))

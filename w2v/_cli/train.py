@@ -1,0 +1,270 @@
+"""`w2v train`."""
+
+import signal
+import threading
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from time import monotonic
+from typing import Any
+
+from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec, load
+from w2v._cli import word_lists
+from w2v._cli.console import UserError, note, print_json, say
+from w2v._cli.histories import with_validation
+from w2v._cli.inputs import sources, vectors_of
+from w2v._cli.outputs import ModelOutput, check_outputs
+from w2v._cli.readers import reader_of, walk_settings
+from w2v._cli.settings import given_settings
+from w2v._io.opening import exists, name_of
+from w2v._training.checkpoint import best_epoch
+from w2v.corpus.readers import Word2VecCText
+from w2v.models.automatic import with_defaults
+from w2v.models.callbacks import CallbackAny2Vec
+from w2v.models.fasttext import NGRAM_SETTINGS
+
+
+def train(options: Namespace) -> int:
+    """Learn vectors and write them. Return the exit code."""
+    started = monotonic()
+    kind = prepare(options)
+    comm = _world() if options.mpi else None
+    options.abort_job = comm.Abort if comm else None
+    writes = comm is None or comm.Get_rank() == 0
+    options.quiet = options.quiet or not writes
+    output = plan_output(options, writes)
+    corpus, given = read_inputs(options)
+
+    settings = {"compute_loss": True, "progress": not options.quiet, "comm": comm}
+    settings = with_defaults(kind, corpus[0], settings | given, options.defaults)
+    stop = _Stop(saves=options.checkpoint is not None)
+    with stop.on_signals():
+        model = _fit(kind, corpus, settings, [_Start(output, options), stop], options)
+        if model._cut_short:
+            options.abort_job = None  # All ranks stop together.
+            if writes:
+                say(stop.explain(options.checkpoint))
+            return 128 + stop.number
+        if writes:
+            _write(model, output, options, started)
+    return 0
+
+
+def prepare(options: Namespace) -> Any:
+    """Fill in the flags that others imply, check them, and return the class of the model."""
+    options.doc2vec |= bool(options.tag or options.files or given_settings(options, "documents"))
+    options.fasttext |= bool(given_settings(options, "subwords"))
+    options.graph = bool(walk_settings(options))
+    options.defaults = options.defaults or ("gensim" if options.classic else "auto")
+    _check_flags(options)
+    inputs = [*options.corpus, *filter(None, [options.validation, options.init])]
+    sources(inputs, announce=False)  # A missing one is named before any is read.
+    if options.fasttext:
+        return FastText
+    return Node2Vec if options.graph else Doc2Vec if options.doc2vec else Word2Vec
+
+
+def read_inputs(options: Namespace) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Return a model's first arguments, and its keywords."""
+    settings = walk_settings(options) | given_settings(options)
+    corpus, settings["validation"] = with_validation(_corpus(options), options)
+    if options.init:
+        # --encoding is the corpus's, and would garble the UTF-8 that vector files are written in.
+        settings["init"] = init = load(sources([options.init])[0], "r", errors=options.errors)
+        if hasattr(init, "vector_size"):
+            settings.setdefault("vector_size", init.vector_size)
+        if options.fasttext and getattr(init, "bucket", 0):
+            settings = {name: getattr(init, name) for name in NGRAM_SETTINGS} | settings
+    return corpus, settings
+
+
+def _check_flags(options: Namespace) -> None:
+    if options.fasttext and options.doc2vec:
+        flag = "--tag" if options.tag else "--files" if options.files else "--doc2vec"
+        raise UserError(f"--fasttext and its n-grams are for words, and cannot go with {flag}")
+    if options.format == "fasttext" and not options.fasttext:
+        raise UserError("--format fasttext needs a model with n-grams: add --fasttext")
+    if options.doc2vec and options.sg is not None:
+        raise UserError("--sg is for words; for documents, its counterpart is --dbow --dbow-words")
+    is_dm = options.defaults == "gensim" if options.dm is None else options.dm
+    if options.dbow_words and is_dm:
+        raise UserError("--dbow-words has no effect without --dbow")
+    if options.output is None and not options.save_vocab:
+        raise UserError("say where to write the model, as in -o model.w2v")
+    if options.vectors == "documents" and not options.doc2vec:
+        raise UserError("--vectors documents needs --doc2vec")
+    if options.read_vocab and options.doc2vec:
+        raise UserError("--read-vocab cannot be used with --doc2vec, which must count the lines")
+    if options.resume and not options.checkpoint:
+        raise UserError("--resume needs --checkpoint FILE, to say what to resume from")
+    if options.checkpoint == "-":
+        raise UserError("--checkpoint needs a file, since it is replaced again and again")
+
+
+def _corpus(options: Namespace) -> tuple[Any, ...]:
+    """Return a model's first arguments: a graph, an iterable, or None and files."""
+    files = sources(options.corpus)
+    if options.graph:
+        return tuple(files)
+    if options.classic and not (options.column or options.files):
+        return Word2VecCText(files, **given_settings(options, "input")), None
+    reader = reader_of(files, options)
+    return reader, files if reader is None else None
+
+
+def _fit(
+    kind: Any,
+    corpus: tuple[Any, ...],
+    settings: dict[str, Any],
+    callbacks: list[Any],
+    options: Namespace,
+) -> Any:
+    if options.output is not None and not options.read_vocab:
+        return kind(*corpus, **settings, callbacks=callbacks)  # It reads the corpus once.
+    model = kind(**settings)
+    if options.read_vocab:
+        counts = word_lists.read_counts(options.read_vocab, options)
+        model.build_vocab_from_freq(counts)
+        model.corpus_total_words = sum(counts.values())
+    else:
+        model.build_vocab(*corpus)
+    if options.output is not None:
+        words = model.corpus_total_words
+        model.train(*corpus, total_words=words, epochs=model.epochs, callbacks=callbacks)
+    return model
+
+
+def _world() -> Any:
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        reason = str(error).partition("\n")[0]
+        raise UserError(f"--mpi needs an MPI and mpi4py: pip install mpi4py ({reason})") from error
+    return MPI.COMM_WORLD
+
+
+def plan_output(options: Namespace, writes: bool) -> ModelOutput | None:
+    """Find now whatever would stop the result from being written."""
+    output = None
+    if options.output is not None and not options.classes:
+        output = ModelOutput(options.output, options)
+    if writes:
+        paths = output.paths if output else [options.output]
+        others = [options.save_vocab, options.checkpoint, options.dv_mapfile]
+        read = [options.read_vocab, options.node_types, options.init, options.validation]
+        check_outputs([*paths, *others], [*options.corpus, *read], options)
+        if options.checkpoint and not options.resume and exists(options.checkpoint):
+            name = name_of(options.checkpoint)
+            raise UserError(f"{name} exists: add --resume to go on from it, or delete it")
+    return output
+
+
+def _write(model: Any, output: ModelOutput | None, options: Namespace, started: float) -> None:
+    if options.save_vocab:
+        word_lists.write_counts(options.save_vocab, model, options.classic)
+    if output:
+        summary = output.write(model)
+    elif options.output is not None:
+        vectors = vectors_of(model, options, default="documents")
+        word_lists.write_classes(options.output, vectors, options.classes)
+        summary = f"Wrote the classes of {len(vectors):,} keys to {options.output}"
+    else:
+        summary = f"Wrote the counts of {len(model.wv):,} words to {options.save_vocab}"
+    seconds, scores = monotonic() - started, model.validation_history
+    kept = best_epoch(scores) if options.patience else len(scores)
+    if scores:
+        which = f"Kept epoch {kept} of {len(scores)}, whose" if options.patience else "The last"
+        note(options, f"{which} validation score is {scores[kept - 1]:.4f}")
+    note(options, f"{summary} in {seconds:.1f} s")
+    if options.json:
+        print_json(
+            {
+                "output": options.output,
+                "words": len(model.wv),
+                "documents": len(model.dv) if hasattr(model, "dv") else None,
+                "vector_size": model.vector_size,
+                "corpus_words": model.corpus_total_words,
+                "epochs": model.epochs,
+                "chosen_settings": dict(model.chosen_settings),
+                "loss": model.loss_history,
+                "validation": scores,
+                "kept_epoch": kept or None,
+                "seconds": round(seconds, 3),
+            }
+        )
+
+
+def as_flags(settings: Mapping[str, Any]) -> list[str]:
+    """Return the flags that give these settings."""
+    flags = []
+    for name, value in settings.items():
+        flag = name.replace("_", "-")
+        if name in ("sg", "dm", "dbow_words", "shared_negatives"):
+            flags += [f"--{flag}" if value else "--dbow" if name == "dm" else f"--no-{flag}"]
+        else:
+            flags += [f"--{flag}={value}"] if value < 0 else [f"--{flag}", str(value)]
+    return flags
+
+
+@contextmanager
+def handling(signals: Iterable[int], handler: Callable[[int, Any], Any]) -> Iterator[None]:
+    """Handle these signals meanwhile, except those that the process was told to ignore."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    previous = {
+        number: signal.signal(number, handler)
+        for number in signals
+        if on_main_thread and signal.getsignal(number) not in (signal.SIG_IGN, None)
+    }
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
+
+
+class _Start(CallbackAny2Vec):
+    """Acts between counting and training, when the settings and the keys are first known."""
+
+    def __init__(self, output: ModelOutput | None, options: Namespace) -> None:
+        self._output, self._options = output, options
+
+    def on_train_begin(self, model: Any) -> None:
+        if self._output:
+            self._output.check_keys(model)
+        if model.chosen_settings:
+            flags = " ".join(as_flags(model.chosen_settings))
+            note(self._options, f"For {model.corpus_total_words:,} tokens, chose {flags}")
+
+
+class _Stop(CallbackAny2Vec):
+    """Turns SIGTERM, and Ctrl-C when there is a checkpoint to write, into an orderly stop.
+
+    It is a callback so as to get hold of the model while its constructor is still training.
+    """
+
+    def __init__(self, saves: bool) -> None:
+        self._model: Any = None
+        self._signals = [signal.SIGTERM, signal.SIGINT] if saves else [signal.SIGTERM]
+        self._asked = False
+        self.number = int(signal.SIGTERM)  # Unless told otherwise: another rank may get the signal.
+
+    def on_train_begin(self, model: Any) -> None:
+        self._model = model
+
+    def on_signals(self) -> AbstractContextManager[None]:
+        return handling(self._signals, self._handle)
+
+    def _handle(self, number: int, _: object) -> None:
+        if number == signal.SIGINT and (self._asked or self._model is None):
+            raise KeyboardInterrupt
+        if self._model is None:  # There is nothing to save yet.
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+        self._asked, self.number = True, number
+        self._model.stop_training()
+
+    def explain(self, checkpoint: str | None) -> str:
+        stopped = f"w2v: stopped by {signal.Signals(self.number).name}"
+        if checkpoint:
+            return f"{stopped}; saved {name_of(checkpoint)}. Run it again with --resume to go on"
+        return f"{stopped}; nothing was saved, since there is no --checkpoint"

@@ -1,0 +1,124 @@
+"""Reading a pickle as a description of what it would build, without building it.
+
+Even numpy's own constructors are unsafe to hand to a pickle: they will take its bytes for
+pointers. So every name becomes a `Record` class, which only notes what is done to it.
+"""
+
+import pickle
+import pickletools
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from w2v._formats.errors import cut_short, damaged
+
+_OLD_MODULES = {"__builtin__": "builtins", "copy_reg": "copyreg"}
+_OLD_NAMES = {"builtins:long": "builtins:int", "builtins:unicode": "builtins:str"}
+_OPCODES = {ord(opcode.code): opcode for opcode in pickletools.opcodes}
+_LENGTH_BYTES = {
+    pickletools.TAKEN_FROM_ARGUMENT4: 4,
+    pickletools.TAKEN_FROM_ARGUMENT4U: 4,
+    pickletools.TAKEN_FROM_ARGUMENT8U: 8,
+}
+# Protocol 0, and ways of reaching objects other than by name. gensim writes none of them.
+_REFUSED = {"PUT", "INST", "OBJ", "EXT1", "EXT2", "EXT4", "PERSID", "BINPERSID", "NEXT_BUFFER"}
+
+
+class Record:
+    """One call in a pickle: the name called, its arguments, and the state and items then set."""
+
+    name = ""
+    args: tuple[Any, ...] = ()
+    state: Any = None
+
+    def __new__(cls, *args: Any) -> "Record":
+        """Note the arguments, whether the pickle calls the name or only allocates it."""
+        record = super().__new__(cls)
+        record.args = args
+        return record
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        vars(self).setdefault("items", {})[key] = value
+
+    def extend(self, items: list[Any]) -> None:
+        """Accept the items of a list-like object, which nothing that is allowed has."""
+
+
+def read_inert(data: bytes, real: Callable[[str], bool]) -> Any:
+    """Unpickle `data`. Only the names ("module:name") that `real` accepts are imported and run."""
+    _check_opcodes(data)
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            full = f"{_OLD_MODULES.get(module, module)}:{name}"
+            full = _OLD_NAMES.get(full, full)
+            if real(full):
+                return super().find_class(module, name)
+            return type("Record", (Record,), {"name": full})
+
+    return Unpickler(_OneFrame(data), encoding="latin-1").load()  # Python 2's str holds arrays.
+
+
+class _OneFrame:
+    """Hands over a pickle as a single frame, without copying it.
+
+    At the end of a damaged frame the unpickler drops bytes, and would go on to read opcodes other
+    than those that were checked. Frames inside a larger one do nothing.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        self._parts = iter([pickle.FRAME, len(data).to_bytes(8, "little"), data])
+
+    def read(self, size: int = -1) -> bytes:
+        return next(self._parts, b"")
+
+    readline = read
+
+
+def _check_opcodes(data: bytes) -> None:
+    """Refuse lengths and memo slots past the file's size: the unpickler allocates them unasked."""
+    skip, position = _short_opcodes().match, 0
+    while position < len(data):
+        if match := skip(data, position):
+            position = match.end()
+            continue
+        opcode = _OPCODES.get(data[position])
+        if opcode is None or opcode.name in _REFUSED:
+            raise damaged(f"byte {position:,} of its pickle is not one that gensim writes")
+        if opcode.name == "STOP":
+            return
+        width = {"LONG_BINPUT": 4, "FRAME": 8}.get(opcode.name)
+        counted = width is None
+        width = width or _LENGTH_BYTES.get(opcode.arg.n if opcode.arg else 0, len(data))
+        number = int.from_bytes(data[position + 1 : position + 1 + min(width, 8)], "little")
+        position += 1 + width + (number if counted else 0)
+        if number > len(data):
+            break
+    raise cut_short("its pickle promises more than follows")
+
+
+@cache
+def _short_opcodes() -> re.Pattern[bytes]:
+    """Match a run of the opcodes that cannot ask for much, at C speed."""
+    by_width: dict[int, bytes] = {}
+    for code, opcode in _OPCODES.items():
+        if opcode.name not in {*_REFUSED, "STOP", "LONG_BINPUT", "FRAME", "GLOBAL"}:
+            width = opcode.arg.n if opcode.arg else 0
+            by_width[width] = by_width.get(width, b"") + b"\\x%02x" % code
+    lengths = b"|".join(b"\\x%02x.{%d}" % (length, length) for length in range(256))
+    padded = b"|".join(b"\\x%02x\\0\\0\\0.{%d}" % (length, length) for length in range(256))
+    choices = [
+        b"[%s].{%d}" % (codes, width) for width, codes in sorted(by_width.items()) if width >= 0
+    ]
+    choices += [
+        b"[%s](?:%s)" % (by_width[pickletools.TAKEN_FROM_ARGUMENT1], lengths),
+        b"X(?:%s)" % padded,  # Protocol 2 gives every string four bytes of length.
+        rb"r..[\x00-\x3f]\x00",  # A memo slot below four million.
+        rb"c[^\n]*\n[^\n]*\n",
+        rb"[%s][^\n]*\n" % by_width[pickletools.UP_TO_NEWLINE],
+    ]
+    return re.compile(b"(?:%s){1,4096}" % b"|".join(choices), re.DOTALL)

@@ -1,0 +1,207 @@
+"""The base class that gives models `save` and `load`."""
+
+import logging
+import ntpath
+import os
+import platform
+import re
+import sys
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from w2v import __version__
+from w2v._formats.errors import ModelFileError, cut_short, damaged, malformed_is_damaged
+from w2v._formats.facebook import SIGNATURE as FACEBOOK_SIGNATURE
+from w2v._formats.names import Builder
+from w2v._formats.native.container import START_BYTES, is_native, read_tensors, write_tensors
+from w2v._formats.native.decode import decode
+from w2v._formats.native.encode import encode
+from w2v._formats.state import Stateful
+from w2v._io.atomic import Target, atomic_write
+from w2v._io.opening import is_path, name_of, open_binary
+from w2v._system.messages import Message
+
+logger = logging.getLogger("w2v.utils")
+
+#: The release of gensim whose interface w2v follows.
+GENSIM_VERSION = "4.4.0"
+
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n")
+_PATH_IN_EVENT = {
+    "fname": re.compile(r"(?s).+"),
+    "fname_or_handle": re.compile(r"(?s).+"),
+    "msg": re.compile(r"(?s)(?<= from ).+"),
+}
+_VECTORS = re.compile(rb"(\xef\xbb\xbf)?(\d+ \d+\s|\S+[ \t]-?\d\.\d)")
+
+
+class SaveLoad(Stateful):
+    """An object that can be saved to one file and loaded again.
+
+    Examples:
+        >>> thing = SaveLoad()
+        >>> thing.sizes = [1, 2]
+        >>> thing.save("thing.w2v")
+        >>> SaveLoad.load("thing.w2v").sizes
+        [1, 2]
+    """
+
+    lifecycle_events: list[dict[str, Any]] | None
+
+    def add_lifecycle_event(
+        self, event_name: str, log_level: int = logging.INFO, **event: Any
+    ) -> None:
+        """Log an event and append it to `lifecycle_events`, unless that attribute is None.
+
+        Args:
+            event_name: What happened, such as "train".
+            log_level: The level at which to log it, or 0 not to.
+            **event: Details to keep beside the time, the versions and the platform.
+        """
+        event.update(
+            datetime=datetime.now().isoformat(),
+            gensim=GENSIM_VERSION,
+            w2v=__version__,
+            python=sys.version,
+            platform=f"{platform.system()}-{platform.release()}-{platform.machine()}",
+            event=event_name,
+        )
+        if not hasattr(self, "lifecycle_events"):
+            self.lifecycle_events = []
+        if log_level:
+            logger.log(log_level, "%s event: %s", type(self).__name__, event)
+        if self.lifecycle_events is not None:
+            self.lifecycle_events.append(event)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if isinstance(events := state.get("lifecycle_events"), list):
+            state["lifecycle_events"] = list(map(_without_folders, events))
+        return state
+
+    def save(
+        self,
+        fname_or_handle: Target,
+        separately: Iterable[str] | None = None,
+        sep_limit: int = 10 * 1024**2,
+        ignore: Iterable[str] = frozenset(),
+        pickle_protocol: int = 4,
+    ) -> None:
+        """Write the object, with all that further training needs, to one data-only file.
+
+        Args:
+            fname_or_handle: A path, a smart_open URL or an open binary file. A name ending in
+                .gz, .bz2, .xz or .zst is compressed. An old file stays whole if saving fails.
+            separately: Has no effect: there are no side files, and any matrix can be mapped.
+            sep_limit: Has no effect.
+            ignore: Names of attributes to leave out. They load as None.
+            pickle_protocol: Has no effect.
+
+        Raises:
+            pickle.PicklingError: An attribute is neither plain data nor can be pickled.
+        """
+        ignored = frozenset([ignore] if isinstance(ignore, str) else ignore or ())
+        self.add_lifecycle_event("saving", fname_or_handle=name_of(fname_or_handle))
+        tensors = encode(self, ignored)
+        with atomic_write(fname_or_handle) as file:
+            write_tensors(file, tensors)
+
+    @classmethod
+    def load(cls, fname: Target, mmap: str | None = None, *, allow_pickle: bool = False) -> Any:
+        """Return the object that w2v or gensim saved in a file, whatever its class.
+
+        Args:
+            fname: A path, a smart_open URL or an open binary file, compressed or not.
+            mmap: "r" maps the matrices read-only instead of reading them, so that processes
+                share them; "c" maps them copy-on-write.
+            allow_pickle: Also import and run whatever the file names. Only for files you trust.
+
+        Raises:
+            ValueError: The file is cut, damaged, from a newer w2v, or a pickle that holds code.
+        """
+        if mmap not in (None, "r", "c"):
+            raise ValueError(f"mmap must be None, 'r' (read-only) or 'c' (copy-on-write): {mmap!r}")
+        builder = Builder(cls, trusted=allow_pickle)
+        try:
+            loaded = _read(fname, mmap, builder)
+            with malformed_is_damaged():
+                SaveLoad.add_lifecycle_event(loaded, "loaded", fname=name_of(fname))
+            builder.finish()
+        except ModelFileError as error:
+            why = error.args[0] if isinstance(error.args[0], Message) else Message(str(error))
+            advice = Message(f"cannot load {name_of(fname)}: {why.cause}", why.remedy)
+            raise ModelFileError(advice) from error.__cause__
+        return loaded
+
+    def _load_specials(self, fname: str, mmap: Any, compress: bool, subname: Any) -> None:
+        """Read side files for gensim, which asks each part of an object that it is loading.
+
+        After `patch_gensim()`, the vectors inside its WmdSimilarity, for one, are w2v's.
+        """
+        from w2v._formats.gensim.files import read_side_file
+
+        for name, part in vars(self).items():
+            if isinstance(part, SaveLoad):
+                part._load_specials(f"{fname}.{name}", mmap, compress, subname)
+        for name in vars(self).pop("_side_files", ()):
+            setattr(self, name, read_side_file(subname(fname, name), compress, mmap))
+
+    def to_gensim(self) -> Any:
+        """Return an independent copy as an object of gensim's.
+
+        Raises:
+            ImportError: gensim is not installed.
+        """
+        from w2v._formats.gensim.export import to_gensim
+
+        return to_gensim(self)
+
+
+def _without_folders(event: Any) -> Any:
+    """Keep only base names, also in events that gensim or an earlier release logged."""
+    if not isinstance(event, dict):
+        return event
+    event = dict(event)
+    for key, pattern in _PATH_IN_EVENT.items():
+        if isinstance(event.get(key), str):
+            event[key] = pattern.sub(lambda path: ntpath.basename(name_of(path[0])), event[key])
+    return event
+
+
+def _read(source: Target, mmap: str | None, builder: Builder) -> SaveLoad:
+    with open_binary(source) as file:
+        start = file.read(START_BYTES)
+        if is_native(start):
+            tensors = read_tensors(file, start, mmap)
+            if is_path(source) and file.read(1):  # Also makes an archive check its own end.
+                raise damaged("it goes on after the model ends")
+            with malformed_is_damaged():
+                loaded = decode(tensors, builder)
+        elif _PICKLE.match(start):
+            from w2v._formats.gensim.files import read_gensim
+
+            name = os.fsdecode(source) if is_path(source) else None  # type: ignore[arg-type]
+            with malformed_is_damaged():
+                loaded = read_gensim(start + file.read(), name, mmap, builder)
+        else:
+            raise _not_a_model(start)
+    if not isinstance(loaded, SaveLoad):
+        raise ModelFileError(f"it holds a {type(loaded).__name__}, not a model")
+    return loaded
+
+
+def _not_a_model(start: bytes) -> ModelFileError:
+    if len(start) <= 8 and not _VECTORS.match(start):
+        return cut_short(f"it has {len(start)} bytes")
+    if start.startswith(b"version https://git-lfs"):
+        return ModelFileError("it is a Git LFS pointer. Fetch the real file with `git lfs pull`")
+    if start.startswith(FACEBOOK_SIGNATURE):
+        return ModelFileError("it is fastText's .bin. Use w2v.models.fasttext.load_facebook_model")
+    if _VECTORS.match(start):
+        return ModelFileError(
+            "it looks like word2vec or GloVe vectors. Use KeyedVectors.load_word2vec_format"
+        )
+    return ModelFileError(
+        f"it is damaged at its start, or was not written by save(): it begins {start[:16]!r}"
+    )

@@ -1,0 +1,311 @@
+"""Read word2vec text and binary files, and so GloVe's and fastText's text, a block at a time."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from w2v._formats.facebook import SIGNATURE
+from w2v._formats.word2vec import _rows
+from w2v._formats.word2vec.lines import (
+    MAX_DIMENSIONS,
+    MAX_KEY_BYTES,
+    MAX_LINE_BYTES,
+    BadRowError,
+    count_values,
+    is_fraction,
+    parse_header,
+    refuse_sparse,
+    shown,
+    split_row,
+)
+from w2v._io.decoding import UndecodableError, check_codec, to_text, utf8_chunks, whole_lines
+from w2v._io.opening import is_path, is_url, local_path, name_of, open_binary
+from w2v._system.messages import Message
+
+BLOCK_BYTES = 1 << 20
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
+Block = tuple[list[str], np.ndarray]
+
+
+@contextmanager
+def open_vectors(
+    source: Any,
+    binary: bool,
+    encoding: str,
+    errors: str,
+    dtype: DTypeLike,
+    no_header: bool = False,
+    limit: int | None = None,
+) -> Iterator[VectorReader]:
+    """Give a reader of `source` that has read its header, and checked that against its size."""
+    if limit is not None and limit < 0:
+        raise ValueError(Message(f"must be a number of rows or None, not {limit}", setting="limit"))
+    if np.dtype(dtype).kind not in "fiu":
+        raise ValueError(f"datatype must be a type of real number, not {dtype!r}")
+    if binary and no_header:
+        raise NotImplementedError("a binary file cannot be read without its header")
+    check_codec(encoding, errors)
+    if binary:
+        with open_binary(source) as stream:
+            yield BinaryVectorReader(source, limit, dtype, stream, encoding, errors)
+    else:
+        with closing(utf8_chunks(source, encoding=encoding, errors=errors)) as chunks:
+            yield TextVectorReader(source, limit, dtype, chunks, no_header)
+
+
+def _plain_size(source: Any) -> int | None:
+    """Return the bytes in an uncompressed local file. Nothing else tells its size in advance."""
+    if not is_path(source) or is_url(source) or not os.path.isfile(local_path(source)):
+        return None
+    with open_binary(source) as stream:
+        return os.path.getsize(local_path(source)) if stream.seekable() else None
+
+
+class VectorReader(ABC):
+    """The rows of one file, held to what its header says."""
+
+    size: int  # Dimensions.
+    claimed: int | None = None  # Rows, by the header.
+    certain = 0  # Rows that the file is large enough to hold, and so are safe to allocate.
+
+    def __init__(self, source: Any, limit: int | None, dtype: DTypeLike) -> None:
+        self.source = source
+        self.name = name_of(source)
+        self.wanted = int(limit or sys.maxsize)
+        self.dtype = np.dtype(dtype)
+        self.done = 0
+
+    @abstractmethod
+    def _read(self, count: int) -> Block:
+        """Read up to `count` rows, into a buffer that the next call reuses. None at the end."""
+
+    @abstractmethod
+    def _has_more(self) -> bool:
+        """Tell whether anything but white space is left."""
+
+    def blocks(self) -> Iterator[Block]:
+        """Yield keys and their vectors. Each matrix is valid only until the next is asked for."""
+        last = self.wanted if self.claimed is None else min(self.wanted, self.claimed)
+        while self.done < last:
+            keys, values = self._read(last - self.done)
+            if not keys:
+                if self.claimed is None:
+                    return
+                cause = f"the file ends here, but its header says {self.claimed} rows."
+                remedy = f"Fetch it again, or pass {{limit={self.done}}} to load what is there"
+                raise EOFError(Message(f"{self._place()}: {cause}", remedy))
+            values = self._converted(keys, values)
+            self.done += len(keys)
+            yield keys, values
+        if self.done < self.wanted and self._has_more():
+            cause = f"the file goes on past the {self.claimed} rows of {self.size} values"
+            remedy = f"Correct the header, or pass {{limit={self.claimed}}}"
+            raise ValueError(Message(f"{self._place()}: {cause} that its header gives.", remedy))
+
+    def _place(self, ahead: int = 0) -> str:
+        return f"{self.name}, row {self.done + ahead + 1}"
+
+    def _converted(self, keys: list[str], values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore", invalid="ignore"):
+            converted = values.astype(self.dtype, copy=False)
+            is_float = self.dtype.kind == "f"
+            sound = np.isfinite(converted) if is_float else converted == np.trunc(values)
+        if not sound.all():
+            row, column = np.argwhere(~sound)[0]
+            raise ValueError(
+                f"{self._place(row)}: the vector of {keys[row]!r:.60} holds {values[row, column]}, "
+                f"which is not a finite {self.dtype}"
+            )
+        return converted
+
+    def _accept(self, claimed: int | None, size: int, value_bytes: int) -> None:
+        """Take the file's shape, if it can be true when a value needs at least `value_bytes`."""
+        self.claimed, self.size = claimed, size
+        if not 0 < size <= MAX_DIMENSIONS:
+            raise ValueError(
+                f"{self.name}, line 1: vectors have 1 to {MAX_DIMENSIONS:,} dimensions, not {size}"
+            )
+        if claimed is not None and (held := _plain_size(self.source)) is not None:
+            self.certain = min(claimed, self.wanted)
+            if self.certain * size * value_bytes > held:
+                raise EOFError(
+                    f"{self.name}, line 1: the header says {claimed} rows of {size} values, which "
+                    f"{held:,} bytes cannot hold. The file is cut short, or its header is wrong"
+                )
+
+    def _buffer(self, dtype: DTypeLike) -> np.ndarray:
+        rows = max(1, BLOCK_BYTES // (self.size * np.dtype(dtype).itemsize))
+        return np.empty((rows, self.size), dtype)
+
+
+class TextVectorReader(VectorReader):
+    """Lines of a key and its values, under a header or not."""
+
+    def __init__(
+        self,
+        source: Any,
+        limit: int | None,
+        dtype: DTypeLike,
+        chunks: Iterator[bytes],
+        no_header: bool,
+    ) -> None:
+        super().__init__(source, limit, dtype)
+        self._blocks = whole_lines(chunks, MAX_LINE_BYTES)
+        self._data, self._at = b"", 0
+        if not self._has_more():
+            raise ValueError(f"{self.name} is empty")
+        line = self._line()
+        header = None if no_header else parse_header(line)
+        if header:
+            self._at += len(line) + 1
+            refuse_sparse(self.name, self._data[self._at :])  # Its size would seem too small.
+            self._accept(*header, value_bytes=2)
+        elif (size := count_values(line)) and (no_header or not is_fraction(line.split()[0])):
+            self._accept(None, size, value_bytes=2)
+        else:
+            refuse_sparse(self.name, self._data[self._at :])
+            cause = f"{shown(line)} is neither a header ('rows dimensions') nor a key and"
+            remedy = "its values, separated by spaces or tabs"
+            shell = "its values. For a corpus, use `w2v train`"
+            raise ValueError(Message(f"{self.name}, line 1: {cause}", remedy, shell=shell))
+        self._values = self._buffer(np.float64)
+
+    def _read(self, count: int) -> Block:
+        out = self._values[:count]
+        single = self.dtype == np.float32
+        if not self._has_more():
+            return [], out[:0]
+        keys, self._at = _rows.parse_text(self._data, self._at, out, single)
+        if not keys:
+            line = self._line()
+            try:
+                key, values = split_row(line, self.size)
+            except BadRowError as error:
+                refuse_sparse(self.name, self._data[self._at :])
+                basis = ". With no header, row 1 sets the number" if self.claimed is None else ""
+                raise ValueError(self._advice(f"{self._place()}: {error}{basis}.")) from None
+            keys, out[0] = [key], list(map(float, values))
+            self._at += len(line) + 1
+        return to_text(b"\n".join(keys)).split("\n"), out[: len(keys)]
+
+    def _advice(self, message: str, row: str = "") -> Message:
+        """Restate a message in this reader's arguments. The command finds the format itself."""
+        old = message if isinstance(message, Message) else Message(message)
+        hint = "" if self.done else " For word2vec's binary format, pass binary=True"
+        remedy = old.remedy.replace("{errors", "{unicode_errors") + row + hint
+        return Message(old.cause, remedy.strip(), old.setting, old.shell + row)
+
+    def _line(self) -> bytes:
+        return self._data[self._at : self._data.index(b"\n", self._at)]
+
+    def _has_more(self) -> bool:
+        while self._at < len(self._data) or self._fill():
+            line = self._line()
+            if line.strip():
+                return True
+            self._at += len(line) + 1
+        return False
+
+    def _fill(self) -> bool:
+        """Replace the data with the next whole lines, if there are any."""
+        try:
+            self._data, self._at = next(self._blocks, b""), 0
+            return bool(self._data)
+        except UnicodeDecodeError as error:
+            error.reason = self._advice(error.reason, f" This is row {self.done + 1}.")
+            raise
+        except OverflowError as error:
+            raise ValueError(f"{self._place()}: {error}") from None
+        except ValueError as error:
+            raise ValueError(self._advice(error.args[0])) from None
+
+
+class BinaryVectorReader(VectorReader):
+    """A header line, then records of a key, a space and little-endian float32 values."""
+
+    def __init__(
+        self,
+        source: Any,
+        limit: int | None,
+        dtype: DTypeLike,
+        stream: BinaryIO,
+        encoding: str,
+        errors: str,
+    ) -> None:
+        super().__init__(source, limit, dtype)
+        self._stream, self._encoding, self._errors = stream, encoding, errors
+        line, _, self._data = stream.read(BLOCK_BYTES).partition(b"\n")
+        self._at = 0
+        refuse_sparse(self.name, self._data)
+        if line.startswith(SIGNATURE):
+            raise ValueError(
+                f"{self.name} is fastText's .bin, not word2vec's. "
+                "Use w2v.models.fasttext.load_facebook_vectors"
+            )
+        header = parse_header(line)
+        if header is None:
+            raise ValueError(
+                f"{self.name}, line 1: {shown(line)} is not the header ('rows dimensions') of a "
+                "word2vec binary file. For text, pass binary=False; for a saved model, call load()"
+            )
+        if self._is_text(header[1]):
+            raise ValueError(f"{self._place()}: this is a text file, so pass binary=False")
+        self._accept(*header, value_bytes=4)
+        self._values = self._buffer("<f4")
+
+    def _is_text(self, size: int) -> bool:
+        """Tell whether the data starts with lines of numbers, as raw floats all but never do."""
+        is_cut = len(self._data) > BLOCK_BYTES // 2
+        sample = self._data.rpartition(b" ")[0] if is_cut else self._data
+        lines = [line for line in sample.split(b"\n", 3)[:3] if line.strip()]
+        if not lines or any(map(_CONTROL.search, lines)):
+            return False
+        if size == 1 and not all(len(line.split()) == 2 for line in lines):
+            return False  # The bytes of one float can end like a number by chance.
+        return min(map(count_values, lines)) >= min(size, 2) > 0
+
+    def _read(self, count: int) -> Block:
+        out = self._values[:count]
+        while True:
+            keys, self._at = _rows.parse_binary(self._data, self._at, out.view(np.uint8))
+            if keys:
+                return self._decoded(keys), out[: len(keys)]
+            rest = self._data[self._at :]
+            if len(rest) > MAX_KEY_BYTES + 2 + 4 * self.size:
+                raise ValueError(f"{self._place()}: a key is limited to {MAX_KEY_BYTES:,} bytes")
+            more = self._stream.read(BLOCK_BYTES)
+            if not more:
+                return [], out[:0]
+            self._data, self._at = rest + more, 0
+
+    def _decoded(self, keys: list[bytes]) -> list[str]:
+        encoding, errors = self._encoding, self._errors
+        try:
+            return [key.decode(encoding, errors) for key in keys]
+        except UnicodeDecodeError as error:
+            key = error.object
+            place = self._place(keys.index(key) if key in keys else 0)
+            remedy = (
+                "Name the file's encoding with {encoding=}, or, as word2vec.c cuts long words "
+                "inside a character, pass {unicode_errors='ignore'} or 'replace'"
+            )
+            cause = f"{place}: the key {key!r:.60} is not valid {encoding}."
+            reason = Message(cause, remedy, shell=remedy.replace("unicode_", ""))
+            raise UndecodableError(encoding, key, error.start, error.end, reason) from None
+
+    def _has_more(self) -> bool:
+        rest = self._data[self._at :]
+        while not rest.strip():
+            rest = self._stream.read(BLOCK_BYTES)
+            if not rest:
+                return False
+        return True

@@ -1,0 +1,1 @@
+"""Logs of events and files of baskets as a corpus."""

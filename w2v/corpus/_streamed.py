@@ -1,0 +1,163 @@
+"""Jobs made as a source is read, on the calling thread and in bounded memory."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from w2v._vocab._encoder import TextEncoder
+from w2v._vocab.counts import Counts
+from w2v._vocab.tags import TagRows
+from w2v.corpus._blocks import Block, BlockTally, cut_job
+from w2v.corpus._corpus import Corpus, Length, Piece
+from w2v.corpus._encoded import EncodedCorpus
+from w2v.corpus._job import Job
+from w2v.corpus._reading import batches
+from w2v.corpus._replay import Replay
+from w2v.corpus._source import Source
+
+_USUAL_TEXT_LENGTH = 20
+
+
+class StreamedCorpus(Corpus):
+    """Texts that may differ from one epoch to the next: an iterable may shuffle or sample."""
+
+    read_ahead = True
+    _replay: Replay | None = None
+
+    def bind(
+        self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
+    ) -> None:
+        self._key_to_index, self._tag_rows = key_to_index, tag_rows
+        self.close()
+        if self.options.cache is None and not self.options.has_callbacks:
+            self._replay = Replay(self.digests, length.epochs, self.options.memory_budget)
+        known = self.known_size or self.source.size()
+        if known and known[0] == length.texts:
+            self.set_length(known[1])
+        elif length.texts:
+            guess = length.words or length.texts * (length.mean_text or _USUAL_TEXT_LENGTH)
+            self.words, self.pacing_texts = int(guess), int(length.texts)
+        else:  # Without any length, as after build_vocab_from_freq, the rate would drop at once.
+            self.set_length(int(length.words or self.count(keep=False).total_words))
+
+    def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+        digests: list[int] = []
+        found = read_blocks(self.source, self._key_to_index, self._tag_rows, size, digests)
+        for job in cut_jobs(
+            self._replay.of(found, digests) if self._replay else found, size, margin
+        ):
+            start, stop = (self._fraction(job, token) for token in (job.start, job.stop))
+            yield Piece(job.stop - job.start, start, stop, partial(Job, *job))
+
+    def close(self) -> None:
+        if self._replay:
+            self._replay.close()
+        self._replay = None
+
+    def _fraction(self, job: Job, token: int) -> float:
+        if self.pacing_texts is None:
+            return (job.position + token) / max(1, self.words)
+        within = np.interp(token, job.offsets, np.arange(len(job.offsets)))
+        return (job.first_text + float(within)) / self.pacing_texts
+
+    def fingerprint(self) -> str | None:
+        if self.source.varies:
+            return None
+        with closing(EncodedCorpus(self.source, self.options)) as encoded:
+            encoded.bind(self._key_to_index, self._tag_rows, Length())
+            return encoded.fingerprint()
+
+
+class BatchedCorpus(StreamedCorpus):
+    """Whole texts as the user's own objects, for a subclass that alters them before training."""
+
+    def count(self, *arguments: Any, **options: Any) -> Counts:
+        self.source = self.source.replayable()
+        return super().count(*arguments, **options)
+
+    def bind(
+        self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
+    ) -> None:
+        if length.epochs > 1 or not (length.texts or length.words):
+            self.source = self.source.replayable()
+        super().bind(key_to_index, tag_rows, length)
+
+    def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+        texts = words = 0
+        for batch, batch_words in self._batches(size):
+            done = texts / self.pacing_texts if self.pacing_texts else words / max(1, self.words)
+            yield Piece(batch_words, done, done, batch.copy, first_text=texts)
+            texts, words = texts + len(batch), words + batch_words
+
+    def _batches(self, size: int) -> Iterator[tuple[list[Any], int]]:
+        assert self.options.count_words is not None
+        batch: list[Any] = []
+        words = 0
+        for text in self.source.texts():
+            length = self.options.count_words([text])
+            if batch and words + length > size:
+                yield batch, words
+                batch, words = [], 0
+            batch.append(text)
+            words += length
+        if batch:
+            yield batch, words
+
+    def fingerprint(self) -> None:
+        return None
+
+
+def read_blocks(
+    source: Source,
+    key_to_index: Mapping[Any, int],
+    tag_rows: TagRows | None,
+    size: int,
+    digests: list[int],
+) -> Iterator[Block]:
+    """Make one pass, in blocks of about `size` tokens that hold rows."""
+    encoder = TextEncoder(source.texts(), key_to_index, tagged=source.tagged)
+    tag_rows = tag_rows or TagRows({}, 0)
+    for block in map(BlockTally().place, batches(encoder, size, digests)):
+        if source.tagged:
+            block.tags = tag_rows.rows(block.tags, tag_rows.rows_of_names(encoder.tag_ids))
+            encoder.tag_ids = {}
+        yield block
+
+
+def cut_jobs(found: Iterable[Block], size: int, margin: int) -> Iterator[Job]:
+    """Yield the jobs that an `EncodedCorpus` has at each multiple of `size`."""
+    window: list[Block] = []
+    start = total = 0
+    for block in found:
+        window.append(block)
+        total = block.position + block.size
+        while start + size + margin <= total:
+            yield cut_job(window, start, start + size, margin)
+            start += size
+        window = [held for held in window if held.position + held.size > start - margin]
+    for rest in range(start, total, size):
+        yield cut_job(window, rest, min(rest + size, total), margin)
+
+
+def stream_jobs(
+    source: Source, key_to_index: Mapping[Any, int], tag_row: TagRows | None, size: int, margin: int
+) -> Iterator[Job]:
+    """Make one pass, and cut it into jobs."""
+    return cut_jobs(read_blocks(source, key_to_index, tag_row, size, []), size, margin)
+
+
+def document_batches(source: Source, key_to_index: Mapping[Any, int], size: int) -> Iterator[Job]:
+    """Yield every text whole, empty ones too, in jobs of about `size` tokens or texts."""
+    position = first_text = 0
+    for ids, starts in source.whole_texts(key_to_index, size):
+        offsets = np.append(starts, len(ids))
+        first = 0
+        while first < len(starts):
+            last = min(int(offsets.searchsorted(offsets[first] + size)), first + size, len(starts))
+            part = ids[offsets[first] : offsets[last]].copy()
+            edges = offsets[first : last + 1] - offsets[first]
+            yield Job(part, edges, 0, len(part), position, first_text)
+            position, first_text, first = position + len(part), first_text + last - first, last

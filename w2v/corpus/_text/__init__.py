@@ -1,0 +1,1 @@
+"""Files of plain text as a corpus."""

@@ -7,10 +7,15 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO, TypeAlias
 
 from w2v._io import urls
 from w2v._io.archives import ARCHIVE, BrokenInputError, broken, is_npz, only_file
+
+StrPath: TypeAlias = str | bytes | os.PathLike
+"""A path or a URL."""
+File: TypeAlias = StrPath | IO
+"""A path, a URL or an open file."""
 
 #: The module that packs and unpacks each kind of compressed file.
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}

@@ -43,7 +43,7 @@ def feed_rates(path, keys, words):
     reading_seconds, corpus = timed(lambda: bound(None, path))
     # Jobs of one token leave only the part that holds the GIL.
     tiny_seconds, _ = timed(lambda: [corpus.job(i, i + 1, 0) for i in range(1000)])
-    jobs = bound(OwnCorpus(path)).pieces(0, JOB_WORDS, 80)
+    jobs = bound(OwnCorpus(path)).jobs(0, JOB_WORDS, 80)
     return {
         "reading a file, once, for each worker": words / reading_seconds,
         "jobs of an encoded corpus (the GIL's limit)": JOB_WORDS * 1000 / tiny_seconds,

@@ -194,7 +194,7 @@ def test_jobs_that_share_a_huge_basket_see_one_order():
     baskets = Events(pd.DataFrame({"b": 1, "i": range(30_000)}), by="b", item="i")
     corpus = open_corpus(baskets, None, ReadOptions())
     corpus.bind({item: item for item in range(30_000)}, None, Length())
-    epochs = ([piece.fetch() for piece in corpus.pieces(1, size, 3)] for size in (500, 30_000))
+    epochs = ([piece.fetch() for piece in corpus.jobs(1, size, 3)] for size in (500, 30_000))
     cut, whole = (np.hstack([job.ids[job.start : job.stop] for job in jobs]) for jobs in epochs)
     assert cut.tolist() == whole.tolist() != sorted(whole) == list(range(30_000))
 
@@ -235,7 +235,7 @@ def test_each_epoch_shuffles_baskets_however_jobs_cut_them(memory_budget):
     corpus.bind({item: item for item in range(200)}, None, Length())
 
     def epoch(key, size):
-        jobs = [piece.fetch() for piece in corpus.pieces(key, size, 3)]
+        jobs = [piece.fetch() for piece in corpus.jobs(key, size, 3)]
         ids = np.concatenate([job.ids[job.start : job.stop] for job in jobs])
         return [part.tolist() for part in np.split(ids, np.cumsum(LOG.groupby("user").size())[:-1])]
 

@@ -156,7 +156,7 @@ def test_other_walks_share_a_graph_that_was_read():
 def jobs_of(walks, key, size):
     corpus = open_corpus(walks, None, ReadOptions())
     corpus.bind({node: node for node in walks.graph.names}, None, Length())
-    pieces = list(corpus.pieces(key, size, 0))
+    pieces = list(corpus.jobs(key, size, 0))
     assert sum(piece.words for piece in pieces) == corpus.words
     jobs = [piece.fetch() for piece in pieces]
     return [job.ids[a:b].tolist() for job in jobs for a, b in pairwise(job.offsets)]

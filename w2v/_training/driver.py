@@ -15,7 +15,7 @@ from w2v._training.hogwild import Hogwild, Team, longest_job, running_workers
 from w2v._training.jobs import Feed, QueuedFeed, Task
 from w2v._training.parameters import Parameters
 from w2v._training.rounds import Rounds
-from w2v.corpus._corpus import Corpus, Piece
+from w2v.corpus._corpus import Corpus, PlannedJob
 from w2v.corpus._job import Job
 from w2v.corpus._streamed import BatchedCorpus
 
@@ -99,13 +99,13 @@ class Driver:
         key = int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
         # Wide enough for a whole window to survive even heavy subsampling.
         margin = min(_LONGEST_MARGIN, 16 * self._architecture.window)
-        pieces = self._corpus.pieces(key, self.job_words, margin)
+        pieces = self._corpus.jobs(key, self.job_words, margin)
         tasks = map(partial(self._task, number, key), pieces)
         if not self._corpus.read_ahead:
             return Feed(tasks, skip)
         return QueuedFeed(tasks, skip, int(self._config.queue_factor) * len(self.team.members))
 
-    def _task(self, epoch: int, key: int, piece: Piece) -> Task:
+    def _task(self, epoch: int, key: int, piece: PlannedJob) -> Task:
         first, last = (
             self._schedule.rate(epoch, at - self._trail) for at in (piece.start, piece.stop)
         )

@@ -48,7 +48,7 @@ class Length(NamedTuple):
     epochs: int = 1
 
 
-class Piece(NamedTuple):
+class PlannedJob(NamedTuple):
     """One job's place in an epoch."""
 
     words: int
@@ -115,7 +115,7 @@ class Corpus:
         """Make jobs speak of these rows. Call it again whenever they change."""
         raise NotImplementedError
 
-    def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+    def jobs(self, epoch_key: int, size: int, margin: int) -> Iterator[PlannedJob]:
         """Cut an epoch into jobs of `size` tokens, each with `margin` more on either side.
 
         A corpus that draws its texts at random seeds them with `epoch_key`.

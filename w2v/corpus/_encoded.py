@@ -12,7 +12,7 @@ from w2v._io.spill import ArrayStore
 from w2v._vocab.counts import Counts, TrimRule
 from w2v._vocab.tags import TagRows
 from w2v.corpus._blocks import Block, cut_job
-from w2v.corpus._corpus import Corpus, Length, Piece
+from w2v.corpus._corpus import Corpus, Length, PlannedJob
 from w2v.corpus._job import Job
 from w2v.corpus._reading import Progress
 
@@ -75,12 +75,12 @@ class EncodedCorpus(Corpus):
             self._tag_rows = partial(tag_rows.rows, named=tag_rows.rows_of_names(self._tags.names))
         self.known_size = self._text_count, self.words
 
-    def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+    def jobs(self, epoch_key: int, size: int, margin: int) -> Iterator[PlannedJob]:
         blocks = self.source.arranged(self._blocks, epoch_key)
         for start in range(0, self.words, size):
             stop = min(start + size, self.words)
             job = partial(self.job, start, stop, margin, blocks)
-            yield Piece(stop - start, start / self.words, stop / self.words, job)
+            yield PlannedJob(stop - start, start / self.words, stop / self.words, job)
 
     def job(self, start: int, stop: int, margin: int, blocks: list[Block] | None = None) -> Job:
         """Return the job that trains raw tokens `start` to `stop`, with context on either side."""

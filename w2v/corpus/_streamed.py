@@ -11,7 +11,7 @@ from w2v._vocab._encoder import TextEncoder
 from w2v._vocab.counts import Counts
 from w2v._vocab.tags import TagRows
 from w2v.corpus._blocks import Block, BlockTally, cut_job
-from w2v.corpus._corpus import Corpus, Length, Piece
+from w2v.corpus._corpus import Corpus, Length, PlannedJob
 from w2v.corpus._encoded import EncodedCorpus
 from w2v.corpus._job import Job
 from w2v.corpus._reading import batches
@@ -43,14 +43,14 @@ class StreamedCorpus(Corpus):
         else:  # Without any length, as after build_vocab_from_freq, the rate would drop at once.
             self.set_length(int(length.words or self.count(keep=False).total_words))
 
-    def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+    def jobs(self, epoch_key: int, size: int, margin: int) -> Iterator[PlannedJob]:
         digests: list[int] = []
         found = read_blocks(self.source, self._key_to_index, self._tag_rows, size, digests)
         for job in cut_jobs(
             self._replay.of(found, digests) if self._replay else found, size, margin
         ):
             start, stop = (self._fraction(job, token) for token in (job.start, job.stop))
-            yield Piece(job.stop - job.start, start, stop, partial(Job, *job))
+            yield PlannedJob(job.stop - job.start, start, stop, partial(Job, *job))
 
     def close(self) -> None:
         if self._replay:
@@ -85,11 +85,11 @@ class BatchedCorpus(StreamedCorpus):
             self.source = self.source.replayable()
         super().bind(key_to_index, tag_rows, length)
 
-    def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+    def jobs(self, epoch_key: int, size: int, margin: int) -> Iterator[PlannedJob]:
         texts = words = 0
         for batch, batch_words in self._batches(size):
             done = texts / self.pacing_texts if self.pacing_texts else words / max(1, self.words)
-            yield Piece(batch_words, done, done, batch.copy, first_text=texts)
+            yield PlannedJob(batch_words, done, done, batch.copy, first_text=texts)
             texts, words = texts + len(batch), words + batch_words
 
     def _batches(self, size: int) -> Iterator[tuple[list[Any], int]]:

@@ -11,7 +11,7 @@ from w2v._training.config import SETTINGS
 from w2v._training.defaults import Kind, choose
 from w2v.corpus._graphs.walks import Walks
 from w2v.corpus._source import Reader
-from w2v.models._hooks import read_checkpoint
+from w2v.models._checkpoint import read_checkpoint
 from w2v.models.doc2vec import Doc2Vec
 from w2v.models.fasttext import FastText
 from w2v.models.node2vec import WALK_DEFAULTS, Node2Vec

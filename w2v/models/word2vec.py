@@ -4,6 +4,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import astuple, replace
 from functools import cached_property
 from time import perf_counter
@@ -28,7 +29,7 @@ from w2v._training.driver import BatchTrainer
 from w2v._training.hogwild import Totals
 from w2v._training.inference import likeliest_words, score_texts
 from w2v._training.parameters import NODES, TARGETS, WORDS, Parameters
-from w2v._training.run import Run
+from w2v._training.run import Event, Run
 from w2v._vocab import words
 from w2v._vocab._encoder import token_list
 from w2v._vocab.counts import Counts, TrimRule
@@ -45,13 +46,15 @@ from w2v.corpus._source import Source
 from w2v.corpus._streamed import stream_jobs
 from w2v.corpus._text.files import MAX_WORDS_IN_BATCH, Tokenizer
 from w2v.corpus.readers import BrownCorpus, LineSentence, PathLineSentences, Text8Corpus
+from w2v.models._arguments import as_callbacks, check_length, train_settings
+from w2v.models._checkpoint import Checkpoint, check_replaceable
 from w2v.models._guards import Moved, exclusive
-from w2v.models._hooks import Checkpoint, ModelHooks, as_callbacks, check_replaceable
 from w2v.models._outcome import NewRows, explain_no_pairs, on_any_rank
 from w2v.models._overrides import overridable, overridden
 from w2v.models._validation import Validation, as_validation
 from w2v.models._warm_start import Pretrained
 from w2v.models._weights import MatrixRef, check_weights, new_vectors, resize_words
+from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
 from w2v.utils import call_on_class_only
 from w2v.vectors import _recommend as next_item
@@ -70,8 +73,6 @@ __all__ = [
 ]
 
 logger = logging.getLogger(__name__)
-
-_TRAIN_SETTINGS = CALL_SETTINGS - {"init", "freeze"}  # Those two shape the vocabulary.
 
 FAST_VERSION = 1
 """Programs written for gensim check this to know that the compiled code is in use."""
@@ -681,8 +682,9 @@ class Word2Vec(SaveLoad):
             (20, 20)
         """
         callbacks = as_callbacks(callbacks or self._later_callbacks)
-        self._check_keywords(kwargs, corpus_iterable is corpus_file is None)
-        call = {name: kwargs[name] for name in kwargs.keys() & _TRAIN_SETTINGS}
+        if corpus_iterable is corpus_file is None and kwargs.keys() & {"sentences", "documents"}:
+            raise TypeError("gensim 4 renamed sentences= and documents= to corpus_iterable=")
+        call = train_settings(kwargs, self)
         call["queue_factor"] = max(self.queue_factor, whole_number("queue_factor", queue_factor, 1))
         # A request made during the constructor's vocabulary pass counts; a stale one does not.
         self._stop_requested &= self._corpora.holding
@@ -690,9 +692,9 @@ class Word2Vec(SaveLoad):
         with options.cluster.failing_together():
             open_source(corpus_iterable, corpus_file, options)  # what is no corpus is named first
             self._check_vocabulary()
-            _check_length(total_examples, total_words, epochs)
+            epochs = check_length(total_examples, total_words, epochs)
             end_alpha = self.min_alpha if end_alpha is None else end_alpha
-            schedule = Schedule(start_alpha or self.alpha, end_alpha, epochs)  # type: ignore[arg-type]
+            schedule = Schedule(start_alpha or self.alpha, end_alpha, epochs)
             log = Histories.of(corpus_iterable) if hasattr(corpus_iterable, "histories") else None
             if log and not start_alpha and _is_update(self, len(log.ids)):
                 schedule = replace(schedule, alpha=min(self.alpha, UPDATE_RATE / schedule.epochs))
@@ -711,7 +713,7 @@ class Word2Vec(SaveLoad):
             length = Length(total_examples, total_words, mean_text, self.epochs)
             with self._corpora.training(corpus_iterable, corpus_file, options, length) as corpus:
                 corpus.bind(self.wv.key_to_index, self._tag_rows(), length)
-                totals = self._run(corpus, ModelHooks(self, callbacks, call, report_delay), call)
+                totals = self._run(corpus, call, callbacks, report_delay)
         seconds, counts = perf_counter() - started, (totals.trained_words, totals.raw_words)
         self.train_count += 1
         self.total_train_time += seconds
@@ -731,39 +733,37 @@ class Word2Vec(SaveLoad):
             counted = counted.plus(Cooccurrence(**self._cooccurrence))
         self._cooccurrence = counted._asdict()
 
-    def _check_keywords(self, keywords: Mapping[str, Any], lacks_corpus: bool) -> None:
-        """gensim ignores unknown keywords, so programs pass some. Only harmless ones may stay."""
-        if lacks_corpus and keywords.keys() & {"sentences", "documents"}:
-            raise TypeError("gensim 4 renamed sentences= and documents= to corpus_iterable=")
-        for name in sorted(keywords.keys() - _TRAIN_SETTINGS):
-            setting = SETTINGS.get(name)
-            matters = setting and (setting.shapes_run or setting.group in ("input", "call"))
-            if matters and keywords[name] != getattr(self, name, None):
-                remedy = {"alpha": "Pass start_alpha.", "min_alpha": "Pass end_alpha."}.get(name)
-                cause = "is not an argument of train(), and would be ignored."
-                raise TypeError(Message(cause, remedy or "Give it to the constructor.", name))
-            logger.warning("train() has no argument %s, which has no effect", name)
-
-    def _run(self, corpus: Corpus, hooks: ModelHooks, call: dict[str, Any]) -> Totals:
+    def _run(
+        self,
+        corpus: Corpus,
+        call: dict[str, object],
+        callbacks: list[CallbackAny2Vec],
+        report_delay: float,
+    ) -> Totals:
+        """Train on a bound corpus, with the settings in `call` in place of the model's."""
         config, cluster = self._config(**call), corpus.options.cluster
         position, epochs = Position(int(self.random.randint(2**31))), self.epochs
-        vars(self).pop("checkpoint_state", None)  # a loaded checkpoint is about to be one no more
+        # A model that was loaded from a checkpoint stops being one when it trains further.
+        vars(self).pop("checkpoint_state", None)
         if cluster.size > 1:
             check_ranks_agree(self._parameters(), config, self._digest(), cluster)
         new_rows = self._new_rows()
-        if config.checkpoint is not None:
-            validation = config.validation and config.validation.digest()
-            inputs = {**self._started_from, "validation": validation}
-            inputs["order"] = corpus.source.shuffled
-            identity = RunIdentity(own_base(type(self)), config, corpus, self._digest(), inputs)
-            hooks.checkpoint = Checkpoint(self, config.checkpoint, identity)
-            position = (config.resume and hooks.checkpoint.resume(cluster)) or position
-        run = Run(self._parameters(), corpus, self._config(**call), hooks)
+        checkpoint = self._checkpoint(config, corpus)
+        if checkpoint and config.resume:
+            position = self._resume(checkpoint, cluster) or position
+        run = Run(
+            self._parameters(),
+            corpus,
+            self._config(**call),
+            position,
+            stop_requested=lambda: self._stop_requested,
+            train_batch=self._do_train_job,
+            report_delay=report_delay,
+        )
         check_weights(self._matrices(), corpus.words, corpus.options.threads)
         self.add_lifecycle_event("train", msg=f"training {self} on {run.config.workers} workers")
-        self._epochs_done = position.epoch  # for `w2v info`; the hooks count on
         corpus.coverage = Coverage(len(self.wv), len(self._vector_sets()[-1]))
-        totals = run.execute(position)
+        totals = self._follow(run, call, callbacks, checkpoint)
         self.stopped_early = position.epoch < epochs
         self._cut_short = self.stopped_early and not run.out_of_patience
         # An overridden `_do_train_job` trains texts of its own making.
@@ -775,6 +775,86 @@ class Word2Vec(SaveLoad):
                 outputs = (getattr(self, name) for name in self._outputs().values())
                 explain_no_pairs(corpus, has_learned_before=any(map(np.any, outputs)))
         return totals
+
+    def _follow(
+        self,
+        run: Run,
+        call: dict[str, object],
+        callbacks: list[CallbackAny2Vec],
+        checkpoint: Checkpoint | None,
+    ) -> Totals:
+        """Drive a run to its end: validate, call the callbacks and save at each of its events."""
+        position, validation = run.position, run.config.validation
+        is_first_rank = Cluster(run.config.comm).rank == 0
+        self.running_training_loss = counted_loss = 0.0
+
+        def update_attributes(totals: Totals) -> None:
+            nonlocal counted_loss
+            self._weights_changed()
+            if run.learning_rate is not None:
+                self.min_alpha_yet_reached = run.learning_rate
+            # The loss is added rather than assigned, because callbacks often reset it.
+            if run.config.compute_loss:
+                self.running_training_loss += totals.loss - counted_loss
+            counted_loss = totals.loss
+            self.loss_history = list(position.losses)
+            self.validation_history = list(position.scores)
+            self._epochs_done = position.epoch
+
+        def notify(event: str) -> None:
+            for callback in callbacks:
+                getattr(callback, event)(self)
+            # A callback may have replaced an array or changed the learning rate.
+            if callbacks:
+                run.continue_with(self._parameters(), self._config(**call))
+
+        update_attributes(position.finished)
+        notify("on_train_begin")
+        try:
+            with closing(run.events()) as events:
+                for event in events:
+                    update_attributes(position.finished)
+                    if event is Event.EPOCH_BEGIN:
+                        notify("on_epoch_begin")
+                    elif event is Event.EPOCH_END:
+                        if validation:
+                            run.add_score(validation(self) if is_first_rank else 0.0)
+                            self.validation_history = list(position.scores)
+                        notify("on_epoch_end")
+                    elif checkpoint:
+                        checkpoint.save(position, run.finished)
+        except BaseException:
+            update_attributes(position.finished)
+            raise
+        totals = run.totals()
+        update_attributes(totals)
+        return totals
+
+    def _checkpoint(self, config: Config, corpus: Corpus) -> Checkpoint | None:
+        if config.checkpoint is None:
+            return None
+        inputs = {
+            **self._started_from,
+            "validation": config.validation and config.validation.digest(),
+            "order": corpus.source.shuffled,
+        }
+        identity = RunIdentity(own_base(type(self)), config, corpus, self._digest(), inputs)
+        return Checkpoint(self, config.checkpoint, identity)
+
+    def _resume(self, checkpoint: Checkpoint, cluster: Cluster) -> Position | None:
+        """Take the checkpoint's weights and return their position, or None if it is not there."""
+        matrices = self._matrices()
+        mapped = any(isinstance(matrix.get(), np.memmap) for matrix in matrices.values())
+        if (found := checkpoint.load(cluster, mapped)) is None:
+            return None
+        saved, position = found
+        assert isinstance(saved, Word2Vec)
+        for name, matrix in saved._matrices().items():
+            np.copyto(matrices[name].for_training(), matrix.get())
+        # Callbacks may have steered the learning rate.
+        self.alpha, self.min_alpha = saved.alpha, saved.min_alpha
+        self.min_alpha_yet_reached = saved.min_alpha_yet_reached
+        return position
 
     def _new_rows(self) -> dict[str, NewRows]:
         first = self._first_new_word
@@ -1146,15 +1226,3 @@ def _is_update(model: Any, events: int) -> bool:
     """Tell whether a model has been trained on a log of more than twice as many events."""
     counted = getattr(model, "_cooccurrence", None)
     return counted is not None and counted["counts"].sum() > 2 * events
-
-
-def _check_length(texts: int | None, words: int | None, epochs: int | None) -> None:
-    if texts is None and words is None:
-        raise ValueError(
-            "train() needs total_examples or total_words. For the corpus that build_vocab "
-            "read, pass total_examples=model.corpus_count."
-        )
-    real_number("total_examples", texts or 0, 0)
-    real_number("total_words", words or 0, 0)
-    if epochs is None:
-        raise ValueError("train() needs epochs. To keep the model's, pass epochs=model.epochs.")

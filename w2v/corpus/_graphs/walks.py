@@ -20,7 +20,7 @@ from w2v._vocab._word_table import translate
 from w2v._vocab.counts import Counts, TrimRule
 from w2v._vocab.seen_words import SeenWords
 from w2v._vocab.tags import TagRows
-from w2v.corpus._corpus import Corpus, Length, Piece, ReadOptions
+from w2v.corpus._corpus import Corpus, Length, PlannedJob, ReadOptions
 from w2v.corpus._graphs._walker import Walker
 from w2v.corpus._graphs.edges import GraphReader
 from w2v.corpus._graphs.graph import Graph, some_of
@@ -228,13 +228,15 @@ class WalkCorpus(Corpus):
     ) -> None:
         self._rows, self.words = encode_tokens(self.source.graph.names, key_to_index), self._steps
 
-    def pieces(self, epoch_key: int, size: int, margin: int) -> Iterator[Piece]:
+    def jobs(self, epoch_key: int, size: int, margin: int) -> Iterator[PlannedJob]:
         source, walks, words = self.source, self._walks, self._steps
         key, per_job = source.key(epoch_key), math.ceil(size * walks / max(words, 1))
         for first, origins in source.batches(key, max(per_job, 1), source.rounds):
             last = first + len(origins)
             share = words * last // walks - words * first // walks
-            yield Piece(share, first / walks, last / walks, partial(self._job, origins, key, first))
+            yield PlannedJob(
+                share, first / walks, last / walks, partial(self._job, origins, key, first)
+            )
 
     def _job(self, origins: NDArray[np.int64], key: int, first: int) -> Job:
         nodes, offsets = self.source.walker.walk(origins, key, first)

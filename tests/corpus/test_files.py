@@ -228,7 +228,6 @@ def test_folders_and_lists_are_read_in_order_with_running_tags(tmp_path):
 def test_a_pipe_is_read_once(tmp_path, pack, max_vocab_size):
     os.mkfifo(pipe := tmp_path / "pipe")
     source = open_source(None, pipe, tagged=False)
-    assert not source.rereadable
     writer = threading.Thread(target=pipe.write_bytes, args=[pack(TEXT.encode())])
     writer.start()
     result = scan(source, workers=2, memory_budget=0, max_vocab_size=max_vocab_size)

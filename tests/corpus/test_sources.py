@@ -1,10 +1,15 @@
 """Corpora that are Python objects, and the mistakes that people make with them."""
 
+import gzip
+import os
+
 import numpy as np
 import pytest
 
 from tests.corpus.tools import index_of, open_source, scanned, sentences_of, texts_in, tiny_pieces
+from w2v import Word2Vec
 from w2v._vocab._encoder import encode_tokens
+from w2v.corpus._source import Passes, Reader
 from w2v.corpus._streamed import document_batches, stream_jobs
 from w2v.corpus.readers import BrownCorpus, LineSentence, TaggedDocument, TaggedLineDocument
 
@@ -26,21 +31,41 @@ class Shuffled(list):
 @pytest.mark.parametrize(
     ("corpus", "kind"),
     [
-        ([["a"]], "memory"),
-        ((("a",),), "memory"),
-        (np.zeros((2, 2), int), "memory"),
-        (LineSentence(__file__), "text"),
-        (Renamed(__file__), "text"),
-        (BrownCorpus("unread"), "text"),
-        (OwnReader(__file__), "iterable"),
-        (Shuffled(), "iterable"),
-        (map(str.split, ["a b"]), "once"),
+        ([["a"]], Passes.EDITABLE),
+        ((("a",),), Passes.EDITABLE),
+        (np.zeros((2, 2), int), Passes.EDITABLE),
+        (LineSentence(__file__), Passes.FIXED),
+        (Renamed(__file__), Passes.FIXED),
+        (BrownCorpus("unread"), Passes.FIXED),
+        (OwnReader(__file__), Passes.VARYING),
+        (Shuffled(), Passes.VARYING),
+        (map(str.split, ["a b"]), Passes.ONE_SHOT),
     ],
 )
 def test_kinds(corpus, kind):
-    source = open_source(corpus, None, tagged=False)
-    traits = source.editable, source.varies, not source.rereadable
-    assert traits == (kind == "memory", kind == "iterable", kind == "once")
+    assert open_source(corpus, None, tagged=False).passes is kind
+
+
+def test_a_reader_that_only_yields_its_texts_trains_as_a_list_does():
+    texts = np.random.default_rng(0).integers(30, size=(400, 10)).tolist()
+
+    class Table(Reader):
+        def _texts(self):
+            return texts
+
+    assert list(Table()) == texts
+    own, listed = (Word2Vec(corpus, workers=1).wv.vectors for corpus in (Table(), texts))
+    assert np.array_equal(own, listed)
+
+
+def test_the_constructor_lists_a_folder_and_reads_its_files_once(tmp_path, monkeypatch):
+    with gzip.open(tmp_path / "corpus.gz", "wt") as file:
+        file.write("a b c\n" * 99)
+    listed, listdir = [], os.listdir
+    monkeypatch.setattr(os, "listdir", lambda path: listed.append(path) or listdir(path))
+    lines = []
+    Word2Vec(corpus_file=tmp_path, tokenize=lambda line: lines.append(line) or line, sample=0)
+    assert (listed.count(str(tmp_path)), len(lines)) == (1, 99)
 
 
 @pytest.mark.parametrize(

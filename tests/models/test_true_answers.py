@@ -294,7 +294,7 @@ def test_the_words_of_plain_dbow_are_not_answers(tmp_path):
 def test_a_warning_names_the_callers_line():
     with pytest.warns(UserWarning, match="200 tags take 9,951 rows") as caught:
         make("dm", tagged(texts(), lambda i: 50 * i))
-    assert caught[0].filename.endswith("model_tools.py")
+    assert caught[0].filename.endswith("tools.py")
 
 
 @pytest.mark.parametrize(

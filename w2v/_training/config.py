@@ -6,7 +6,7 @@ from the fields of `Config`. Nothing here imports numpy, so that `w2v --help` is
 
 import codecs
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import partial
@@ -18,6 +18,8 @@ from w2v._system.cpu_budget import cpu_budget, cpu_ceiling
 from w2v._system.messages import Message
 
 Group = Literal["model", "vocabulary", "documents", "subwords", "input", "running", "call"]
+Check = Callable[[str, Any], object]
+"""A function of a setting's name and value that raises an error if the value is wrong."""
 
 LONGEST_NGRAM = 1000
 
@@ -27,17 +29,22 @@ class Setting(NamedTuple):
 
     default: Any
     kind: type
-    """What the command parses its flag as; `object` if it has none."""
+    """The type that the command parses the flag as, or `object` if there is no flag."""
     group: Group
-    """Those of "call" belong to this process and are not saved. "documents" are Doc2Vec's."""
+    """Settings of "call" belong to this process and are not saved; "documents" are Doc2Vec's."""
     help: str
-    check: Callable[[str, Any], object] | None
+    check: Check | None
     shapes_run: bool
     """Whether it must stay the same for a run to be resumed, and be the same on every rank."""
 
 
 def _setting(
-    default: Any, kind: type, group: Group, help: str, check: Any = None, shapes_run: Any = None
+    default: object,
+    kind: type,
+    group: Group,
+    help: str,
+    check: Check | None = None,
+    shapes_run: bool | None = None,
 ) -> Any:
     if shapes_run is None:
         shapes_run = group in ("model", "vocabulary", "documents")
@@ -45,7 +52,7 @@ def _setting(
     return field(default=default, metadata={"setting": about})
 
 
-def _whole(least: int, most: float = math.inf) -> Callable[[str, Any], object]:
+def _whole(least: int, most: float = math.inf) -> Check:
     return partial(whole_number, least=least, most=most)
 
 
@@ -73,12 +80,12 @@ class Config:
     window: int = _setting(5, int, "model", "the farthest neighbour of a word", _whole(0, 2**30))
     epochs: int = _setting(5, int, "model", "passes over the corpus; 10 for documents")
     sg: int = _setting(0, bool, "model", "skip-gram instead of CBOW: slower, better for rare words")
-    negative: int = _setting(5, int, "model", "noise words for each; 0 for none", _whole(0, 2**20))
+    negative: int = _setting(5, int, "model", "negative samples; 0 for none", _whole(0, 2**20))
     hs: int = _setting(0, bool, "model", "hierarchical softmax")
     alpha: float = _setting(0.025, float, "model", "the first learning rate", _not_negative)
     min_alpha: float = _setting(0.0001, float, "model", "the last learning rate", _not_negative)
-    sample: float = _setting(0.001, float, "model", "thin out words above this share", _optional)
-    ns_exponent: float = _setting(0.75, float, "model", "noise is count to this power", real_number)
+    sample: float = _setting(0.001, float, "model", "subsample words above this share", _optional)
+    ns_exponent: float = _setting(0.75, float, "model", "draw by count to this power", real_number)
     cbow_mean: int = _setting(1, bool, "model", "average the context, rather than sum it")
     shrink_windows: bool = _setting(True, bool, "model", "favour near words, by random windows")
     shared_negatives: bool = _setting(True, bool, "model", "one draw of negatives for a window")
@@ -86,8 +93,12 @@ class Config:
     comment: str | None = _setting(None, str, "model", "a note to keep in it", shapes_run=False)
 
     min_count: int = _setting(5, int, "vocabulary", "ignore rarer words", real_number)
-    max_final_vocab: Any = _setting(None, int, "vocabulary", "keep at most this many", _optional)
-    max_vocab_size: Any = _setting(None, int, "vocabulary", "prune counts past this", _optional)
+    max_final_vocab: int | None = _setting(
+        None, int, "vocabulary", "keep at most this many", _optional
+    )
+    max_vocab_size: int | None = _setting(
+        None, int, "vocabulary", "prune counts past this", _optional
+    )
     sorted_vocab: int = _setting(1, bool, "vocabulary", "put frequent words first")
     null_word: int = _setting(0, bool, "vocabulary", "add a padding word")
 
@@ -110,7 +121,9 @@ class Config:
         "strict", str, "input", "what to do with bad bytes", lambda _, v: codecs.lookup_error(v)
     )
     lower: bool = _setting(False, bool, "input", "lower the case")
-    tokenize: Any = _setting(False, bool, "input", "drop punctuation", check_tokenizer)
+    tokenize: bool | Callable[[str], Iterable[str]] = _setting(
+        False, bool, "input", "drop punctuation", check_tokenizer
+    )
     cache_corpus: bool | None = _setting(None, object, "input", "read an iterable only once")
 
     workers: int | None = _setting(None, int, "running", "threads; else the CPU budget", _threads)
@@ -126,7 +139,7 @@ class Config:
 
     checkpoint: Any = _setting(None, str, "call", "save here at each epoch, and now and then")
     checkpoint_interval: float = _setting(600.0, float, "call", "seconds between checkpoints")
-    resume: bool = _setting(False, bool, "call", "go on from the checkpoint, if it exists")
+    resume: bool = _setting(False, bool, "call", "continue from the checkpoint, if it exists")
     validation: Any = _setting(None, str, "call", "rated pairs, analogies or histories to score")
     patience: int | None = _setting(
         None, int, "call", "stop after N epochs with no better score, and keep the best", _count
@@ -158,7 +171,7 @@ class Config:
         if self.resume and self.checkpoint is None:
             raise ValueError(Message("needs a file.", "Name it as {checkpoint}.", "resume"))
         if self.patience is not None and self.validation is None:
-            raise ValueError(Message("needs a score to go by.", "Pass {validation}.", "patience"))
+            raise ValueError(Message("needs a validation score.", "Pass {validation}.", "patience"))
         if self.checkpoint_interval != math.inf:
             real_number("checkpoint_interval", self.checkpoint_interval, 0)
         if hasattr(self.checkpoint, "write"):
@@ -181,7 +194,7 @@ class Config:
         return min(self.asked_workers or cpu_budget().count, cpu_ceiling())
 
     def run_shape(self) -> dict[str, Any]:
-        """The settings that shape a run, under the names that the caller knows."""
+        """Return the settings that shape a run, under the names that the caller knows."""
         names = setting_names(self.tagged)
         shape = {name: getattr(self, name) for name in names if SETTINGS[name].shapes_run}
         if self.subwords:
@@ -196,7 +209,7 @@ CALL_SETTINGS = frozenset(name for name, setting in SETTINGS.items() if setting.
 
 
 def setting_names(tagged: bool) -> list[str]:
-    """The settings that a model of words, or of tagged documents, keeps as attributes."""
+    """Return the settings that a model of words, or of tagged documents, keeps as attributes."""
     left_out = ("call", "subwords") if tagged else ("call", "subwords", "documents")
     return [name for name, setting in SETTINGS.items() if setting.group not in left_out]
 
@@ -212,7 +225,8 @@ def converted(arguments: Mapping[str, Any]) -> dict[str, Any]:
             settings[name] = bool(value)
         elif SETTINGS[name].kind is bool or name in ("window", "negative", "workers"):
             # Programs written for gensim pass such things as workers=cpu_count() / 2.
-            with suppress(TypeError, ValueError, OverflowError):  # left for a check to name
+            # A value that is no number is left for the setting's check to name.
+            with suppress(TypeError, ValueError, OverflowError):
                 settings[name] = int(value)
     return settings
 
@@ -231,6 +245,6 @@ class Schedule:
         object.__setattr__(self, "epochs", whole_number("epochs", self.epochs, 1, 2**31 - 1))
 
     def rate(self, epoch: int, fraction: float) -> float:
-        """The rate when that fraction of the epoch has been trained."""
+        """Return the learning rate when that fraction of the epoch has been trained."""
         progress = max(0.0, epoch + min(fraction, 1.0)) / self.epochs
         return max(self.min_alpha, self.alpha - (self.alpha - self.min_alpha) * progress)

@@ -19,8 +19,7 @@ from w2v._training.parameters import DOCUMENTS, NODES, SUBWORDS, WORDS, Paramete
 from w2v._training.weights import Weights
 from w2v._vocab._encoder import check_characters
 from w2v.corpus._job import Job, known_per_text
-from w2v.corpus._objects import IterableSource
-from w2v.corpus._source import Source
+from w2v.corpus._source import IterableSource, Source
 from w2v.corpus._streamed import document_batches
 
 _SCORED_AT_ONCE = 10_000  # tokens

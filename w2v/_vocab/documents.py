@@ -20,7 +20,7 @@ def tag_rows(keys: Keys) -> TagRows:
 
 
 def set_tags(keys: Keys, tags: TagSummary, update: bool, row_bytes: int) -> np.ndarray:
-    """Give `keys` these tags, beside its own if updating, and return the new place of each old row.
+    """Give `keys` these tags, beside its own if updating, and return the new index of each old row.
 
     Rows move when integer tags are added after named ones. `row_bytes` is a vector's memory.
     """
@@ -56,7 +56,7 @@ def set_tags(keys: Keys, tags: TagSummary, update: bool, row_bytes: int) -> np.n
 
 
 def shared_tag_rates(keys: Keys, total_words: int) -> np.ndarray | None:
-    """How often each tag that many documents share is trained, for each raw token."""
+    """Return how often each tag that many documents share is trained, per corpus token."""
     if not keys.expandos.keys() >= set(_COUNTS):
         return None
     shared = keys.expandos["doc_count"] > _MANY_DOCUMENTS

@@ -81,21 +81,21 @@ def facebook_paths(counts: NDArray[np.int64]) -> Paths:
 
 
 def _paths(children: list[int], size: int) -> Paths:
-    # A child's place in the list is twice its parent plus its bit. The root has none.
-    places = np.full(max(0, 2 * size - 1), -1)
-    places[children] = np.arange(len(children))
+    # A child's index in the list is twice its parent plus its bit. The root has none.
+    slots = np.full(max(0, 2 * size - 1), -1)
+    slots[children] = np.arange(len(children))
 
     levels, depths = [], np.zeros(size, np.int64)
-    words, place = np.arange(size), places[:size]
-    while (climbing := place >= 0).any():
-        words, place = words[climbing], place[climbing]
-        levels.append((words, place))
+    words, slot = np.arange(size), slots[:size]
+    while (climbing := slot >= 0).any():
+        words, slot = words[climbing], slot[climbing]
+        levels.append((words, slot))
         depths[words] += 1
-        place = places[size + place // 2]
+        slot = slots[size + slot // 2]
     offsets = np.concatenate([[0], depths.cumsum()])
     flat = np.empty(offsets[-1], np.uint32)
-    for height, (words, place) in enumerate(levels):
-        flat[offsets[words + 1] - 1 - height] = place
+    for height, (words, slot) in enumerate(levels):
+        flat[offsets[words + 1] - 1 - height] = slot
     return Paths(offsets, flat // 2, (flat % 2).astype(np.uint8))
 
 

@@ -1,4 +1,4 @@
-"""How often a word is trained, and how often it is drawn as noise: gensim's rules."""
+"""How often a word is trained, and how often it is a negative sample, by gensim's rules."""
 
 import math
 
@@ -12,7 +12,7 @@ ALWAYS = np.uint32(2**32 - 1)
 
 
 def survival(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64]:
-    """The chance that subsampling keeps a token of each word."""
+    """Return the chance that subsampling keeps a token of each word (Mikolov et al., 2013)."""
     if sample >= 1:
         threshold: float = int(sample * (3 + math.sqrt(5)) / 2)
     else:
@@ -24,7 +24,7 @@ def survival(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64]:
 
 
 def cumulative_noise(counts: NDArray[np.int64], exponent: float, end: int) -> NDArray[np.uint32]:
-    """The running sum of the weights by which negatives are drawn, scaled to finish at `end`."""
+    """Return the cumulative distribution of negative samples, scaled to finish at `end`."""
     with np.errstate(divide="ignore", over="ignore"):
         weights = counts.astype(np.float64) ** exponent
     weights[counts == 0] = 0

@@ -1,9 +1,9 @@
 """The words that provisional ids stand for, until a vocabulary gives them rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from w2v._vocab._word_table import WordTable, translate
 
 
 def frozen_table(
-    key_to_index: Mapping[Any, int], integers: bool = False
+    key_to_index: Mapping[Hashable, int], integers: bool = False
 ) -> tuple[WordTable, NDArray[np.int32]]:
     """Return a table of the keys that text (or integers) could match, and the row of each id."""
     table = WordTable(integers)
@@ -25,15 +25,15 @@ def frozen_table(
     return table, rows
 
 
-def _as_text(keys: Iterable[Any]) -> list[bytes]:
+def _as_text(keys: Iterable[Hashable]) -> list[bytes]:
     return [to_utf8(key) if isinstance(key, str) else b"" for key in keys]
 
 
-def _as_integers(keys: Iterable[Any]) -> list[bytes]:
+def _as_integers(keys: Iterable[Hashable]) -> list[bytes]:
     return [np.int64(key).tobytes() if _is_int64(key) else b"" for key in keys]
 
 
-def _is_int64(key: Any) -> bool:
+def _is_int64(key: Any) -> TypeGuard[int]:
     is_number = isinstance(key, (int, Real))
     return is_number and -(1 << 63) <= key < 1 << 63 and key == int(key)
 
@@ -42,11 +42,11 @@ def _is_int64(key: Any) -> bool:
 class SeenWords:
     """A list of words, or a sealed native table of them."""
 
-    words: list[Any] | WordTable
+    words: list[Hashable] | WordTable
     merged_ids: list[NDArray[np.int32]] | None = None
     """For each thread's table, where its words are in `words`. None if there was only one."""
 
-    def rows(self, key_to_index: Mapping[Any, int]) -> list[NDArray[np.int32]]:
+    def rows(self, key_to_index: Mapping[Hashable, int]) -> list[NDArray[np.int32]]:
         """Return, for each thread's table, the vocabulary row of each id, or -1."""
         if isinstance(self.words, list) or 2 * len(self.words) < len(key_to_index):
             rows = encode_tokens(
@@ -57,7 +57,7 @@ class SeenWords:
             rows = translate(table.look_up(self.words), row_of_id)
         return [translate(ids, rows) for ids in self.merged_ids] if self.merged_ids else [rows]
 
-    def pick(self, ids: NDArray[np.int64]) -> list[Any]:
+    def pick(self, ids: NDArray[np.int64]) -> list[Hashable]:
         """Return the words that have these ids."""
         if isinstance(self.words, list):
             return [self.words[i] for i in ids.tolist()]

@@ -10,7 +10,7 @@ from w2v._system.messages import Message
 from w2v._vocab.counts import RULE_DISCARD, RULE_KEEP, Counts, TrimRule
 from w2v._vocab.sampling import ALWAYS, survival
 
-# These runs are longer than words are: of kana and Han, or of Thai, Lao, Burmese and Khmer.
+# This matches more kana and Han, or more Thai, Lao, Burmese or Khmer, than one word has.
 _UNSPACED = re.compile(
     "[\u3040-\u30ff\u3400-\u9fff]{6}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{15}"
 )
@@ -23,19 +23,19 @@ class Selection:
 
     counted: Counts
     kept: NDArray[np.intp]
-    """Their places in `counted`."""
+    """The index of each kept word in `counted`."""
     least_count: int
     survival: NDArray[np.float64]
-    """The chance that subsampling keeps a token of each."""
+    """The chance that subsampling keeps a token of each kept word."""
 
     @property
     def counts(self) -> NDArray[np.int64]:
-        """How often each came."""
+        """The count of each kept word."""
         return self.counted.counts[self.kept]
 
     @property
     def thresholds(self) -> NDArray[np.uint32]:
-        """The `sample_int` of each."""
+        """The `sample_int` of each kept word."""
         return (self.survival * int(ALWAYS)).astype(np.uint32)
 
     def check_segmented(self) -> None:
@@ -71,7 +71,7 @@ class Selection:
         }
 
     def summary(self) -> list[str]:
-        """Say the same in words."""
+        """Say how much of the corpus stays, as lines for the log."""
         every, report = self.counted.counts, self.report()
         return [
             f"a count of at least {self.least_count} keeps {len(self.kept)} of {len(every)} words",
@@ -105,7 +105,7 @@ def select(
 
 
 def _least_count(counts: NDArray[np.int64], min_count: int, most: int | None) -> int:
-    """The count that a word needs if there is room for `most`. Ties at the edge all go."""
+    """Return the count that a word needs if there is room for `most`. Ties are all dropped."""
     if most is None:
         return min_count
     if int(most) >= len(counts):

@@ -6,7 +6,7 @@ are names even if they are integers, since they may be large or far apart.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -32,7 +32,7 @@ TaggedDocument.__module__ = "w2v.corpus.readers"  # Pickles name it there.
 class TagRows(NamedTuple):
     """Where tags are: an integer below `int_limit` is its own row, and others are in `names`."""
 
-    names: dict[Any, int]
+    names: dict[Hashable, int]
     int_limit: int
 
     def rows(self, codes: NDArray[np.int64], named: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -46,7 +46,7 @@ class TagRows(NamedTuple):
             rows[beyond] = self.rows_of_names(codes[beyond].tolist())
         return rows
 
-    def rows_of_names(self, names: Iterable[Any]) -> NDArray[np.int64]:
+    def rows_of_names(self, names: Iterable[Hashable]) -> NDArray[np.int64]:
         """Look each of these tags up in `names`, unless it is its own row."""
         row_of, limit = self.names, self.int_limit
         rows = (name if is_own_row(name, limit) else row_of[name] for name in names)
@@ -59,7 +59,7 @@ class TagRows(NamedTuple):
             ) from None
 
 
-def is_own_row(tag: Any, int_limit: float) -> bool:
+def is_own_row(tag: Hashable, int_limit: float) -> bool:
     """Tell whether a tag is one of the first `int_limit` rows."""
     return type(tag) is int and 0 <= tag < int_limit
 
@@ -76,8 +76,8 @@ class TagSummary:
     max_int: int = -1
     distinct_ints: int = 0
     tags_per_text: tuple[int, int] = (0, 0)
-    """The fewest and the most that one text has."""
-    names: list[Any] = field(default_factory=list)
+    """The fewest and the most tags that one text has."""
+    names: list[Hashable] = field(default_factory=list)
     """The tags that are not non-negative integers, in first-seen order."""
     doc_counts: NDArray[np.int64] = field(default_factory=no_counts)
     word_counts: NDArray[np.int64] = field(default_factory=no_counts)
@@ -90,8 +90,8 @@ class TagSummary:
     @classmethod
     def joined(cls, parts: list["TagSummary"]) -> "TagSummary":
         """Summarise the tags of several parts of a corpus."""
-        documents: Counter[Any] = Counter()
-        words: Counter[Any] = Counter()
+        documents: Counter[Hashable] = Counter()
+        words: Counter[Hashable] = Counter()
         for part in parts:
             documents.update(dict(zip(part.names, part.doc_counts.tolist(), strict=True)))
             words.update(dict(zip(part.names, part.word_counts.tolist(), strict=True)))
@@ -129,7 +129,7 @@ class TagCounter:
         np.add.at(self._doc_counts, names, 1)
         np.add.at(self._word_counts, names, np.repeat(text_lengths, per_text)[is_name])
 
-    def summary(self, names: list[Any]) -> TagSummary:
+    def summary(self, names: list[Hashable]) -> TagSummary:
         """Return what was counted, given the names that the codes stand for."""
         distinct = int(np.count_nonzero(self._dense)) + len(self._sparse)
         per_text = min(self._extremes, default=0), max(self._extremes, default=0)

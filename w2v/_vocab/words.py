@@ -1,8 +1,8 @@
 """Giving words rows, and each row its count, its subsampling threshold and its Huffman path."""
 
 import re
-from collections.abc import Callable, Container
-from typing import Any, Protocol
+from collections.abc import Callable, Container, Hashable
+from typing import Protocol
 
 import numpy as np
 
@@ -13,15 +13,15 @@ from w2v._vocab.sampling import ALWAYS
 from w2v._vocab.selection import Selection
 
 NULL_WORD = "\0"
-"""Pads a concatenated window past the ends of its text."""
+"""The word that pads a concatenated window past the ends of its text."""
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,39}")
 
 
 class Keys(Protocol):
     """Keys in the order of their rows, and a column for each of their attributes."""
 
-    index_to_key: list[Any]
-    key_to_index: dict[Any, int]
+    index_to_key: list[Hashable]
+    key_to_index: dict[Hashable, int]
     expandos: dict[str, np.ndarray]
 
 
@@ -52,10 +52,10 @@ def add_words(keys: Keys, selection: Selection) -> None:
     keys.expandos["sample_int"][rows[selection.kept]] = selection.thresholds
 
 
-def keep_words(keys: Keys, words: list[Any], counted: Counts) -> None:
+def keep_words(keys: Keys, words: list[Hashable], counted: Counts) -> None:
     """Append those of `words` that were not chosen, with the counts that the corpus gives them.
 
-    A word that it lacks has a count of 0, so that it is not even drawn as noise.
+    A word that it lacks has a count of 0, so that it is not even a negative sample.
     """
     old_size, columns = len(keys.index_to_key), keys.expandos
     new = [word for word in dict.fromkeys(words) if word not in keys.key_to_index]
@@ -69,7 +69,7 @@ def keep_words(keys: Keys, words: list[Any], counted: Counts) -> None:
 
 
 def _check_same_type(
-    new: list[Any], known: Container[Any], known_from: str, new_from: str = "the corpus"
+    new: list[Hashable], known: Container[Hashable], known_from: str, new_from: str = "the corpus"
 ) -> None:
     """Refuse ids that are integers on one side and strings on the other, and so get two rows."""
     twins = (word for word in new if (other := other_spelling(word)) is not None and other in known)
@@ -81,7 +81,7 @@ def _check_same_type(
         )
 
 
-def other_spelling(key: Any) -> int | str | None:
+def other_spelling(key: Hashable) -> int | str | None:
     """Return "7" for 7, 7 for "7", and None for any key that is not an integer either way."""
     if isinstance(key, str):
         return int(key) if _INTEGER.fullmatch(key) else None
@@ -114,7 +114,9 @@ def counts_of(keys: Keys) -> np.ndarray:
     return keys.expandos.get("count", np.zeros(0, np.int64))
 
 
-def build_tree(keys: Keys, tree: Callable[[Any], huffman.Paths] = huffman.huffman_paths) -> None:
+def build_tree(
+    keys: Keys, tree: Callable[[np.ndarray], huffman.Paths] = huffman.huffman_paths
+) -> None:
     """Give each word its Huffman `code`, and its path of inner nodes, `point`."""
     counts = np.maximum(counts_of(keys), 1)  # Many zeros would make a chain, not a tree.
     keys.expandos["point"], keys.expandos["code"] = tree(counts).split()
@@ -125,7 +127,8 @@ def complete_words(keys: Keys, hs: bool) -> None:
     columns = keys.expandos
     if not counts_of(keys).all():
         added = (columns["count"] == 0) & (columns["sample_int"] == 0)
-        if added.any():  # or subsampling would always drop them
+        # Subsampling would always drop a word whose threshold is 0.
+        if added.any():
             columns["sample_int"] = np.where(added, ALWAYS, columns["sample_int"])
     if hs and len(columns["point"]) and np.isscalar(columns["point"][-1]):
         known = sum(not np.isscalar(path) for path in columns["point"])

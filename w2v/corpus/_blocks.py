@@ -32,16 +32,17 @@ class Block:
     table: int = 0
     size: int = 0
 
-    # Where texts begin on a line that came from earlier blocks depends on how long it is so far.
+    # A long line is cut into texts. If it began in an earlier block, the cuts depend on its length
+    # so far, which is not known until the blocks are put in order. These fields allow for that.
     opens_line: bool = True
     head: int = 0
     """The tokens before the first line end, whose texts are in `head_starts`."""
     tail: int | None = 0
     """The tokens after the last line end; None if there is no line end."""
     counted: int = 0
-    """How many texts `starts` counts as."""
+    """How many texts those in `starts` add to gensim's `corpus_count`."""
 
-    # Set by BlockTally.
+    # `BlockSequence.append` sets these.
     head_starts: range = range(0)
     position: int = 0
     first_text: int = 0
@@ -64,7 +65,7 @@ class Block:
 
 
 def _narrowed(array: NDArray) -> NDArray:
-    """In 32 bits if it fits: with short texts, offsets and tags would rival the ids in size."""
+    """Return 32-bit values if they fit, since the offsets of short texts rival the ids in size."""
     narrow = array.astype(np.int32, copy=False)
     return narrow if narrow is array or np.array_equal(narrow, array) else array
 
@@ -100,8 +101,8 @@ def _cut(starts: NDArray, lengths: NDArray, longest: int) -> NDArray:
     return np.repeat(starts, pieces) + index_in_line * longest
 
 
-class BlockTally:
-    """Takes blocks in corpus order, and tells each what came before it."""
+class BlockSequence:
+    """Takes blocks in corpus order, and counts the tokens and texts that come before each."""
 
     def __init__(self, rules: TextRules | None = None) -> None:
         self.total_words = 0
@@ -110,8 +111,8 @@ class BlockTally:
         self._texts = 0
         self._line_so_far = 0
 
-    def place(self, block: Block) -> Block:
-        """Fill in the block's place, and return it."""
+    def append(self, block: Block) -> Block:
+        """Fill in the next block's position, and return the block."""
         so_far = 0 if block.opens_line else self._line_so_far
         cut_at, count_at = self._rules.cut_at, self._rules.count_at
         block.head_starts = range(-so_far % cut_at, block.head, min(cut_at, block.head + 1))
@@ -131,7 +132,7 @@ def cut_job(
     rows: Sequence[NDArray[np.int32]] | None = None,
     tag_rows: Callable[[NDArray[np.int64]], NDArray[np.int64]] | None = None,
 ) -> Job:
-    """Cut out the job for tokens `start` to `stop`, which are more than none.
+    """Cut out the job for tokens `start` to `stop`, of which there must be at least one.
 
     `rows[block.table]` translates ids, and `tag_rows` tag codes; without them both are copied.
     """

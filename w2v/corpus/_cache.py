@@ -1,15 +1,48 @@
-"""What is kept of a corpus from one call to the next."""
+"""Handing a corpus on from `build_vocab` to `train`, so that it is opened and read only once.
+
+Both are public, and programs override them, so each receives what the user gave and not a `Corpus`.
+"""
 
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 from w2v._io.opening import is_path
-from w2v._vocab.counts import Counts
-from w2v.corpus._corpus import Corpus, Length, ReadOptions
+from w2v._vocab.counts import Counts, TrimRule
+from w2v.corpus._corpus import Corpus, ReadOptions
+from w2v.corpus._objects import IteratorSource
 from w2v.corpus._open import corpus_of, open_corpus
+from w2v.corpus._reading import Progress
+from w2v.corpus._source import Passes, Texts
+from w2v.corpus._text.files import Files
+
+
+class Input(NamedTuple):
+    """A corpus as the user gave it, which is one of these two."""
+
+    iterable: Texts | None
+    corpus_file: Files | None
+
+    @property
+    def either(self) -> Texts | Files | None:
+        """The one that was given."""
+        return self.corpus_file if self.iterable is None else self.iterable
+
+    def is_same(self, other: "Input") -> bool:
+        """Tell whether both are the same object, or the same path."""
+        if is_path(self.corpus_file) and is_path(other.corpus_file):
+            return self.iterable is other.iterable and self.corpus_file == other.corpus_file
+        return self.iterable is other.iterable and self.corpus_file is other.corpus_file
+
+
+class _Measured(NamedTuple):
+    """What counting found out about an iterable that was not kept."""
+
+    iterable: weakref.ref
+    size: tuple[int, int] | None
+    digests: Sequence[int]
 
 
 class CorpusCache:
@@ -17,8 +50,8 @@ class CorpusCache:
 
     def __init__(self) -> None:
         self.holding = False
-        self._kept: tuple[Any, Corpus] | None = None
-        self._sized: tuple[weakref.ref, tuple[int, int] | None, Sequence[int]] | None = None
+        self._kept: tuple[Input, Corpus] | None = None
+        self._measured: _Measured | None = None
 
     @contextmanager
     def hold(self) -> Iterator[None]:
@@ -31,36 +64,47 @@ class CorpusCache:
                 self._kept[1].close()
             self.holding, self._kept = False, None
 
+    def open_to_count(self, given: Input, options: ReadOptions) -> Corpus:
+        """Open a corpus for a new vocabulary, which ids that were kept would not serve."""
+        return open_corpus(given.iterable, given.corpus_file, options)
+
     def count(
-        self, iterable: Any, corpus_file: Any, options: ReadOptions, *how: Any
-    ) -> tuple[Corpus, Counts]:
-        """Open a corpus for a new vocabulary, and count it with the arguments of `Corpus.count`."""
-        self._kept = self._sized = None
-        corpus = open_corpus(iterable, corpus_file, options)
+        self,
+        given: Input,
+        corpus: Corpus,
+        max_vocab_size: int | None,
+        trim_rule: TrimRule | None,
+        progress: Progress,
+    ) -> Counts:
+        """Count what `open_to_count` returned, and remember what training will need of it."""
+        self._kept = self._measured = None
         keep = self.holding or _outlives_call(corpus)
-        counts = corpus.count(keep, *how)
+        counts = corpus.count(keep, max_vocab_size, trim_rule, progress)
         if keep:
-            self._kept = corpus_file if iterable is None else iterable, corpus
-        with suppress(TypeError):  # What has no weak references is measured in another way.
-            self._sized = weakref.ref(iterable), corpus.known_size, corpus.digests
-        return corpus, counts
+            self._kept = given, corpus
+        # A list has no weak references, but its size is quick to find.
+        with suppress(TypeError):
+            reference = weakref.ref(given.iterable)
+            self._measured = _Measured(reference, corpus.known_size, corpus.digests)
+        return counts
+
+    def open_to_train(self, given: Input, options: ReadOptions) -> Corpus:
+        """Return the corpus that was kept if `given` is its input, and otherwise open `given`."""
+        if self._kept and given.is_same(self._kept[0]):
+            self._kept[1].options = options
+            return self._kept[1]
+        return open_corpus(given.iterable, given.corpus_file, options)
 
     @contextmanager
-    def training(
-        self, iterable: Any, corpus_file: Any, options: ReadOptions, length: Length
-    ) -> Iterator[Corpus]:
-        """Open a corpus for training, unless it is the one that was kept."""
-        given = corpus_file if iterable is None else iterable
-        corpus = open_corpus(iterable, corpus_file, options)
-        if self._kept and _is_same(given, self._kept[0]):
-            corpus = self._kept[1]
-            corpus.options = options
-        elif _outlives_call(corpus):
+    def training(self, given: Input, corpus: Corpus, epochs: int) -> Iterator[Corpus]:
+        """Make what `open_to_train` returned ready for a run, and afterwards keep or close it."""
+        if _outlives_call(corpus):
             self._kept = given, corpus
-        if not (corpus.repeatable or options.cache):
-            corpus = self._restarted(corpus, length.epochs)
-        if self._sized and self._sized[0]() is given:
-            corpus.known_size, corpus.digests = self._sized[1:]
+        if not corpus.options.cache:
+            corpus = self._restarted(corpus, epochs)
+        measured = self._measured
+        if measured and given.iterable is not None and measured.iterable() is given.iterable:
+            corpus.known_size, corpus.digests = measured.size, measured.digests
         try:
             yield corpus
         finally:
@@ -68,42 +112,54 @@ class CorpusCache:
                 corpus.close()
 
     def _restarted(self, corpus: Corpus, epochs: int) -> Corpus:
-        """Only a second pass can tell an iterator that rewinds, and so is read for every epoch."""
-        if epochs > 1 and corpus.source.may_rewind:
+        """Return a corpus that is read for every epoch, if this is an iterator that rewinds."""
+        source = corpus.source
+        if not isinstance(source, IteratorSource):
+            return corpus
+        # Only a second pass shows whether an iterator rewinds.
+        if epochs > 1 and source.may_rewind and not source.was_read:
             corpus.count(keep=True)
-        if (source := corpus.source.restarted()) is None:
+        if corpus.source is not source or (again := source.restarted()) is None:
             return corpus
         corpus.close()
-        self._kept, restarted = None, corpus_of(source, replace(corpus.options, cache=False))
+        self._kept = None
+        restarted = corpus_of(again, replace(corpus.options, cache=False))
         restarted.known_size = corpus.known_size
         return restarted
 
     def forget(self) -> None:
         """Drop a corpus that can be read again, since it may lack the words of a new vocabulary."""
-        if self._kept and self._kept[1].repeatable:
+        if self._kept and not self._kept[1].one_shot:
             self._kept = None
 
 
 class SharedCorpusCache(CorpusCache):
     """Reads one corpus once, for any number of models that read it alike. Use it within `hold`."""
 
-    _counted: tuple[Corpus, Counts] | None = None
+    _counts: Counts | None = None
+
+    def open_to_count(self, given: Input, options: ReadOptions) -> Corpus:
+        if self._kept:
+            return self._kept[1]
+        return super().open_to_count(given, replace(options, cache=True))
 
     def count(
-        self, iterable: Any, corpus_file: Any, options: ReadOptions, *how: Any
-    ) -> tuple[Corpus, Counts]:
-        options = replace(options, cache=True)
-        self._counted = self._counted or super().count(iterable, corpus_file, options, *how)
-        return self._counted
+        self,
+        given: Input,
+        corpus: Corpus,
+        max_vocab_size: int | None,
+        trim_rule: TrimRule | None,
+        progress: Progress,
+    ) -> Counts:
+        if self._counts is None:
+            self._counts = super().count(given, corpus, max_vocab_size, trim_rule, progress)
+        return self._counts
 
     def _restarted(self, corpus: Corpus, epochs: int) -> Corpus:
         return corpus
 
 
 def _outlives_call(corpus: Corpus) -> bool:
-    """A file or a list may have changed by the next call, so it is read again."""
-    return not corpus.repeatable or bool(corpus.options.cache and corpus.source.varies)
-
-
-def _is_same(given: Any, kept: Any) -> bool:
-    return given == kept if is_path(given) and is_path(kept) else given is kept
+    """Tell whether to keep a corpus. A file or a list may change, so it is read again instead."""
+    is_cached = bool(corpus.options.cache) and corpus.source.passes is Passes.VARYING
+    return corpus.one_shot or is_cached

@@ -1,6 +1,6 @@
 """A corpus as the vocabulary and training see it, whatever it is read from."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,13 +14,13 @@ from w2v._vocab.tags import TagRows
 from w2v.corpus._coverage import Coverage
 from w2v.corpus._padding import drop_padding
 from w2v.corpus._reading import Progress, read_objects
-from w2v.corpus._source import Source
+from w2v.corpus._source import Passes, Source, Text
 from w2v.corpus._text.files import Tokenizer
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What a model says of how its corpus is read."""
+    """The settings of a model that decide how its corpus is read."""
 
     tagged: bool = False
     encoding: str = "utf-8"
@@ -30,13 +30,11 @@ class ReadOptions:
     threads: int = 1
     memory_budget: float = 2**30
     cache: bool | None = None
-    """True reads it only once, even if it may vary. False reads it even if it never has."""
+    """True reads a varying source only once, and False reads it for every epoch."""
     has_callbacks: bool = False
-    count_words: Callable[[list[Any]], int] | None = None
-    """Given if training wants batches of the user's own objects, to tell the size of one."""
+    count_words: Callable[[list[Text]], int] | None = None
+    """Counts the tokens of a batch. It is given if training wants the user's own objects."""
     cluster: Cluster = field(default_factory=Cluster)
-    outputs: Mapping[str, Any] = field(default_factory=dict)
-    """The files that training will write, by the settings that name them."""
 
 
 class Length(NamedTuple):
@@ -49,39 +47,39 @@ class Length(NamedTuple):
 
 
 class PlannedJob(NamedTuple):
-    """One job's place in an epoch."""
+    """A job's size and position in an epoch, before its ids have been fetched."""
 
     words: int
-    """The raw tokens that it offers."""
+    """The job's tokens, before subsampling."""
     start: float
     stop: float
-    """The fractions of the epoch that it lies between."""
+    """The fractions of the epoch that the job lies between."""
     fetch: Callable[[], Any]
-    """Makes the `Job`, on the thread that will train it."""
+    """Makes the `Job` or, in a `BatchedCorpus`, the batch, on the thread that will train it."""
     first_text: int | None = None
-    """Given if it fetches a batch of the user's own objects instead."""
+    """The number of a batch's first text. Only a `BatchedCorpus` gives it."""
 
 
 class Corpus:
-    """This rank's share of the texts. Count it, bind it to a vocabulary, then take its pieces."""
+    """This rank's share of the texts. Count it, bind it to a vocabulary, then take its jobs."""
 
     words = 0
-    """The raw tokens of an epoch, once it is bound."""
+    """The tokens of an epoch before subsampling, once the corpus is bound."""
     pacing_texts: int | None = None
     """If given, `words` is only a guess, and progress is measured against this many texts."""
     known_size: tuple[int, int] | None = None
-    """Its texts and tokens, when they were last counted."""
+    """The numbers of texts and of tokens, when they were last counted."""
     digests: Sequence[int] = ()
-    """Those of the last whole pass over Python objects, as `reading.batches` gives them."""
+    """The digests of the last whole pass over Python objects, from `digested_blocks`."""
     read_ahead = False
-    """Whether listing the pieces runs the user's code, which only the calling thread may do."""
+    """Whether listing the jobs runs the user's code, which only the calling thread may do."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source, self.options = source, options
         self.coverage = Coverage(0, 0)
-        """What the jobs of the current run have held."""
-        self.repeatable = source.rereadable
-        """Whether opening what the user gave once more would give the texts again."""
+        """Which words and documents the jobs of the current run could train."""
+        self.one_shot = source.passes is Passes.ONE_SHOT
+        """Whether reading uses up what the user gave, even if the corpus has made a copy."""
 
     def count(
         self,
@@ -97,12 +95,16 @@ class Corpus:
         return own if cluster.size == 1 else own.over_ranks(cluster, self.source.numbered)
 
     def _count_own(
-        self, keep: bool, most: int | None, trim_rule: TrimRule | None, progress: Progress | None
+        self,
+        keep: bool,
+        max_vocab_size: int | None,
+        trim_rule: TrimRule | None,
+        progress: Progress | None,
     ) -> Counts:
         source = self.source
-        if not most:
+        if not max_vocab_size:
             return source.read(None, self.options.threads, None, progress).counts
-        counter = PruningCounter(most, trim_rule)
+        counter = PruningCounter(max_vocab_size, trim_rule)
         read = read_objects(source.counted_texts(), source.tagged, {}, None, counter.add, progress)
         counts = Counts.of(counter.counts, read.counts.total_words, read.counts.text_count)
         counts.tags = read.counts.tags
@@ -110,9 +112,9 @@ class Corpus:
         return counts
 
     def bind(
-        self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
+        self, key_to_index: Mapping[Hashable, int], tag_rows: TagRows | None, length: Length
     ) -> None:
-        """Make jobs speak of these rows. Call it again whenever they change."""
+        """Give jobs the rows of this vocabulary and these tags. Call it again if they change."""
         raise NotImplementedError
 
     def jobs(self, epoch_key: int, size: int, margin: int) -> Iterator[PlannedJob]:
@@ -131,17 +133,17 @@ class Corpus:
         raise NotImplementedError
 
     def set_length(self, words: int) -> bool:
-        """Take the length of an epoch in place of a guess, and return whether it was news."""
-        news = (self.words, self.pacing_texts) != (words, None)
+        """Take the length of an epoch in place of a guess, and return whether it differs."""
+        differs = (self.words, self.pacing_texts) != (words, None)
         self.words, self.pacing_texts = words, None
-        return news
+        return differs
 
     def check_not_spent(self, words: int) -> None:
         """Raise an error if a pass gave no `words` because an earlier one used them up."""
-        if not words and (self.source.varies or not self.repeatable):
+        if not words and (self.one_shot or self.source.passes is Passes.VARYING):
             cause = "The corpus gave no words, so it or its texts are iterators that are used up."
             remedy = "Pass a list, a file, or an object whose __iter__ starts again; or set "
             raise ValueError(Message(cause, remedy + "{cache_corpus=True}.", shell=""))
 
     def close(self) -> None:
-        """Give back whatever memory and disk it holds."""
+        """Release the memory and disk that the corpus holds."""

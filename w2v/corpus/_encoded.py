@@ -1,9 +1,8 @@
 """A corpus that is read once, into integer ids from which any thread can take any job."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +14,13 @@ from w2v.corpus._blocks import Block, cut_job
 from w2v.corpus._corpus import Corpus, Length, PlannedJob
 from w2v.corpus._job import Job
 from w2v.corpus._reading import Progress
+from w2v.corpus._shuffling import shuffled
 
 _SWEEP_TOKENS = 1 << 18
 
 
 class EncodedCorpus(Corpus):
-    """The ids are provisional: `bind` says which vocabulary's rows they are to become."""
+    """The blocks of one pass. Their ids are provisional, and `bind` maps them to rows."""
 
     first_tag = 0
     """The tag of the first line, where tags are line numbers."""
@@ -29,39 +29,42 @@ class EncodedCorpus(Corpus):
     _tag_rows: "partial[NDArray[np.int64]] | None" = None
 
     def _count_own(
-        self, keep: bool, most: int | None, trim_rule: TrimRule | None, progress: Progress | None
+        self,
+        keep: bool,
+        max_vocab_size: int | None,
+        trim_rule: TrimRule | None,
+        progress: Progress | None,
     ) -> Counts:
         if not keep:
-            return super()._count_own(keep, most, trim_rule, progress)
-        if not most:
+            return super()._count_own(keep, max_vocab_size, trim_rule, progress)
+        if not max_vocab_size:
             return self._encode(None, progress)
         # Pruning keeps no ids, so what cannot be read again is copied to disk first.
         source, self.source = self.source, self.source.replayable()
-        counts = super()._count_own(keep, most, trim_rule, progress)
+        counts = super()._count_own(keep, max_vocab_size, trim_rule, progress)
         if self.source is not source:
             self._encode({word: index for index, word in enumerate(counts.words())})
         self.source = source
         return counts
 
     def _encode(
-        self, key_to_index: Mapping[Any, int] | None, progress: Progress | None = None
+        self, key_to_index: Mapping[Hashable, int] | None, progress: Progress | None = None
     ) -> Counts:
         self._blocks: list[Block] = []
         self._store = ArrayStore(self.options.memory_budget)
         try:
-            self._blocks, counts, _ = self.source.read(
-                key_to_index, self.options.threads, self._store, progress
-            )
+            reading = self.source.read(key_to_index, self.options.threads, self._store, progress)
         except BaseException:
             self.close()  # A traceback that someone keeps must not keep a disk full.
             raise
+        self._blocks, counts = reading.blocks, reading.counts
         self._seen, self._text_count = counts.seen, counts.text_count
         self.words = counts.total_words
         self._tags = counts.tags
         return counts
 
     def bind(
-        self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
+        self, key_to_index: Mapping[Hashable, int], tag_rows: TagRows | None, length: Length
     ) -> None:
         if self._store is None:
             self._encode(key_to_index)
@@ -70,13 +73,14 @@ class EncodedCorpus(Corpus):
         self._rows = self._seen.rows(key_to_index)
         if self._tags is not None:
             tag_rows = tag_rows or TagRows({}, 0)
-            if self._tags.max_int >= 0:  # An unknown one is refused before anything is trained.
+            # An unknown tag is refused before anything is trained.
+            if self._tags.max_int >= 0:
                 tag_rows.rows_of_names([self._tags.max_int])
             self._tag_rows = partial(tag_rows.rows, named=tag_rows.rows_of_names(self._tags.names))
         self.known_size = self._text_count, self.words
 
     def jobs(self, epoch_key: int, size: int, margin: int) -> Iterator[PlannedJob]:
-        blocks = self.source.arranged(self._blocks, epoch_key)
+        blocks = shuffled(self._blocks, epoch_key) if self.source.shuffled else self._blocks
         for start in range(0, self.words, size):
             stop = min(start + size, self.words)
             job = partial(self.job, start, stop, margin, blocks)

@@ -1,7 +1,6 @@
 """An integer array with a text a row, such as random walks, which is encoded natively."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterator, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,21 +13,21 @@ from w2v.corpus._padding import drop_padding
 from w2v.corpus._reading import Progress, Reading, read_natively
 
 
-def is_integer_matrix(items: Any) -> bool:
-    """Whether `MatrixSource` can read this."""
+def is_integer_matrix(items: object) -> bool:
+    """Tell whether `MatrixSource` can read this."""
     if not isinstance(items, np.ndarray) or items.ndim != 2 or not items.size:
         return False
-    if hasattr(items, "mask"):  # Its texts differ in length.
+    if hasattr(items, "mask"):  # The texts of a masked array differ in length.
         return False
     return items.dtype.kind in "iu" and (items.dtype != np.uint64 or items.max() < 1 << 63)
 
 
 class MatrixSource(SequenceSource):
-    """The integers are keys like any others, not rows."""
+    """A matrix whose integers are keys like any others, and not rows of the vocabulary."""
 
     def read(
         self,
-        key_to_index: Mapping[Any, int] | None,
+        key_to_index: Mapping[Hashable, int] | None,
         workers: int,
         store: ArrayStore | None,
         progress: Progress | None = None,

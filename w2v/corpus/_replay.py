@@ -15,47 +15,55 @@ from w2v.corpus._blocks import Block
 
 
 class Replay:
-    """Stands between the passes of a run of `epochs` and training.
+    """Gives training each epoch's blocks, from the iterable or from a copy.
 
-    `earlier` are the digests of the last whole pass before the run, if there was one.
+    Args:
+        earlier: The digests of the last whole pass before the run, if there was one.
+        epochs: The passes that the run will make.
+        memory_budget: The bytes of the copy to keep in memory.
     """
 
     def __init__(self, earlier: Sequence[int], epochs: int, memory_budget: float) -> None:
         self._earlier, self._epochs_left = list(earlier), epochs
         self._store: ArrayStore | None = ArrayStore(memory_budget)
         self._copy: list[Block] = []
-        self._was_left = self._restarts = False
+        self._abandoned = False
+        """Whether the latest pass was left after its first block."""
+        self._restarts = False
+        """Whether the iterable has started from the beginning after an abandoned pass."""
 
-    def of(self, found: Iterator[Block], digests: list[int]) -> Iterator[Block]:
-        """Yield the blocks of an epoch. Reading `found` fills `digests`."""
+    def epoch(self, blocks: Iterator[Block], digests: list[int]) -> Iterator[Block]:
+        """Yield the blocks of an epoch. `blocks` is a new pass, and reading it fills `digests`."""
         self._epochs_left -= 1
-        first = list(islice(found, 1))
-        opens_alike = digests[:1] == self._earlier[:1]
-        was_left, self._was_left = self._was_left, False
-        self._restarts |= was_left and opens_alike
-        # A pass that is left unfinished may be taken up where it stopped, as a shared file is. So
-        # the last one is left only if the iterable has shown that it starts again.
-        if self._copy and opens_alike and (self._restarts or self._epochs_left):
-            self._was_left = True
+        first = list(islice(blocks, 1))
+        starts_alike = digests[:1] == self._earlier[:1]
+        was_abandoned, self._abandoned = self._abandoned, False
+        self._restarts |= was_abandoned and starts_alike
+        # An iterable over a shared open file continues an abandoned pass. The last pass is
+        # therefore abandoned only if the iterable has shown that it starts again.
+        if self._copy and starts_alike and (self._restarts or self._epochs_left):
+            self._abandoned = True
             yield from self._copy
-        elif was_left and not opens_alike and digests[:1] == self._earlier[1:2]:
-            deque(found, maxlen=0)
+        elif was_abandoned and not starts_alike and digests[:1] == self._earlier[1:2]:
+            # The iterable has continued with its second block, so its pass is finished for it.
+            deque(blocks, maxlen=0)
             yield from self._copy
             self.close()
-        elif self._copy or (self._earlier and not opens_alike) or self._epochs_left < 2:
+        elif self._copy or (self._earlier and not starts_alike) or self._epochs_left < 2:
             self.close()
-            yield from chain(first, found)
+            yield from chain(first, blocks)
         else:
-            yield from self._recording(chain(first, found), digests)
+            yield from self._recording(chain(first, blocks), digests)
 
-    def _recording(self, found: Iterator[Block], digests: list[int]) -> Iterator[Block]:
+    def _recording(self, blocks: Iterator[Block], digests: list[int]) -> Iterator[Block]:
+        """Yield a pass, and keep a copy of it if it turns out to equal the earlier one."""
         kept = []
-        for block in found:
+        for block in blocks:
             if self._store and self._earlier:
                 try:
                     kept.append(copy.copy(block))
                     kept[-1].move_to(self._store)
-                except OSError:  # The disk is full, and reading needs none.
+                except OSError:  # The disk is full, and training can go on without a copy.
                     self.close()
             yield block
         if not self._earlier:
@@ -66,7 +74,7 @@ class Replay:
             self.close()
 
     def close(self) -> None:
-        """Give back the copy's memory and disk, and read every later pass."""
+        """Release the copy's memory and disk, and read every later pass."""
         if self._store:
             self._store.close()
         self._store, self._copy = None, []

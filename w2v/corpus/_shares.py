@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v.corpus._events.events import EventSource
-from w2v.corpus._graphs.walks import WalkSource
-from w2v.corpus._objects import IterableSource, SequenceSource
-from w2v.corpus._source import Source
-from w2v.corpus._tables.rows import Rows, RowSource
+from w2v.corpus._graphs.source import WalkSource
+from w2v.corpus._objects import SequenceSource
+from w2v.corpus._source import IterableSource, Passes, Source
+from w2v.corpus._tables.rows import RowBatch, RowSource
 from w2v.corpus._tables.tagged_files import FilesSource
 from w2v.corpus._text.files import TextFiles
 from w2v.corpus._text.source import TextSource
@@ -40,25 +40,26 @@ def share_of(source: Source, rank: int, ranks: int) -> Source:
     elif isinstance(source, IterableSource):
         start = source.start
         source.start = lambda: islice(start(), rank, None, ranks)
-    elif not source.rereadable:
+    elif source.passes is Passes.ONE_SHOT:
         raise ValueError("Several ranks cannot share a pipe or a stream. Write it to a file first.")
     elif isinstance(source, WalkSource):
         source.origins = source.origins[rank::ranks]
     elif isinstance(source, FilesSource):
         source.names = source.names[share.of(len(source.names))]
-    elif isinstance(source, EventSource):  # Shares are of events, since a few users may have most.
+    elif isinstance(source, EventSource):
+        # Events are divided rather than users, since a few users may have most of the events.
         source.positions = source.positions[share.of(len(source.positions))]
     elif isinstance(source, TextSource):
         return _TextShare(source, share)
     elif isinstance(source, RowSource):
         return _RowShare(source, share)
     else:
-        return share_of(IterableSource(source.texts, source.tagged, source.varies), rank, ranks)
+        return share_of(IterableSource(source.texts, source.tagged, source.passes), rank, ranks)
     return source
 
 
 class _TextShare(TextSource):
-    """A run of the bytes. Finding its ends may mean unpacking, so that waits for the first pass."""
+    """A range of the text's bytes. It is found on the first pass, as that may mean unpacking."""
 
     def __init__(self, whole: TextSource, share: _Share) -> None:
         super().__init__(whole.files, whole.tagged, whole.reader)
@@ -74,23 +75,28 @@ class _TextShare(TextSource):
 
 
 class _RowShare(RowSource):
-    """A run of each batch of rows."""
+    """A range of the rows of each batch."""
 
     def __init__(self, whole: RowSource, share: _Share) -> None:
         super().__init__(whole.tagged)
         self.rules, self.preparation, self.numbered = whole.rules, whole.preparation, whole.numbered
         self._whole, self._share = whole, share
 
-    def batches(self) -> Generator[Rows, None, None]:
+    def batches(self) -> Generator[RowBatch, None, None]:
         for cells, tags, offsets in self._whole.batches():
             if isinstance(cells, bytes):
-                starts = np.append(0, np.flatnonzero(np.frombuffer(cells, np.uint8) == 10) + 1)
+                starts = np.append(
+                    0, np.flatnonzero(np.frombuffer(cells, np.uint8) == ord("\n")) + 1
+                )
                 own = self._share.of(len(starts) - 1)
                 cells = cells[starts[own.start] : starts[own.stop]]
             else:
-                cells = cells[own := self._share.of(len(cells))]
-            if len(cells) and offsets is None:
-                yield Rows(cells, tags[own])
-            elif len(cells) and offsets is not None:
+                own = self._share.of(len(cells))
+                cells = cells[own]
+            if not len(cells):
+                continue
+            if offsets is None:
+                yield RowBatch(cells, tags[own])
+            else:
                 offsets = offsets[own.start : own.stop + 1]
-                yield Rows(cells, tags[offsets[0] : offsets[-1]], offsets - offsets[0])
+                yield RowBatch(cells, tags[offsets[0] : offsets[-1]], offsets - offsets[0])

@@ -1,49 +1,62 @@
-"""What every kind of input provides. Only `texts` is required; the rest are there to be faster."""
+"""Sources: what every kind of input provides, and the readers that users hold.
 
-from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+To add a kind of input, subclass `Reader` and yield its texts from `_texts`. That is enough for
+every model, for checkpoints and for ranks. To read it without a Python object for each token, have
+`_source` return a `Source` that overrides `read`.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from enum import Enum, auto
+from itertools import islice
+from typing import Any, ClassVar, TypeAlias, TypeGuard
 
 from numpy.typing import NDArray
 
 from w2v._io.spill import ArrayStore
 from w2v._vocab._encoder import TextEncoder
-from w2v.corpus._blocks import Block
 from w2v.corpus._reading import Progress, Reading, read_objects
 from w2v.corpus._text.files import Tokenizer
 
+Text: TypeAlias = Iterable[Hashable]
+"""A sentence or a document: its tokens, or a `TaggedDocument`."""
+Texts: TypeAlias = Iterable[Text]
+
+
+class Passes(Enum):
+    """What a second pass over a source gives."""
+
+    FIXED = auto()
+    """The same texts, as a file does."""
+    EDITABLE = auto()
+    """The same texts unless a callback has changed them, as a list does."""
+    VARYING = auto()
+    """Perhaps other texts, as a user's class may shuffle or sample."""
+    ONE_SHOT = auto()
+    """Nothing, as a pipe or a generator does."""
+
 
 class Source:
-    """Texts in some form, not yet read."""
+    """Texts in some form, not yet read. Only `texts` is required."""
 
-    rereadable = True
-    """Whether a second pass gives the texts again."""
-    varies = False
-    """Whether each pass may give other texts, as a user's iterable may."""
-    may_rewind = False
-    """Whether it is yet unread, and might prove `restarted` once it has been."""
-    editable = False
-    """Whether a callback could change the texts between epochs."""
+    passes = Passes.FIXED
     numbered = False
     """Whether the tags are the texts' positions."""
     shuffled = False
     """Whether each epoch shuffles the tokens of each text."""
-    preparation: Mapping[str, Any] = {}
-    """How text is made into tokens, as the settings `lower` and `tokenize`."""
+    preparation: Mapping[str, Tokenizer] = {}
+    """The settings `lower` and `tokenize` by which its text becomes tokens."""
 
     def __init__(self, tagged: bool) -> None:
-        self.tagged, self._read = tagged, False
+        self.tagged = tagged
+        self.was_read = False
 
-    def texts(self) -> Iterator[Any]:
+    def texts(self) -> Iterator[Text]:
         """Make one pass, yielding token lists or tagged documents."""
         raise NotImplementedError
 
-    def corpus(self, options: Any) -> Any:
-        """Return a `Corpus` of its own, if the workers can make its texts in place of reading."""
-        return None
-
     def read(
         self,
-        key_to_index: Mapping[Any, int] | None,
+        key_to_index: Mapping[Hashable, int] | None,
         workers: int,
         store: ArrayStore | None,
         progress: Progress | None = None,
@@ -54,53 +67,79 @@ class Source:
         """
         return read_objects(self.texts(), self.tagged, key_to_index, store, progress=progress)
 
-    def counted_texts(self) -> Iterator[Any]:
-        """Do as `texts`, but cut them as `Counts.text_count` does."""
+    def counted_texts(self) -> Iterator[Text]:
+        """Make one pass for counting, in which texts are cut as gensim's `corpus_count` has it."""
         return self.texts()
 
     def whole_texts(
-        self, key_to_index: Mapping[Any, int], size: int
+        self, key_to_index: Mapping[Hashable, int], size: int
     ) -> Iterator[tuple[NDArray, NDArray]]:
-        """Yield the ids and the starts of some texts at a time, empty ones too, without tags."""
+        """Yield the ids and the starts of some texts at a time, for inference and scoring.
+
+        Empty texts are kept, tags are dropped, and no text is cut.
+        """
         encoder = TextEncoder(self.texts(), key_to_index, documents=True)
-        return (batch[:2] for batch in iter(lambda: encoder.read(size), None) if batch)
+        while batch := encoder.read(size):
+            yield batch[:2]
 
     def prepare(self, lower: bool, tokenize: Tokenizer) -> "Source":
-        """Take on a model's `preparation` beside its own, if it is a source that does so."""
+        """Add a model's `preparation` to its own. A source of ready tokens ignores it."""
         return self
-
-    def arranged(self, found: list[Block], epoch_key: int) -> list[Block]:
-        """Return the blocks that `read` gave as one epoch trains them, each at the same size."""
-        return found
 
     def replayable(self) -> "Source":
-        """Return a rereadable source of the same texts, copying them to disk if need be."""
+        """Return a source of the same texts that can be read again, from disk if need be."""
         return self
 
-    def restarted(self) -> "Source | None":
-        """After a pass over what seemed a one-shot source, return its texts if it has more."""
-        return None
-
-    def size(self) -> tuple[int, int] | None:
-        """Return the number of texts and of tokens, if that takes no reading."""
-        return None
-
     def _begin_pass(self) -> None:
-        if self._read and not self.rereadable:
+        if self.was_read and self.passes is Passes.ONE_SHOT:
             raise ValueError(
                 "The corpus is a pipe, or is or holds one-shot iterators, and has already been "
                 "read. Pass a file, a list, or an object whose __iter__ starts again."
             )
-        self._read, self.may_rewind = True, False
+        self.was_read = True
+
+
+class IterableSource(Source):
+    """The texts that the function `start` yields anew for each pass."""
+
+    def __init__(
+        self, start: Callable[[], Texts], tagged: bool, passes: Passes = Passes.FIXED
+    ) -> None:
+        super().__init__(tagged)
+        self.start, self.passes = start, passes
+
+    def texts(self) -> Iterator[Text]:
+        self._begin_pass()
+        # A user's iterator may rewind whenever iter() is called on it, and islice never does.
+        return islice(self.start(), None)
 
 
 class Reader:
-    """A corpus class of w2v's: users iterate it, and models ask it for its `Source`."""
+    """A corpus class of w2v's. Users iterate over it, and models read its `Source`."""
 
     _tagged: ClassVar[bool] = False
 
     def __iter__(self) -> Iterator[Any]:
         return self._source(self._tagged).texts()
 
-    def _source(self, tagged: bool) -> Source:
+    def _texts(self) -> Texts:
+        """Make one pass. Every pass must give the same texts."""
         raise NotImplementedError
+
+    def _source(self, tagged: bool) -> Source:
+        return IterableSource(self._texts, tagged)
+
+
+def is_reader(corpus: object) -> TypeGuard[Reader]:
+    """Tell whether a corpus is a `Reader` whose class has not replaced `__iter__`."""
+    return getattr(type(corpus), "__iter__", None) is Reader.__iter__
+
+
+def source_of(reader: Reader, tagged: bool) -> Source:
+    """Return a reader's texts as a source, with or without tags."""
+    return reader._source(tagged)
+
+
+def yields_tags(reader: Reader) -> bool:
+    """Tell whether iterating over a reader gives tagged documents."""
+    return reader._tagged

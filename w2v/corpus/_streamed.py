@@ -1,22 +1,22 @@
 """Jobs made as a source is read, on the calling thread and in bounded memory."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from w2v._vocab._encoder import TextEncoder
-from w2v._vocab.counts import Counts
+from w2v._vocab.counts import Counts, TrimRule
 from w2v._vocab.tags import TagRows
-from w2v.corpus._blocks import Block, BlockTally, cut_job
+from w2v.corpus._blocks import Block, BlockSequence, cut_job
 from w2v.corpus._corpus import Corpus, Length, PlannedJob
 from w2v.corpus._encoded import EncodedCorpus
 from w2v.corpus._job import Job
-from w2v.corpus._reading import batches
+from w2v.corpus._objects import SequenceSource
+from w2v.corpus._reading import Progress, digested_blocks
 from w2v.corpus._replay import Replay
-from w2v.corpus._source import Source
+from w2v.corpus._source import Passes, Source, Text
 
 _USUAL_TEXT_LENGTH = 20
 
@@ -28,27 +28,30 @@ class StreamedCorpus(Corpus):
     _replay: Replay | None = None
 
     def bind(
-        self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
+        self, key_to_index: Mapping[Hashable, int], tag_rows: TagRows | None, length: Length
     ) -> None:
         self._key_to_index, self._tag_rows = key_to_index, tag_rows
         self.close()
         if self.options.cache is None and not self.options.has_callbacks:
             self._replay = Replay(self.digests, length.epochs, self.options.memory_budget)
-        known = self.known_size or self.source.size()
+        known = self.known_size
+        if not known and isinstance(self.source, SequenceSource):
+            known = self.source.size()
         if known and known[0] == length.texts:
             self.set_length(known[1])
         elif length.texts:
             guess = length.words or length.texts * (length.mean_text or _USUAL_TEXT_LENGTH)
             self.words, self.pacing_texts = int(guess), int(length.texts)
-        else:  # Without any length, as after build_vocab_from_freq, the rate would drop at once.
+        else:
+            # With no length, as after build_vocab_from_freq, the learning rate would drop at once.
             self.set_length(int(length.words or self.count(keep=False).total_words))
 
     def jobs(self, epoch_key: int, size: int, margin: int) -> Iterator[PlannedJob]:
         digests: list[int] = []
-        found = read_blocks(self.source, self._key_to_index, self._tag_rows, size, digests)
-        for job in cut_jobs(
-            self._replay.of(found, digests) if self._replay else found, size, margin
-        ):
+        blocks = read_blocks(self.source, self._key_to_index, self._tag_rows, size, digests)
+        if self._replay:
+            blocks = self._replay.epoch(blocks, digests)
+        for job in cut_jobs(blocks, size, margin):
             start, stop = (self._fraction(job, token) for token in (job.start, job.stop))
             yield PlannedJob(job.stop - job.start, start, stop, partial(Job, *job))
 
@@ -58,13 +61,14 @@ class StreamedCorpus(Corpus):
         self._replay = None
 
     def _fraction(self, job: Job, token: int) -> float:
+        """Return the fraction of the epoch that comes before one of a job's tokens."""
         if self.pacing_texts is None:
             return (job.position + token) / max(1, self.words)
         within = np.interp(token, job.offsets, np.arange(len(job.offsets)))
         return (job.first_text + float(within)) / self.pacing_texts
 
     def fingerprint(self) -> str | None:
-        if self.source.varies:
+        if self.source.passes is Passes.VARYING:
             return None
         with closing(EncodedCorpus(self.source, self.options)) as encoded:
             encoded.bind(self._key_to_index, self._tag_rows, Length())
@@ -74,12 +78,18 @@ class StreamedCorpus(Corpus):
 class BatchedCorpus(StreamedCorpus):
     """Whole texts as the user's own objects, for a subclass that alters them before training."""
 
-    def count(self, *arguments: Any, **options: Any) -> Counts:
+    def _count_own(
+        self,
+        keep: bool,
+        max_vocab_size: int | None,
+        trim_rule: TrimRule | None,
+        progress: Progress | None,
+    ) -> Counts:
         self.source = self.source.replayable()
-        return super().count(*arguments, **options)
+        return super()._count_own(keep, max_vocab_size, trim_rule, progress)
 
     def bind(
-        self, key_to_index: Mapping[Any, int], tag_rows: TagRows | None, length: Length
+        self, key_to_index: Mapping[Hashable, int], tag_rows: TagRows | None, length: Length
     ) -> None:
         if length.epochs > 1 or not (length.texts or length.words):
             self.source = self.source.replayable()
@@ -92,9 +102,9 @@ class BatchedCorpus(StreamedCorpus):
             yield PlannedJob(batch_words, done, done, batch.copy, first_text=texts)
             texts, words = texts + len(batch), words + batch_words
 
-    def _batches(self, size: int) -> Iterator[tuple[list[Any], int]]:
+    def _batches(self, size: int) -> Iterator[tuple[list[Text], int]]:
         assert self.options.count_words is not None
-        batch: list[Any] = []
+        batch: list[Text] = []
         words = 0
         for text in self.source.texts():
             length = self.options.count_words([text])
@@ -112,7 +122,7 @@ class BatchedCorpus(StreamedCorpus):
 
 def read_blocks(
     source: Source,
-    key_to_index: Mapping[Any, int],
+    key_to_index: Mapping[Hashable, int],
     tag_rows: TagRows | None,
     size: int,
     digests: list[int],
@@ -120,18 +130,18 @@ def read_blocks(
     """Make one pass, in blocks of about `size` tokens that hold rows."""
     encoder = TextEncoder(source.texts(), key_to_index, tagged=source.tagged)
     tag_rows = tag_rows or TagRows({}, 0)
-    for block in map(BlockTally().place, batches(encoder, size, digests)):
+    for block in map(BlockSequence().append, digested_blocks(encoder, size, digests)):
         if source.tagged:
             block.tags = tag_rows.rows(block.tags, tag_rows.rows_of_names(encoder.tag_ids))
             encoder.tag_ids = {}
         yield block
 
 
-def cut_jobs(found: Iterable[Block], size: int, margin: int) -> Iterator[Job]:
+def cut_jobs(blocks: Iterable[Block], size: int, margin: int) -> Iterator[Job]:
     """Yield the jobs that an `EncodedCorpus` has at each multiple of `size`."""
     window: list[Block] = []
     start = total = 0
-    for block in found:
+    for block in blocks:
         window.append(block)
         total = block.position + block.size
         while start + size + margin <= total:
@@ -143,13 +153,19 @@ def cut_jobs(found: Iterable[Block], size: int, margin: int) -> Iterator[Job]:
 
 
 def stream_jobs(
-    source: Source, key_to_index: Mapping[Any, int], tag_row: TagRows | None, size: int, margin: int
+    source: Source,
+    key_to_index: Mapping[Hashable, int],
+    tag_row: TagRows | None,
+    size: int,
+    margin: int,
 ) -> Iterator[Job]:
     """Make one pass, and cut it into jobs."""
     return cut_jobs(read_blocks(source, key_to_index, tag_row, size, []), size, margin)
 
 
-def document_batches(source: Source, key_to_index: Mapping[Any, int], size: int) -> Iterator[Job]:
+def document_batches(
+    source: Source, key_to_index: Mapping[Hashable, int], size: int
+) -> Iterator[Job]:
     """Yield every text whole, empty ones too, in jobs of about `size` tokens or texts."""
     position = first_text = 0
     for ids, starts in source.whole_texts(key_to_index, size):

@@ -7,11 +7,17 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from w2v._io.decoding import text_lines
-from w2v._io.opening import local_path, name_of
+from w2v._io.opening import StrPath, local_path, name_of
 from w2v._vocab.tags import TaggedDocument
-from w2v.corpus._objects import IterableSource
-from w2v.corpus._source import Reader, Source
-from w2v.corpus._text.files import MAX_WORDS_IN_BATCH, TextRules, Tokenizer, files_in, text_files
+from w2v.corpus._source import Reader, Source, Text
+from w2v.corpus._text.files import (
+    MAX_WORDS_IN_BATCH,
+    Files,
+    TextRules,
+    Tokenizer,
+    files_in,
+    text_files,
+)
 from w2v.corpus._text.source import TextSource, as_list
 
 
@@ -25,7 +31,7 @@ class LineReader(Reader):
     lower: bool = False
     tokenize: Tokenizer = False
 
-    def _read(self, files: Any, tagged: bool, limit: int | None = None, **rules: Any) -> Source:
+    def _read(self, files: Files, tagged: bool, limit: int | None = None, **rules: Any) -> Source:
         if limit is not None and operator.index(limit) < 0:
             raise ValueError(f"limit must be None or at least 0, not {limit}.")
         how = TextRules(lower=self.lower, tokenize=self.tokenize, **rules)
@@ -56,7 +62,7 @@ class LineSentence(LineReader):
             each line, after `lower`, and returns its tokens or a string with spaces between them.
     """
 
-    source: Any
+    source: Files
     max_sentence_length: int = MAX_WORDS_IN_BATCH
     limit: int | None = None
 
@@ -68,7 +74,7 @@ class LineSentence(LineReader):
 class Word2VecCText(LineReader):
     """Lines split into words as word2vec.c splits them, for the command under its flags."""
 
-    source: Any
+    source: Files
 
     def _source(self, tagged: bool) -> Source:
         return self._read(self.source, tagged, keep_blank=tagged, few_spaces=True)
@@ -85,7 +91,7 @@ class PathLineSentences(LineReader):
         ValueError: There is no such file or folder.
     """
 
-    source: Any
+    source: StrPath
     max_sentence_length: int = MAX_WORDS_IN_BATCH
     limit: int | None = None
 
@@ -107,7 +113,7 @@ class Text8Corpus(LineReader):
     The other arguments are `LineSentence`'s.
     """
 
-    fname: Any
+    fname: Files
     max_sentence_length: int = MAX_WORDS_IN_BATCH
 
     def _source(self, tagged: bool) -> Source:
@@ -122,7 +128,7 @@ class TaggedLineDocument(LineReader):
     The arguments are `LineSentence`'s.
     """
 
-    source: Any
+    source: Files
     _tagged = True
 
     def _source(self, tagged: bool) -> Source:
@@ -135,13 +141,12 @@ class BrownCorpus(Reader):
     `dirname` is the folder of its files, and `encoding` and `errors` are as for `open`.
     """
 
-    def __init__(self, dirname: Any, *, encoding: str = "utf-8", errors: str = "strict") -> None:
+    def __init__(
+        self, dirname: StrPath, *, encoding: str = "utf-8", errors: str = "strict"
+    ) -> None:
         self.dirname, self.encoding, self.errors = dirname, encoding, errors
 
-    def _source(self, tagged: bool) -> Source:
-        return IterableSource(self._sentences, tagged)
-
-    def _sentences(self) -> Iterator[Any]:
+    def _texts(self) -> Iterator[Text]:
         folder = local_path(self.dirname)
         for name in sorted(os.listdir(folder)):
             path = os.path.join(folder, name)

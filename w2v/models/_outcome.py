@@ -20,19 +20,19 @@ _FEW_TOKENS = 1000  # So short a batch may give no pair by chance.
 class NewRows:
     """Rows that have never been trained, and enough of their values to see whether they move."""
 
-    def __init__(self, place: MatrixRef, rows: NDArray[np.intp]) -> None:
-        self._place, self._rows = place, rows
-        self._before = place.get()[rows, :_WATCHED_COLUMNS]
+    def __init__(self, matrix: MatrixRef, rows: NDArray[np.intp]) -> None:
+        self._matrix, self._rows = matrix, rows
+        self._before = matrix.get()[rows, :_WATCHED_COLUMNS]
 
     def zero_unmoved(self, suspects: NDArray[np.bool_]) -> None:
-        """Zero those that are among `suspects` and are still random.
+        """Zero the rows that are among `suspects` and still have their random initial values.
 
         A zero vector has similarity 0 to every other, and can be trained later.
         """
-        weights, chosen = self._place.get(), suspects[self._rows]
+        weights, chosen = self._matrix.get(), suspects[self._rows]
         rows = self._rows[chosen]
         rows = rows[(weights[rows, :_WATCHED_COLUMNS] == self._before[chosen]).all(axis=1)]
-        weights[rows[is_initial(weights[rows])]] = 0  # The user may have assigned some.
+        weights[rows[is_initial(weights[rows])]] = 0  # Rows that the user assigned stay.
 
 
 def on_any_rank(mask: NDArray[np.bool_], cluster: Cluster) -> NDArray[np.bool_]:
@@ -50,9 +50,9 @@ def explain_no_pairs(corpus: Corpus, has_learned_before: bool) -> None:
     most_known = max(cluster.allgather(corpus.coverage.most_known))
     has_pairs = most_known >= (1 if corpus.options.tagged else 2)
     if has_pairs:
-        advice = Message("Nothing was trained: subsampling left no pair.", "Pass {sample=0}.")
+        message = Message("Nothing was trained: subsampling left no pair.", "Pass {sample=0}.")
     elif most_known:
-        advice = Message(
+        message = Message(
             "Nothing was trained: no text has two tokens of the vocabulary.",
             "Split each text into words; Chinese and Japanese need a segmenter as {tokenize}. "
             "Group a log's events with Events, and give {gap} in the unit of its times.",
@@ -60,11 +60,11 @@ def explain_no_pairs(corpus: Corpus, has_learned_before: bool) -> None:
             "between its words, so run Chinese and Japanese through a segmenter first.",
         )
     else:
-        advice = Message(
+        message = Message(
             "Nothing was trained: the corpus has no token of the vocabulary.",
             "Split it, and spell its tokens, as the vocabulary's were: 7 is not '7'.",
         )
     is_small = sum(cluster.allgather(corpus.words)) < _FEW_TOKENS
     if not (is_small and (has_pairs or has_learned_before)):
-        raise RuntimeError(advice)
-    logger.warning(advice)
+        raise RuntimeError(message)
+    logger.warning(message)

@@ -1,4 +1,4 @@
-"""Telling when a program has replaced a method that w2v would otherwise go round."""
+"""Telling when a program has replaced a method that w2v would otherwise bypass."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -13,6 +13,6 @@ def overridable(method: Method) -> Method:
     return method
 
 
-def overridden(*bound_methods: Any) -> bool:
-    """Whether any of these is not one that `overridable` marked."""
+def overridden(*bound_methods: object) -> bool:
+    """Tell whether any of these methods is not one that `overridable` marked."""
     return any(getattr(method, "__func__", None) not in _originals for method in bound_methods)

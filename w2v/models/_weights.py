@@ -1,5 +1,6 @@
 """A model's weight matrices, which live in attributes that users may replace at any time."""
 
+import secrets
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from w2v._vocab.documents import set_tags
 from w2v._vocab.tags import TagSummary
 from w2v.models.keyedvectors import KeyedVectors
 
-_DOCUMENT_SEED = 7919  # gensim's offset, so that documents do not start as copies of words
+_DOCUMENT_SEED = 7919  # This is gensim's offset, so that documents start unlike words.
 
 
 class MatrixRef(NamedTuple):
@@ -38,18 +39,18 @@ class MatrixRef(NamedTuple):
         """Return the matrix, or a copy if the kernels cannot read it."""
         return np.require(self.get(), np.float32, ("C_CONTIGUOUS", "ALIGNED"))
 
-    def locks(self) -> Weights | None:
-        """Return the factors of the rows' updates, unless all are 1."""
-        locks = getattr(self.owner, f"{self.attribute}_lockf", 1)
-        locks = np.ascontiguousarray(locks, np.float32).ravel()
-        return locks if (locks != 1).any() else None
+    def rate_multipliers(self) -> Weights | None:
+        """Return the factors of the rows' learning rates, gensim's `lockf`, unless all are 1."""
+        multipliers = getattr(self.owner, f"{self.attribute}_lockf", 1)
+        multipliers = np.ascontiguousarray(multipliers, np.float32).ravel()
+        return multipliers if (multipliers != 1).any() else None
 
 
-def check_weights(places: dict[str, MatrixRef], epoch_words: int, threads: int) -> None:
+def check_weights(matrices: dict[str, MatrixRef], epoch_words: int, threads: int) -> None:
     """Refuse weights that are not finite, unless a pass over them would dwarf the training."""
-    for place in places.values():
-        if len(place.get()) <= 100 * epoch_words:
-            check_finite(place.attribute, place.get(), threads)
+    for matrix in matrices.values():
+        if len(matrix.get()) <= 100 * epoch_words:
+            check_finite(matrix.attribute, matrix.get(), threads)
 
 
 def new_vectors(size: int, mapfile_path: str | None = None) -> KeyedVectors:
@@ -59,13 +60,13 @@ def new_vectors(size: int, mapfile_path: str | None = None) -> KeyedVectors:
     return vectors
 
 
-def resize_words(place: MatrixRef, kept_rows: int, config: Config) -> None:
+def resize_words(matrix: MatrixRef, kept_rows: int, config: Config) -> None:
     """Give every word after the first `kept_rows` an initial vector."""
-    vectors = np.empty((len(place.owner), config.vector_size), np.float32)
+    vectors = np.empty((len(matrix.owner), config.vector_size), np.float32)
     if kept_rows:
-        vectors[:kept_rows] = place.get()
-        _move_locks(place, np.arange(kept_rows))
-    setattr(*place, _randomised(vectors, config.seed, kept_rows, config))
+        vectors[:kept_rows] = matrix.get()
+        _move_multipliers(matrix, np.arange(kept_rows))
+    setattr(*matrix, _randomised(vectors, config.seed, kept_rows, config))
 
 
 def resize_documents(
@@ -76,35 +77,37 @@ def resize_documents(
     moves = np.arange(0) if tags is None else set_tags(dv, tags, update, row_bytes)
     shape = len(dv), dv.vector_size
     check_fits(len(dv) * row_bytes, f"The vectors of {len(dv):,} documents", "Set {dv_mapfile}.")
-    if dv.mapfile_path and len(dv):  # Several ranks cannot train in one file.
+    if dv.mapfile_path and len(dv):
+        # Several ranks cannot train in one file, so the others map unnamed ones.
         vectors = mapped_matrix(dv.mapfile_path, shape, named=Cluster(config.comm).rank == 0)
     else:
         vectors = np.empty(shape, np.float32)
     _randomised(vectors, None if config.seed is None else config.seed + _DOCUMENT_SEED, 0, config)
     if len(moves):
         vectors[moves] = dv.vectors
-        _move_locks(MatrixRef(dv, "vectors"), moves)
+        _move_multipliers(MatrixRef(dv, "vectors"), moves)
     dv.vectors, is_new = vectors, np.ones(len(dv), bool)
     is_new[moves] = False
     return is_new
 
 
-def agreed_seed(seed: Any, config: Config) -> int:
+def agreed_seed(seed: int | None, config: Config) -> int:
     """Return the seed, or for None a random one that all ranks share, as they must start alike."""
     if seed is None:
-        seed = Cluster(config.comm).broadcast(np.random.SeedSequence().entropy)
+        return Cluster(config.comm).broadcast(secrets.randbits(128))
     return int(seed)
 
 
 def _randomised(out: Weights, seed: int | None, first_row: int, config: Config) -> Weights:
-    (rows, size), seed = out.shape, agreed_seed(seed, config)
+    rows, size = out.shape
+    seed = agreed_seed(seed, config)
     return initial_vectors(rows, size, seed, running_workers(config.threads), out, first_row)
 
 
-def _move_locks(place: MatrixRef, moves: np.ndarray) -> None:
-    """Where each row has a lock, leave new rows unlocked, instead of repeating the old ones'."""
-    name = f"{place.attribute}_lockf"
-    if len(old := getattr(place.owner, name, ())) == len(moves) > 1:
-        locks = np.ones(len(place.owner), np.float32)
-        locks[moves] = old
-        setattr(place.owner, name, locks)
+def _move_multipliers(matrix: MatrixRef, moves: np.ndarray) -> None:
+    """If each row has its own rate multiplier, move the old ones and give new rows 1."""
+    name = f"{matrix.attribute}_lockf"
+    if len(old := getattr(matrix.owner, name, ())) == len(moves) > 1:
+        multipliers = np.ones(len(matrix.owner), np.float32)
+        multipliers[moves] = old
+        setattr(matrix.owner, name, multipliers)

@@ -10,7 +10,7 @@ from w2v._system.messages import Message
 from w2v._training.config import SETTINGS
 from w2v._training.defaults import Kind, choose
 from w2v.corpus._graphs.walks import Walks
-from w2v.corpus._source import Reader
+from w2v.corpus._source import is_reader, yields_tags
 from w2v.models._checkpoint import read_checkpoint
 from w2v.models.doc2vec import Doc2Vec
 from w2v.models.fasttext import FastText
@@ -78,7 +78,7 @@ def with_defaults(
     return {**settings, "_default_rule": partial(choose, kind, given=settings)}
 
 
-def are_files(data: Any) -> bool:
+def are_files(data: object) -> bool:
     """Tell whether this is what `corpus_file` takes."""
     first = data[0] if isinstance(data, list | tuple) and data else None
     is_open_file = hasattr(data, "read") and hasattr(data, "readline")
@@ -87,14 +87,14 @@ def are_files(data: Any) -> bool:
 
 def _chosen_before(settings: Mapping[str, Any]) -> dict[str, Any] | None:
     """Return what the run that is resumed chose, which another release's rule might not."""
-    path = settings.get("checkpoint")
-    if not (settings.get("resume") and is_path(path) and exists(path)):
+    path = settings.get("checkpoint", "")
+    if not (settings.get("resume") and path and is_path(path) and exists(path)):
         return None
     chosen = getattr(read_checkpoint(path), "chosen_settings", {})
     return {name: value for name, value in chosen.items() if name not in settings}
 
 
-def _kind_of(model_class: type[Word2Vec], data: Any) -> Kind:
+def _kind_of(model_class: type[Word2Vec], data: object) -> Kind:
     if issubclass(model_class, Doc2Vec):
         return "documents"
     if issubclass(model_class, Node2Vec) or isinstance(data, Walks):
@@ -102,15 +102,15 @@ def _kind_of(model_class: type[Word2Vec], data: Any) -> Kind:
     return "events" if hasattr(data, "histories") else "words"
 
 
-def _is_graph(data: Any) -> bool:
-    """A list of edges is not taken for one, since it is a list of short texts too."""
+def _is_graph(data: object) -> bool:
+    """Tell whether this is a graph. A list of edges is not, as it could be short texts."""
     return isinstance(data, Walks) or hasattr(data, "nnz") or hasattr(data, "is_directed")
 
 
 def _with_tags_known(data: Any) -> tuple[Any, bool]:
     """Return the corpus, with nothing used up, and whether its first text has tags."""
-    if getattr(type(data), "__iter__", None) is Reader.__iter__:
-        return data, data._tagged or getattr(data, "tags", None) is not None
+    if is_reader(data):
+        return data, yields_tags(data) or getattr(data, "tags", None) is not None
     if not isinstance(data, Iterable) and not hasattr(data, "__getitem__"):
         return data, False  # The model says what is wrong with it.
     texts = iter(data)

@@ -1,6 +1,6 @@
 """Doc2Vec: vectors for documents, by PV-DM or PV-DBOW."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from w2v._io.atomic import atomic_write
-from w2v._io.opening import is_path
+from w2v._io.opening import File, is_path
 from w2v._system.checks import whole_number
 from w2v._system.messages import Message, renamed_arguments, warn
 from w2v._training.architecture import Architecture
 from w2v._training.config import SETTINGS, Schedule, setting_names
+from w2v._training.driver import BatchTrainer
 from w2v._training.hogwild import Totals
 from w2v._training.inference import Inference
 from w2v._training.parameters import DOCUMENTS, Parameters
@@ -22,15 +23,18 @@ from w2v._vocab.documents import shared_tag_rates, tag_rows
 from w2v._vocab.selection import check_not_sentences
 from w2v._vocab.tags import TaggedDocument, TagRows, TagSummary
 from w2v._vocab.words import copy_keys
+from w2v.corpus._cache import Input
 from w2v.corpus._corpus import Corpus, ReadOptions
 from w2v.corpus._open import open_source
-from w2v.corpus._source import Source
+from w2v.corpus._source import Source, Text, Texts
 from w2v.corpus._streamed import document_batches
 from w2v.corpus._tables.column import TextColumn
+from w2v.corpus._text.files import Files
 from w2v.corpus.readers import TaggedBrownCorpus, TaggedLineDocument
 from w2v.models._outcome import NewRows, on_any_rank
 from w2v.models._overrides import overridable
 from w2v.models._weights import MatrixRef, new_vectors, resize_documents
+from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import FAST_VERSION, Word2Vec
 from w2v.vectors._cosine import unit_rows
@@ -102,17 +106,20 @@ class Doc2Vec(Word2Vec):
 
     _tagged = True
     _transient = (*Word2Vec._transient, "_counted_tags", "_new_documents", "_latest_inference")
-    _counted_tags: TagSummary | None = None  # they have no rows yet
-    _new_documents: np.ndarray | None = None  # for each row, whether it has yet to be trained
-    _latest_inference: tuple[tuple[Any, ...], list[Any], Inference] | None = None
+    _counted_tags: TagSummary | None = None
+    """The tags that have been counted, and have no rows yet."""
+    _new_documents: np.ndarray | None = None
+    """For each row of `dv`, whether it has yet to be trained."""
+    _latest_inference: tuple[tuple, list, Inference] | None = None
+    """The settings and the arrays that the latest `Inference` was made from, and itself."""
 
     dv: KeyedVectors
 
     @renamed_arguments(docvecs="dv", docvecs_mapfile="dv_mapfile")
     def __init__(
         self,
-        documents: Iterable[Any] | None = None,
-        corpus_file: Any = None,
+        documents: Texts | None = None,
+        corpus_file: Files | None = None,
         vector_size: int = 100,
         dm_mean: int | None = None,
         dm: int = 1,
@@ -120,10 +127,10 @@ class Doc2Vec(Word2Vec):
         dm_concat: int = 0,
         dm_tag_count: int = 1,
         dv: KeyedVectors | None = None,
-        dv_mapfile: Any = None,
+        dv_mapfile: str | None = None,
         comment: str | None = None,
         trim_rule: TrimRule | None = None,
-        callbacks: Iterable[Any] = (),
+        callbacks: Iterable[CallbackAny2Vec] = (),
         window: int = 5,
         epochs: int = 10,
         shrink_windows: bool = True,
@@ -138,10 +145,20 @@ class Doc2Vec(Word2Vec):
         vars(self.dv).setdefault("vectors_lockf", np.ones(1, np.float32))
         if dm_mean is not None:
             kwargs["cbow_mean"] = dm_mean
-        kwargs |= {"comment": comment, "trim_rule": trim_rule, "callbacks": callbacks}
-        kwargs |= {"window": window, "epochs": epochs, "shrink_windows": shrink_windows}
-        sg, null_word = int(not dm), self.dm_concat
-        super().__init__(documents, corpus_file, vector_size, sg=sg, null_word=null_word, **kwargs)
+        super().__init__(
+            documents,
+            corpus_file,
+            vector_size,
+            sg=int(not dm),
+            null_word=self.dm_concat,
+            comment=comment,
+            trim_rule=trim_rule,
+            callbacks=callbacks,
+            window=window,
+            epochs=epochs,
+            shrink_windows=shrink_windows,
+            **kwargs,
+        )
 
     @property
     def dm(self) -> bool:
@@ -167,8 +184,8 @@ class Doc2Vec(Word2Vec):
     @overridable
     def scan_vocab(  # type: ignore[override]
         self,
-        corpus_iterable: Iterable[Any] | None = None,
-        corpus_file: Any = None,
+        corpus_iterable: Texts | None = None,
+        corpus_file: Files | None = None,
         progress_per: int = 100000,
         trim_rule: TrimRule | None = None,
     ) -> tuple[int, int]:
@@ -178,8 +195,8 @@ class Doc2Vec(Word2Vec):
         """
         return super().scan_vocab(corpus_iterable, corpus_file, trim_rule=trim_rule)
 
-    def _count(self, iterable: Any, corpus_file: Any, trim_rule: TrimRule | None) -> Counts:
-        counts = super()._count(iterable, corpus_file, trim_rule)
+    def _count(self, given: Input, corpus: Corpus, trim_rule: TrimRule | None) -> Counts:
+        counts = super()._count(given, corpus, trim_rule)
         if counts.tags and counts.text_count:
             Architecture.of(self._config()).check_tag_counts(*counts.tags.tags_per_text)
         if counts.total_words == counts.text_count:
@@ -187,11 +204,10 @@ class Doc2Vec(Word2Vec):
         self._counted_tags = counts.tags
         return counts
 
-    def _check_source(self, iterable: Any, corpus_file: Any, update: bool) -> Source | None:
-        source = super()._check_source(iterable, corpus_file, update)
-        if update and source and source.numbered and self._tag_rows().int_limit:
+    def _check_source(self, source: Source, update: bool) -> None:
+        super()._check_source(source, update)
+        if update and source.numbered and self._tag_rows().int_limit:
             raise ValueError(f"These documents would be numbered from 0. {_OWN_TAGS}")
-        return source
 
     def init_weights(self) -> None:
         """Forget all training, and keep the vocabulary and the tags."""
@@ -213,7 +229,7 @@ class Doc2Vec(Word2Vec):
         tags, self._counted_tags = self._counted_tags, None
         self._new_documents = resize_documents(self.dv, tags, update, self._config())
 
-    def reset_from(self, other_model: Any) -> None:
+    def reset_from(self, other_model: "Doc2Vec") -> None:  # type: ignore[override]
         """Take a copy of the vocabulary and tags of `other_model`, and start from fresh weights."""
         vectors = new_vectors(self.vector_size, self.dv.mapfile_path)
         copy_keys(other_model.dv, vectors)
@@ -222,8 +238,8 @@ class Doc2Vec(Word2Vec):
 
     def train(  # type: ignore[override]
         self,
-        corpus_iterable: Iterable[Any] | None = None,
-        corpus_file: Any = None,
+        corpus_iterable: Texts | None = None,
+        corpus_file: Files | None = None,
         total_examples: int | None = None,
         total_words: int | None = None,
         epochs: int | None = None,
@@ -232,7 +248,7 @@ class Doc2Vec(Word2Vec):
         word_count: int = 0,
         queue_factor: int = 2,
         report_delay: float = 1.0,
-        callbacks: Iterable[Any] = (),
+        callbacks: Iterable[CallbackAny2Vec] = (),
         **kwargs: Any,
     ) -> tuple[int, int]:
         """Train on tagged documents, with the arguments, result and errors of `Word2Vec.train`."""
@@ -283,7 +299,7 @@ class Doc2Vec(Word2Vec):
         self._new_documents = None
 
     @overridable
-    def _do_train_job(self, job: list[Any], alpha: float, inits: Any) -> tuple[int, int]:
+    def _do_train_job(self, job: list[Text], alpha: float, inits: BatchTrainer) -> tuple[int, int]:
         return super()._do_train_job(job, alpha, inits)
 
     def _raw_word_count(self, job: Iterable[Any]) -> int:
@@ -292,7 +308,7 @@ class Doc2Vec(Word2Vec):
     @renamed_arguments(steps="epochs")
     def infer_vector(
         self,
-        doc_words: Iterable[Any],
+        doc_words: Iterable[Hashable],
         alpha: float | None = None,
         min_alpha: float | None = None,
         epochs: int | None = None,
@@ -323,8 +339,8 @@ class Doc2Vec(Word2Vec):
         self,
         documents: Any = None,
         *,
-        corpus_file: Any = None,
-        column: Any = None,
+        corpus_file: Files | None = None,
+        column: Hashable = None,
         alpha: float | None = None,
         min_alpha: float | None = None,
         epochs: int | None = None,
@@ -347,7 +363,12 @@ class Doc2Vec(Word2Vec):
             corpus_file = None
         elif is_path(documents) and corpus_file is None:
             documents, corpus_file = None, documents
-        options = ReadOptions(False, config.encoding, config.errors, config.lower, config.tokenize)
+        options = ReadOptions(
+            encoding=config.encoding,
+            errors=config.errors,
+            lower=config.lower,
+            tokenize=config.tokenize,
+        )
         source = open_source(documents, corpus_file, options)
         batches = document_batches(source, self.wv.key_to_index, _INFERENCE_BATCH)
         vectors, empty = self._inference(alpha, min_alpha, epochs).many(batches, config.threads)
@@ -361,7 +382,7 @@ class Doc2Vec(Word2Vec):
     def _inference(
         self, alpha: float | None, min_alpha: float | None, epochs: int | None
     ) -> Inference:
-        """The latest one is kept until a setting changes or an array that it reads is replaced."""
+        """Return an `Inference`, which is reused until a setting or one of its arrays changes."""
         state, attributes = vars(self), self.wv.expandos
         arrays = [self.wv.vectors, state.get("syn1"), state.get("syn1neg"), self.cum_table]
         arrays += attributes.get("sample_int"), attributes.get("point"), attributes.get("code")
@@ -392,8 +413,8 @@ class Doc2Vec(Word2Vec):
 
     def similarity_unseen_docs(
         self,
-        doc_words1: Iterable[Any],
-        doc_words2: Iterable[Any],
+        doc_words1: Iterable[Hashable],
+        doc_words2: Iterable[Hashable],
         alpha: float | None = None,
         min_alpha: float | None = None,
         epochs: int | None = None,
@@ -415,11 +436,11 @@ class Doc2Vec(Word2Vec):
 
     def save_word2vec_format(
         self,
-        fname: Any,
+        fname: File,
         doctag_vec: bool = False,
         word_vec: bool = True,
         prefix: str = "*dt_",
-        fvocab: Any = None,
+        fvocab: File | None = None,
         binary: bool = False,
     ) -> None:
         """Write word vectors, document vectors or both in word2vec's format.
@@ -445,8 +466,13 @@ class Doc2Vec(Word2Vec):
             if word_vec:
                 self.wv.save_word2vec_format(file, fvocab, binary, total)
             if doctag_vec:
-                rows: dict[str, Any] = {"prefix": prefix, "sort_attr": "doc_count"}
-                self.dv.save_word2vec_format(file, None, binary, write_header=not word_vec, **rows)
+                self.dv.save_word2vec_format(
+                    file,
+                    binary=binary,
+                    write_header=not word_vec,
+                    prefix=prefix,
+                    sort_attr="doc_count",
+                )
 
     def estimated_lookup_memory(self) -> int:
         """Return an estimate of the bytes that finding a row by its tag takes."""
@@ -484,7 +510,8 @@ class Doc2Vec(Word2Vec):
         if getattr(self, "wv", None):
             self._note_untrained_words()
         if getattr(self, "dv", None):
-            self.dv.mapfile_path = None  # an update must not replace the original model's file
+            # An update must not replace the file of the model that was saved.
+            self.dv.mapfile_path = None
 
     # The model as the layers below see it
 
@@ -497,9 +524,11 @@ class Doc2Vec(Word2Vec):
     def _parameters(self, frozen: bool = False) -> Parameters:
         parameters = super()._parameters(frozen)
         if not frozen:
-            self._latest_inference = None  # it would keep replaced arrays alive
+            # A kept inference would keep arrays alive that training replaces.
+            self._latest_inference = None
             parameters.tag_rates = shared_tag_rates(self.dv, self.corpus_total_words)
-            if not len(self.dv):  # words can be trained without tags, but the kernels want a matrix
+            # Words can be trained without any tag, but the kernels need a matrix.
+            if not len(self.dv):
                 parameters.weights[DOCUMENTS] = np.zeros((1, self.vector_size), np.float32)
         return parameters
 
@@ -508,8 +537,7 @@ class Doc2Vec(Word2Vec):
 
     def _check_predicts_from_words(self, method: str) -> None:
         if self.dm_concat if self.dm else not self.dbow_words:
-            cause = f"{method} has no tags to go by, and this model cannot predict from words "
-            cause += "alone."
+            cause = f"{method} has no tags, and this model cannot predict from words alone."
             remedy = "It needs dm=1 without dm_concat, or dbow_words=1."
             shell = "Train it without --dbow and --dm-concat, or with --dbow-words."
             raise RuntimeError(Message(cause, remedy, shell=shell))

@@ -10,8 +10,11 @@ import numpy as np
 from w2v._io.arrow import as_keys
 from w2v._io.tables import Table, is_frame
 from w2v._system.messages import Message
+from w2v._vocab.counts import TrimRule
+from w2v.corpus._cache import Input
 from w2v.corpus._graphs.columns import EdgeColumns
-from w2v.corpus._graphs.walks import Walks
+from w2v.corpus._graphs.walks import Walks, settings_of
+from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.word2vec import Word2Vec
 
 __all__ = ["Node2Vec", "Walks"]
@@ -21,7 +24,7 @@ WALK_DEFAULTS = {
     for name, parameter in signature(Walks).parameters.items()
     if name not in ("graph", "seed", "encoding", "errors")  # The model has the last three too.
 }
-# Those of Grover and Leskovec (2016).
+# These are the binary operators of Grover and Leskovec (2016).
 _OPERATORS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "hadamard": np.multiply,
     "average": lambda a, b: (a + b) / 2,
@@ -57,7 +60,7 @@ class Node2Vec(Word2Vec):
     """
 
     _transient = (*Word2Vec._transient, "node_types")
-    node_types: Any = None  # They belong to the graph, which is not saved.
+    node_types: Any = None  # The types belong to the graph, which is not saved.
     header: bool | None = None
 
     def __init__(
@@ -93,7 +96,7 @@ class Node2Vec(Word2Vec):
         super().build_vocab(self._walks(corpus_iterable), *args, **kwargs)
 
     def train(self, corpus_iterable: Any = None, *args: Any, **kwargs: Any) -> tuple[int, int]:
-        """Train on new walks over a graph. Nodes that the model lacks are passed over.
+        """Train on new walks over a graph. Nodes that the model lacks are skipped.
 
         Args:
             corpus_iterable: A graph, as for the constructor. Pass `Walks` to read it only once.
@@ -127,9 +130,8 @@ class Node2Vec(Word2Vec):
         if operator not in _OPERATORS:
             raise ValueError(f"operator must be one of {list(_OPERATORS)}, not {operator!r}.")
         if is_frame(edges) and (hasattr(edges, "columns") or not hasattr(edges, "__iter__")):
-            edges = zip(
-                *(as_keys(x).to_pylist() for x in Table(edges).read(self._ends)), strict=True
-            )
+            columns = [as_keys(column).to_pylist() for column in Table(edges).read(self._ends)]
+            edges = zip(*columns, strict=True)
         row = self.wv.get_index
         rows = np.array([(row(source), row(target)) for source, target, *_ in edges], np.intp)
         sources, targets = rows.reshape(-1, 2).T
@@ -140,8 +142,11 @@ class Node2Vec(Word2Vec):
         ends = [own["source"], own["target"]] if {own["source"], own["target"]} <= {*names} else []
         return EdgeColumns("The table", *ends, weighted=False).choose(names)  # type: ignore[misc]
 
-    def _build_and_train(self, iterable: Any, *args: Any) -> None:  # type: ignore[override]
-        super()._build_and_train(self._walks(iterable), *args)
+    def _build_and_train(
+        self, given: Input, trim_rule: TrimRule | None, callbacks: list[CallbackAny2Vec]
+    ) -> None:
+        walks = given._replace(iterable=self._walks(given.iterable))
+        super()._build_and_train(walks, trim_rule, callbacks)
 
     def _walks(self, graph: Any) -> Walks | None:
         if graph is None or isinstance(graph, Walks):
@@ -159,7 +164,7 @@ class Node2Vec(Word2Vec):
 
     def _take_settings(self, walks: Walks) -> None:
         for name, default in WALK_DEFAULTS.items():
-            value, own = getattr(self, name), walks._settings()[name]
+            value, own = getattr(self, name), settings_of(walks)[name]
             if value is not own and np.any(value != default) and np.any(value != own):
                 cause = "is a setting of the walks, so give it to Walks."
                 raise ValueError(Message(cause, setting=name))

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import astuple, replace
 from functools import cached_property
@@ -15,6 +15,7 @@ import numpy as np
 from w2v._formats.names import own_base
 from w2v._formats.saveload import SaveLoad
 from w2v._io.atomic import check_writable
+from w2v._io.opening import File, StrPath
 from w2v._system.checks import real_number, whole_number
 from w2v._system.cluster import Cluster
 from w2v._system.cpu_budget import cpu_budget
@@ -37,14 +38,14 @@ from w2v._vocab.sampling import cumulative_noise
 from w2v._vocab.selection import select
 from w2v._vocab.tables import TablesCache
 from w2v._vocab.tags import TagRows
-from w2v.corpus._cache import CorpusCache
+from w2v.corpus._cache import CorpusCache, Input
 from w2v.corpus._corpus import Corpus, Length, ReadOptions
 from w2v.corpus._coverage import Coverage
 from w2v.corpus._open import open_source
 from w2v.corpus._overwriting import check_not_overwritten
-from w2v.corpus._source import Source
+from w2v.corpus._source import Source, Text, Texts
 from w2v.corpus._streamed import stream_jobs
-from w2v.corpus._text.files import MAX_WORDS_IN_BATCH, Tokenizer
+from w2v.corpus._text.files import MAX_WORDS_IN_BATCH, Files, Tokenizer
 from w2v.corpus.readers import BrownCorpus, LineSentence, PathLineSentences, Text8Corpus
 from w2v.models._arguments import as_callbacks, check_length, train_settings
 from w2v.models._checkpoint import Checkpoint, check_replaceable
@@ -60,6 +61,9 @@ from w2v.utils import call_on_class_only
 from w2v.vectors import _recommend as next_item
 from w2v.vectors._cooccurrence import Cooccurrence
 from w2v.vectors._histories import Histories
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
 
 __all__ = [
     "FAST_VERSION",
@@ -93,14 +97,14 @@ class Word2Vec(SaveLoad):
         window: The farthest neighbour that predicts a word.
         min_count: Rarer words are ignored.
         max_vocab_size: Prune rare words while counting to stay near this many. Serial and slow.
-        sample: Words more frequent than about this share are thinned out; 0 for none.
+        sample: Words more frequent than about this share are subsampled; 0 for none.
         seed: Decides the initial vectors and every random draw.
         workers: Threads. None or -1 takes `w2v.cpu_budget()`.
         min_alpha: The last learning rate.
         sg: 1 for skip-gram, 0 for CBOW.
         hs: 1 for hierarchical softmax.
-        negative: Noise words for each prediction; 0 for no negative sampling.
-        ns_exponent: Noise words are drawn in proportion to their count to this power.
+        negative: Negative samples for each prediction; 0 for no negative sampling.
+        ns_exponent: Negative samples are drawn in proportion to a word's count to this power.
         cbow_mean: 1 to average the context in CBOW, 0 to sum it.
         hashfxn: Used only by the deprecated `seeded_vector`.
         epochs: Passes over the corpus.
@@ -114,7 +118,7 @@ class Word2Vec(SaveLoad):
         comment: A note to keep with the model.
         max_final_vocab: Raise `min_count` until at most this many words stay.
         shrink_windows: Draw each window's radius from 1 to `window`, which favours near words.
-        shared_negatives: False draws noise words anew for each pair, which is several times slower.
+        shared_negatives: False draws negative samples for each pair, several times more slowly.
         cache_corpus: True reads an iterable only once, and False reads it for every epoch. By
             default it is read until two passes have given the same tokens.
         memory_budget: Bytes of encoded corpus to keep in memory; the rest goes to a temporary file.
@@ -128,14 +132,14 @@ class Word2Vec(SaveLoad):
         comm: An mpi4py communicator, whose ranks all make this call and train one model.
         checkpoint: A file in which to save the run after each epoch, and within long ones.
         checkpoint_interval: Seconds between checkpoints within an epoch.
-        resume: Go on from `checkpoint` if it exists.
+        resume: Continue from `checkpoint` if it exists.
         progress: Show progress on standard error. Implies `compute_loss`.
         validation: What to score after each epoch, into `validation_history`: a file of rated pairs
             or analogies (or a list of files), held-out histories, or a function of the model whose
             result is higher for a better one.
         patience: Stop after this many epochs with no better score, and keep the best's weights.
-        init: A model, `KeyedVectors` or a file that `w2v.load` opens, whose vectors training goes
-            on from. Its words that the corpus lacks are kept.
+        init: A model, `KeyedVectors` or a file that `w2v.load` opens, whose vectors training
+            starts from. Its words that the corpus lacks are kept.
         freeze: Leave the vectors of `init` as they are, and train only new words.
         **settings: Any further settings that the model has.
 
@@ -154,27 +158,43 @@ class Word2Vec(SaveLoad):
 
     _tagged: ClassVar[bool] = False
     _functions = ("tokenize",)
-    _transient: tuple[str, ...] = ("_call", "_corpora", "_tables")
-    _transient += ("_cut_short", "_has_callbacks", "_lock", "_stop_requested")
-    _transient += ("_later_trim_rule", "_later_callbacks", "_first_new_word", "_default_rule")
-    _call: Mapping[str, Any] = {}  # the settings that belong to this process
-    _has_callbacks = _stop_requested = False
-    _later_trim_rule: TrimRule | None = None
-    _later_callbacks: Iterable[Any] = ()
-    # `w2v.train` gives this function, which chooses the settings that were left out.
+    _transient: tuple[str, ...] = (
+        "_call_settings",
+        "_corpora",
+        "_cut_short",
+        "_default_callbacks",
+        "_default_rule",
+        "_default_trim_rule",
+        "_first_new_word",
+        "_lock",
+        "_stop_requested",
+        "_tables",
+    )
+
+    _call_settings: Mapping[str, Any] = {}
+    """The constructor's settings that belong to this process, such as `comm` and `checkpoint`."""
+    _default_trim_rule: TrimRule | None = None
+    _default_callbacks: Sequence[CallbackAny2Vec] = ()
+    """The constructor's callbacks, which serve each call that has none of its own."""
     _default_rule: Callable[[Size], dict[str, Any]] | None = None
-    _first_new_word: int | None = None  # Rows from here on have not been through a run yet.
-    _started_from: Mapping[str, Any] = {"init": None, "freeze": False}
-    # A model that was trained on `Events` keeps its histories' hashes, and a `Cooccurrence`.
+    """The function by which `w2v.train` chooses the settings that were left out."""
+    _first_new_word: int | None = None
+    """The first row of `wv` that has not been through a run yet."""
+    _stop_requested = False
+    _cut_short = False
+    """Whether the latest run was stopped by request, and so may be resumed."""
+    _started_from: Mapping[str, str | bool | None] = {"init": None, "freeze": False}
+    """A digest of `init`, and `freeze`, which a run that resumes must repeat."""
     _trained_histories: np.ndarray | None = None
+    """A hash of each history that was trained, if the corpus was `Events`."""
     _cooccurrence: dict[str, Any] | None = None
-    _cut_short = False  # The latest run was stopped by request, and so may be resumed.
+    """The fields of the `Cooccurrence` of those histories."""
 
     wv: KeyedVectors
     syn1: np.ndarray
     syn1neg: np.ndarray
     cum_table: np.ndarray | None
-    raw_vocab: dict[Any, int] | None
+    raw_vocab: dict[Hashable, int] | None
     loss_history: list[float]
     validation_history: list[float]
     min_count: int
@@ -194,8 +214,8 @@ class Word2Vec(SaveLoad):
     @renamed_arguments(size="vector_size", iter="epochs")
     def __init__(
         self,
-        sentences: Iterable[Any] | None = None,
-        corpus_file: Any = None,
+        sentences: Texts | None = None,
+        corpus_file: Files | None = None,
         vector_size: int = 100,
         alpha: float = 0.025,
         window: int = 5,
@@ -217,7 +237,7 @@ class Word2Vec(SaveLoad):
         sorted_vocab: int = 1,
         batch_words: int = MAX_WORDS_IN_BATCH,
         compute_loss: bool = False,
-        callbacks: Iterable[Any] = (),
+        callbacks: Iterable[CallbackAny2Vec] = (),
         comment: str | None = None,
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
@@ -231,23 +251,24 @@ class Word2Vec(SaveLoad):
         lower: bool = False,
         tokenize: Tokenizer = False,
         deterministic: bool = False,
-        comm: Any = None,
-        checkpoint: Any = None,
+        comm: "Intracomm | None" = None,
+        checkpoint: StrPath | None = None,
         checkpoint_interval: float = 600.0,
         resume: bool = False,
         progress: bool = False,
         validation: Any = None,
         patience: int | None = None,
-        init: Any = None,
+        init: "Word2Vec | KeyedVectors | File | None" = None,
         freeze: bool = False,
         **settings: Any,
     ) -> None:
+        arguments = dict(locals())
         if rule := settings.pop("_default_rule", None):
             self._default_rule = rule
         if unknown := sorted(settings.keys() - setting_names(self._tagged)):
             raise TypeError(f"{type(self).__name__} has no argument {unknown[0]!r}.")
-        given = converted({**locals(), **settings})
-        self._call = {name: given.pop(name) for name in CALL_SETTINGS}
+        given = converted(arguments | settings)
+        self._call_settings = {name: given.pop(name) for name in CALL_SETTINGS}
         for name, value in given.items():
             setattr(self, name, value)
         self.vector_size = whole_number("vector_size", vector_size, 1)
@@ -255,7 +276,7 @@ class Word2Vec(SaveLoad):
         config = self._config()
         self.layer1_size = Architecture.of(config).parts * config.vector_size
         self.hashfxn, self.random = hashfxn, np.random.RandomState(config.seed)
-        Cluster(comm)  # refuses what is not a communicator
+        Cluster(comm)  # This refuses what is not a communicator.
         self.corpus_count = self.corpus_total_words = self.train_count = 0
         self.total_train_time = self.running_training_loss = 0.0
         self.min_alpha_yet_reached = float(config.alpha)
@@ -265,25 +286,32 @@ class Word2Vec(SaveLoad):
             self.wv = new_vectors(config.vector_size)
         self.load = call_on_class_only  # type: ignore[method-assign]
         if sentences is not None or corpus_file is not None:
-            self._build_and_train(sentences, corpus_file, trim_rule, as_callbacks(callbacks))
+            self._build_and_train(Input(sentences, corpus_file), trim_rule, as_callbacks(callbacks))
         elif trim_rule is not None or callbacks:
-            self._later_trim_rule, self._later_callbacks = trim_rule, as_callbacks(callbacks)
+            self._default_trim_rule, self._default_callbacks = trim_rule, as_callbacks(callbacks)
         self.add_lifecycle_event("created", params=str(self))
 
     def _build_and_train(
-        self, iterable: Any, corpus_file: Any, trim_rule: TrimRule | None, callbacks: list[Any]
+        self, given: Input, trim_rule: TrimRule | None, callbacks: list[CallbackAny2Vec]
     ) -> None:
-        corpus: dict[str, Any] = {"corpus_iterable": iterable, "corpus_file": corpus_file}
-        with Cluster(self._call["comm"]).failing_together():
+        """Call `build_vocab` and `train`, which subclasses may override, on one reading."""
+        iterable, corpus_file = given
+        with Cluster(self._call_settings["comm"]).failing_together():
             whole_number("epochs", self.epochs, 1)
-            self._check_run(self._config())
-            self._call = {**self._call, "validation": self._validation(self._config())}
-        self._has_callbacks = bool(callbacks)
+            config = self._config()
+            self._check_run(config)
+            self._call_settings = {**self._call_settings, "validation": self._validation(config)}
         try:
-            with self._corpora.hold():  # so that the corpus is read once for both steps
-                self.build_vocab(**corpus, trim_rule=trim_rule)
+            with self._corpora.hold():
+                # Callbacks may edit a list between epochs, which changes how it is read.
+                self._default_callbacks = callbacks
+                self.build_vocab(
+                    corpus_iterable=iterable, corpus_file=corpus_file, trim_rule=trim_rule
+                )
+                self._default_callbacks = ()
                 self.train(
-                    **corpus,
+                    corpus_iterable=iterable,
+                    corpus_file=corpus_file,
                     total_examples=self.corpus_count,
                     total_words=self.corpus_total_words,
                     epochs=self.epochs,
@@ -294,8 +322,9 @@ class Word2Vec(SaveLoad):
                 )
         finally:
             used = ("checkpoint", "resume", "validation", "patience")
-            self._call = {name: value for name, value in self._call.items() if name not in used}
-            self._has_callbacks = False
+            self._call_settings = {
+                name: value for name, value in self._call_settings.items() if name not in used
+            }
 
     @property
     def workers(self) -> int:
@@ -312,8 +341,8 @@ class Word2Vec(SaveLoad):
     @renamed_arguments(sentences="corpus_iterable", documents="corpus_iterable")
     def build_vocab(
         self,
-        corpus_iterable: Iterable[Any] | None = None,
-        corpus_file: Any = None,
+        corpus_iterable: Texts | None = None,
+        corpus_file: Files | None = None,
         update: bool = False,
         progress_per: int = 10000,
         keep_raw_vocab: bool = False,
@@ -343,30 +372,38 @@ class Word2Vec(SaveLoad):
             >>> model.wv.index_to_key
             ['a', 'c']
         """
-        with Cluster(self._call.get("comm")).failing_together():
+        with Cluster(self._call_settings.get("comm")).failing_together():
             self._check_update(update)
-            self._check_source(corpus_iterable, corpus_file, update)
+            given = Input(corpus_iterable, corpus_file)
             if overridden(self.scan_vocab, self.prepare_vocab):
+                # An overridden `scan_vocab` may have a corpus of its own.
+                if corpus_iterable is not None or corpus_file is not None:
+                    self._check_source(self._open_to_count(given).source, update)
                 self.corpus_total_words, self.corpus_count = self.scan_vocab(
                     corpus_iterable, corpus_file, progress_per=progress_per, trim_rule=trim_rule
                 )
                 self.prepare_vocab(
                     update=update, keep_raw_vocab=keep_raw_vocab, trim_rule=trim_rule, **kwargs
                 )
-            else:  # The same, without a Python object for each word that is about to be dropped.
-                counts = self._count(corpus_iterable, corpus_file, trim_rule)
+            else:
+                # These are the same steps, without a Python object for each word that is dropped.
+                corpus = self._open_to_count(given)
+                self._check_source(corpus.source, update)
+                counts = self._count(given, corpus, trim_rule)
                 self.corpus_total_words, self.corpus_count = counts.total_words, counts.text_count
                 self._choose_words(counts, update, trim_rule, **kwargs)
                 self.raw_vocab = counts.as_mapping() if keep_raw_vocab else defaultdict(int)
-                del counts  # its table of every distinct word is not to add to the weights' peak
+                # The table of every distinct word is freed before the weights are allocated.
+                del corpus, counts
             self.prepare_weights(update=update)
-        if not self._tagged:  # as in gensim
+        # gensim's Doc2Vec records no such event.
+        if not self._tagged:
             self.add_lifecycle_event("build_vocab", update=update, trim_rule=str(trim_rule))
 
     @exclusive
     def build_vocab_from_freq(
         self,
-        word_freq: Mapping[Any, int],
+        word_freq: Mapping[Hashable, int],
         keep_raw_vocab: bool = False,
         corpus_count: int | None = None,
         trim_rule: TrimRule | None = None,
@@ -388,8 +425,8 @@ class Word2Vec(SaveLoad):
     @overridable
     def scan_vocab(
         self,
-        corpus_iterable: Iterable[Any] | None = None,
-        corpus_file: Any = None,
+        corpus_iterable: Texts | None = None,
+        corpus_file: Files | None = None,
         progress_per: int = 10000,
         workers: int | None = None,
         trim_rule: TrimRule | None = None,
@@ -399,7 +436,8 @@ class Word2Vec(SaveLoad):
         This is the first step of `build_vocab`, with its `corpus_iterable`, `corpus_file` and
         `trim_rule`. `progress_per` and `workers` have no effect.
         """
-        counts = self._count(corpus_iterable, corpus_file, trim_rule)
+        given = Input(corpus_iterable, corpus_file)
+        counts = self._count(given, self._open_to_count(given), trim_rule)
         self.raw_vocab = counts.as_mapping()
         return counts.total_words, counts.text_count
 
@@ -426,14 +464,14 @@ class Word2Vec(SaveLoad):
         return report
 
     def _pretrained(self) -> Pretrained | None:
-        """Open `init` once. It serves the first vocabulary that is built."""
-        init = self._call.get("init")
+        """Return `init`, which is opened once and serves the first vocabulary that is built."""
+        init = self._call_settings.get("init")
         if init is not None and not isinstance(init, Pretrained):
-            # Doc2Vec can go on from the documents of plain PV-DBOW, whose words are still random.
-            needs_words = not self._tagged or (self._call["freeze"] and self._trains_words)
+            # Doc2Vec can start from the documents of plain PV-DBOW, whose words are still random.
+            needs_words = not self._tagged or (self._call_settings["freeze"] and self._trains_words)
             opened = Pretrained.open(init, self.vector_size, needs_words)
-            self._call = {**self._call, "init": opened}
-        return self._call.get("init")
+            self._call_settings = {**self._call_settings, "init": opened}
+        return self._call_settings.get("init")
 
     def _check_update(self, update: bool) -> None:
         self._config()
@@ -447,30 +485,35 @@ class Word2Vec(SaveLoad):
                 "There is no vocabulary to update yet. Call build_vocab without update=True first."
             )
 
-    def _check_source(self, iterable: Any, corpus_file: Any, update: bool) -> Source | None:
+    def _open_to_count(self, given: Input) -> Corpus:
+        config = self._config()
+        options = self._read_options(given, config, bool(self._default_callbacks))
+        corpus = self._corpora.open_to_count(given, options)
+        check_not_overwritten(given.either, self._written_files(config))
+        return corpus
+
+    def _check_source(self, source: Source, update: bool) -> None:
         """Refuse a corpus that does not suit the settings, before it is read."""
-        if iterable is None and corpus_file is None:
-            return None  # An overridden `scan_vocab` may have a corpus of its own.
-        source = open_source(iterable, corpus_file, self._read_options(self._config(), False))
         for name in () if update else ("lower", "tokenize"):
             if getattr(self, name) and not source.preparation.get(name):
                 cause = "is for text, and this corpus is tokens already."
                 remedy = "Prepare the tokens yourself, or pass the text as a file or a TextColumn."
                 raise ValueError(Message(cause, remedy, name))
-        return source
 
-    def _count(self, iterable: Any, corpus_file: Any, trim_rule: TrimRule | None) -> Counts:
+    def _count(self, given: Input, corpus: Corpus, trim_rule: TrimRule | None) -> Counts:
         config = self._config()
-        options = self._read_options(config, self._has_callbacks)
+        cluster, trim_rule = Cluster(config.comm), trim_rule or self._default_trim_rule
         with (
-            options.cluster.failing_together(),
-            open_display(config.progress and options.cluster.rank == 0) as display,
+            cluster.failing_together(),
+            open_display(config.progress and cluster.rank == 0) as display,
         ):
             display.phase("vocabulary", None)
-            how = config.max_vocab_size, trim_rule or self._later_trim_rule, display.update
-            corpus, counts = self._corpora.count(iterable, corpus_file, options, *how)
+            counts = self._corpora.count(
+                given, corpus, config.max_vocab_size, trim_rule, display.update
+            )
             display.update(counts.total_words)
-        vars(self).update(corpus.source.preparation)  # for text that is read later
+        # Text that the model reads later is prepared in the same way.
+        vars(self).update(corpus.source.preparation)
         return counts
 
     def _choose_words(
@@ -486,7 +529,7 @@ class Word2Vec(SaveLoad):
         min_count = self.min_count if min_count is None else min_count
         sample = (self.sample or 0) if sample is None else sample
         real_number("sample", sample, 0)
-        trim_rule = trim_rule or self._later_trim_rule
+        trim_rule = trim_rule or self._default_trim_rule
         selection = select(counts, min_count, self.max_final_vocab, trim_rule, sample)
         for message in selection.summary():
             self.add_lifecycle_event("prepare_vocab", msg=message)
@@ -517,7 +560,10 @@ class Word2Vec(SaveLoad):
             size = Size(tokens, counts.text_count, int((counts.counts == 1).sum()), is_update)
             self.chosen_settings = rule(size)
             for name, value in self.chosen_settings.items():
-                setattr(self, *(("sg", int(not value)) if name == "dm" else (name, value)))
+                if name == "dm":
+                    self.sg = int(not value)
+                else:
+                    setattr(self, name, value)
             self.min_alpha_yet_reached = float(self.alpha)
             self.add_lifecycle_event("chose_settings", msg=f"chose {self.chosen_settings}")
 
@@ -550,15 +596,21 @@ class Word2Vec(SaveLoad):
 
     def prepare_weights(self, update: bool = False) -> None:
         """Call `init_weights`, or with `update`, `update_weights`: `build_vocab`'s last step."""
-        self.update_weights() if update else self.init_weights()
+        if update:
+            self.update_weights()
+        else:
+            self.init_weights()
         if pretrained := self._pretrained():
             outputs = {name: getattr(self, name) for name in self._outputs().values()}
-            rows = pretrained.copy_into(self._vector_sets(), outputs, self._call["freeze"])
+            rows = pretrained.copy_into(self._vector_sets(), outputs, self._call_settings["freeze"])
             if counted := getattr(pretrained.model, "_cooccurrence", None):
                 self._cooccurrence = Cooccurrence(**counted).moved(rows, len(self.wv))._asdict()
                 self._trained_histories = pretrained.model._trained_histories
-            self._started_from = {"init": pretrained.digest(), "freeze": self._call["freeze"]}
-            self._call = {**self._call, "init": None, "freeze": False}
+            self._started_from = {
+                "init": pretrained.digest(),
+                "freeze": self._call_settings["freeze"],
+            }
+            self._call_settings = {**self._call_settings, "init": None, "freeze": False}
 
     def init_weights(self) -> None:
         """Forget all training, and keep the vocabulary.
@@ -633,8 +685,8 @@ class Word2Vec(SaveLoad):
     @exclusive
     def train(
         self,
-        corpus_iterable: Iterable[Any] | None = None,
-        corpus_file: Any = None,
+        corpus_iterable: Texts | None = None,
+        corpus_file: Files | None = None,
         total_examples: int | None = None,
         total_words: int | None = None,
         epochs: int | None = None,
@@ -644,7 +696,7 @@ class Word2Vec(SaveLoad):
         queue_factor: int = 2,
         report_delay: float = 1.0,
         compute_loss: bool = False,
-        callbacks: Iterable[Any] = (),
+        callbacks: Iterable[CallbackAny2Vec] = (),
         **kwargs: Any,
     ) -> tuple[int, int]:
         """Train on a corpus, with the vocabulary that the model has.
@@ -681,24 +733,23 @@ class Word2Vec(SaveLoad):
             >>> model.train(texts, total_examples=model.corpus_count, epochs=2)
             (20, 20)
         """
-        callbacks = as_callbacks(callbacks or self._later_callbacks)
+        callbacks = as_callbacks(callbacks or self._default_callbacks)
         if corpus_iterable is corpus_file is None and kwargs.keys() & {"sentences", "documents"}:
             raise TypeError("gensim 4 renamed sentences= and documents= to corpus_iterable=")
         call = train_settings(kwargs, self)
         call["queue_factor"] = max(self.queue_factor, whole_number("queue_factor", queue_factor, 1))
         # A request made during the constructor's vocabulary pass counts; a stale one does not.
         self._stop_requested &= self._corpora.holding
-        options = self._read_options(config := self._config(**call), bool(callbacks))
+        given, config = Input(corpus_iterable, corpus_file), self._config(**call)
+        options = self._read_options(given, config, bool(callbacks))
         with options.cluster.failing_together():
-            open_source(corpus_iterable, corpus_file, options)  # what is no corpus is named first
+            corpus = self._corpora.open_to_train(given, options)
             self._check_vocabulary()
             epochs = check_length(total_examples, total_words, epochs)
-            end_alpha = self.min_alpha if end_alpha is None else end_alpha
-            schedule = Schedule(start_alpha or self.alpha, end_alpha, epochs)
             log = Histories.of(corpus_iterable) if hasattr(corpus_iterable, "histories") else None
-            if log and not start_alpha and _is_update(self, len(log.ids)):
-                schedule = replace(schedule, alpha=min(self.alpha, UPDATE_RATE / schedule.epochs))
+            schedule = self._schedule(start_alpha, end_alpha, epochs, log)
             self._check_run(config)
+            check_not_overwritten(given.either, self._written_files(config))
             self.alpha, self.min_alpha, self.epochs = astuple(schedule)
             wants_loss = self.compute_loss or compute_loss or config.progress
             self.compute_loss = options.cluster.any(bool(wants_loss))[0]
@@ -711,7 +762,7 @@ class Word2Vec(SaveLoad):
             started = perf_counter()
             mean_text = self.corpus_total_words / self.corpus_count if self.corpus_count else 0
             length = Length(total_examples, total_words, mean_text, self.epochs)
-            with self._corpora.training(corpus_iterable, corpus_file, options, length) as corpus:
+            with self._corpora.training(given, corpus, self.epochs) as corpus:
                 corpus.bind(self.wv.key_to_index, self._tag_rows(), length)
                 totals = self._run(corpus, call, callbacks, report_delay)
         seconds, counts = perf_counter() - started, (totals.trained_words, totals.raw_words)
@@ -720,10 +771,20 @@ class Word2Vec(SaveLoad):
         summary = "trained {} of {} tokens in {:.1f} s".format(*counts, seconds)
         self.add_lifecycle_event("train", msg=summary)
         if not self._cut_short:
-            self._call = {**self._call, "resume": False}  # the next call is another run
+            # The next call is another run, which must not resume this one.
+            self._call_settings = {**self._call_settings, "resume": False}
         for callback in callbacks:
             callback.on_train_end(self)
         return counts
+
+    def _schedule(
+        self, alpha: float | None, min_alpha: float | None, epochs: int, log: Histories | None
+    ) -> Schedule:
+        min_alpha = self.min_alpha if min_alpha is None else min_alpha
+        schedule = Schedule(alpha or self.alpha, min_alpha, epochs)
+        if log and not alpha and _is_update(self, len(log.ids)):
+            return replace(schedule, alpha=min(self.alpha, UPDATE_RATE / schedule.epochs))
+        return schedule
 
     def _record_log(self, log: Histories) -> None:
         self._trained_histories = log.recorded(self._trained_histories)
@@ -740,7 +801,7 @@ class Word2Vec(SaveLoad):
         callbacks: list[CallbackAny2Vec],
         report_delay: float,
     ) -> Totals:
-        """Train on a bound corpus, with the settings in `call` in place of the model's."""
+        """Train on a bound corpus, with the settings in `call` in matrix of the model's."""
         config, cluster = self._config(**call), corpus.options.cluster
         position, epochs = Position(int(self.random.randint(2**31))), self.epochs
         # A model that was loaded from a checkpoint stops being one when it trains further.
@@ -858,7 +919,8 @@ class Word2Vec(SaveLoad):
 
     def _new_rows(self) -> dict[str, NewRows]:
         first = self._first_new_word
-        if first is None:  # It may have been saved and loaded since its vocabulary was built.
+        # The attribute is lost if the model was saved after its vocabulary was built.
+        if first is None:
             first = len(self.wv) if self.train_count else 0
         return {WORDS: NewRows(self._word_rows(), np.arange(first, len(self.wv)))}
 
@@ -914,7 +976,7 @@ class Word2Vec(SaveLoad):
 
     @overridable
     def _do_train_job(
-        self, sentences: list[Any], alpha: float, inits: BatchTrainer
+        self, sentences: list[Text], alpha: float, inits: BatchTrainer
     ) -> tuple[int, int]:
         """Train on a batch of texts. Called only if a subclass overrides it, to alter the batch."""
         source = open_source(sentences, None, ReadOptions(self._tagged))
@@ -933,7 +995,7 @@ class Word2Vec(SaveLoad):
 
     def score(
         self,
-        sentences: Iterable[Any],
+        sentences: Texts,
         total_sentences: int | None = None,
         chunksize: int = 100,
         queue_factor: int = 2,
@@ -957,7 +1019,7 @@ class Word2Vec(SaveLoad):
         return score_texts(parameters, source, self.wv.key_to_index, most)
 
     def predict_output_word(
-        self, context_words_list: Iterable[Any], topn: int = 10
+        self, context_words_list: Iterable[Hashable], topn: int = 10
     ) -> list[tuple[Any, float]] | None:
         """Return the `topn` likeliest words amid `context_words_list`, with their probabilities.
 
@@ -991,7 +1053,7 @@ class Word2Vec(SaveLoad):
         the items that came together there.
 
         Args:
-            histories: Lists of items, oldest first, or `Events`. Unknown items are passed over.
+            histories: Lists of items, oldest first, or `Events`. Unknown items are skipped.
             topn: How many items to give for each.
             exclude_seen: Leave out a history's own items.
             among: Give only these: keys, or a mask with True or False for each row of `wv`.
@@ -1027,8 +1089,8 @@ class Word2Vec(SaveLoad):
         Args:
             histories: As for `recommend`. One whose last item is unknown is a miss. Those of a
                 single item are left out, and so are those of `Events` that were trained on whole.
-            topn: How many guesses each gets.
-            exclude_seen: Guess no item that the history has, so that a repeat is a miss. False
+            topn: How many recommendations each gets.
+            exclude_seen: Recommend no item that the history has, so that a repeat is a miss. False
                 scores repeats too.
 
         Returns:
@@ -1057,7 +1119,8 @@ class Word2Vec(SaveLoad):
         counts, counted = self.wv.expandos["count"], None
         if self._cooccurrence is not None:
             counted = Cooccurrence(**self._cooccurrence).lengthened(len(self.wv))
-            counts = np.maximum(counts, counted.counts)  # Those of `init` are in the second alone.
+            # The vocabulary has no counts for the items that came from `init`.
+            counts = np.maximum(counts, counted.counts)
         return next_item.Recommender(
             keys=self.wv.index_to_key,
             key_to_index=self.wv.key_to_index,
@@ -1076,7 +1139,10 @@ class Word2Vec(SaveLoad):
         """Deprecated: queries need no preparation. `replace` scales the vectors to length 1."""
         warn("init_sims is no longer needed", DeprecationWarning)
         for vectors in self._vector_sets():
-            vectors.unit_normalize_all() if replace else vectors.fill_norms()
+            if replace:
+                vectors.unit_normalize_all()
+            else:
+                vectors.fill_norms()
 
     def seeded_vector(self, seed_string: str, vector_size: int) -> np.ndarray:
         """Deprecated: returns `pseudorandom_weak_vector(vector_size, seed_string, hashfxn)`."""
@@ -1147,10 +1213,13 @@ class Word2Vec(SaveLoad):
 
     def _config(self, **call: Any) -> Config:
         stored = {name: getattr(self, name) for name in setting_names(self._tagged)}
-        stored["workers"] = vars(self)["workers"]  # as it was asked for
-        return Config(**{**stored, **self._call, **call}, tagged=self._tagged)
+        # The property would turn a missing number into the CPU budget.
+        stored["workers"] = vars(self)["workers"]
+        return Config(**{**stored, **self._call_settings, **call}, tagged=self._tagged)
 
-    def _read_options(self, config: Config, has_callbacks: bool) -> ReadOptions:
+    def _read_options(self, given: Input, config: Config, has_callbacks: bool) -> ReadOptions:
+        # gensim calls `_do_train_job` for an iterable, and never for `corpus_file`.
+        wants_batches = given.corpus_file is None and overridden(self._do_train_job)
         return ReadOptions(
             tagged=config.tagged,
             encoding=config.encoding,
@@ -1161,9 +1230,8 @@ class Word2Vec(SaveLoad):
             memory_budget=config.memory_budget,
             cache=config.cache_corpus,
             has_callbacks=has_callbacks,
-            count_words=self._raw_word_count if overridden(self._do_train_job) else None,
+            count_words=self._raw_word_count if wants_batches else None,
             cluster=Cluster(config.comm),
-            outputs=self._written_files(config),
         )
 
     @property
@@ -1192,20 +1260,20 @@ class Word2Vec(SaveLoad):
         return {WORDS: self._word_rows(), **outputs}
 
     def _parameters(self, frozen: bool = False) -> Parameters:
-        """A frozen one is only read, and has the words' finished vectors as its only inputs."""
+        """Return the arrays for training or, if `frozen`, for reading with finished words."""
         if frozen:
-            places = Word2Vec._matrices(self) | {WORDS: MatrixRef(self.wv, "vectors")}
-            weights = {name: place.for_reading() for name, place in places.items()}
+            matrices = Word2Vec._matrices(self) | {WORDS: MatrixRef(self.wv, "vectors")}
+            weights = {name: matrix.for_reading() for name, matrix in matrices.items()}
         else:
-            places = self._matrices()
-            weights = {name: place.for_training() for name, place in places.items()}
-        locks = {name: x for name in weights if (x := places[name].locks()) is not None}
+            matrices = self._matrices()
+            weights = {name: matrix.for_training() for name, matrix in matrices.items()}
+        multipliers = {name: matrix.rate_multipliers() for name, matrix in matrices.items()}
         tokens, texts = self.corpus_total_words, self.corpus_count
         return Parameters(
             Architecture.of(self._config(), tokens / texts if tokens and texts else math.inf),
             self._tables.get(self.wv.expandos, self.cum_table if self.negative else None, self.hs),
             weights,
-            {} if frozen else locks,
+            {} if frozen else {name: x for name, x in multipliers.items() if x is not None},
             self.wv.key_to_index.get(words.NULL_WORD, -1),
         )
 
@@ -1217,7 +1285,7 @@ class Word2Vec(SaveLoad):
         return vocabulary_digest(self.wv.expandos["count"], [*self.wv.index_to_key, *tags])
 
 
-# A file may be older than a setting.
+# Each setting has its default on the class, for files that are older than the setting.
 for _name in set(setting_names(tagged=False)) - {"workers"}:
     setattr(Word2Vec, _name, SETTINGS[_name].default)
 

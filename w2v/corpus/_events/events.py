@@ -1,11 +1,12 @@
 """A log of events, as a text of items for each user, session or basket."""
 
 import copy
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Hashable, Iterator
 from dataclasses import KW_ONLY, dataclass
+from datetime import timedelta
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +17,10 @@ from w2v._system.checks import whole_number
 from w2v._system.messages import Message
 from w2v._vocab.tags import TaggedDocument
 from w2v.corpus import _blocks as blocks
-from w2v.corpus._events.baskets import shuffled
 from w2v.corpus._events.grouping import Groups, check_gap, group
-from w2v.corpus._source import Reader, Source
+from w2v.corpus._source import Reader, Source, Text
 from w2v.corpus._tables._rows import shuffle_rows
-from w2v.corpus._tables.rows import Rows, RowSource
+from w2v.corpus._tables.rows import RowBatch, RowSource
 
 
 @dataclass(eq=False, repr=False)
@@ -62,10 +62,10 @@ class Events(Reader):
 
     source: Any
     _: KW_ONLY
-    by: Any
-    item: Any
-    order: Any = None
-    gap: Any = None
+    by: Hashable | list[Hashable]
+    item: Hashable
+    order: Hashable = None
+    gap: float | timedelta | None = None
     delimiter: str | None = None
     header: bool | None = None
     encoding: str = "utf-8"
@@ -92,7 +92,7 @@ class Events(Reader):
 
     def histories(self) -> list[list[Any]]:
         """Return the texts. Unlike iterating, this always leaves baskets in the log's order."""
-        return list(self._source(False).counted_texts())
+        return cast(list, list(self._source(False).counted_texts()))
 
     def owners(self) -> list[Any]:
         """Return each text's value of `by`, or a tuple of them if `by` has several columns."""
@@ -152,7 +152,7 @@ class EventSource(RowSource):
 
     @cached_property
     def positions(self) -> range:
-        """The grouped events among which its texts begin."""
+        """The positions of the grouped events at which this source's texts may begin."""
         return range(len(self._events._groups.items))
 
     def _spans(self) -> Iterator[tuple[NDArray[np.int32], NDArray[np.int64], list[tuple]]]:
@@ -164,27 +164,29 @@ class EventSource(RowSource):
             columns = [column[first:last].to_pylist() for column in owners if self.tagged]
             yield items[edges[0] : edges[-1]], edges - edges[0], list(zip(*columns, strict=True))
 
-    def batches(self) -> Generator[Rows, None, None]:
+    def batches(self) -> Generator[RowBatch, None, None]:
         groups = self._events._groups
         for items, edges, tags in self._spans():
             cells = arrow().LargeListArray.from_arrays(edges, groups.catalogue.take(items))
-            yield Rows(cells, list(chain(*tags)), np.arange(len(edges)) * len(groups.owners))
+            yield RowBatch(cells, list(chain(*tags)), np.arange(len(edges)) * len(groups.owners))
 
-    def texts(self) -> Iterator[Any]:
+    def texts(self) -> Iterator[Text]:
         """Baskets come in the log's order on the first pass, and shuffled on each later one."""
         events = self._events
         events._passes += 1
-        return self.counted_texts(events._passes - 1 if events.order is None else 0)
+        return self._texts(events._passes - 1 if self.shuffled else 0)
 
-    def counted_texts(self, shuffling: int = 0) -> Iterator[Any]:
+    def counted_texts(self) -> Iterator[Text]:
+        return self._texts(shuffling=0)
+
+    def _texts(self, shuffling: int) -> Iterator[Text]:
+        """Yield the texts, in the log's order if `shuffling` is 0, and else shuffled by it."""
         # Texts share one object for each item, which saves both time and memory.
         keys = np.array(self._events._groups.catalogue.to_pylist(), object)
         for number, (items, edges, tags) in enumerate(self._spans()):
             if shuffling:
-                shuffle_rows(items := items.copy(), edges, (shuffling << 44) + (number << 24))
+                items = items.copy()
+                shuffle_rows(items, edges, (shuffling << 44) + (number << 24))
             flat = keys.take(items)
             texts = (flat[start:stop].tolist() for start, stop in pairwise(edges.tolist()))
             yield from map(TaggedDocument, texts, map(list, tags)) if self.tagged else texts
-
-    def arranged(self, found: list[blocks.Block], epoch_key: int) -> list[blocks.Block]:
-        return shuffled(found, epoch_key) if self.shuffled else found

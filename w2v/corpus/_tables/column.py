@@ -1,13 +1,16 @@
 """Texts in a column of a table."""
 
+from __future__ import annotations
+
 import ast
 import os
 import re
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Hashable, Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from w2v._io.arrow import (
     arrow,
@@ -22,13 +25,16 @@ from w2v._io.arrow import (
 from w2v._io.opening import is_path, is_url, local_path
 from w2v._io.tables import Table, is_frame, listed, table_format
 from w2v._system.messages import warn
-from w2v.corpus._source import Reader, Source
+from w2v.corpus._source import Passes, Reader, Source
 from w2v.corpus._tables._rows import as_lines
-from w2v.corpus._tables.rows import Rows, TextRowSource
+from w2v.corpus._tables.rows import RowBatch, TextRowSource
 from w2v.corpus._text._unicode import is_utf8
 from w2v.corpus._text.files import Tokenizer
 
-# A list as Python, JSON or NumPy prints it.
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# These match a list as Python, JSON or NumPy prints it.
 _TOKEN = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?|\.\.\."""
 _WRITTEN_LIST = rf"^\[\s*(?:(?:{_TOKEN})(?:,?\s+|,))*(?:{_TOKEN})?\s*\]$"
 
@@ -50,7 +56,7 @@ class TextColumn(Reader):
             a list of tags. By default the tag is the row's number from 0.
         lower: Lower the case, as `str.lower` does.
         tokenize: As for `LineSentence`. A function is given each cell as one line.
-        delimiter: What parts a file's cells. By default its first rows show that.
+        delimiter: What separates a file's cells. By default its first rows show that.
         header: Whether a delimited file has a header, where its first rows do not show that.
         encoding: As for `open`. A byte-order mark overrules it.
         errors: As for `open`.
@@ -66,9 +72,9 @@ class TextColumn(Reader):
     """
 
     source: Any
-    column: Any = None
+    column: Hashable = None
     _: KW_ONLY
-    tags: Any = None
+    tags: Hashable | list[Hashable] = None
     lower: bool = False
     tokenize: Tokenizer = False
     delimiter: str | None = None
@@ -103,16 +109,17 @@ def _holds_texts(source: Any) -> bool:
 
 
 class ColumnSource(TextRowSource):
-    """The table is read a batch at a time."""
+    """A column of a table, which is read a batch at a time."""
 
     _warned = False
 
-    def __init__(self, table: Table, column: Any, tags: list[Any], tagged: bool) -> None:
+    def __init__(self, table: Table, column: Hashable, tags: list[Hashable], tagged: bool) -> None:
         super().__init__(tagged)
-        self.rereadable, self.numbered = table.rereadable, not tags
+        self.passes = Passes.FIXED if table.rereadable else Passes.ONE_SHOT
+        self.numbered = not tags
         self._table, self._column, self._tags = table, column, tags
 
-    def batches(self) -> Generator[Rows, None, None]:
+    def batches(self) -> Generator[RowBatch, None, None]:
         count, missing = 0, np.zeros(1 + len(self._tags), np.int64)
         tags = _Tags(self._tags)
         for batch in self._table.batches([self._column, *self._tags]):
@@ -122,15 +129,15 @@ class ColumnSource(TextRowSource):
             if numbers := range(count, count + len(batch)):
                 cells = self._cells(_as_lists(texts, self._column))
                 if columns:
-                    yield Rows(cells, *tags.of(columns))
+                    yield RowBatch(cells, *tags.of(columns))
                 else:
-                    yield Rows(cells, numbers if self.tagged else range(0))
+                    yield RowBatch(cells, numbers if self.tagged else range(0))
             count += len(batch)
         if not self._warned:
             self._warn(count, missing.tolist())
         self._warned = True
 
-    def _cells(self, texts: Any) -> Any:
+    def _cells(self, texts: pa.Array) -> bytes | pa.Array:
         pa = arrow()
         if pa.types.is_large_list(texts.type):
             if texts.type.value_type == pa.large_string():
@@ -150,7 +157,7 @@ class ColumnSource(TextRowSource):
             return lines
         raise TypeError(f"{self._name()} holds {texts.type}, not strings or lists of tokens.")
 
-    def _prepared(self, lists: Any) -> Any:
+    def _prepared(self, lists: pa.Array) -> bytes | pa.Array:
         pa = arrow()
         if self.rules.tokenize:  # A token may turn out to be several words, or none.
             return self._cells(arrow("compute").binary_join(lists, pa.scalar(" ", "large_string")))
@@ -173,7 +180,7 @@ class ColumnSource(TextRowSource):
             warn(" ".join(note for note, n in zip(notes, missing, strict=True) if n))
 
 
-def _as_lists(column: Any, name: Any) -> Any:
+def _as_lists(column: pa.Array, name: Hashable) -> pa.Array:
     """Parse lists that were written out as text, as `to_csv` writes them."""
     pa, compute = arrow(), arrow("compute")
     if column.type != pa.large_string():
@@ -185,9 +192,9 @@ def _as_lists(column: Any, name: Any) -> Any:
     if 2 * is_list.true_count <= filled:
         return column
     lists = []
-    for cell, is_sound in zip(column.to_pylist(), is_list.to_pylist(), strict=True):
+    for cell, is_whole in zip(column.to_pylist(), is_list.to_pylist(), strict=True):
         tokens = re.findall(_TOKEN, cell or "")
-        if is_sound is False or "..." in tokens:
+        if is_whole is False or "..." in tokens:
             cause = (
                 f"The column {name!r} holds lists that were written out as text, but {cell!r:.60}"
             )
@@ -204,7 +211,7 @@ def _unquoted(token: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _filled(lists: Any) -> Any:
+def _filled(lists: pa.Array) -> pa.Array:
     """Return lists with missing ones empty, and without missing or empty tokens."""
     pa, compute, tokens = arrow(), arrow("compute"), lists.flatten()
     is_text = tokens.type == pa.large_string()
@@ -221,17 +228,17 @@ def _filled(lists: Any) -> Any:
 class _Tags:
     """Joins the tag columns of each batch, and refuses a tag that two of them have."""
 
-    def __init__(self, names: list[Any]) -> None:
+    def __init__(self, names: list[Hashable]) -> None:
         self._names = names
-        self._homes: dict[str, Any] = {}
-        self._kinds: dict[Any, Any] = {}
+        self._column_of: dict[str, Hashable] = {}
+        self._kinds: dict[Hashable, pa.DataType] = {}
 
-    def checked(self, columns: list[Any], is_written: bool) -> list[Any]:
+    def checked(self, columns: list[pa.Array], is_written: bool) -> list[pa.Array]:
         """Return the columns as plain keys, with null for what is missing."""
         pairs = zip(columns, self._names, strict=True)
         return [as_keys(without_marks(_as_lists(x, name), name, is_written)) for x, name in pairs]
 
-    def _cells(self, name: Any, column: Any) -> list[Any]:
+    def _cells(self, name: Hashable, column: pa.Array) -> list[Hashable]:
         """Where ids mix numbers and strings, spell each number as the first batch did."""
         pa, cells = arrow(), column.to_pylist()
         first = self._kinds.setdefault(name, column.type) if column.type != pa.null() else None
@@ -241,7 +248,7 @@ class _Tags:
             return [int(x) if x and re.fullmatch(r"0|-?[1-9]\d*", x) else x for x in cells]
         return cells
 
-    def of(self, columns: list[Any]) -> tuple[list[Any], Any]:
+    def of(self, columns: list[pa.Array]) -> tuple[list[Hashable], NDArray[np.int64] | None]:
         """Return the tags of all rows, and their offsets."""
         cells = list(map(self._cells, self._names, columns))
         if len(columns) == 1 and not (columns[0].null_count or columns[0].type.num_fields):
@@ -254,7 +261,7 @@ class _Tags:
                         raise TypeError(f"The column {name!r} holds {tag!r:.60}, which is no tag.")
                     if tag is not None:
                         tags.append(tag)
-                        if (home := self._homes.setdefault(str(tag), name)) != name:
+                        if (home := self._column_of.setdefault(str(tag), name)) != name:
                             raise ValueError(
                                 f"The tag {tag!r:.60} is in both {home!r} and {name!r}, and would "
                                 "have one vector for both. To keep them apart, put a prefix before "

@@ -10,7 +10,7 @@ from typing import Any
 from w2v._io import decoding
 from w2v._io.opening import is_url, local_path, name_of
 from w2v.corpus._source import Source
-from w2v.corpus._tables.rows import Rows, TextRowSource
+from w2v.corpus._tables.rows import RowBatch, TextRowSource
 from w2v.corpus._text.files import files_in
 from w2v.corpus.readers import LineReader
 
@@ -69,13 +69,13 @@ class TaggedFiles(LineReader):
 
 
 class FilesSource(TextRowSource):
-    """One file at a time is held whole."""
+    """The files of a folder, of which one at a time is held whole."""
 
     def __init__(self, reader: TaggedFiles, tagged: bool) -> None:
         super().__init__(tagged)
         self._reader, self.names = reader, reader.tags
 
-    def batches(self) -> Generator[Rows, None, None]:
+    def batches(self) -> Generator[RowBatch, None, None]:
         reader, names, lines, first = self._reader, self.names, bytearray(), 0
         for count, tag in enumerate(names, 1):
             path = os.path.join(reader._root, tag)
@@ -83,5 +83,5 @@ class FilesSource(TextRowSource):
                 lines += chunk.replace(b"\n", b" ")
             lines += b"\n"
             if len(lines) >= decoding.CHUNK_BYTES or count == len(names):
-                yield Rows(bytes(lines), names[first:count] if self.tagged else [])
+                yield RowBatch(bytes(lines), names[first:count] if self.tagged else [])
                 lines, first = bytearray(), count

@@ -4,17 +4,17 @@ import codecs
 import os
 import re
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v._io.archives import is_hidden
 from w2v._io.decoding import SAMPLE_BYTES, check_codec, to_text, to_utf8
-from w2v._io.opening import is_path, is_url, local_path
+from w2v._io.opening import File, is_path, is_url, local_path
 from w2v._io.spill import SpillFile
 from w2v._system.checks import check_tokenizer
 from w2v._vocab._word_table import WordTable
@@ -24,6 +24,10 @@ from w2v.corpus._text.records import refuse_records
 
 Tokenizer: TypeAlias = bool | Callable[[str], Iterable[str]]
 """False splits at white space, True keeps only words, and a function gives a line's tokens."""
+
+Files: TypeAlias = File | Sequence[File]
+"""What `corpus_file` takes."""
+_F = TypeVar("_F")
 
 MAX_WORDS_IN_BATCH = 10_000
 UNCUT = sys.maxsize
@@ -50,12 +54,12 @@ class TextRules:
         check_tokenizer("tokenize", self.tokenize)
 
     @property
-    def preparation(self) -> dict[str, Any]:
+    def preparation(self) -> dict[str, Tokenizer]:
         """The settings `lower` and `tokenize`, which a model remembers."""
         return {"lower": self.lower, "tokenize": self.tokenize}
 
     def adding(self, lower: bool, tokenize: Tokenizer) -> "TextRules":
-        """Return these rules with a model's settings too. A function goes before True."""
+        """Return these rules with a model's settings too. A function overrules True."""
         own = callable(self.tokenize) or (self.tokenize and not callable(tokenize))
         return replace(self, lower=self.lower or lower, tokenize=self.tokenize if own else tokenize)
 
@@ -87,7 +91,7 @@ class TextRules:
         return ids, np.cumsum(list(map(len, lines)), dtype=np.int32)[:-1]
 
     def ends_line(self, chunk: Chunk) -> bool:
-        """Tell whether a chunk ends where a line starts, but for what is dropped there."""
+        """Tell whether a chunk ends with a line end, followed only by bytes that are dropped."""
         last = chunk.data[chunk.data.rfind(b"\n") + 1 :]
         at_start = chunk.opens_line or len(last) < len(chunk.data)
         return at_start and not self._prepare(Chunk(last[:16], True))
@@ -119,7 +123,8 @@ def _call_tokenizer(function: Callable[[str], Iterable[str]], line: str) -> list
                     f"({type(token).__name__}). Have it return a list of the tokens' texts."
                 )
     except Exception as error:
-        error.add_note(f"The tokenize function was given the line {line!r:.80}")
+        if sys.version_info >= (3, 11):
+            error.add_note(f"The tokenize function was given the line {line!r:.80}")
         raise
     return [token for token in tokens if token.strip()]
 
@@ -216,7 +221,7 @@ class TextFiles:
 
 
 def text_files(
-    sources: Iterable[Any],
+    sources: Iterable[File],
     rules: TextRules,
     encoding: str,
     errors: str,
@@ -230,7 +235,7 @@ def text_files(
     return TextFiles([TextFile(p, encoding, errors, line_limit, space) for p in paths], rules)
 
 
-def files_in(source: Any, above: frozenset[str] = frozenset()) -> list[Any]:
+def files_in(source: _F, above: frozenset[str] = frozenset()) -> list[_F | str]:
     """List a folder's files at any depth, by name, hidden ones aside. Anything else is itself."""
     if not is_path(source) or is_url(source) or not os.path.isdir(folder := local_path(source)):
         return [source]

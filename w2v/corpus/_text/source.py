@@ -2,25 +2,24 @@
 
 import errno
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v._io.opening import is_path, is_url, local_path
+from w2v._io.opening import File, is_path, is_url, local_path
 from w2v._io.spill import ArrayStore
 from w2v._system.messages import Message
 from w2v._vocab._word_table import WordTable, translate
 from w2v._vocab.seen_words import frozen_table
 from w2v._vocab.tags import TaggedDocument, TagSummary
-from w2v.corpus._blocks import Block, BlockTally, block_of_lines
+from w2v.corpus._blocks import Block, BlockSequence, block_of_lines
 from w2v.corpus._reading import Progress, Reading, read_natively
-from w2v.corpus._source import Source
+from w2v.corpus._source import Passes, Source, Text
 from w2v.corpus._text.chunks import Chunk
-from w2v.corpus._text.files import TextFiles, TextRules, Tokenizer
+from w2v.corpus._text.files import Files, TextFiles, TextRules, Tokenizer
 
 _NO_READER = "Lists of tokens need no reader: pass them to the model as its first argument."
 
@@ -30,17 +29,17 @@ class MissingCorpusError(FileNotFoundError, TypeError):
 
 
 class TextSource(Source):
-    """Tags are line numbers. `reader` names the class that the user gave, if there was one."""
+    """Files of text, whose tags are line numbers. `reader` names the user's class, for errors."""
 
     numbered = True
 
     def __init__(self, files: TextFiles, tagged: bool, reader: str = "") -> None:
         super().__init__(tagged)
-        self.rereadable = files.rereadable
+        self.passes = Passes.FIXED if files.rereadable else Passes.ONE_SHOT
         self.preparation = files.rules.preparation
         self.files, self.reader = files, reader
 
-    def texts(self) -> Iterator[Any]:
+    def texts(self) -> Iterator[Text]:
         texts = self._open_for_training().token_lists()
         if not self.tagged:
             return texts
@@ -53,7 +52,7 @@ class TextSource(Source):
 
     def read(
         self,
-        key_to_index: Mapping[Any, int] | None,
+        key_to_index: Mapping[Hashable, int] | None,
         workers: int,
         store: ArrayStore | None,
         progress: Progress | None = None,
@@ -69,20 +68,20 @@ class TextSource(Source):
             reading.counts.tags = TagSummary.of_lines(reading.counts.text_count)
         return reading
 
-    def counted_texts(self) -> Iterator[Any]:
+    def counted_texts(self) -> Iterator[Text]:
         if self.tagged:
             return self.texts()
         files = self._open_for_training()
         return files.with_rules(cut_at=files.rules.count_at).token_lists()
 
     def whole_texts(
-        self, key_to_index: Mapping[Any, int], size: int
+        self, key_to_index: Mapping[Hashable, int], size: int
     ) -> Iterator[tuple[NDArray, NDArray]]:
         files = self._open() if self.reader else self._open().with_rules(keep_blank=True)
         return _regrouped(_blocks_of(files, key_to_index))
 
     def replayable(self) -> "TextSource":
-        if self.rereadable and not self.files.remote:
+        if self.files.rereadable and not self.files.remote:
             return self
         return TextSource(self._open().as_plain(), self.tagged, self.reader)
 
@@ -98,9 +97,9 @@ class TextSource(Source):
         return self._open()
 
 
-def as_list(files: Any) -> list[Any]:
+def as_list(files: Files) -> list[File]:
     """Return one file, or a list or tuple of them, as a list."""
-    listed = list(files) if isinstance(files, list | tuple) else [files]
+    listed: list = list(files) if isinstance(files, list | tuple) else [files]
     for file in listed:
         if not is_path(file) and not hasattr(file, "read"):
             raise TypeError(f"Expected paths, URLs or open files, not {file!r:.60}. {_NO_READER}")
@@ -110,7 +109,7 @@ def as_list(files: Any) -> list[Any]:
     return listed
 
 
-def existing_files(corpus_file: Any) -> list[Any]:
+def existing_files(corpus_file: Files) -> list[File]:
     """List what was given as `corpus_file`, refusing at once what cannot be read."""
     for file in as_list(corpus_file):
         if is_path(file) and not _exists(file):
@@ -118,7 +117,7 @@ def existing_files(corpus_file: Any) -> list[Any]:
     return as_list(corpus_file)
 
 
-def _exists(path: Any) -> bool:
+def _exists(path: File) -> bool:
     return is_url(path) or os.path.exists(local_path(path))
 
 
@@ -133,14 +132,14 @@ def encode_chunks(
             yield block_of_lines(ids, line_ends, chunk.opens_line, ends_line, rules)
 
 
-def _blocks_of(files: TextFiles, key_to_index: Mapping[Any, int]) -> Iterator[Block]:
+def _blocks_of(files: TextFiles, key_to_index: Mapping[Hashable, int]) -> Iterator[Block]:
     table, rows = frozen_table(key_to_index)
-    tally = BlockTally(files.rules)
+    sequence = BlockSequence(files.rules)
     with closing(files.tasks()) as tasks:
         for chunks in tasks:
             for block in encode_chunks(files.rules, table, 0, chunks):
                 block.ids = translate(block.ids, rows)
-                yield tally.place(block)
+                yield sequence.append(block)
 
 
 def _regrouped(found: Iterable[Block]) -> Iterator[tuple[NDArray, NDArray]]:

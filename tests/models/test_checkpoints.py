@@ -25,7 +25,7 @@ from w2v import Doc2Vec, Word2Vec
 from w2v._formats.saveload import SaveLoad
 
 pytestmark = strict_warnings
-TEAMS = {"alone": {"workers": 1}, "rounds": {"workers": 4, "deterministic": True}}
+STRATEGIES = {"alone": {"workers": 1}, "rounds": {"workers": 4, "deterministic": True}}
 RUN = {"epochs": 3, "batch_words": 700, "sample": 0.01, "compute_loss": True}
 SAVE = SaveLoad.save
 
@@ -57,7 +57,7 @@ def assert_same_run(resumed, unbroken):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
 @pytest.mark.parametrize("inside", [False, True], ids=["between epochs", "inside one"])
-@pytest.mark.parametrize("team", TEAMS)
+@pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize(
     "mode, kind",
     [
@@ -68,14 +68,14 @@ def assert_same_run(resumed, unbroken):
         ("sg-ft", "file"),
     ],
 )
-def test_a_killed_run_resumes_to_the_same_bytes(path, monkeypatch, mode, kind, team, inside):
+def test_a_killed_run_resumes_to_the_same_bytes(path, monkeypatch, mode, kind, strategy, inside):
     def run(**more):
         given = {
             "file": {"corpus_file": write(path.with_name("corpus"), texts())},
             "iterable": {"corpus": Restartable(suited(mode, texts()))},
             "list": {"corpus": texts()},
         }[kind]
-        return make(mode, **given, **RUN, **TEAMS[team], **more)
+        return make(mode, **given, **RUN, **STRATEGIES[strategy], **more)
 
     def die(at):
         if at["epoch"] == 1 and (at["jobs"] > 0) == inside:
@@ -94,12 +94,12 @@ def test_a_killed_run_resumes_to_the_same_bytes(path, monkeypatch, mode, kind, t
     assert sorted(os.listdir(path.parent)) == ["checkpoint", "corpus"]
 
 
-@pytest.mark.parametrize("team", TEAMS)
+@pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("mode", ["sg-both", "dm-concat", "cbow-ft"])
 @pytest.mark.parametrize("kind", ["one-shot", "uncounted"])
-def test_a_run_may_break_at_every_checkpoint(path, monkeypatch, mode, kind, team):
+def test_a_run_may_break_at_every_checkpoint(path, monkeypatch, mode, kind, strategy):
     def run(**more):
-        model, corpus = untrained(mode, texts(), **RUN | {"epochs": 2}, **TEAMS[team])
+        model, corpus = untrained(mode, texts(), **RUN | {"epochs": 2}, **STRATEGIES[strategy])
         corpus = iter(corpus) if kind == "one-shot" else Restartable(corpus + corpus[:50])
         return model, train(model, corpus, **more)
 
@@ -116,9 +116,9 @@ def test_a_run_may_break_at_every_checkpoint(path, monkeypatch, mode, kind, team
     assert_same_run(resumed, unbroken)
 
 
-@pytest.mark.parametrize("team", TEAMS)
-def test_a_stopped_run_goes_on_in_the_same_model_or_from_the_loaded_checkpoint(path, team):
-    settings = RUN | TEAMS[team]
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_stopped_run_goes_on_in_the_same_model_or_from_the_loaded_checkpoint(path, strategy):
+    settings = RUN | STRATEGIES[strategy]
     model, corpus = untrained("dm", texts(), **settings)
     stop = On(epoch_end=lambda model: model.stop_training())
     train(model, corpus, checkpoint=path, callbacks=[stop])

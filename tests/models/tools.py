@@ -34,6 +34,21 @@ SUBWORD_MODES = {
 }
 MODES = {**WORD_MODES, **DOCUMENT_MODES, **SUBWORD_MODES}
 
+STRATEGIES = {
+    "alone": {"workers": 1},
+    "racing": {"workers": 2, "batch_words": 100},
+    "rounds": {"workers": 4, "deterministic": True},
+}
+
+
+class Unreadable:
+    def __iter__(self):
+        raise AssertionError("the corpus was read")
+
+
+both_models = pytest.mark.parametrize("mode", ["sg", "dm"])
+SMALL = {"min_count": 1, "sample": 0, "workers": 1, "epochs": 2}
+
 # Any warning that a test does not expect is a failure.
 strict_warnings = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -18,13 +18,28 @@ def default_corpus():
     """Return the corpus's path, building it on first use."""
     if not DEFAULT.exists():
         if not all(path.exists() for path in DICTIONARIES):
-            sys.exit("Give a corpus with --corpus, or: apt-get install dict-gcide dict-wn")
+            sys.exit("The default corpus needs: apt-get install dict-gcide dict-wn")
         lines = [line for path in DICTIONARIES for line in entries(path)]
         random.Random(0).shuffle(lines)
         DEFAULT.parent.mkdir(exist_ok=True)
         DEFAULT.with_suffix(".part").write_text("".join(lines))
         DEFAULT.with_suffix(".part").replace(DEFAULT)
     return DEFAULT
+
+
+def write_first_words(count, path):
+    """Write the corpus's first lines to `path`, until they have `count` words."""
+    with open(default_corpus(), encoding="utf-8") as lines, open(path, "w") as file:
+        for line in lines:
+            if count <= 0:
+                break
+            file.write(line)
+            count -= len(line.split())
+
+
+def count_words(path):
+    with open(path, "rb") as lines:
+        return sum(len(line.split()) for line in lines)
 
 
 def entries(path):

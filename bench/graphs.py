@@ -1,22 +1,20 @@
 """Node vectors, on generated graphs.
 
-race    Node2Vec from an edge file, beside gensim on walks that it is given for free
 large   time and peak memory for a million nodes and 20 million edges, with hubs
-sg ...  quality of a mode on a small vocabulary, where shared negatives and local rows have the
-        most to lose. With W2V_INTERLEAVE=1, more workers than cores are simulated
+sg ...  quality of a mode beside gensim on a small vocabulary, where shared negative samples and
+        replicas have the most to lose. W2V_INTERLEAVE=1 simulates more workers than cores
 
 Quality is how often a node's vector lies nearest to the centre of its own, planted, community.
 """
 
 import argparse
 import json
-import multiprocessing
-import resource
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from train import MODES
+from trial import in_new_process, timed
 
 
 def planted_walks(nodes, communities, walks, length, seed=0):
@@ -65,68 +63,20 @@ def write_graph(path, nodes, edges, weighted, communities=20):
             file.writelines(map(line.format, *(column.tolist() for column in columns)))
 
 
-def timed(function, *arguments, **keywords):
-    """Return the result, and the wall and CPU seconds."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = function(*arguments, **keywords)
-    return result, time.perf_counter() - wall, time.process_time() - cpu
-
-
-def walking_seconds(walks):
-    """The CPU time of making the walks that are counted and those that are trained."""
-    from w2v.corpus._corpus import Length, ReadOptions
-    from w2v.corpus._open import open_corpus
-
-    def walk():
-        corpus = open_corpus(walks, None, ReadOptions())
-        corpus.bind({}, None, Length())
-        for piece in corpus.pieces(0, 1 << 16, 0):
-            piece.fetch()
-
-    return timed(walk)[2]
-
-
-def embed(nodes, edges, options, **settings):
-    """Time Node2Vec from a file to vectors. Return the walks and the seconds."""
+def large(options):
     import w2v
 
+    settings = {"p": 0.25, "q": 0.25, "num_walks": 1, **options.set, **options.only_w2v}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "edges.txt")
-        writer = multiprocessing.Process(
-            target=write_graph, args=(path, nodes, edges, options.weighted)
-        )
-        writer.start()
-        writer.join()
-        settings = {"p": 0.25, "q": 0.25, **settings, **options.set}
-        walks, reading, reading_cpu = timed(w2v.Walks, path, **settings)
-    model, wall, cpu = timed(w2v.Node2Vec, walks, workers=options.workers[0], **options.only_w2v)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6 * 1.024
-    print(
-        f"w2v: {reading + wall:.1f} s, of which reading {reading:.1f} s; walking "
-        f"{walking_seconds(walks) / (reading_cpu + cpu):.0%} of the CPU time; peak {peak:.2f} GB; "
-        f"highest degree {np.diff(walks.graph.starts).max():,}; "
-        f"quality {node_accuracy(model, 20):.3f}",
-        flush=True,
-    )
-    return walks, reading + wall
-
-
-def race(options):
-    import gensim.models
-
-    walks, ours = embed(2000, 8000, options)
-    same = {"vector_size": 128, "window": 10, "epochs": 1, "workers": options.workers[0]}
-    model, theirs, _ = timed(gensim.models.Word2Vec, list(walks), sg=1, min_count=1, **same)
-    print(f"gensim: {theirs:.1f} s, {theirs / ours:.1f}x; quality {node_accuracy(model, 20):.3f}")
-
-
-def large(options):
-    embed(10**6, 2 * 10**7, options, num_walks=1)
+        in_new_process(write_graph, path, 10**6, 2 * 10**7, options.weighted)
+        model, figures = timed(w2v.Node2Vec, path, workers=options.workers[0], **settings)
+    quality = node_accuracy(model, 20)
+    print(f"{figures['seconds']:.0f} s, {figures['peak_mb']:.0f} MB, quality {quality:.3f}")
 
 
 def compare_quality(mode, options):
     import gensim.models
-    from train import MODES
 
     import w2v
 
@@ -144,22 +94,21 @@ def compare_quality(mode, options):
 
 
 def main():
-    from train import MODES
-
-    timings = {"race": race, "large": large}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("modes", nargs="+", choices=[*timings, *list(MODES)[:4]])
+    parser.add_argument("modes", nargs="+", choices=["large", *list(MODES)[:4]])
     parser.add_argument("--workers", type=int, nargs="+", default=[2])
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--weighted", action="store_true", help="in race and large")
-    about = "arguments for both, or in race and large for Walks, as JSON"
-    parser.add_argument("--set", type=json.loads, default={}, help=about)
+    parser.add_argument("--weighted", action="store_true", help="in large")
+    parser.add_argument("--set", type=json.loads, default={}, help="arguments for both, as JSON")
     parser.add_argument("--only-w2v", type=json.loads, default={}, help="arguments for w2v alone")
     options = parser.parse_args()
     for mode in options.modes:
-        timings[mode](options) if mode in timings else compare_quality(mode, options)
+        if mode == "large":
+            large(options)
+        else:
+            compare_quality(mode, options)
 
 
 if __name__ == "__main__":

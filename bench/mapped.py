@@ -8,16 +8,15 @@ process, after the file is dropped from the page cache. Needs Linux.
 
 import argparse
 import importlib
-import multiprocessing
 import os
 import resource
 import string
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from trial import in_new_process
 
 READERS = {"w2v, mapped": ("w2v", {"mmap": "r"}), "w2v": ("w2v", {}), "gensim": ("gensim", {})}
 
@@ -41,11 +40,6 @@ def first_answer(path, package, arguments):
     answer = wv[[wv.index_to_key[-1], "misspeled"]]
     seconds, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF)
     return answer, seconds, used.ru_maxrss * 1024, (used.ru_inblock - blocks) * 512
-
-
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def main():

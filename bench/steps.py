@@ -1,84 +1,83 @@
-"""Race the steps around training: the import, the vocabulary pass and Doc2Vec's inference."""
+"""The report's trials of other tasks: phrases, a graph, inference, loading and searching.
 
-import argparse
-import subprocess
-import sys
-import time
-import warnings
+The libraries are imported inside the trials, so that the report's own process stays small, but
+before the clock starts.
+"""
+
+import random
+from importlib import import_module
 from itertools import islice
+from statistics import fmean
 
-import gensim.models
-import numpy as np
-from corpus import default_corpus
 from train import OwnCorpus
+from trial import timed
 
-import w2v.models
-
-PACKAGES = (gensim, w2v)
-
-
-def seconds(action, *arguments, runs=1):
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        action(*arguments)
-        times.append(time.perf_counter() - start)
-    return min(times)
+QUERIES = 1000
 
 
-def report(name, theirs, ours, note=""):
-    print(f"{name}: gensim {theirs:.3f} s, w2v {ours:.3f} s, {theirs / ours:.1f}x {note}")
+def phrases(package, path):
+    """Learn the phrases of a corpus, freeze them, and apply them to it."""
+    learn = import_module(f"{package}.models.phrases").Phrases
+    sentences = list(OwnCorpus(path))
+    return timed(lambda: list(learn(sentences).freeze()[sentences]))[1]
 
 
-def race_import(options):
-    for statement in ("import {}", "from {}.models import Word2Vec"):
-        commands = ([sys.executable, "-c", statement.format(p.__name__)] for p in PACKAGES)
-        report(
-            statement.format("..."), *(seconds(subprocess.check_call, c, runs=3) for c in commands)
-        )
+def write_edges(nodes, path):
+    from graphs import write_graph
+
+    write_graph(path, nodes, 4 * nodes, weighted=False)
 
 
-def race_vocabulary(options):
-    def build(package):
-        package.models.Word2Vec(workers=options.workers).build_vocab(corpus_file=options.corpus)
+def node2vec(package, path, **arguments):
+    """Train on a graph. w2v reads it and walks on the clock, while gensim is given the walks."""
+    from graphs import node_accuracy
 
-    report("vocabulary", *(seconds(build, package, runs=2) for package in PACKAGES))
+    import w2v
 
-
-def race_inference(options):
-    """On one model's weights, so that both do the same work and can find the same documents."""
-    texts = list(islice((t for t in OwnCorpus(options.corpus) if 8 <= len(t) <= 30), 50_000))
-    documents = [w2v.models.doc2vec.TaggedDocument(text, [i]) for i, text in enumerate(texts)]
-    texts = texts[:10_000]
-    for dm in (0, 1):
-        ours = w2v.Doc2Vec(documents, dm=dm, workers=options.workers)
-        theirs, inferred = ours.to_gensim(), {}
-
-        def loop(model, inferred=inferred):
-            inferred[type(model)] = np.array([model.infer_vector(text) for text in texts])
-
-        slow, single = seconds(loop, theirs), seconds(loop, ours)
-        vectors = ours.dv.get_normed_vectors()
-        found = [
-            (x[:2000] @ vectors.T).argmax(axis=1) == np.arange(2000) for x in inferred.values()
-        ]
-        note = "(found again: gensim {:.3f}, w2v {:.3f})".format(*map(np.mean, found))
-        report(f"dm={dm} infer_vector", slow, single, note)
-        report(f"dm={dm} infer_vectors", slow, seconds(ours.infer_vectors, texts))
+    arguments |= {"vector_size": 128, "window": 10, "epochs": 1, "min_count": 1, "sg": 1}
+    if package == "w2v":
+        model, figures = timed(w2v.Node2Vec, path, **arguments)
+    else:
+        word2vec = import_module("gensim.models").Word2Vec
+        model, figures = timed(word2vec, list(w2v.Walks(path)), **arguments)
+    return figures | {"score": node_accuracy(model, 20)}
 
 
-def main():
-    steps = {"import": race_import, "vocabulary": race_vocabulary, "inference": race_inference}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("steps", nargs="+", choices=steps)
-    parser.add_argument("--corpus")
-    parser.add_argument("--workers", type=int, default=w2v.cpu_budget().count)
-    options = parser.parse_args()
-    options.corpus = str(options.corpus or default_corpus())
-    warnings.simplefilter("ignore")
-    for step in options.steps:
-        steps[step](options)
+def inference(package, path, **arguments):
+    """Infer PV-DM vectors one at a time, for the documents that a model was trained on."""
+    models = import_module(f"{package}.models")
+    texts = list(islice(OwnCorpus(path), 5 * QUERIES))
+    tagged = [models.doc2vec.TaggedDocument(text, [number]) for number, text in enumerate(texts)]
+    model = models.Doc2Vec(tagged, epochs=1, **arguments)
+    return timed(lambda: [model.infer_vector(text, epochs=10) for text in texts])[1]
 
 
-if __name__ == "__main__":
-    main()
+def write_vectors(corpus, count, path):
+    """Train skip-gram vectors, and save the most frequent words' in word2vec's text format."""
+    import w2v
+
+    trained = w2v.Word2Vec(corpus_file=corpus, sg=1, min_count=2).wv
+    vectors = w2v.KeyedVectors(trained.vector_size)
+    vectors.add_vectors(trained.index_to_key[:count], trained.vectors[:count])
+    vectors.save_word2vec_format(path)
+
+
+def loading(package, path):
+    return timed(import_module(f"{package}.models").KeyedVectors.load_word2vec_format, path)[1]
+
+
+def searching(package, path, indexed=False):
+    """Find the neighbours of random words, one query at a time. An index's score is its recall."""
+    import w2v
+
+    loaded = w2v.load(path)
+    vectors = import_module(f"{package}.models").KeyedVectors(loaded.vector_size)
+    vectors.add_vectors(loaded.index_to_key, loaded.vectors)
+    words = random.Random(1).choices(vectors.index_to_key, k=QUERIES)
+    index = vectors.build_index() if indexed else None
+    vectors.most_similar(words[0], indexer=index)  # The first query computes the norms.
+    answers, figures = timed(lambda: [vectors.most_similar(word, indexer=index) for word in words])
+    if indexed:
+        pairs = zip(answers, vectors.most_similar_batch(words), strict=True)
+        figures["score"] = fmean(len(dict(a).keys() & dict(b).keys()) / 10 for a, b in pairs)
+    return figures

@@ -4,9 +4,7 @@ python bench/tables.py [text] [events] [--corpus FILE] [--epochs 5] [--events 10
 """
 
 import argparse
-import gc
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +12,14 @@ import pandas as pd
 import pyarrow as pa
 from corpus import default_corpus
 from pyarrow import compute, parquet
+from trial import timed
 
 from w2v import Events, TextColumn, Word2Vec
 
 
-def timed(work):
-    gc.collect()
-    started = time.perf_counter()
-    result = work()
-    return time.perf_counter() - started, result
+def seconds_and_result(function, *arguments, **keywords):
+    result, figures = timed(function, *arguments, **keywords)
+    return figures["seconds"], result
 
 
 def text(options, folder):
@@ -39,7 +36,7 @@ def text(options, folder):
     best, keys = dict.fromkeys(corpora, np.inf), None
     for _ in range(options.repeats):
         for name, corpus in corpora.items():
-            seconds, model = timed(lambda given=corpus: Word2Vec(**given, epochs=options.epochs))
+            seconds, model = seconds_and_result(Word2Vec, **corpus, epochs=options.epochs)
             best[name], keys = min(best[name], seconds), keys or model.wv.index_to_key
             if model.wv.index_to_key != keys:
                 raise SystemExit(f"{name} gives another vocabulary than corpus_file")
@@ -63,12 +60,12 @@ def events(options, folder):
     print(f"{'ids':10}{'pandas':>8}{'grouped':>16}{'and as lists':>16}")
     for name, kind in ("integers", "int64"), ("strings", "str"):
         log = numbers.astype({"user": kind, "item": kind})
-        theirs, texts = timed(lambda log=log: by_pandas(log))
+        theirs, texts = seconds_and_result(by_pandas, log)
         expected = sorted(map(hash, map(tuple, texts)))
         del texts
         grouped = Events(log, by="user", item="item", order="time")
-        ours, _ = timed(grouped.__len__)
-        listing, texts = timed(grouped.histories)
+        ours, _ = seconds_and_result(len, grouped)
+        listing, texts = seconds_and_result(grouped.histories)
         if sorted(map(hash, map(tuple, texts))) != expected:
             raise SystemExit("the texts differ from those of pandas")
         del texts

@@ -1,29 +1,28 @@
-"""Race w2v against gensim: whole-call speed, peak memory and quality, each in a fresh process.
+"""Time any mode beside gensim, with your own corpus, settings and numbers of workers.
 
-  python bench/train.py sg cbow --corpus text8
+  python bench/train.py sg cbow --corpus text8 --workers 1 4 16
   python bench/train.py dbow --source list --set '{"vector_size": 300}'
 
-Words are scored on the WordSim-353, SimLex-999 and analogy sets that come with gensim, and
-documents by how often inference finds them again. ft-sg and ft-cbow also race Facebook's
-`fasttext` program, at the same learning rate and subsampling.
+A word model's score is the mean of WordSim-353, SimLex-999 and the analogies, which come with
+gensim. A document model's is how often an inferred vector is nearest to its own document.
+ft-sg and ft-cbow also time Facebook's `fasttext` program, at the same settings.
 """
 
 import argparse
 import importlib
 import json
-import multiprocessing
 import resource
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-import warnings
-from concurrent.futures import ProcessPoolExecutor
-from itertools import islice
+from functools import partial
+from itertools import islice, product
+from statistics import fmean
 
-from corpus import default_corpus
+from corpus import count_words, default_corpus
+from trial import in_new_process, peak_megabytes, timed
 
 HS = {"hs": 1, "negative": 0}
 MODES = {
@@ -41,7 +40,7 @@ MODES = {
 FACEBOOK_FLAGS = {
     **{"vector_size": "-dim", "window": "-ws", "epochs": "-epoch", "min_count": "-minCount"},
     **{"negative": "-neg", "alpha": "-lr", "sample": "-t", "workers": "-thread"},
-    **{"min_n": "-minn", "max_n": "-maxn", "bucket": "-bucket"},
+    **{"min_n": "-minn", "max_n": "-maxn", "bucket": "-bucket", "seed": "-seed"},
 }
 SOURCES = ("file", "list", "stream", "iterable")
 
@@ -71,9 +70,9 @@ def corpus_argument(models, kind, source, path):
 
 
 def word_quality(model):
-    from gensim.test.utils import datapath
-
+    """Return the three scores on words. The same code scores every library's vectors."""
     from w2v import KeyedVectors
+    from w2v.test.utils import datapath
 
     vectors = KeyedVectors(model.wv.vector_size)
     vectors.add_vectors(model.wv.index_to_key, model.wv.vectors)
@@ -83,73 +82,60 @@ def word_quality(model):
     return {**scores, "analogy": analogies}
 
 
-def document_quality(model, path, count=2000):
-    import numpy as np
+def word_score(model):
+    return fmean(word_quality(model).values())
 
-    texts = list(islice(OwnCorpus(path), count))
-    start = time.perf_counter()
-    inferred = np.array([model.infer_vector(text) for text in texts])
-    seconds = time.perf_counter() - start
+
+def document_score(model, queries):
+    """Return how often the vector that is inferred for query i is nearest to document i."""
     vectors = model.dv.get_normed_vectors()
-    found = np.concatenate(
-        [(part @ vectors.T).argmax(axis=1) for part in np.array_split(inferred, 40)]
-    )
-    return {
-        "found": (found == np.arange(len(texts))).mean(),
-        "infer_us": seconds / len(texts) * 1e6,
-    }
+    nearest = [(vectors @ model.infer_vector(query)).argmax() for query in queries]
+    return fmean(found == number for number, found in enumerate(nearest))
+
+
+def require_facebook():
+    if not shutil.which("fasttext"):
+        sys.exit("Timing FastText needs Facebook's program: apt-get install fasttext")
 
 
 def train_with_facebook(path, arguments):
-    """Return the program's model and its seconds, without the time that it takes to save."""
+    """Return the program's model and its figures, without the time that it takes to save."""
     from w2v.models.fasttext import FastText, load_facebook_model
 
     like = FastText(**arguments)
-    flags = [f"{flag} {getattr(like, name)}" for name, flag in FACEBOOK_FLAGS.items()]
-    flags = (
-        f"{'skipgram' if like.sg else 'cbow'} -loss {'hs' if like.hs else 'ns'} {' '.join(flags)}"
-    )
+    command = ["fasttext", "skipgram" if like.sg else "cbow", "-loss", "hs" if like.hs else "ns"]
+    for name, flag in FACEBOOK_FLAGS.items():
+        command += [flag, str(getattr(like, name))]
     with tempfile.TemporaryDirectory() as folder:
-        command = ["fasttext", *flags.split(), "-input", path, "-output", f"{folder}/model"]
+        command += ["-input", path, "-output", f"{folder}/model"]
         start = time.perf_counter()
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as program:
             times = [time.perf_counter() for line in program.stderr if "100.0%" in line]
         if program.returncode:
             sys.exit(f"{' '.join(command)} failed")
-        return load_facebook_model(f"{folder}/model.bin", mmap="r"), times[0] - start
+        figures = {"seconds": times[0] - start, "peak_mb": peak_megabytes(resource.RUSAGE_CHILDREN)}
+        return load_facebook_model(f"{folder}/model.bin", mmap="r"), figures
 
 
-def train_once(package, mode, source, path, arguments, judge):
-    warnings.simplefilter("ignore")
+def training(package, mode, path, source="file", scored=True, **arguments):
+    """Time the whole call that builds the vocabulary and trains, and score its model.
+
+    The package is "w2v", "gensim" or "fastText", which is Facebook's program.
+    """
     kind, preset = MODES[mode]
     arguments = {"epochs": 5, **preset, **arguments}
-    if package == "facebook":
-        model, seconds = train_with_facebook(str(path), arguments)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    if package == "fastText":
+        model, figures = train_with_facebook(str(path), arguments)
     else:
         models = importlib.import_module(f"{package}.models")
         corpus = corpus_argument(models, kind, source, str(path))
-        start = time.perf_counter()
-        model = getattr(models, kind)(**corpus, **arguments)
-        seconds = time.perf_counter() - start
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    quality = {}
-    if judge and kind == "Doc2Vec":
-        quality |= document_quality(model, path)
-    if judge and mode != "dbow":
-        quality |= word_quality(model)
-    return {
-        "rate": model.corpus_total_words * model.epochs / seconds,
-        "training_seconds": model.total_train_time,
-        "peak_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
-        "quality": quality,
-    }
-
-
-def measure(package, mode, source, path, arguments, judge=True):
-    """Train in a process of its own, so that the peak memory is that package's alone."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(train_once, package, mode, source, path, arguments, judge).result()
+        model, figures = timed(getattr(models, kind), **corpus, **arguments)
+    figures["rate"] = count_words(path) * arguments["epochs"] / figures["seconds"] / 1e6
+    if scored and kind == "Doc2Vec":
+        figures["score"] = document_score(model, islice(OwnCorpus(path), 1000))
+    elif scored:
+        figures["score"] = word_score(model)
+    return figures
 
 
 def main():
@@ -159,34 +145,25 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("modes", nargs="+", choices=MODES)
-    parser.add_argument("--corpus", help="a text a line; by default, see corpus.py")
+    parser.add_argument("--corpus", help="one sentence a line; by default, see corpus.py")
     parser.add_argument("--source", choices=SOURCES, default="file")
-    parser.add_argument("--workers", type=int, default=cpu_budget().count)
-    parser.add_argument("--runs", type=int, default=1)
-    parser.add_argument("--set", type=json.loads, default={}, help="arguments for both, as JSON")
+    parser.add_argument("--workers", type=int, nargs="+", default=[cpu_budget().count])
+    parser.add_argument("--no-score", action="store_true", help="for a corpus that is not English")
+    parser.add_argument("--set", type=json.loads, default={}, help="arguments for all, as JSON")
     parser.add_argument("--only-w2v", type=json.loads, default={}, help="arguments for w2v alone")
     options = parser.parse_args()
-    path, arguments = (
-        options.corpus or default_corpus(),
-        {"workers": options.workers, **options.set},
-    )
-    for mode in options.modes:
-        ratios = {"gensim": []} | ({"facebook": []} if MODES[mode][0] == "FastText" else {})
-        if "facebook" in ratios and not shutil.which("fasttext"):
-            sys.exit(f"{mode} needs Facebook's program: apt-get install fasttext")
-        for _ in range(options.runs):
-            rates = {}
-            for package in (*ratios, "w2v"):
-                own = options.only_w2v if package == "w2v" else {}
-                result = measure(package, mode, options.source, path, arguments | own)
-                rates[package] = result["rate"]
-                scores = ", ".join(f"{k} {v:.3f}" for k, v in result["quality"].items())
-                speed = f"{result['rate'] / 1e6:5.2f}M words/s, {result['peak_mb']:.0f} MB"
-                print(f"  {package:8} {speed}; {scores}", flush=True)
-            for peer, seen in ratios.items():
-                seen.append(rates["w2v"] / rates[peer])
-        medians = (f"{statistics.median(seen):.1f}x {peer}" for peer, seen in ratios.items())
-        print(f"{mode}: {', '.join(medians)}")
+    path = options.corpus or in_new_process(default_corpus)
+    for mode, workers in product(options.modes, options.workers):
+        packages = {"gensim": options.set, "w2v": options.set | options.only_w2v}
+        if MODES[mode][0] == "FastText":
+            require_facebook()
+            packages["fastText"] = options.set
+        for package, arguments in packages.items():
+            job = package, mode, path, options.source, not options.no_score
+            figures = in_new_process(partial(training, *job, workers=workers, **arguments))
+            line = "{rate:5.2f}M words/s, {peak_mb:.0f} MB"
+            line += "" if options.no_score else ", score {score:.3f}"
+            print(f"{mode}, workers={workers}, {package:8}", line.format(**figures), flush=True)
 
 
 if __name__ == "__main__":

@@ -52,12 +52,14 @@ class Inputs:
             return self.make(f"{count}-words.txt", write_first_words, count * scale)
 
         self.folder = folder
+        self.half_million = first_words(500_000)
         self.one_million = first_words(1_000_000)
         self.two_million = first_words(2_000_000)
-        self.everything = first_words(9_000_000)
+        self.four_million = first_words(4_000_000)
         self.log = self.make("dependencies.csv", defaults.write_dependencies, scale)
         self.graph = self.make("edges.txt", steps.write_edges, 20 * max(5, round(100 * scale)))
-        self.vectors = self.make("vectors.txt", steps.write_vectors, self.everything, 100_000)
+        everything = first_words(9_000_000)
+        self.vectors = self.make("vectors.txt", steps.write_vectors, everything, 100_000)
 
     def make(self, name, write, *arguments):
         path, partial_path = self.folder / name, self.folder / f"partial-{name}"
@@ -76,9 +78,14 @@ def plan(inputs, workers, scale):
     common = {"workers": workers}
     rows = {}
 
-    modes = {"sg": "Skip-gram", "cbow": "CBOW", "dbow": "PV-DBOW", "dm": "PV-DM"}
-    for mode, label in modes.items():
-        trials = both(training, mode, inputs.two_million, **common)
+    # Document vectors need many epochs before their score means anything.
+    for mode, label, path, epochs in [
+        ("sg", "Skip-gram", inputs.two_million, 5),
+        ("cbow", "CBOW", inputs.two_million, 5),
+        ("dbow", "PV-DBOW", inputs.half_million, 20),
+        ("dm", "PV-DM", inputs.half_million, 20),
+    ]:
+        trials = both(training, mode, path, epochs=epochs, **common)
         trials["one worker"] = partial(trials["w2v"], workers=1, scored=False)
         rows[mode] = Row("speed", label, trials)
     trials = both(training, "ft-sg", inputs.one_million, **common)
@@ -90,7 +97,7 @@ def plan(inputs, workers, scale):
         rows[name] = Row("quality", label, both(*trial, **common))
 
     quality("few-words", "Text, 1 million words", defaults.words, inputs.one_million)
-    quality("all-words", "Text, 8.8 million words", defaults.words, inputs.everything)
+    quality("more-words", "Text, 4 million words", defaults.words, inputs.four_million)
     quality("short", "10,000 short documents", defaults.documents, round(10_000 * scale), 6, 12)
     quality("long", "2,000 long documents", defaults.documents, round(2000 * scale), 100, 1000)
     quality("log", "Debian's dependencies", defaults.log, inputs.log)

@@ -1,1 +1,1 @@
-"""Private: counting and joining collocations."""
+"""Count and join collocations."""

@@ -1,6 +1,7 @@
 """Count words and adjacent pairs as integers, and spell each pair out only once, at the end.
 
 The tables outgrow the CPU's caches, so each loop asks for memory a few steps before it needs it.
+A counter belongs to one thread, and borrows references only from its own dict and lists.
 """
 
 import numpy as np
@@ -13,29 +14,21 @@ from cpython.unicode cimport PyUnicode_Concat
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-cdef extern from *:
-    """
-    #if defined(__GNUC__) || defined(__clang__)
-    #define prefetch(address) __builtin_prefetch(address)
-    #else
-    #define prefetch(address) ((void)0)
-    #endif
-    """
-    void prefetch(const void* address) noexcept
+from w2v._vocab._intrinsics cimport prefetch
 
 cdef enum:
     NONE = 0  # Entry 0 is never used, so that a zeroed slot is an empty one.
-    CONNECTOR = -1  # In place of a count.
+    CONNECTOR = -1  # A connector word has this in place of a count.
     FIRST_BITS = 6
-    MAX_SHORTCUTS = 1 << 19
+    MAX_CACHED = 1 << 19
     MAX_ENTRIES = 0x7FFFFFFF
     BATCH = 64
     AHEAD = 16
 
-# A word, or an earlier entry followed by a word. "bank of america" is ((bank, of), america);
-# the count of (bank, of) stays 0, since no phrase ends with a connector.
+# An entry is a word, or an earlier entry and then a word. "bank of america" is
+# ((bank, of), america). The count of (bank, of) stays 0, since no phrase ends with a connector.
 cdef struct Entry:
-    uint32_t left  # NONE for a word.
+    uint32_t left  # This is NONE for a word.
     uint32_t right
     int64_t count
 
@@ -44,15 +37,15 @@ cdef struct Slot:
     uint32_t right
     uint32_t entry
 
-# The last word seen with some hash. Unlike a dictionary's slot, it can be fetched early.
-cdef struct Shortcut:
-    PyObject* word  # Borrowed from PairCounter.words.
+# A cache holds the last word seen with each hash, because a dict's slots cannot be prefetched.
+cdef struct CachedWord:
+    PyObject* word  # PairCounter.words owns this object.
     uint32_t hash
     uint32_t entry
 
 
 @cython.final
-cdef class Block:
+cdef class ZeroedMemory:
     """Zeroed memory, from NumPy because it asks the system for huge pages."""
 
     cdef unsigned char[::1] view
@@ -69,12 +62,12 @@ cdef class PairCounter:
 
     cdef object delimiter
     cdef object connector_words
-    cdef dict words  # Word -> (word, entry).
-    cdef Block entry_block, slot_block, shortcut_block
+    cdef dict words  # This maps each word to itself and its entry.
+    cdef ZeroedMemory entry_memory, slot_memory, cache_memory
     cdef Entry* entries
-    cdef Slot* slots  # Open addressing, with twice as many slots as there is room for entries.
-    cdef Shortcut* shortcuts
-    cdef size_t shortcut_mask
+    cdef Slot* slots  # This hash table of pairs has twice as many slots as `entries` has room.
+    cdef CachedWord* cache
+    cdef size_t cache_mask
     cdef int bits
     cdef uint32_t size
 
@@ -110,12 +103,11 @@ cdef class PairCounter:
             start = word
         return length
 
-    def move_to(self, table):
+    def move_to(self, dict vocab not None):
         """Add the counts to a dictionary, under their text, and start afresh."""
         cdef uint32_t index
         cdef Py_ssize_t known
-        cdef dict vocab = <dict>table  # The cast admits a subclass, and skips its methods.
-        self.slot_block = None  # The dictionary is about to need the room.
+        self.slot_memory = None  # The dictionary is about to need the room.
         try:
             texts = self.spell_entries()
             for index in range(1, self.size):
@@ -147,7 +139,7 @@ cdef class PairCounter:
             entry = self.entries[index]
             if entry.left != NONE:
                 text = texts[index] = PyUnicode_Concat(texts[entry.left], endings[entry.right])
-                hash(text)  # A string keeps its hash, and this one is in the cache now.
+                hash(text)  # A string keeps its hash, which is cheapest to compute now.
         return texts
 
     cdef int look_ahead(
@@ -156,20 +148,20 @@ cdef class PairCounter:
         """Note the entries of the words seen lately, and start fetching what they will need."""
         cdef Py_ssize_t index
         cdef uint32_t[BATCH] hashes
-        cdef Shortcut shortcut
+        cdef CachedWord cached
         for index in range(count):
             hashes[index] = <uint32_t>hash(tokens[first + index])
-            prefetch(&self.shortcuts[hashes[index] & self.shortcut_mask])
+            prefetch(&self.cache[hashes[index] & self.cache_mask])
         for index in range(count):
-            shortcut = self.shortcuts[hashes[index] & self.shortcut_mask]
-            words[index] = shortcut.entry if shortcut.hash == hashes[index] else NONE
-            prefetch(shortcut.word)
+            cached = self.cache[hashes[index] & self.cache_mask]
+            words[index] = cached.entry if cached.hash == hashes[index] else NONE
+            prefetch(cached.word)
             prefetch(&self.entries[words[index]])
         for index in range(count):
             if index > 0:
                 prefetch(&self.slots[self.home(words[index - 1], words[index])])
-            shortcut = self.shortcuts[hashes[index] & self.shortcut_mask]
-            if words[index] != NONE and <object>shortcut.word != tokens[first + index]:
+            cached = self.cache[hashes[index] & self.cache_mask]
+            if words[index] != NONE and <object>cached.word != tokens[first + index]:
                 words[index] = NONE
         return 0
 
@@ -188,7 +180,7 @@ cdef class PairCounter:
             self.words[token] = token, entry
         else:
             token, entry = known
-        self.shortcuts[code & self.shortcut_mask] = Shortcut(<PyObject*>token, code, entry)
+        self.cache[code & self.cache_mask] = CachedWord(<PyObject*>token, code, entry)
         return entry
 
     cdef inline uint32_t pair_entry(self, uint32_t left, uint32_t right) except NONE:
@@ -228,19 +220,19 @@ cdef class PairCounter:
         cdef size_t slots = <size_t>1 << bits
         cdef uint32_t index
         cdef Entry entry
-        if slots <= MAX_SHORTCUTS:
-            self.shortcut_block = Block(slots * sizeof(Shortcut))
-            self.shortcuts = <Shortcut*>self.shortcut_block.start
-            self.shortcut_mask = slots - 1
+        if slots <= MAX_CACHED:
+            self.cache_memory = ZeroedMemory(slots * sizeof(CachedWord))
+            self.cache = <CachedWord*>self.cache_memory.start
+            self.cache_mask = slots - 1
 
-        cdef Block grown = Block(slots // 2 * sizeof(Entry))
+        cdef ZeroedMemory grown = ZeroedMemory(slots // 2 * sizeof(Entry))
         if self.entries != NULL:
             memcpy(grown.start, self.entries, self.size * sizeof(Entry))
-        self.entry_block = grown
+        self.entry_memory = grown
         self.entries = <Entry*>grown.start
 
-        self.slot_block = Block(slots * sizeof(Slot))
-        self.slots = <Slot*>self.slot_block.start
+        self.slot_memory = ZeroedMemory(slots * sizeof(Slot))
+        self.slots = <Slot*>self.slot_memory.start
         self.bits = bits
         for index in range(1, self.size):
             entry = self.entries[min(index + AHEAD, self.size - 1)]

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 
 from w2v._phrases._counter import PairCounter
 from w2v._phrases.sentences import check_sentence
-from w2v._phrases.table import PhraseTable
 from w2v._vocab._encoder import check_characters
 
 logger = logging.getLogger("w2v.models.phrases")
@@ -18,8 +17,8 @@ def count(
     max_size: int,
     progress_per: int,
 ) -> tuple[dict[str, int], int, int]:
-    """Return the counts, the number of words read, and the floor that pruning reached."""
-    counts: dict[str, int] = PhraseTable()
+    """Return the counts, the number of words read, and the next `floor` for `prune`."""
+    counts: dict[str, int] = {}
     counter = PairCounter(delimiter, connector_words)
     words, floor, room, warned = 0, 1, max_size, False
     for number, sentence in enumerate(sentences, 1):

@@ -1,66 +1,12 @@
-"""The dictionary behind a phrase model, which notices when it is edited."""
+"""Score the keys of a phrase model's counts, which do not record where their words meet."""
 
 import math
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
-from typing import Any
 
-from w2v._phrases._joiner import Sieve
-
-ScoreCandidate = Callable[[str, str, list[str]], Any]
-
-
-def _forgetting(edit: Callable[..., Any]) -> Callable[..., Any]:
-    def method(self: "PhraseTable", *arguments: Any, **keywords: Any) -> Any:
-        self.settings = None
-        return edit(self, *arguments, **keywords)
-
-    return method
-
-
-class PhraseTable(dict[str, Any]):
-    """A dict that carries a sieve made from its contents, valid until it is edited."""
-
-    #: The model's settings that the next two belong to. None marks them as stale.
-    settings: tuple[Any, ...] | None = None
-    sieve: Sieve | None = None
-    tokens_joined = 0
-
-    __setitem__ = _forgetting(dict.__setitem__)
-    __delitem__ = _forgetting(dict.__delitem__)
-    __ior__ = _forgetting(dict.__ior__)
-    clear = _forgetting(dict.clear)
-    pop = _forgetting(dict.pop)
-    popitem = _forgetting(dict.popitem)
-    setdefault = _forgetting(dict.setdefault)
-    update = _forgetting(dict.update)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (), None, None, iter(self.items())
-
-    def sieve_for(self, settings: tuple[Any, ...], make: Callable[[], Sieve]) -> Sieve | None:
-        """Return the sieve for a model with these settings, once it is worth making."""
-        if self.settings != settings:
-            self.sieve, self.tokens_joined, self.settings = None, 0, settings
-        # Making a sieve costs about what this much text does without one. Waiting until then
-        # spares a model that is edited, or learns more, between short texts.
-        if self.sieve is None and self.tokens_joined > len(self) // 8:
-            self.sieve = make()
-        return self.sieve
-
-
-def phrase_sieve(
-    keys: Iterable[str], delimiter: str, connector_words: Collection[str], score: ScoreCandidate
-) -> Sieve:
-    """Return a sieve that passes the first and last words of each key that is a phrase."""
-    return Sieve(
-        [
-            (first, last)
-            for key in keys
-            if isinstance(key, str)
-            for first, last, between in readings(key, delimiter, connector_words)
-            if score(first, last, between)[1] is not None
-        ]
-    )
+Candidate = tuple[str, float] | tuple[None, None]
+"""A phrase and its score, or `(None, None)` for words that are not a phrase."""
+ScoreCandidate = Callable[[str, str, list[str]], Candidate]
+"""Scores a first word and a last word, with the connector words between them."""
 
 
 def phrase_scores(
@@ -102,7 +48,7 @@ def readings(
 ) -> Iterator[tuple[str, str, list[str]]]:
     """Yield each first word, last word and connectors between that are spelled as `phrase`.
 
-    There can be several, because a word may itself hold the delimiter.
+    A phrase can have several readings, because a word may itself hold the delimiter.
     """
     cut = phrase.find(delimiter)
     while cut >= 0:

@@ -1,14 +1,13 @@
 """Check the sentences that users give, and see a corpus through a phrase model."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
 _END = object()
 
 
-def check_sentence(sentence: Any, name: str = "a sentence") -> None:
+def check_sentence(sentence: object, name: str = "a sentence") -> None:
     """Raise TypeError for what cannot hold tokens, such as a data frame's missing value."""
     if not np.iterable(sentence):
         raise TypeError(
@@ -23,7 +22,7 @@ class PhrasedIterator:
     `head` is the sentence that was taken from `source` to see what it holds.
     """
 
-    def __init__(self, transform: Callable[[Any], list[str]], head: Any, source: Iterator) -> None:
+    def __init__(self, transform: Callable[..., list[str]], head: object, source: Iterator) -> None:
         self._transform, self._source = transform, source
         self._unread = _resumed(head, source)
         self._has_begun = False
@@ -38,12 +37,12 @@ class PhrasedIterator:
         return self._transform(next(self._unread))
 
 
-def _resumed(head: Any, source: Iterator) -> Iterator:
+def _resumed(head: object, source: Iterator) -> Iterator:
     """Yield `head` and the rest of `source`, without a loop over it, which would rewind it."""
     yield head
     if (sentence := next(source, _END)) is not _END:
         yield sentence
-    else:  # It may have been read to its end since `head` was taken.
+    else:  # Another reader may have exhausted `source` since `head` was taken, so rewind it.
         next(iter(source), None)
     while (sentence := next(source, _END)) is not _END:
         yield sentence

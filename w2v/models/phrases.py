@@ -11,9 +11,9 @@ from typing import Any
 
 from w2v._formats.saveload import SaveLoad
 from w2v._phrases import counting
-from w2v._phrases._joiner import Sieve, join, keys_from
+from w2v._phrases._joiner import PairFilter, join, keys_from
+from w2v._phrases.scoring import Candidate, lower_scores, phrase_scores
 from w2v._phrases.sentences import PhrasedIterator, check_sentence
-from w2v._phrases.table import PhraseTable, lower_scores, phrase_scores, phrase_sieve
 from w2v._system.messages import Message, renamed_arguments
 from w2v._vocab._encoder import check_characters
 from w2v.corpus._source import Reader
@@ -37,7 +37,6 @@ ENGLISH_CONNECTOR_WORDS = frozenset(
 )
 
 _Sentences = Iterable[Iterable[str]]
-_Candidate = tuple[str, float] | tuple[None, None]
 
 
 def original_scorer(
@@ -52,7 +51,7 @@ def original_scorer(
 
     Args:
         worda_count: How often the first word occurs.
-        wordb_count: How often the last word does.
+        wordb_count: How often the last word occurs.
         bigram_count: How often they occur together.
         len_vocab: The number of distinct words and pairs.
         min_count: The count at which a pair scores 0.
@@ -90,9 +89,8 @@ class _PhraseModel(SaveLoad):
     min_count: int
     threshold: float
     scoring: Callable[..., float]
-    _table_name: str
 
-    def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> _Candidate:
+    def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> Candidate:
         """Return the phrase `word_a`, `in_between`, `word_b` and its score, or `(None, None)`."""
         raise NotImplementedError
 
@@ -141,17 +139,6 @@ class _PhraseModel(SaveLoad):
             return PhrasedIterator(self._transform, head[0], items)
         return map(self._transform, chain(head, items))
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if isinstance(state.get(self._table_name), PhraseTable):
-            state[self._table_name] = dict(state[self._table_name])
-        return state
-
-    def _restore(self) -> None:
-        table = getattr(self, self._table_name, None)
-        if isinstance(table, dict):
-            setattr(self, self._table_name, PhraseTable(table))
-
     def _transform(self, sentence: Iterable[str]) -> list[str]:
         if type(self).analyze_sentence is _PhraseModel.analyze_sentence:
             return self._join(sentence)
@@ -162,32 +149,18 @@ class _PhraseModel(SaveLoad):
             check_characters(sentence, "The sentence", False)
         elif not isinstance(sentence, list):
             check_sentence(sentence)
-        table, settings = getattr(self, self._table_name), self._sieve_settings()
-        if settings is None or type(table) is not PhraseTable:
-            return join(sentence, self.connector_words, self.score_candidate, None, scores)
-        sieve = table.sieve_for(settings, self._make_sieve)
-        tokens = join(sentence, self.connector_words, self.score_candidate, sieve, scores)
-        table.tokens_joined += len(tokens)
-        return tokens
+        return join(sentence, self.connector_words, self.score_candidate, self._filter(), scores)
 
-    def _make_sieve(self) -> Sieve:
-        keys = self._candidates()
-        return phrase_sieve(keys, self.delimiter, self.connector_words, self.score_candidate)
-
-    def _sieve_settings(self) -> tuple[Any, ...] | None:
-        """Return all that scores depend on beside the table, or None if a user's code decides."""
+    def _filter(self) -> PairFilter | None:
+        """Return a filter that passes every phrase, or None if a user's code does the scoring."""
         raise NotImplementedError
-
-    def _candidates(self) -> Iterable[str]:
-        """Return the table's keys, less any that are sure not to be phrases."""
-        return getattr(self, self._table_name)
 
 
 class _PhrasedCorpus:
     """A corpus seen through a phrase model. It can be read as often as the corpus can."""
 
     def __init__(self, model: _PhraseModel, corpus: Any) -> None:
-        self.obj, self.corpus = model, corpus  # gensim's names
+        self.obj, self.corpus = model, corpus  # gensim's programs read these names.
 
     def __iter__(self) -> Iterator[list[str]]:
         return map(self.obj._transform, self.corpus)
@@ -195,7 +168,8 @@ class _PhrasedCorpus:
     def __len__(self) -> int:
         return len(self.corpus)
 
-    def __bool__(self) -> bool:  # Or truth would be asked of __len__, which a stream lacks.
+    def __bool__(self) -> bool:
+        # Python would otherwise call `__len__`, which fails for a stream.
         return True
 
     def __getitem__(self, docno: int | slice) -> Any:
@@ -229,8 +203,6 @@ class Phrases(_PhraseModel):
         ['i', 'love', 'new_york']
     """
 
-    _table_name = "vocab"
-
     @renamed_arguments(common_terms="connector_words")
     def __init__(
         self,
@@ -255,7 +227,7 @@ class Phrases(_PhraseModel):
         self.min_count = min_count
         self.threshold = threshold
         self.max_vocab_size = max_vocab_size
-        self.vocab: dict[str, int] = PhraseTable()
+        self.vocab: dict[str, int] = {}
         self.min_reduce = 1
         self.delimiter = delimiter
         self.progress_per = progress_per
@@ -291,7 +263,7 @@ class Phrases(_PhraseModel):
         floor = max(self.min_reduce, floor)
         self.min_reduce = counting.prune(self.vocab, self.max_vocab_size, floor)
 
-    def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> _Candidate:
+    def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> Candidate:
         """Return the phrase `word_a`, `in_between`, `word_b` and its score, or `(None, None)`."""
         count_a, count_b = self.vocab.get(word_a, 0), self.vocab.get(word_b, 0)
         if count_a <= 0 or count_b <= 0:
@@ -318,27 +290,31 @@ class Phrases(_PhraseModel):
         """
         if not self.delimiter:
             raise ValueError("phrases cannot be listed or frozen when the delimiter is empty")
-        return phrase_scores(
-            self._candidates(), self.delimiter, self.connector_words, self.score_candidate
-        )
+        keys = keys_from(self.vocab, self.min_count) if self._needs_min_count() else self.vocab
+        return phrase_scores(keys, self.delimiter, self.connector_words, self.score_candidate)
 
     def freeze(self) -> "FrozenPhrases":
         """Return a small, fast model that keeps only the phrases and cannot learn more."""
         return FrozenPhrases(self)
 
-    def _sieve_settings(self) -> tuple[Any, ...] | None:
-        if self.scoring is not original_scorer and self.scoring is not npmi_scorer:
-            return None
+    def _needs_min_count(self) -> bool:
+        """Tell whether a pair that is rarer than `min_count` is sure not to be a phrase."""
         if type(self).score_candidate is not Phrases.score_candidate:
-            return None
-        scoring = self.scoring, self.threshold, self.min_count, self.corpus_word_count
-        return scoring, self.delimiter, frozenset(self.connector_words)
+            return False
+        if self.scoring is original_scorer:
+            return self.threshold >= 0
+        return self.scoring is npmi_scorer
 
-    def _candidates(self) -> Iterable[str]:
-        # Under the built-in scorers, a pair below min_count scores below 0 (npmi: -inf).
-        if self._sieve_settings() and (self.threshold >= 0 or self.scoring is npmi_scorer):
-            return keys_from(self.vocab, self.min_count)
-        return self.vocab
+    def _filter(self) -> PairFilter | None:
+        if not (self._needs_min_count() and self.vocab and self.corpus_word_count):
+            return None
+        # Each inequality is `score > threshold`, rearranged.
+        if self.scoring is original_scorer:
+            ratio = self.threshold / len(self.vocab)
+            return PairFilter(self.vocab, self.delimiter, self.min_count, ratio, self.min_count)
+        ratio = float(self.corpus_word_count) ** min(self.threshold - 1, 0)
+        power = 1 + self.threshold
+        return PairFilter(self.vocab, self.delimiter, self.min_count, ratio, power=power)
 
 
 class FrozenPhrases(_PhraseModel):
@@ -357,7 +333,6 @@ class FrozenPhrases(_PhraseModel):
         ['new_york', 'to', 'hong_kong']
     """
 
-    _table_name = "phrasegrams"
     #: Where words hold the delimiter, two pairs can spell one phrase and score differently.
     _lower_scores: Mapping[tuple[str, str, str], float] = MappingProxyType({})
 
@@ -367,10 +342,14 @@ class FrozenPhrases(_PhraseModel):
         self.delimiter = phrases_model.delimiter
         self.scoring = phrases_model.scoring
         self.connector_words = phrases_model.connector_words
-        self.phrasegrams: dict[str, float] = PhraseTable(phrases_model.export_phrases())
-        spelling = self.delimiter, self.connector_words
-        words, score = phrases_model.vocab, phrases_model.score_candidate
-        if lower := lower_scores(self.phrasegrams, words, *spelling, score):
+        self.phrasegrams: dict[str, float] = phrases_model.export_phrases()
+        if lower := lower_scores(
+            self.phrasegrams,
+            phrases_model.vocab,
+            self.delimiter,
+            self.connector_words,
+            phrases_model.score_candidate,
+        ):
             self._lower_scores = lower
         self.add_lifecycle_event("created", msg=f"froze {phrases_model} into {self}")
 
@@ -380,18 +359,18 @@ class FrozenPhrases(_PhraseModel):
             f"min_count={self.min_count}, threshold={self.threshold}>"
         )
 
-    def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> _Candidate:
+    def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> Candidate:
         """Return the phrase `word_a`, `in_between`, `word_b` and its score, or `(None, None)`."""
         phrase = self.delimiter.join([word_a, *in_between, word_b])
         score = self.phrasegrams.get(phrase, NEGATIVE_INFINITY)
-        if self._lower_scores and math.isfinite(score):  # Neither forbidden nor forced.
+        if self._lower_scores and math.isfinite(score):  # An infinite score is the user's own.
             score = self._lower_scores.get((phrase, word_a, word_b), score)
         return (phrase, score) if score > self.threshold else (None, None)
 
-    def _sieve_settings(self) -> tuple[Any, ...] | None:
+    def _filter(self) -> PairFilter | None:
         if type(self).score_candidate is not FrozenPhrases.score_candidate:
             return None
-        return self.threshold, self.delimiter, frozenset(self.connector_words)
+        return PairFilter(self.phrasegrams, self.delimiter, self.threshold)
 
 
 Phraser = FrozenPhrases

@@ -13,21 +13,9 @@ import pytest
 from w2v import KeyedVectors
 from w2v._io.atomic import atomic_write, check_writable
 from w2v._io.opening import open_binary
+from w2v._io.urls import without_file_scheme
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
-
-
-@pytest.fixture(params=["nameless", "named", "unlinkable"])
-def drafts(request, monkeypatch):
-    """Each way of making a draft: Linux's, everyone else's, and Linux's without /proc."""
-
-    def no_link(*args, **kwargs):
-        raise OSError(errno.EPERM, "no links here")
-
-    if request.param == "named":
-        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
-    elif request.param == "unlinkable":
-        monkeypatch.setattr(os, "link", no_link)
 
 
 def write(target, data=b"new"):
@@ -44,7 +32,7 @@ def python(code, *args, **options):
     return subprocess.run([sys.executable, "-c", preamble + code, *map(str, args)], **options)
 
 
-def test_old_contents_last_until_the_end(tmp_path, drafts):
+def test_old_contents_last_until_the_end(tmp_path):
     path = tmp_path / "file"
     write(path, b"old")
     with atomic_write(str(path)) as file:
@@ -55,7 +43,7 @@ def test_old_contents_last_until_the_end(tmp_path, drafts):
 
 
 @pytest.mark.parametrize("name", ["file", "file.gz"])
-def test_failure_keeps_the_old_file_and_leaves_nothing(tmp_path, drafts, name):
+def test_failure_keeps_the_old_file_and_leaves_nothing(tmp_path, name):
     (tmp_path / name).write_bytes(b"old")
     with pytest.raises(KeyboardInterrupt), atomic_write(tmp_path / name) as file:
         file.write(b"x" * 3_000_000)
@@ -64,7 +52,7 @@ def test_failure_keeps_the_old_file_and_leaves_nothing(tmp_path, drafts, name):
 
 
 @posix
-def test_running_out_of_room_is_a_clear_error(tmp_path, drafts):
+def test_running_out_of_room_is_a_clear_error(tmp_path):
     import resource
 
     path = tmp_path / "file"
@@ -93,25 +81,40 @@ with atomic_write(sys.argv[1]) as file:
 
 
 @posix
-def test_a_killed_writer_leaves_nothing(tmp_path):
-    try:
-        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
-    except (AttributeError, OSError):
-        pytest.skip("needs nameless files")
+def test_a_killed_writer_leaves_the_old_file_and_a_hidden_draft(tmp_path):
     write(tmp_path / "file", b"old")
     assert python(KILLED, tmp_path / "file").returncode == -9
-    assert contents(tmp_path) == {"file": b"old"}
+    (draft,) = tmp_path.glob(".file.w2v-draft-*")
+    assert contents(tmp_path) == {"file": b"old", draft.name: b"half"}
 
 
 @posix
-def test_the_next_save_removes_a_killed_writers_named_draft(tmp_path):
-    python("vars(os).pop('O_TMPFILE', None)" + KILLED, tmp_path / "file")
-    assert list(contents(tmp_path).values()) == [b"half"]
-    write(tmp_path / "file")
-    assert contents(tmp_path) == {"file": b"new"}
+def test_a_new_file_follows_the_umask_and_a_draft_is_as_private_as_its_file(tmp_path):
+    (tmp_path / "plain").touch()
+    write(path := tmp_path / "file")
+    assert path.stat().st_mode == (tmp_path / "plain").stat().st_mode
+    path.chmod(0o600)
+    with atomic_write(path) as draft:
+        assert os.fstat(draft.fileno()).st_mode & 0o777 == 0o600
 
 
-def test_two_writers_do_not_disturb_each_other(tmp_path, drafts):
+@pytest.mark.parametrize(
+    ("platform", "name", "path"),
+    [
+        ("win32", "file:///C:/data/model", "C:/data/model"),
+        ("win32", "file://C:\\data\\model", "C:\\data\\model"),
+        ("linux", "file:///C:/data/model", "/C:/data/model"),
+        ("win32", "s3://bucket/model", "s3://bucket/model"),
+    ],
+)
+def test_a_file_url_may_name_a_drive(monkeypatch, platform, name, path):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        found = without_file_scheme(name)
+    assert found == path
+
+
+def test_two_writers_do_not_disturb_each_other(tmp_path):
     with atomic_write(tmp_path / "file") as slow:
         slow.write(b"slow")
         slow.flush()
@@ -120,7 +123,7 @@ def test_two_writers_do_not_disturb_each_other(tmp_path, drafts):
 
 
 @posix
-def test_links_and_permissions_survive(tmp_path, drafts):
+def test_links_and_permissions_survive(tmp_path):
     real, link = tmp_path / "real", tmp_path / "link"
     real.write_bytes(b"old")
     real.chmod(0o640)
@@ -194,7 +197,7 @@ def test_bad_targets_are_refused(tmp_path, attempt):
     assert contents(tmp_path) == {}
 
 
-def test_checking_changes_nothing(tmp_path, drafts):
+def test_checking_changes_nothing(tmp_path):
     (tmp_path / "old").write_bytes(b"old")
     check_writable(tmp_path / "old")
     check_writable(tmp_path / "new.gz")

@@ -6,11 +6,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import PurePosixPath
-from typing import IO, Any
+from typing import IO, TypeVar
 
 #: Matches the start of an archive, and names its kind.
 ARCHIVE = re.compile(rb"(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>(?s:.{257})ustar(?:\x0000|  \x00))")
 SPREADSHEET = "a spreadsheet, save its sheet as CSV, or pass pandas.read_excel(file)."
+_Member = TypeVar("_Member")
 
 
 class BrokenInputError(OSError, EOFError):
@@ -34,7 +35,7 @@ def is_hidden(name: str) -> bool:
 
 
 @contextmanager
-def seekable(stream: Any) -> Iterator[IO[bytes]]:
+def seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
     """Give the stream or, if it cannot seek, a temporary copy of it."""
     if stream.seekable():
         yield stream
@@ -52,12 +53,13 @@ def only_file(stream: IO[bytes], kind: str, name: str) -> Iterator[IO[bytes]]:
     import zipfile
 
     with ExitStack() as stack:
-        stream = stack.enter_context(seekable(stream))  # Only its end shows what it holds.
+        # How many files an archive holds is known only at its end.
+        stream = stack.enter_context(seekable(stream))
         try:
             if kind == "zip":
                 zipped = stack.enter_context(zipfile.ZipFile(stream))
                 files = [(item.filename, item) for item in zipped.infolist() if not item.is_dir()]
-                file: Any = zipped.open(_only(files, kind, name))
+                file: IO[bytes] | None = zipped.open(_only(files, kind, name))
             else:
                 tar = stack.enter_context(tarfile.open(fileobj=stream, mode="r:"))
                 members = [(item.name, item) for item in tar if item.isfile()]
@@ -70,10 +72,12 @@ def only_file(stream: IO[bytes], kind: str, name: str) -> Iterator[IO[bytes]]:
         except RuntimeError as error:
             cause = "needs a password, or is packed in a way that Python cannot read"
             raise ValueError(f"{name} is a zip archive that {cause}. Unpack it first.") from error
+        assert file is not None
         yield stack.enter_context(file)
 
 
-def _only(files: list[tuple[str, Any]], kind: str, name: str) -> Any:
+def _only(files: list[tuple[str, _Member]], kind: str, name: str) -> _Member:
+    """Given the paths and entries of an archive, return the one entry that is not hidden."""
     files = [(path, item) for path, item in files if not is_hidden(PurePosixPath(path).name)]
     if len(files) == 1:
         return files[0][1]

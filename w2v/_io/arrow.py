@@ -1,9 +1,13 @@
-"""pyarrow, which is loaded on first use, and what w2v needs of its arrays."""
+"""Load pyarrow on first use, and convert its arrays to the forms that w2v reads."""
 
+from __future__ import annotations
+
+from collections.abc import Collection
 from contextlib import suppress
 from decimal import Decimal
 from importlib import import_module
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +16,13 @@ from w2v._io.cells import MARKS, MISSING, are_numbered
 from w2v._io.decoding import to_utf8
 from w2v._system.messages import Message
 
+if TYPE_CHECKING:
+    from pyarrow import Array, ChunkedArray, RecordBatch
+
 BATCH_BYTES = 1 << 20
 
 
-def arrow(part: str = "") -> Any:
+def arrow(part: str = "") -> ModuleType:
     """Return pyarrow, or one of its modules."""
     try:
         return import_module(f"pyarrow.{part}" if part else "pyarrow")
@@ -23,25 +30,26 @@ def arrow(part: str = "") -> Any:
         raise ImportError("Tables need the extra `tables`: pip install 'w2v[tables]'") from error
 
 
-def rows_per_batch(batch: Any) -> int:
+def rows_per_batch(batch: RecordBatch) -> int:
     """Return how many rows like those of a batch make `BATCH_BYTES` for each hundred columns."""
     size = BATCH_BYTES * (1 + batch.num_columns // 100)
     return min(max(size * len(batch) // max(batch.nbytes, 1), 1), 1 << 16)
 
 
-def as_array(values: Any, column: Any, errors: str = "strict") -> Any:
+def as_array(values: Collection[object], column: object, errors: str = "strict") -> Array:
     """Convert a list or a pandas column. None and NaN are missing, and mixed values are strings."""
     pa = arrow()
     with suppress(pa.ArrowException, OverflowError, UnicodeError, TypeError):
         return pa.array(values, from_pandas=True)
 
-    def as_text(value: Any) -> Any:
+    def as_text(value: object) -> list | str | None:
         if isinstance(value, list | tuple | np.ndarray):
             return list(map(as_text, value))
         if type(value).__name__ in ("NoneType", "NAType") or value != value:
             return None
-        is_whole = isinstance(value, float) and value.is_integer()
-        return to_utf8(str(int(value) if is_whole else value)).decode("utf-8", errors)
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        return to_utf8(str(value)).decode("utf-8", errors)
 
     what = "The values" if column is None else f"The values of the column {column!r}"
     try:
@@ -53,7 +61,7 @@ def as_array(values: Any, column: Any, errors: str = "strict") -> Any:
         raise ValueError(f"{what} mix lists with single values. Make each a list.") from None
 
 
-def joined(arrays: list[Any]) -> Any:
+def joined(arrays: list[Array]) -> ChunkedArray:
     """Return one chunked array, of strings if no other type can hold them all."""
     pa = arrow()
     with suppress(pa.ArrowException):
@@ -65,7 +73,7 @@ def joined(arrays: list[Any]) -> Any:
         raise ValueError(f"A column changes its type partway through: {error}") from None
 
 
-def plain(array: Any) -> Any:
+def plain(array: Array) -> Array:
     """Return an array with no dictionary, and with strings and lists in their large layouts."""
     pa = arrow()
     if pa.types.is_dictionary(array.type):
@@ -80,19 +88,18 @@ def plain(array: Any) -> Any:
     return array
 
 
-def as_keys(array: Any) -> Any:
+def as_keys(array: Array) -> Array:
     """Return ids as values that every file can hold: decimals, UUIDs and times become plain.
 
     Floats become integers if all are whole, since pandas makes floats of ids with gaps.
     """
     pa, kind = arrow(), array.type
     if pa.types.is_large_list(kind):
-        keys, mask = as_keys(array.flatten()), array.is_null()
-        return (
-            pa.LargeListArray.from_arrays(pa.array(offsets_of(array)), keys, mask=mask)
-            if keys.type != kind.value_type
-            else array
-        )
+        keys = as_keys(array.flatten())
+        if keys.type == kind.value_type:
+            return array
+        offsets = pa.array(offsets_of(array))
+        return pa.LargeListArray.from_arrays(offsets, keys, mask=array.is_null())
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return array.cast(pa.int64())
@@ -104,10 +111,11 @@ def as_keys(array: Any) -> Any:
     return array
 
 
-def without_marks(ids: Any, column: Any, is_written: bool) -> Any:
-    """Take an empty string for a missing value, and among numbers a mark such as NA too.
+def without_marks(ids: Array, column: object, is_written: bool) -> Array:
+    """Turn empty strings into nulls. Among numbered ids, do so for marks such as NA too.
 
-    Among names that `is_written` as text, where nothing else tells, such a mark is an error.
+    `is_written` says that the ids come from delimited text, which has no other way to show a
+    missing value. Among names, such a mark is then ambiguous, and raises ValueError.
     """
     pa, compute = arrow(), arrow("compute")
     if ids.type != pa.large_string():
@@ -122,7 +130,8 @@ def without_marks(ids: Any, column: Any, is_written: bool) -> Any:
     others = ids.filter(compute.invert(is_mark)).drop_null()[:1000].to_pylist()
     if not are_numbered(others):
         marks = MARKS.intersection(ids.filter(is_mark).unique().to_pylist())
-        if marks and is_written and any(len(other) != 2 for other in others):  # NA is Namibia.
+        # Among two-letter codes, NA is Namibia.
+        if marks and is_written and any(len(other) != 2 for other in others):
             raise ValueError(
                 f"The column {column!r} holds {min(marks)!r}. If that marks a missing value, "
                 "empty those cells. If it is a name, pass the table as a data frame or as Parquet."
@@ -131,32 +140,32 @@ def without_marks(ids: Any, column: Any, is_written: bool) -> Any:
     return compute.if_else(is_mark, None, ids)
 
 
-# These read buffers because Arrow's `to_numpy` imports pandas, which outlasts a small training run.
+# The functions below read buffers, because Arrow's `to_numpy` imports pandas, which takes longer
+# than a small training run.
 
 
-def numbers_of(array: Any) -> NDArray:
+def numbers_of(array: Array) -> NDArray:
     """View an array of numbers or times that has none missing. Times are integers."""
     types, kind = arrow().types, array.type
     code = "f" if types.is_floating(kind) else "u" if types.is_unsigned_integer(kind) else "i"
     return _view(array, f"{code}{kind.bit_width // 8}", len(array))
 
 
-def offsets_of(lists: Any) -> NDArray[np.int64]:
+def offsets_of(lists: Array) -> NDArray[np.int64]:
     """Return where each of some large lists starts among their values, and where the last ends."""
     offsets = _view(lists, "i8", len(lists) + 1)
     return offsets - offsets[0]
 
 
-def strings_of(strings: Any) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+def strings_of(strings: Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     """View the bytes of large strings, and the offsets of each among them."""
     if not len(strings):
         return np.zeros(0, np.uint8), np.zeros(1, np.int64)
-    return np.frombuffer(strings.buffers()[2] or b"", np.uint8), _view(
-        strings, "i8", len(strings) + 1
-    )
+    data = np.frombuffer(strings.buffers()[2] or b"", np.uint8)
+    return data, _view(strings, "i8", len(strings) + 1)
 
 
-def _view(array: Any, dtype: str, count: int) -> NDArray:
+def _view(array: Array, dtype: str, count: int) -> NDArray:
     if not count:
         return np.zeros(0, dtype)
     return np.frombuffer(array.buffers()[1], dtype, count, array.offset * np.dtype(dtype).itemsize)

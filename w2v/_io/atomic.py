@@ -1,41 +1,41 @@
-"""Writing a file so that its name holds either the old contents or all of the new."""
+"""Write a file so that its name holds either the old contents or all of the new."""
 
 import errno
-import glob
 import io
 import os
 import re
 import shutil
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any, BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias, cast
 
-from w2v._io.opening import COMPRESSORS, is_path, is_url, local_path, name_of
+from w2v._io.opening import COMPRESSORS, File, is_path, is_url, local_path, name_of
 from w2v._io.uploads import check_upload, upload
+from w2v._io.urls import without_file_scheme
 
-Target: TypeAlias = str | bytes | os.PathLike | IO[Any]
+Target: TypeAlias = File
 
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)|/dev/std(out|err)")
 _FULL = {errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC)}
-_IN_USE = {5, 32, 1224}  # Windows: access denied, a sharing violation, a mapped file.
+# These are Windows' codes for denied access, a sharing violation and a mapped file.
+_IN_USE = {5, 32, 1224}
 _BUFFER_BYTES = 1 << 20
 
 
 @contextmanager
-def atomic_write(target: Target) -> Iterator[BinaryIO]:
+def atomic_write(target: File) -> Iterator[BinaryIO]:
     """Give a binary file whose contents replace `target` once the block ends without an error.
 
     A name ending in .gz, .bz2, .xz or .zst is compressed. Open files, pipes and devices cannot
-    be replaced, so they are written in place; open files are left open.
+    be replaced, so they are written in place. Open files are left open.
     """
-    name = _checked_name(target)
+    name = _checked_name(os.fsdecode(target)) if is_path(target) else ""
     try:
-        with _open(name) if name else _binary_side(target) as raw, _compressed(raw, name) as file:
+        with _open(name) if name else _borrow(target) as raw, _compressed(raw, name) as file:
             yield file
     except OSError as error:
         if getattr(error, "winerror", None) in _IN_USE and error.filename2:
@@ -50,19 +50,23 @@ def atomic_write(target: Target) -> Iterator[BinaryIO]:
         raise OSError(error.errno, f"{cause}. Free some space or write to another disk") from error
 
 
-def check_writable(target: Target) -> None:
+def check_writable(target: File) -> None:
     """Raise now what `atomic_write(target)` would raise on opening, and leave `target` as it is."""
-    name = _checked_name(target)
-    if not (is_url(name) or _is_device(name)):  # Opening a pipe would hang up on its reader.
-        with suppress(GeneratorExit), atomic_write(target):
-            raise GeneratorExit
-
-
-def _checked_name(target: Any) -> str:
-    """Return the path or URL that `target` names, or "" for an open file."""
     if not is_path(target):
-        return ""
-    name = local_path(os.fsdecode(target).removeprefix("file://"))
+        _binary_file(target)
+        return
+    name = _checked_name(os.fsdecode(target))
+    if _DESCRIPTOR.fullmatch(name):
+        with _open(name):
+            return
+    if not (is_url(name) or _is_device(name)):  # Opening a pipe would hang up on its reader.
+        with _draft_of(name):
+            pass
+
+
+def _checked_name(name: str) -> str:
+    """Return a URL or a plain path, or raise an error if nothing can be written under `name`."""
+    name = local_path(without_file_scheme(name))
     if not name:
         raise FileNotFoundError(errno.ENOENT, "cannot write a file whose name is empty")
     if is_url(name):
@@ -71,8 +75,8 @@ def _checked_name(target: Any) -> str:
         raise IsADirectoryError(errno.EISDIR, "expected a file's name, not a folder's", name)
     elif not _DESCRIPTOR.fullmatch(name):
         with suppress(FileNotFoundError):
-            os.stat(name)  # Also reports a name that is too long now, not after the work.
-            if not os.access(name, os.W_OK):
+            os.stat(name)  # This also reports a name that is too long, before any work is done.
+            if not os.access(name, os.W_OK):  # Renaming would ignore the file's permissions.
                 raise PermissionError(errno.EACCES, "cannot write over a read-only file", name)
     return name
 
@@ -81,8 +85,8 @@ def _is_device(name: str) -> bool:
     return os.path.exists(name) and not os.path.isfile(name)
 
 
-@contextmanager
-def _binary_side(file: Any) -> Iterator[BinaryIO]:
+def _binary_file(file: object) -> BinaryIO:
+    """Return the user's open file, or the binary file beneath it if it is open as text."""
     if isinstance(file, io.TextIOBase) and hasattr(file, "buffer"):
         file.flush()
         file = file.buffer
@@ -90,7 +94,13 @@ def _binary_side(file: Any) -> Iterator[BinaryIO]:
         raise TypeError(f"expected a path, a URL or a file in mode 'wb', not {type(file).__name__}")
     if isinstance(file, io.IOBase) and not file.writable():
         raise io.UnsupportedOperation("this file is not open for writing: open it with mode 'wb'")
-    yield file
+    return cast(BinaryIO, file)
+
+
+@contextmanager
+def _borrow(target: object) -> Iterator[BinaryIO]:
+    """Give the user's open file, and flush it afterwards without closing it."""
+    yield (file := _binary_file(target))
     if hasattr(file, "flush"):
         file.flush()
 
@@ -106,7 +116,7 @@ def _open(name: str) -> AbstractContextManager[BinaryIO]:
     return open(name, "wb") if _is_device(name) else _replace(name)
 
 
-def _compressed(raw: BinaryIO, name: str) -> AbstractContextManager[Any]:
+def _compressed(raw: BinaryIO, name: str) -> AbstractContextManager[BinaryIO]:
     """Wrap `raw` in the compressor that `name` asks for. Closing the wrapper leaves `raw` open."""
     module = COMPRESSORS.get(os.path.splitext(name)[1].lower())
     if module == "gzip":  # Without a name or a time, the same contents give the same bytes.
@@ -115,56 +125,43 @@ def _compressed(raw: BinaryIO, name: str) -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def _replace(name: str) -> Iterator[BinaryIO]:
-    """Write a draft beside the file, put it on the disk, and only then give it the file's name."""
-    final = Path(os.path.realpath(name))  # Write through a symbolic link, as open() does.
-    prefix = f".{final.name[:48]}.w2v-draft-"
-    draft = final.with_name(prefix + os.urandom(6).hex())
-    _remove_abandoned(final.parent, prefix)
-    file = _create(draft, name)
+def _draft_of(name: str) -> Iterator[BinaryIO]:
+    """Give a new file beside `name`, which is deleted afterwards unless it has been renamed."""
+    final = Path(os.path.realpath(name))
+    # tempfile would make a file that only its owner can read, whatever the umask.
+    draft = final.with_name(f".{final.name[:48]}.w2v-draft-{os.urandom(6).hex()}")
+    opener = partial(os.open, mode=final.stat().st_mode & 0o777 if final.exists() else 0o666)
+    try:
+        file = open(draft, "x+b", _BUFFER_BYTES, opener=opener)  # noqa: SIM115
+    except OSError as error:
+        reason = f"cannot create a file in {final.parent} ({error.strerror})"
+        raise OSError(error.errno, reason, name) from None
     try:
         with file:
-            _lock(file)
             yield file
-            _sync(file)
-            if isinstance(file.name, int):
-                _give_name(file, draft)
-            with suppress(OSError, AttributeError):
-                shutil.copymode(final, draft)
-                os.chown(draft, final.stat().st_uid, final.stat().st_gid)
-            if sys.platform == "win32":  # Windows renames no open file.
-                file.close()
-            os.replace(draft, final)
     finally:
         with suppress(OSError):
             draft.unlink()
-    with suppress(OSError), _folder(final.parent) as folder:
-        os.fsync(folder)
 
 
-def _create(draft: Path, name: str) -> Any:
-    """Open a draft that is as private as the file. On Linux it has no name for a kill to leave."""
-    mode = os.stat(name).st_mode & 0o777 if os.path.exists(name) else 0o666
-    with suppress(AttributeError, OSError):  # Not Linux, or a file system such as NFS.
-        return open(os.open(draft.parent, os.O_TMPFILE | os.O_RDWR, mode), "w+b", _BUFFER_BYTES)
-    try:
-        return open(draft, "x+b", _BUFFER_BYTES, opener=partial(os.open, mode=mode))
-    except OSError as error:
-        reason = f"cannot create a file in {draft.parent} ({error.strerror})"
-        raise OSError(error.errno, reason, name) from None
-
-
-def _give_name(file: BinaryIO, draft: Path) -> None:
-    try:
-        # Only with a folder's descriptor does Python ask the kernel to follow the link.
-        with _folder("/proc/self/fd") as descriptors:
-            os.link(str(file.fileno()), draft, src_dir_fd=descriptors)
-    except OSError:  # No /proc, or no hard links.
-        file.seek(0)
-        with open(draft, "xb") as copy:
-            _lock(copy)
-            shutil.copyfileobj(file, copy, _BUFFER_BYTES)
-            _sync(copy)
+@contextmanager
+def _replace(name: str) -> Iterator[BinaryIO]:
+    """Write a draft beside the file, put it on the disk, and only then give it the file's name."""
+    final = Path(os.path.realpath(name))  # Write through a symbolic link, as open() does.
+    with _draft_of(name) as draft:
+        yield draft
+        _sync(draft)
+        draft.close()  # Windows renames no open file.
+        with suppress(OSError, AttributeError):  # The file may be new, and Windows has no chown.
+            shutil.copymode(final, draft.name)
+            os.chown(draft.name, final.stat().st_uid, final.stat().st_gid)
+        os.replace(draft.name, final)
+    with suppress(OSError):  # Until the folder is synced, a power cut could undo the renaming.
+        folder = os.open(final.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def _sync(file: BinaryIO) -> None:
@@ -174,34 +171,3 @@ def _sync(file: BinaryIO) -> None:
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some mounts cannot sync.
             raise
-
-
-@contextmanager
-def _folder(path: str | Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _lock(file: BinaryIO) -> bool:
-    """Try for the lock that marks a draft as in use; it ends with its process."""
-    with suppress(OSError):
-        if sys.platform != "win32":  # Windows itself refuses to delete a file that is open.
-            fcntl = import_module("fcntl")
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False
-
-
-def _remove_abandoned(folder: Path, prefix: str) -> None:
-    """Delete the named drafts that killed processes left."""
-    for name in glob.glob(glob.escape(str(folder / prefix)) + "*"):
-        with suppress(OSError):
-            with open(name, "r+b") as file:
-                # An empty draft may be so new that its writer has not locked it yet.
-                settled = os.path.getsize(name) or time.time() - os.path.getmtime(name) > 60
-                abandoned = settled and _lock(file)
-            if abandoned:
-                os.unlink(name)

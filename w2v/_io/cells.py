@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,9 @@ from w2v._io.decoding import to_text, to_utf8
 
 Row = list[str]
 
-#: What R, SQL, pandas and spreadsheets write for a missing value, and nobody for a name.
+#: R, SQL, pandas and spreadsheets write these for a missing value. They are seldom names.
 MARKS = {"NA", "N/A", "NULL", "NaN", r"\N", "<NA>", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"}
-#: The same, with what is missing only among numbers.
+#: These also include the words that mean a missing value only in a column of numbers.
 MISSING = MARKS | {"n/a", "na", "null", "(null)", "nan", "NaT", "None", "none", "undefined"}
 MISSING |= {"", "-", "?", "."}
 KEY_HEADING = re.compile(r"(key|word|token|term|node|item|tag|doc|document|name|id)s?(id)?")
@@ -26,6 +26,7 @@ _HEADING = re.compile(
     r"|followe[erd]|parent|child|head|tail|source|target|src|dst|from|to|col|column)[\dab]?"
 )
 _NUMBER = re.compile(r"(?i)[-+\u2212]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?")
+_THOUSANDS = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
 
 
 class Cells(NamedTuple):
@@ -48,7 +49,7 @@ class Cells(NamedTuple):
             return self
         starts = self.offsets[:-1].reshape(-1, self.width)[:, positions].ravel()
         sizes = self.offsets[1:].reshape(-1, self.width)[:, positions].ravel() - starts
-        offsets = np.append(0, sizes.cumsum())
+        offsets = np.append(0, sizes.cumsum(dtype=np.int64))
         return Cells(gather(self.data, starts, offsets), offsets, len(positions))
 
     def texts(self) -> list[str]:
@@ -57,19 +58,23 @@ class Cells(NamedTuple):
         return [to_text(data[start:stop]) for start, stop in pairwise(self.offsets.tolist())]
 
     def numbers(self) -> NDArray[np.float64]:
-        """Do as `as_numbers` for every cell."""
+        """Return the number in each cell, or NaN, by the rules of `as_numbers`."""
         numbers = plain_numbers(self.data, self.offsets)
         return as_numbers(self.texts()) if np.isnan(numbers).any() else numbers
 
 
 def as_numbers(cells: Sequence[str]) -> NDArray[np.float64]:
-    """Return the number in each cell, or NaN. Commas are decimal unless all could be thousands."""
+    """Return the number in each cell, or NaN.
+
+    Commas are decimal points, unless every one of them could be a separator of thousands. Then
+    the cells that have one are ambiguous, and give NaN.
+    """
     with_commas = (cell for cell in cells if "," in cell and is_number(cell))
-    point = "," if all(re.fullmatch(r"\D?[1-9]\d{0,2},\d{3}", x) for x in with_commas) else "."
-    texts = (cell.replace(",", point).replace("\N{MINUS SIGN}", "-") for cell in cells)
-    return np.array(
-        [text if is_number(text) and "," not in text else "nan" for text in texts], float
-    )
+    if not all(_THOUSANDS.fullmatch(cell) for cell in with_commas):
+        cells = [cell.replace(",", ".") for cell in cells]
+    texts = (cell.replace("\N{MINUS SIGN}", "-") for cell in cells)
+    plain = [text if is_number(text) and "," not in text else "nan" for text in texts]
+    return np.array(plain, np.float64)
 
 
 def is_number(cell: str) -> bool:
@@ -88,8 +93,8 @@ def are_times(numbers: NDArray[np.float64]) -> bool:
     return len(numbers) > 0 and 1e7 < numbers.min() <= numbers.max() < min(5 * numbers.min(), 1e19)
 
 
-def folded(heading: Any) -> str:
-    """Return a heading without case, spaces or punctuation. pandas' index has none."""
+def folded(heading: object) -> str:
+    """Return a heading without case, spaces or punctuation, or "" for pandas' unnamed index."""
     return re.sub(r"^unnamed: \d+$|^__index_level_0__$|[\W_]", "", str(heading).lower())
 
 
@@ -99,25 +104,32 @@ def counts_up(cells: Row, first: int = 0) -> bool:
 
 
 def looks_like_header(row: Row, below: list[Row]) -> bool | None:
-    """Compare each cell of a row with its column. Return None if that leaves the answer open."""
-    is_unlike, values = set(), set(chain(*(other for other in below if other != row)))
+    """Tell whether a row is the header of the rows below it, or return None if that is unclear."""
+    if len(row) > 1 and counts_up(row if row[0] else row[1:]):
+        # Above a row of numbers, 0, 1, 2 may be data.
+        return None if row[0] and all(map(is_number, chain(*below[:1]))) else True
+    values = {cell for other in below if other != row for cell in other}
+    votes = set()
     for position, cell in enumerate(row):
-        cells = [other[position] for other in below if position < len(other)]
-        shapes = [_shape(other) for other in cells if other not in MISSING]
-        if cell in MISSING or not shapes:
-            continue
-        is_uniform = len(set(shapes)) <= max(1, len(shapes) / 3) and are_numbered(shapes)
-        if is_uniform and cell not in values and _shape(cell) not in shapes:
-            is_unlike.add(True)
-        elif ("0" in _shape(cell) and _shape(cell) in shapes) or (
-            cell in values and not _is_usual(cell)
-        ):
-            is_unlike.add(False)
-    if len(row) > 1 and counts_up(row[not row[0] :]):
-        return not row[0] or not all(map(is_number, chain(*below[:1]))) or None
-    if not is_unlike and 2 * sum(map(_is_usual, row)) > len(row):
+        column = [other[position] for other in below if position < len(other)]
+        votes.add(_is_heading(cell, column, values))
+    if False in votes:
+        return False
+    return True if True in votes or 2 * sum(map(_is_usual, row)) > len(row) else None
+
+
+def _is_heading(cell: str, column: Row, values: set[str]) -> bool | None:
+    """Tell whether a cell is unlike its column, given the `values` of all columns."""
+    shapes = [_shape(other) for other in column if other not in MISSING]
+    if cell in MISSING or not shapes:
+        return None
+    shape = _shape(cell)
+    is_uniform = len(set(shapes)) <= max(1, len(shapes) / 3) and are_numbered(shapes)
+    if is_uniform and cell not in values and shape not in shapes:
         return True
-    return False not in is_unlike if is_unlike else None
+    if ("0" in shape and shape in shapes) or (cell in values and not _is_usual(cell)):
+        return False
+    return None
 
 
 def _is_usual(heading: str) -> bool:

@@ -1,7 +1,7 @@
-"""The one place where text enters: encodings, byte-order marks and line ends end here.
+"""Decode text. Encodings, byte-order marks and line ends are dealt with here and nowhere else.
 
-What comes out is UTF-8 with LF line ends. Lone surrogates, which only an `errors` handler or a
-file opened as text can bring, are kept: decode with `to_text`.
+What comes out is UTF-8 with LF line ends. It keeps lone surrogates, which only an `errors` handler
+or a file opened as text can bring, so decode it with `to_text`. No encoding is ever guessed.
 """
 
 import codecs
@@ -12,16 +12,16 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import BinaryIO
 
 from w2v._io.archives import SPREADSHEET
-from w2v._io.opening import is_path, name_of, open_binary
+from w2v._io.opening import File, is_path, name_of, open_binary
 from w2v._system.messages import Message
 
 CHUNK_BYTES = 1 << 20
 SAMPLE_BYTES = 1 << 13
 PARQUET_MARK = b"PAR1\x15"
-# UTF-32 first: its little-endian mark begins with UTF-16's.
+# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -30,7 +30,7 @@ _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
 )
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B)])
-_DOCUMENT = re.compile(rb"%PDF-\d\.\d\s*%")  # A PDF may start like text.
+_PDF = re.compile(rb"%PDF-\d\.\d\s*%")  # A PDF may start like text.
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": f"an old Office file. If it is {SPREADSHEET}",
     b"SQLite format 3\0": "an SQLite database. Pass what pandas.read_sql returns, or export CSV.",
@@ -57,7 +57,7 @@ def to_utf8(text: str) -> bytes:
 
 
 def utf8_chunks(
-    source: Any, *, encoding: str = "utf-8", errors: str = "strict"
+    source: File, *, encoding: str = "utf-8", errors: str = "strict"
 ) -> Generator[bytes, None, None]:
     """Yield the text of `source` as UTF-8, about a megabyte at a time, cut between characters.
 
@@ -74,7 +74,7 @@ def utf8_chunks(
         yield from _with_lf(_from_bytes(stream, name_of(source), encoding, errors))
 
 
-def text_lines(source: Any, *, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
+def text_lines(source: File, *, encoding: str = "utf-8", errors: str = "strict") -> Iterator[str]:
     """Yield every line of `source`, blank ones included, without its line end."""
     with closing(utf8_chunks(source, encoding=encoding, errors=errors)) as chunks:
         yield from split_lines(chunks)
@@ -87,7 +87,10 @@ def split_lines(chunks: Iterable[bytes]) -> Iterator[str]:
 
 
 def whole_lines(chunks: Iterable[bytes], longest: int | None = None) -> Iterator[bytes]:
-    """Regroup chunks of text so that each ends in a line feed."""
+    """Regroup chunks of text so that each ends in a line feed.
+
+    Raises OverflowError for a line of more than `longest` bytes.
+    """
     held: list[bytes] = []
     for chunk in chunks:
         if end := chunk.rfind(b"\n") + 1:
@@ -111,27 +114,31 @@ def choose_codec(head: bytes, name: str, encoding: str) -> tuple[str, int]:
 
     Raises ValueError if the file is evidently not text in that codec.
     """
-    codec, skip = next(
-        ((codec, len(mark)) for mark, codec in _MARKS if head.startswith(mark)),
-        (codecs.lookup(encoding).name, 0),
-    )
-    if codec == "utf-8-sig":
-        codec = "utf-8"
-    elif codec in ("utf-16", "utf-32"):
-        # The zero bytes of ASCII show the byte order.
+    codec, skip = codecs.lookup(encoding).name.removesuffix("-sig"), 0
+    for mark, marked_codec in _MARKS:
+        if head.startswith(mark):
+            codec, skip = marked_codec, len(mark)
+            break
+    if codec in ("utf-16", "utf-32"):
+        # The wrong byte order would decode without an error. The zero bytes of ASCII show it.
         big_endian = head[0::4].count(0) > head[1::4].count(0) or head[:2] == b"\0\0"
         codec += "-be" if big_endian else "-le"
+    _refuse_binary(head[skip:], name, codec)
+    return codec, skip
+
+
+def _refuse_binary(head: bytes, name: str, codec: str) -> None:
+    """Refuse binary data, which latin-1 or an `errors` handler would turn into words."""
     if head.startswith(PARQUET_MARK):
         raise ValueError(table_advice(f"{name} is a Parquet table, not plain text."))
-    for start in filter(head.startswith, _OTHER_FORMATS):
-        if b"\0" in head:
-            raise ValueError(f"{name} is {_OTHER_FORMATS[start]}")
-    text = to_utf8(head[skip:SAMPLE_BYTES].decode(codec, "ignore"))
+    for start, description in _OTHER_FORMATS.items():
+        if head.startswith(start) and b"\0" in head:
+            raise ValueError(f"{name} is {description}")
+    text = to_utf8(head[:SAMPLE_BYTES].decode(codec, "ignore"))
     controls = len(text) - len(text.translate(None, _CONTROLS))
-    if _DOCUMENT.match(head) or (b"\0" in text and controls >= max(3, len(text) / 25)):
+    if _PDF.match(head) or (b"\0" in text and controls >= max(3, len(text) / 25)):
         remedy = "Extract its text, or if it is text, name its encoding, as in {encoding='utf-16'}."
         raise ValueError(Message(f"{name} looks like a binary file, not {codec} text.", remedy))
-    return codec, skip
 
 
 def table_advice(cause: str) -> Message:
@@ -141,7 +148,7 @@ def table_advice(cause: str) -> Message:
 
 
 def undecodable(error: UnicodeDecodeError, name: str, line: int, codec: str) -> UndecodableError:
-    """Restate a decoding error with its place and its remedy."""
+    """Restate a decoding error with its file, its line and its remedy."""
     bad = error.object[error.start : error.end]
     if error.reason in ("unexpected end of data", "truncated data"):
         cause = "the text ends inside a character, so it may be cut short"
@@ -155,7 +162,8 @@ def undecodable(error: UnicodeDecodeError, name: str, line: int, codec: str) -> 
     return UndecodableError(codec, bytes(bad), 0, len(bad), reason)
 
 
-def _from_bytes(stream: Any, name: str, encoding: str, errors: str) -> Iterator[bytes]:
+def _from_bytes(stream: BinaryIO, name: str, encoding: str, errors: str) -> Iterator[bytes]:
+    """Decode a stream and encode it as UTF-8, counting its lines for the sake of errors."""
     head = stream.read(SAMPLE_BYTES)
     codec, skip = choose_codec(head, name, encoding)
     decoder = codecs.getincrementaldecoder(codec)(errors)
@@ -180,7 +188,11 @@ def _from_bytes(stream: Any, name: str, encoding: str, errors: str) -> Iterator[
 
 
 def _with_lf(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """From a first CR, hold the text back until it shows an LF, which decides what CR means."""
+    """Make every line end an LF. A lone CR ends a line only in a text that has no LF.
+
+    Python's universal newlines would end a line at any stray CR, and so shift the tags of all later
+    documents. From a first CR, the text is therefore held back until an LF or the end is reached.
+    """
     with tempfile.SpooledTemporaryFile(8 * CHUNK_BYTES) as held:
         sizes: list[int] = []
         for chunk in filter(None, chunks):
@@ -197,6 +209,7 @@ def _with_lf(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _without_crlf(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Replace CRLF with LF, even where the two are in different chunks."""
     held = b""
     for chunk in chunks:
         chunk, held = held + chunk, b""

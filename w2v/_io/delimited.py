@@ -21,10 +21,11 @@ from w2v._system.messages import Message
 _DELIMITERS = "\t", "::", ";", ",", "|", "->", " "  # A space stands for spaces and tabs.
 _SAMPLE_ROWS, _TITLE_ROWS = 100, 30
 _LONGEST_CELL = 64 << 20
+_LINE_FEED, _SPACE, _QUOTE = b'\n "'
 
 
-def check_delimiter(delimiter: Any) -> None:
-    """Raise ValueError unless this is None or could part cells."""
+def check_delimiter(delimiter: object) -> None:
+    """Raise ValueError unless this is None or could separate cells."""
     if delimiter is not None and not re.fullmatch(r'[^\w"\\\r\n]+|_+', str(delimiter)):
         cause = f"must be a mark such as ';', '::' or a tab, not {delimiter!r}."
         raise ValueError(Message(cause, setting="delimiter"))
@@ -36,7 +37,7 @@ class Delimited:
     Args:
         chunks: Its text, as `utf8_chunks` gives it.
         name: Its name, for messages.
-        delimiter: What parts its cells, if that is known.
+        delimiter: What separates its cells, if that is known.
         header: Whether it has a header, if that is known.
         columns: The names and positions of the columns that the user asked for.
         is_header: Given a row and those below it, tells whether it is their header.
@@ -45,6 +46,7 @@ class Delimited:
         has_header: None if the rows leave that open. The first is then read as any other.
         names: The columns' headings, or else their positions.
         sample: The first rows below the header.
+        width: How many cells a row should have, or 0 while any number will do.
     """
 
     def __init__(
@@ -53,7 +55,7 @@ class Delimited:
         name: str,
         delimiter: str | None = None,
         header: bool | None = None,
-        columns: Iterable[Any] = (),
+        columns: Iterable[object] = (),
         is_header: Callable[[Row, list[Row]], bool | None] = looks_like_header,
     ) -> None:
         check_delimiter(delimiter)
@@ -61,16 +63,18 @@ class Delimited:
         self.name, self.has_header, self._is_header = name, header, is_header
         self._blocks = (data.replace(b"\r", b" ") for data in whole_lines(chunks))
         self._lines: list[str] = []
-        self._passed = self._at = self.width = 0  # Lines before `_lines`, and read among them.
-        if hint := re.fullmatch(r'"?sep=(.)"?[\t,;]*', self._line(0) or ""):  # Excel's
+        self._passed = 0  # This many lines came before `_lines`.
+        self._at = 0  # This many of `_lines` have been read.
+        self.width = 0
+        # Excel may name the delimiter on the first line.
+        if hint := re.fullmatch(r'"?sep=(.)"?[\t,;]*', self._line(0) or ""):
             self._lines[0], delimiter = "", delimiter or hint[1]
         self._is_given = delimiter is not None
         samples = {mark: self._sample(mark) for mark in ([delimiter] if delimiter else _DELIMITERS)}
         usual = "\t" if re.search(r"(?i)\.tsv\b", name) else ","
         marks = sorted(samples, key=lambda mark: _fit(samples[mark], mark == usual), reverse=True)
-        wanted = {
-            x.lower() for x in columns if isinstance(x, str) and not re.fullmatch(r"\d\d?", x)
-        }
+        names = (column for column in columns if isinstance(column, str))
+        wanted = {name.lower() for name in names if not re.fullmatch(r"\d\d?", name)}
         self.delimiter, first = self._choose(marks, samples, wanted, usual)
         ends, rows = list(samples[self.delimiter]), list(samples[self.delimiter].values())
         self.sample, self._at = rows[first:], ends[first - 1] if first else 0
@@ -80,7 +84,7 @@ class Delimited:
             self._take_header(rows[first - 1])
 
     def rows(self) -> Iterator[tuple[int, Row]]:
-        """Yield each row after its line's number, whatever its width. A blank one is empty."""
+        """Yield each row's line number and cells, whatever its width. A blank row has no cells."""
         self.width = 0
         while (data := self._unread()) is not None:
             yield from self._rows_of(data)
@@ -90,9 +94,9 @@ class Delimited:
 
         A row of another width is an error, unless it has the `least` cells that are needed.
         """
-        again = to_utf8(self.delimiter.join(self.names)) if self.has_header else b""
+        header = to_utf8(self.delimiter.join(self.names)) if self.has_header else b""
         while (data := self._unread()) is not None:
-            if not (again and again in data) and (cells := self._plain_cells(data)):
+            if not (header and header in data) and (cells := self._plain_cells(data)):
                 self._passed += data.count(b"\n")
                 yield cells
                 continue
@@ -118,7 +122,11 @@ class Delimited:
     def _choose(
         self, marks: list[str], samples: dict[str, dict[int, Row]], wanted: set[str], usual: str
     ) -> tuple[str, int]:
-        """Return the delimiter and how many rows precede the data, and decide on the header."""
+        """Return the delimiter and how many rows precede the data, and set `has_header`.
+
+        `marks` are the delimiters from the best fit down, `wanted` the names that the user gave,
+        and `usual` the delimiter that the file's name suggests.
+        """
         rows = list(samples[marks[0]].values())
         if self.has_header is False or not rows:
             return marks[0], 0
@@ -130,42 +138,46 @@ class Delimited:
                 if number == 1 or self._is_header(row, parted[number:]) is not False:
                     self.has_header = True
                     return mark if len(row) > 1 or self._is_given else usual, number
-        width, filled = _usual_width(rows), _usual_width([list(filter(None, x)) for x in rows])
+        if wanted:
+            self.has_header = True
+        return marks[0], self._rows_before_data(rows)
+
+    def _rows_before_data(self, rows: list[Row]) -> int:
+        """Count the titles and the header above the data, and set `has_header` if it is None."""
+        width = _usual_width(rows)
+        filled = _usual_width([list(filter(None, row)) for row in rows])
 
         def is_title(row: Row) -> bool:
             # A header may leave out the name of the first column.
             cells = 1 + sum(map(bool, row[1:])) + _has_row_names(row, rows[-1:])
             return cells < filled or any(row[width:])
 
-        def verdict(at: int) -> bool | None:
+        def is_header(at: int) -> bool | None:
             extra = _has_row_names(rows[at], rows[at + 1 :])
             return self._is_header(rows[at], [row[extra:] for row in rows[at + 1 :]])
 
         first = len(list(takewhile(is_title, rows[: min(_TITLE_ROWS, len(rows) - 1)])))
-        if self.has_header or wanted:
-            self.has_header = True
-            return marks[0], first + 1
-        self.has_header = verdict(first)
-        if first + 2 < len(rows) and rows[first][0].startswith("#") and verdict(first + 1):
+        if self.has_header:
+            return first + 1
+        self.has_header = is_header(first)
+        if first + 2 < len(rows) and rows[first][0].startswith("#") and is_header(first + 1):
             self.has_header, first = True, first + 1
         if self.has_header:
-            return marks[0], first + 1
-        if (
-            first
-            and len(rows[first - 1]) == width
-            and all(rows[first - 1][:: width - 1])
-            and verdict(first - 1)
-        ):
-            self.has_header = True  # It leaves some column without a name.
-            return marks[0], first
+            return first + 1
+        # A header that leaves a middle column without a name was counted as a title.
+        above = rows[first - 1] if first else []
+        if len(above) == width and above[0] and above[-1] and is_header(first - 1):
+            self.has_header = True
+            return first
         # With no header below it, a row of another width may be data, which must not be lost.
-        titles = takewhile(lambda at: rows[at][0][:1] in ("#", "%") or verdict(at), range(first))
-        return marks[0], len(list(titles))
+        titles = takewhile(lambda at: rows[at][0][:1] in ("#", "%") or is_header(at), range(first))
+        return len(list(titles))
 
     def _take_header(self, names: Row) -> None:
+        """Set `names` and `width` from the header, less its empty columns at the right."""
         while not names[-1] and not any(any(row[len(names) - 1 :]) for row in self.sample):
             names.pop()
-        # R writes each row's name under no heading. It quotes them, or parts cells by white space.
+        # R writes each row's name under no heading. It quotes them, or separates by white space.
         is_likely = self.delimiter in "\t " or (self._line(self._at) or "").startswith('"')
         self.names = [""] * (is_likely and _has_row_names(names, self.sample)) + names
         if any(any(row[len(self.names) :]) for row in self.sample) or len(self.names) == 1:
@@ -173,6 +185,7 @@ class Delimited:
         self.width = max(self.width, len(self.names))
 
     def _line(self, at: int) -> str | None:
+        """Return a line of `_lines`, reading on if need be, or None past the end of the file."""
         while at >= len(self._lines) and (data := next(self._blocks, None)):
             self._lines += to_text(data).split("\n")[:-1]
         return self._lines[at] if at < len(self._lines) else None
@@ -195,22 +208,11 @@ class Delimited:
         A quote in a cell is doubled, as the standard has it, or follows a backslash, as Spark and R
         have it. If neither reading gives a row that fits, the quotes on this line are text.
         """
-        start, line = self._at, self._lines[self._at]
+        line = self._lines[self._at]
         if '"' in line and len(self.delimiter) == 1:
-            for spelling in str, self._in_standard_form:
-                lines = takewhile(lambda text: text is not None, map(self._line, count(start)))
-                texts = (spelling(str(text)) + "\n" for text in lines)
-                reader = csv.reader(
-                    texts, delimiter=self.delimiter, skipinitialspace=True, strict=True
-                )
-                try:
-                    row = next(reader)
-                except csv.Error:
-                    continue
-                used = self._lines[start : start + reader.line_num]
-                if self._fits(row) and not (len(used) > 1 and self._are_rows(used)):
-                    self._at += len(used)
-                    row = row if ' "' in "".join(used) else [cell.rstrip(" ") for cell in row]
+            # The first attempt takes the lines as they are.
+            for rewrite in str, self._in_standard_form:
+                if (row := self._quoted_record(rewrite)) is not None:
                     return row if any(row) or self.width == 1 else []
         self._at += 1
         row = self._split(line)
@@ -220,7 +222,24 @@ class Delimited:
             raise ValueError(f"{cause} Close it or, if the file is cut short, copy it again.")
         return row if any(row) and line.strip(" \t,;" if self.width == 1 else " \t") else []
 
+    def _quoted_record(self, rewrite: Callable[[str], str]) -> Row | None:
+        """Read a row with the csv module. If the result is not to be trusted, read nothing."""
+        lines = takewhile(lambda line: line is not None, map(self._line, count(self._at)))
+        texts = (rewrite(str(line)) + "\n" for line in lines)
+        reader = csv.reader(texts, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        try:
+            row = next(reader)
+        except csv.Error:
+            return None
+        used = self._lines[self._at : self._at + reader.line_num]
+        # Two stray quotes would silently make one cell of all the rows between them.
+        if not self._fits(row) or (len(used) > 1 and self._are_rows(used)):
+            return None
+        self._at += len(used)
+        return row if ' "' in "".join(used) else [cell.rstrip(" ") for cell in row]
+
     def _in_standard_form(self, line: str) -> str:
+        """Rewrite escaped quotes as doubled ones, and drop the padding after a closing quote."""
         line = re.sub(r'\\([\\"])', lambda escape: escape[1].replace('"', '""'), line)
         if self.delimiter == " ":
             return line.replace("\t", " ").strip(" ")
@@ -239,6 +258,7 @@ class Delimited:
         return [m[1].replace('""', '"') if m else x for m, x in zip(quoted, cells, strict=True)]
 
     def _fits(self, row: Row) -> bool:
+        """Tell whether a row has a cell for each name, and only empty cells beyond `width`."""
         if self.delimiter == " " and not row[-1]:
             return False
         return not self.width or (len(row) >= len(self.names) and not any(row[self.width :]))
@@ -254,9 +274,11 @@ class Delimited:
         return self.delimiter == "\t" or len(lines) > 20 or (len(kinds) == 1 and any(*kinds))
 
     def _fitted(self, number: int, row: Row, least: int | None) -> Row:
+        """Pad or cut a row to `width`, or raise ValueError if its width shows a mistake."""
         if len(row) == self.width:
             return row
-        if len(row) >= least if least else self._fits(row):
+        is_usable = len(row) >= least if least else self._fits(row)
+        if is_usable:
             return (row + [""] * self.width)[: self.width]
         others = "under a header of" if self.has_header else "where others have"
         cause = f"a row of {len(row)} cell{'s' * (len(row) > 1)} {others} {len(self.names)}"
@@ -266,31 +288,35 @@ class Delimited:
         raise ValueError(Message(f"{self.name}, line {number}: {line[:80]!r} is {cause}.", remedy))
 
     def _plain_cells(self, data: bytes) -> Cells | None:
-        """Cut lines into cells as `_record` would, or return None if some line needs it."""
+        """Cut lines into cells as `_record` would, or return None if some line needs parsing."""
         mark, width = to_utf8(self.delimiter), self.width
         if width == 1 or (len(mark) > 1 and b"\x1f" in data):
             return None
-        if len(mark) > 1 or mark == b" ":
-            spelled, mark = (b"\t", mark) if mark == b" " else (mark, b"\x1f")
-            data = data.replace(spelled, mark)
+        if mark == b" ":
+            data = data.replace(b"\t", mark)
+        elif len(mark) > 1:  # ASCII's unit separator stands in for a longer delimiter.
+            data, mark = data.replace(mark, b"\x1f"), b"\x1f"
         if mark != b"\t" and b"\t" in data:
             return None
         text = np.frombuffer(data, np.uint8)
-        ends = np.flatnonzero((text == mark[0]) | (text == 10))
-        starts, quotes = np.append(0, ends[:-1] + 1), data.count(b'"') if b'"' in data else 0
+        ends = np.flatnonzero((text == mark[0]) | (text == _LINE_FEED))
+        starts = np.append(0, ends[:-1] + 1)
         sizes = ends - starts
-        quoted = (text[starts] == 34) & (text[ends - 1] == 34) & (sizes > 1) if quotes else False
-        if b" " in data and ((text[starts] == 32) | (text[ends - 1] == 32)).any():
-            # Take off one layer of padding. Much of it is left to `_record`.
+        quotes, quoted = 0, np.zeros(1, bool)
+        if b'"' in data:
+            quotes = data.count(b'"')
+            quoted = (text[starts] == _QUOTE) & (text[ends - 1] == _QUOTE) & (sizes > 1)
+        if b" " in data and ((text[starts] == _SPACE) | (text[ends - 1] == _SPACE)).any():
+            # Take off one layer of padding, and try again. `_record` deals with deep padding.
             pads = [mark + b" ", b" " + mark, b" \n", b"\n "]
             if quotes or b"    " in data:
                 return None
             for pad in pads:
                 data = data.replace(pad, pad.replace(b" ", b"", 1))
             return self._plain_cells(data.lstrip(b" "))
-        offsets = np.append(0, (sizes - 2 * quoted).cumsum())
+        offsets = np.append(0, (sizes - 2 * quoted).cumsum(dtype=np.int64))
         is_regular = np.array_equal(
-            np.flatnonzero(text[ends] == 10), np.arange(width - 1, len(ends), width)
+            np.flatnonzero(text[ends] == _LINE_FEED), np.arange(width - 1, len(ends), width)
         )
         if not is_regular or quotes != 2 * np.sum(quoted) or not np.diff(offsets[::width]).all():
             return None
@@ -298,12 +324,14 @@ class Delimited:
 
 
 def _usual_width(rows: list[Row]) -> int:
-    """Return the commonest width. Of several, that of the last rows, which are no titles."""
+    """Return the commonest width. Of several, take that of the last rows, which are no titles."""
     return Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0
 
 
 def _has_row_names(header: Row, rows: list[Row]) -> bool:
-    return len(header) > 1 and {len(row) * bool(row[-1]) for row in rows} == {len(header) + 1}
+    """Tell whether every row has exactly one cell more than the header, as R writes them."""
+    are_wider = all(len(row) == len(header) + 1 and row[-1] for row in rows)
+    return len(header) > 1 and bool(rows) and are_wider
 
 
 def _fit(sample: dict[int, Row], is_usual: bool) -> tuple[float, bool]:

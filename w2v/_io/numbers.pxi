@@ -1,11 +1,14 @@
-# Decimal numbers, read several times as fast as Python reads them, and as exactly.
+# Read decimal numbers several times as fast as Python does, and as exactly. This is the fast path
+# of Clinger (1990), "How to read floating point numbers accurately": if the digits and the power of
+# ten are both exact as doubles, one multiplication or division rounds correctly. Python reads the
+# other numbers.
 
 from cpython.conversion cimport PyOS_string_to_double
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 cdef enum:
-    EXACT_TEN = 22  # The largest power of ten that a double holds exactly.
+    EXACT_TEN = 22  # A double holds no larger power of ten exactly.
     MAX_TEN = 60
 
 cdef double TENS[MAX_TEN + 1]
@@ -18,7 +21,10 @@ cdef inline unsigned int digit(char byte) noexcept:
 
 
 cdef inline bint parse_number(const char** cursor, double* out, bint single) except -1:
-    """Read a decimal number, correctly rounded, and move the cursor past it."""
+    """Read a decimal number, correctly rounded, and move the cursor past it.
+
+    Return False if there is no number. With `single`, only the nearest float32 need be right.
+    """
     cdef const char* first = cursor[0]
     cdef bint negative = first[0] == c"-", below_one
     cdef const char* at = first + (negative | (first[0] == c"+"))
@@ -62,7 +68,7 @@ cdef inline bint parse_number(const char** cursor, double* out, bint single) exc
     if digits <= 19 and -EXACT_TEN <= power <= EXACT_TEN and exponent < 1000000:
         value = <double>mantissa / TENS[-power] if power < 0 else <double>mantissa * TENS[power]
         memcpy(&bits, &value, 8)
-        # Up to 2^53 that was one rounding of exact operands. Beyond, it may be two ulps out,
+        # A mantissa below 2^53 is exact. With a larger one the value may be two ulps out,
         # which changes a float32 only when the value is next to half-way between two.
         if mantissa >> 53 == 0 or (single and (bits + 0x10000004) & 0x1FFFFFFF > 8):
             bits |= <uint64_t>negative << 63

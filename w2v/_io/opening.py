@@ -7,10 +7,17 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from typing import IO, Any, BinaryIO, TypeAlias
+from typing import IO, TYPE_CHECKING, BinaryIO, Protocol, TypeAlias
 
 from w2v._io import urls
 from w2v._io.archives import ARCHIVE, BrokenInputError, broken, is_npz, only_file
+
+if TYPE_CHECKING:
+    from bz2 import BZ2Decompressor
+    from lzma import LZMADecompressor
+
+    from _typeshed import WriteableBuffer
+    from typing_extensions import TypeIs
 
 StrPath: TypeAlias = str | bytes | os.PathLike
 """A path or a URL."""
@@ -21,7 +28,7 @@ File: TypeAlias = StrPath | IO
 COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
 if sys.version_info < (3, 14):
     COMPRESSORS[".zst"] = "backports.zstd"
-_HEAD_BYTES = 265  # As far as a tar archive's signature.
+_HEAD_BYTES = 265  # A tar archive's signature ends here.
 _MOST_LAYERS = 4  # An archive can be made to hold itself.
 _BUFFER_BYTES = 1 << 16
 _SIGNATURE = re.compile(
@@ -30,25 +37,29 @@ _SIGNATURE = re.compile(
 )
 
 
-def is_path(source: object) -> bool:
+class _Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+def is_path(source: object) -> "TypeIs[StrPath]":
     """Tell a path or URL from a file object."""
     return isinstance(source, str | bytes | os.PathLike)
 
 
-def is_url(source: Any) -> bool:
+def is_url(source: object) -> bool:
     """Tell whether `source` is a URL, which smart_open reads."""
     return isinstance(source, str) and urls.URL.match(source) is not None
 
 
-def local_path(source: Any) -> str:
+def local_path(source: StrPath) -> str:
     """Return a path as a string, with a leading ~ expanded."""
     return os.path.expanduser(os.fsdecode(source))
 
 
-def name_of(source: Any) -> str:
+def name_of(source: object) -> str:
     """Name a source for messages, leaving out a URL's password and query."""
     name = source if is_path(source) else getattr(source, "name", None)
-    if name is None or not is_path(name):
+    if not is_path(name):
         return "the stream"
     name = os.fsdecode(name)
     return urls.without_secrets(name) if is_url(name) else name
@@ -60,12 +71,12 @@ def split_query(name: str) -> tuple[str, str]:
     return address, mark + query
 
 
-def exists(path_or_url: Any) -> bool:
+def exists(path_or_url: StrPath) -> bool:
     """Tell whether a file is there. A store that cannot say, as in an outage, raises its error."""
     if not is_url(path_or_url):
         return os.path.exists(local_path(path_or_url))
     try:
-        with urls.download(path_or_url) as file:
+        with urls.download(str(path_or_url)) as file:
             file.read(1)
     except FileNotFoundError:
         return False
@@ -83,7 +94,7 @@ def has_archive_name(name: str) -> bool:
 
 
 @contextmanager
-def open_binary(source: Any, keep_npz: bool = False) -> Iterator[BinaryIO]:
+def open_binary(source: File, keep_npz: bool = False) -> Iterator[BinaryIO]:
     """Yield a buffered stream of the unpacked bytes of `source`.
 
     A zip or tar archive stands for the one file in it, but with `keep_npz` NumPy's .npz stays
@@ -97,27 +108,30 @@ def open_binary(source: Any, keep_npz: bool = False) -> Iterator[BinaryIO]:
     """
     name = name_of(source)
     with ExitStack() as stack:
+        stream: _Readable
         if is_url(source):
-            stream: Any = _GuardedReader(stack.enter_context(urls.download(source)), name)
+            stream = _GuardedReader(stack.enter_context(urls.download(str(source))), name)
         elif is_path(source):
             stream = stack.enter_context(open(local_path(source), "rb"))
-        elif not hasattr(stream := source, "read"):
+        elif hasattr(source, "read"):
+            stream = source
+        else:
             raise TypeError(f"Expected a path, a URL or an open file, not {type(source).__name__}.")
         head, file = _peek(stream, name)
         if is_path(source) and has_archive_name(name) and _is_cut_signature(head):
             raise BrokenInputError(f"{name} is cut short: it holds only {len(head)} bytes.")
         for _ in range(_MOST_LAYERS):
             if match := _SIGNATURE.match(head):
-                inner = _unpack(file, f".{match.lastgroup}")
+                stream = stack.enter_context(_unpack(file, f".{match.lastgroup}"))
             elif (match := ARCHIVE.match(head)) and not (keep_npz and is_npz(head)):
-                inner = only_file(file, str(match.lastgroup), name)
+                stream = stack.enter_context(only_file(file, str(match.lastgroup), name))
             else:
                 break
-            head, file = _peek(_GuardedReader(stack.enter_context(inner), name), name)
+            head, file = _peek(_GuardedReader(stream, name), name)
         yield file
 
 
-def _peek(stream: Any, name: str) -> tuple[bytes, BinaryIO]:
+def _peek(stream: _Readable, name: str) -> tuple[bytes, BinaryIO]:
     """Return the first bytes of a stream, and a buffered stream that still starts with them."""
     head = io.BufferedReader(_GuardedReader(stream, name), 1).read(_HEAD_BYTES)
     if isinstance(stream, io.BufferedReader | io.BytesIO) and stream.seekable():
@@ -127,11 +141,12 @@ def _peek(stream: Any, name: str) -> tuple[bytes, BinaryIO]:
 
 
 def _is_cut_signature(head: bytes) -> bool:
+    """Tell whether a file ends within a compressor's signature. It would pass for plain text."""
     starts = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f")
     return len(head) < 10 and any(head[: len(s)] == s[: len(head)] for s in starts)
 
 
-def _unpack(stream: BinaryIO, compression: str) -> Any:
+def _unpack(stream: BinaryIO, compression: str) -> io.RawIOBase:
     module = import_module(COMPRESSORS[compression])
     if decompressor := {".bz2": "BZ2Decompressor", ".xz": "LZMADecompressor"}.get(compression):
         return _JoinedArchives(stream, getattr(module, decompressor))
@@ -154,7 +169,9 @@ class _JoinedArchives(io.RawIOBase):
     `bz2.open` and `lzma.open` take a damaged later archive, or padding, for the end of the file.
     """
 
-    def __init__(self, stream: BinaryIO, new_decompressor: Callable[[], Any]) -> None:
+    def __init__(
+        self, stream: BinaryIO, new_decompressor: Callable[[], "BZ2Decompressor | LZMADecompressor"]
+    ) -> None:
         self._stream, self._new_decompressor = stream, new_decompressor
         self._decompressor = new_decompressor()
 
@@ -168,10 +185,10 @@ class _JoinedArchives(io.RawIOBase):
                 if not packed:
                     break
                 self._decompressor = self._new_decompressor()
-            elif self._decompressor.needs_input and not (
-                packed := self._stream.read(_BUFFER_BYTES)
-            ):
-                raise EOFError("the archive has no end")
+            elif self._decompressor.needs_input:
+                packed = self._stream.read(_BUFFER_BYTES)
+                if not packed:
+                    raise EOFError("the archive has no end")
             if data := self._decompressor.decompress(packed, size):
                 return data
         return b""
@@ -180,7 +197,7 @@ class _JoinedArchives(io.RawIOBase):
 class _GuardedReader(io.RawIOBase):
     """Give back `head`, then the rest of a stream, turning its failures into one clear error."""
 
-    def __init__(self, stream: Any, name: str, head: bytes = b"") -> None:
+    def __init__(self, stream: _Readable, name: str, head: bytes = b"") -> None:
         self.name = name
         self._stream = stream
         self._head = io.BytesIO(head)
@@ -188,9 +205,10 @@ class _GuardedReader(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
-        data = self._head.read(len(buffer)) or self._read(len(buffer))
-        buffer[: len(data)] = data
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        view = memoryview(buffer)
+        data = self._head.read(len(view)) or self._read(len(view))
+        view[: len(data)] = data
         return len(data)
 
     def _read(self, size: int) -> bytes:

@@ -4,7 +4,6 @@ import os
 import tempfile
 import threading
 import weakref
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +20,9 @@ class SpillFile:
         self._file = tempfile.TemporaryFile(buffering=0, prefix="w2v-")  # noqa: SIM115
         self.close = weakref.finalize(self, self._file.close)
 
-    def append(self, data: Any) -> int:
+    def append(self, data: bytes | NDArray) -> int:
         """Write bytes or an array, and return the offset at which to read them."""
-        view = memoryview(data).cast("B")
+        view = memoryview(data if isinstance(data, bytes) else data.data).cast("B")
         with self._lock:
             offset = self._file.seek(self.size)
             try:

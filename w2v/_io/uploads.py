@@ -5,23 +5,36 @@ place, so there a draft is uploaded beside the file and then renamed.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, BinaryIO, Protocol, cast
 from urllib.parse import unquote, urlsplit
 
-from w2v._io.urls import RemoteFile, scheme_of, secrets_hidden, without_secrets
+from w2v._io.urls import RemoteFile, parse_url, scheme_of, secrets_hidden, without_secrets
+
+if TYPE_CHECKING:
+    from ftplib import FTP
+
+
+class _Server(Protocol):
+    """Renames and deletes the files whose names are a URL's own name followed by a suffix."""
+
+    def rename(self, old: str, new: str) -> None: ...
+    def delete(self, suffix: str) -> None: ...
 
 
 def check_upload(url: str) -> None:
     """Refuse a URL that cannot be written safely, without contacting its store."""
+    from importlib import metadata
+
+    from smart_open import transport
+
     scheme, name = scheme_of(url), without_secrets(url)
     if scheme in ("http", "https"):
         raise ValueError(f"cannot write to {name} over HTTP: save to a path and upload it")
-    import_module("smart_open.transport").get_transport(scheme)
+    transport.get_transport(scheme)
     if scheme in ("gs", "gcs"):
-        version = import_module("importlib.metadata").version("google-cloud-storage")
+        version = metadata.version("google-cloud-storage")
         if int(version.partition(".")[0]) < 3:
             raise ImportError(
                 f"writing to {name} needs google-cloud-storage 3.0 or later, since {version} keeps "
@@ -30,22 +43,22 @@ def check_upload(url: str) -> None:
 
 
 @contextmanager
-def upload(url: str) -> Iterator[Any]:
+def upload(url: str) -> Iterator[BinaryIO]:
     """Give a binary file whose contents replace those at `url` if the block ends without error."""
     kind = _SERVERS.get(scheme_of(url))
     if kind is None:
         with RemoteFile(url, "wb") as file:
-            yield file
+            yield cast(BinaryIO, file)
         return
     suffix = f".w2v-draft-{os.urandom(6).hex()}"
     # Only WebHDFS has a query. To the others, a question mark is part of the name.
     address, mark, query = url.partition("?") if kind is _WebHdfs else (url, "", "")
-    server = None
+    server: _Server | None = None
     try:
         with RemoteFile(address + suffix + mark + query, "wb") as file:
             with secrets_hidden(url):
-                server = kind(url, file.stream)
-            yield file
+                server = kind(url, file)
+            yield cast(BinaryIO, file)
     except BaseException:
         if server:
             with suppress(Exception):
@@ -59,7 +72,7 @@ def upload(url: str) -> Iterator[Any]:
         raise OSError(f"cannot rename the upload ({error}). It is complete, as {draft}") from None
 
 
-def _replace(server: Any, draft: str) -> None:
+def _replace(server: _Server, draft: str) -> None:
     try:
         server.rename(draft, "")
     except Exception:  # Some servers rename nothing onto a name that is taken.
@@ -74,12 +87,9 @@ def _replace(server: Any, draft: str) -> None:
             server.delete(previous)
 
 
-# Each server below renames and deletes the files whose names are the URL's and a suffix.
-
-
 class _Ftp:
-    def __init__(self, url: str, stream: Any) -> None:
-        self._uri = import_module("smart_open").parse_uri(url)
+    def __init__(self, url: str, draft: RemoteFile) -> None:
+        self._uri = parse_url(url)
 
     def rename(self, old: str, new: str) -> None:
         with self._connection() as ftp:
@@ -90,11 +100,15 @@ class _Ftp:
             ftp.delete(self._uri.uri_path + suffix)
 
     @contextmanager
-    def _connection(self) -> Iterator[Any]:
-        """smart_open hangs up when its file is closed, so each command needs a new connection."""
-        ftplib, uri = import_module("ftplib"), self._uri
+    def _connection(self) -> Iterator["FTP"]:
+        """Connect anew, because smart_open hangs up when its file is closed."""
+        import ftplib
+        import ssl
+
+        uri = self._uri
+        ftp: FTP
         if uri.scheme == "ftps":
-            ftp = ftplib.FTP_TLS(context=import_module("ssl").create_default_context())
+            ftp = ftplib.FTP_TLS(context=ssl.create_default_context())
         else:
             ftp = ftplib.FTP()
         with closing(ftp):
@@ -104,8 +118,9 @@ class _Ftp:
 
 
 class _Sftp:
-    def __init__(self, url: str, stream: Any) -> None:
-        self._path = import_module("smart_open").parse_uri(url).uri_path
+    def __init__(self, url: str, draft: RemoteFile) -> None:
+        self._path = parse_url(url).uri_path
+        stream = draft.stream
         self._transport = stream.sftp.get_channel().get_transport()
         with suppress(OSError):  # The draft is as private as the file, if there is one.
             stream.chmod(stream.sftp.stat(self._path).st_mode & 0o777)
@@ -114,7 +129,7 @@ class _Sftp:
         with self._transport.open_sftp_client() as sftp:
             try:
                 sftp.posix_rename(self._path + old, self._path + new)
-            except OSError:  # That is an extension of OpenSSH's.
+            except OSError:  # Only some servers have posix_rename, which is OpenSSH's extension.
                 sftp.rename(self._path + old, self._path + new)
 
     def delete(self, suffix: str) -> None:
@@ -123,9 +138,10 @@ class _Sftp:
 
 
 class _WebHdfs:
-    def __init__(self, url: str, stream: Any) -> None:
-        uri = import_module("smart_open").parse_uri(url)
-        self._http = urlsplit(import_module("smart_open.webhdfs").convert_to_http_uri(uri))
+    def __init__(self, url: str, draft: RemoteFile) -> None:
+        from smart_open import webhdfs
+
+        self._http = urlsplit(webhdfs.convert_to_http_uri(parse_url(url)))
 
     def rename(self, old: str, new: str) -> None:
         destination = unquote(self._http.path.removeprefix("/webhdfs/v1")) + new
@@ -135,14 +151,16 @@ class _WebHdfs:
         self._request("DELETE", suffix, op="DELETE")
 
     def _request(self, method: str, suffix: str, **parameters: str) -> None:
+        import requests
+
         url = self._http._replace(path=self._http.path + suffix).geturl()
-        response = import_module("requests").request(method, url, params=parameters)
+        response = requests.request(method, url, params=parameters)
         response.raise_for_status()
         if response.content and not response.json()["boolean"]:
             raise OSError(f"the server refused to {parameters['op'].lower()} the file")
 
 
-_SERVERS: dict[str, Any] = {
+_SERVERS: dict[str, Callable[[str, RemoteFile], _Server]] = {
     "ftp": _Ftp,
     "ftps": _Ftp,
     "scp": _Sftp,

@@ -3,13 +3,18 @@
 import errno
 import io
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from w2v._io.archives import broken
+
+if TYPE_CHECKING:
+    from ftplib import FTP
+
+    from _typeshed import ReadableBuffer
 
 URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
 # A password may hold any character unescaped, so only a port tells a host from a user. S3 has none.
@@ -26,7 +31,15 @@ def without_secrets(url: str) -> str:
     return scheme + separator + _QUERY.sub("", rest.removeprefix(_credentials(url)))
 
 
+def without_file_scheme(url: str) -> str:
+    """Return the path in a file:// URL, or any other name unchanged."""
+    path = url.removeprefix("file://")
+    has_drive = path != url and sys.platform == "win32" and re.match(r"/[a-zA-Z]:", path)
+    return path[1:] if has_drive else path
+
+
 def _credentials(url: str) -> str:
+    """Return the "user:password@" of a URL, or an empty string."""
     scheme, _, rest = url.partition("://")
     if _HOST_AND_PORT.match(rest) and not scheme.startswith("s3"):
         return ""
@@ -53,6 +66,7 @@ def secrets_hidden(url: str, reading: bool = False) -> Iterator[None]:
 
 
 def _restated(error: Exception, url: str, not_found: int | None) -> Exception:
+    """Return a built-in error with the text of `error`, less every password and query."""
     name = without_secrets(url)
     if not_found or isinstance(error, FileNotFoundError):
         detail = f" ({not_found})" if not_found else ""
@@ -72,13 +86,15 @@ def _restated(error: Exception, url: str, not_found: int | None) -> Exception:
 class RemoteFile(io.RawIOBase):
     """A file of smart_open's, whose errors show no secret."""
 
-    def __init__(self, url: str, mode: str, **transport: Any) -> None:
+    def __init__(self, url: str, mode: str, **transport: object) -> None:
         self._url, self._mode = url, mode
         with secrets_hidden(url, reading=mode == "rb"):
-            self._opened = import_module("smart_open").open(
-                url, mode, compression="disable", transport_params=transport
+            import smart_open
+
+            self._opened = smart_open.open(
+                without_file_scheme(url), mode, compression="disable", transport_params=transport
             )
-            self.stream = self._opened.__enter__()
+            self.stream: Any = self._opened.__enter__()
 
     def writable(self) -> bool:
         """Tell whether this is an upload."""
@@ -89,21 +105,21 @@ class RemoteFile(io.RawIOBase):
         with secrets_hidden(self._url):
             return self.stream.read(size)
 
-    def write(self, data: Any) -> int:
+    def write(self, data: "ReadableBuffer") -> int:
         """Send all of these bytes."""
-        data = bytes(data)  # NumPy tries a string first, and must get a TypeError for it.
+        data = bytes(data)  # numpy.savetxt tries a string first, and must get a TypeError for it.
         with secrets_hidden(self._url):
             self.stream.write(data)
         return len(data)
 
     def __exit__(self, *failure: Any) -> None:
-        # Told of a failure, an object store's client abandons its upload.
+        # An object store's client abandons its upload when it is told of a failure.
         with secrets_hidden(self._url):
             self._opened.__exit__(*failure)
 
 
 @contextmanager
-def download(url: str, **transport: Any) -> Iterator[RemoteFile]:
+def download(url: str, **transport: object) -> Iterator[RemoteFile]:
     """Give the bytes at a URL as a file. Raises FileNotFoundError if its store has none."""
     with RemoteFile(url, "rb", **transport) as file:
         try:
@@ -121,9 +137,18 @@ def scheme_of(url: str) -> str:
     return url.partition(":")[0].lower()
 
 
+def parse_url(url: str) -> Any:
+    """Return smart_open's parts of a URL, as a named tuple whose fields depend on the store."""
+    import smart_open
+
+    return smart_open.parse_uri(url)
+
+
 def _not_found(error: Exception) -> int | None:
     """Return the code with which a store said that there is no such file, if it did."""
-    if isinstance(error, import_module("ftplib").error_perm):
+    import ftplib
+
+    if isinstance(error, ftplib.error_perm):
         return 550 if str(error).startswith("550") else None
     # Requests keeps the status in its response, WebHDFS in status_code, and Google in code.
     holders = (getattr(error, "response", None), error)
@@ -133,16 +158,20 @@ def _not_found(error: Exception) -> int | None:
 
 def _check_on_hdfs(url: str) -> None:
     """Tell a missing file from an outage, for which Hadoop's command has the same exit status."""
-    path = import_module("smart_open").parse_uri(url).uri_path
-    answer = import_module("subprocess").run(["hdfs", "dfs", "-ls", path], capture_output=True)
+    import subprocess
+
+    path = parse_url(url).uri_path
+    answer = subprocess.run(["hdfs", "dfs", "-ls", path], capture_output=True)
     if b"No such file or directory" in answer.stderr:
         name = without_secrets(url)
         raise FileNotFoundError(errno.ENOENT, "No such file or directory", name) from None
 
 
-def _check_transfer(connection: Any, url: str) -> None:
-    """FTP's data just stops; only the server's last reply says whether that was all of it."""
+def _check_transfer(connection: "FTP", url: str) -> None:
+    """Check the server's last reply, because a broken FTP transfer looks like the file's end."""
+    import ftplib
+
     try:
         connection.voidresp()
-    except import_module("ftplib").all_errors as error:
+    except ftplib.all_errors as error:
         raise broken(without_secrets(url), error) from error

@@ -1,7 +1,8 @@
 """The few array helpers that embedding pipelines import from gensim's module of this name."""
 
 import sys
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -11,7 +12,7 @@ __all__ = ["argsort", "unitvec", "zeros_aligned"]
 _ORDERS = {"l1": 1, "l2": 2, "unique": 0}
 
 
-def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> Any:
+def argsort(x: ArrayLike, topn: int | None = None, reverse: bool = False) -> np.ndarray | list[int]:
     """Return the positions of the `topn` smallest of `x` in order, or with `reverse`, largest."""
     values = np.asarray(x)
     if topn is not None and topn <= 0:
@@ -63,7 +64,9 @@ def unitvec(vec: Any, norm: str = "l2", return_norm: bool = False) -> Any:
     return (vec, length) if return_norm else vec
 
 
-def zeros_aligned(shape: Any, dtype: DTypeLike, order: Any = "C", align: int = 128) -> np.ndarray:
+def zeros_aligned(
+    shape: int | Sequence[int], dtype: DTypeLike, order: Literal["C", "F"] = "C", align: int = 128
+) -> np.ndarray:
     """Return `numpy.zeros(shape, dtype, order)`, at an address that `align` divides."""
     size = int(np.prod(shape, dtype=np.int64)) * np.dtype(dtype).itemsize
     memory = np.zeros(size + align, np.uint8)

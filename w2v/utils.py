@@ -1,4 +1,4 @@
-"""gensim's small public helpers."""
+"""The small helpers that programs import from gensim's module of this name."""
 
 import heapq
 import itertools
@@ -6,20 +6,21 @@ import numbers
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Hashable, Iterable, Iterator, MutableMapping
 from contextlib import contextmanager, nullcontext
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from w2v._formats.saveload import SaveLoad
-from w2v._io.atomic import Target, atomic_write
-from w2v._io.opening import is_path, is_url, name_of
+from w2v._io.atomic import atomic_write
+from w2v._io.opening import File, is_path, is_url, name_of
 from w2v._io.urls import secrets_hidden
 from w2v._system.cpu_budget import cpu_budget
 from w2v._vocab._encoder import token_list
 from w2v._vocab.counts import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP, TrimRule
-from w2v.corpus._text._unicode import keep_words
+from w2v.corpus._text._unicode import words_only
 
 __all__ = [
     "RULE_DEFAULT",
@@ -58,7 +59,7 @@ Counts = MutableMapping[Any, int]
 
 # The marks of other scripts, such as Devanagari, Thai and kana, are vowels or make new letters.
 _ACCENT = re.compile(r"[\0-\u077f\u0800-\u08ff\u1ab0-\u1aff\u1dc0-\u2dff\ufb1e-\ufe2f]")
-# The scripts that put no spaces between words, in which a run of letters is a whole clause.
+# These scripts put no spaces between words, so a run of their letters may be a whole clause.
 _UNSPACED = re.compile(
     r"[\u0e00-\u109f\u1780-\u17ff\u1950-\u1aaf\u1b00-\u1b7f"  # Thai, Myanmar, Khmer and their kin
     r"\u3005-\u312f\u31f0-\ua4cf\ua980-\ua9ff\uf900-\ufaff\uff66-\uff9f"  # Han, kana, Yi, Javanese
@@ -97,24 +98,18 @@ def decode_htmlentities(text: str) -> str:
 
     def character(match: re.Match[str]) -> str:
         hexadecimal, decimal, name = match.groups()
-        code = (
-            name2codepoint.get(name) if name else int(decimal or hexadecimal, 10 if decimal else 16)
-        )
+        if name:
+            code = name2codepoint.get(name)
+        else:
+            code = int(decimal) if decimal else int(hexadecimal, 16)
         return match[0] if code is None or code > sys.maxunicode else chr(code)
 
     return _ENTITY.sub(character, text)
 
 
-def _keep_words(text: str, *, digits: bool, rest: bool = False) -> str:
-    """Apply the readers' definition of a word, except that apostrophes cut words, as in gensim."""
-    data = text.encode("utf-8", "surrogatepass")
-    kept = keep_words(data, digits=digits, apostrophes=False, rest=rest)
-    return kept.decode("utf-8", "surrogatepass")
-
-
 def simple_tokenize(text: str) -> Iterator[str]:
     """Yield each run of letters and underscores in `text`, with its combining marks."""
-    yield from _keep_words(text, digits=False).split()
+    yield from words_only(text, digits=False).split()
 
 
 def tokenize(
@@ -179,7 +174,7 @@ def _is_too_long(word: str, max_len: int) -> bool:
 
 
 def keep_vocab_item(
-    word: Any, count: int, min_count: int, trim_rule: TrimRule | None = None
+    word: Hashable, count: int, min_count: int, trim_rule: TrimRule | None = None
 ) -> bool:
     """Tell whether `word` stays: by `trim_rule`, or else if its `count` reaches `min_count`."""
     verdict = RULE_DEFAULT if trim_rule is None else trim_rule(word, count, min_count)
@@ -213,16 +208,16 @@ def merge_counts(dict1: Counts, dict2: Counts) -> Counts:
     return dict1
 
 
-def open(uri: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+def open(uri: Any, mode: str = "r", *args: Any, **kwargs: Any) -> IO:
     """Return `smart_open.open(uri, mode, ...)`: a path or a URL, compressed or not, as a file."""
     import smart_open
 
     has_secrets = is_url(uri) and name_of(uri) != uri
-    with secrets_hidden(uri) if has_secrets else nullcontext():
+    with secrets_hidden(str(uri)) if has_secrets else nullcontext():
         return smart_open.open(uri, mode, *args, **kwargs)
 
 
-def file_or_filename(input: Any) -> Any:
+def file_or_filename(input: File) -> IO:
     """Return `input` as a binary file: a name is opened, and an open file is rewound."""
     if is_path(input):
         return open(input, "rb")
@@ -231,7 +226,7 @@ def file_or_filename(input: Any) -> Any:
 
 
 @contextmanager
-def open_file(input: Any) -> Iterator[Any]:
+def open_file(input: File) -> Iterator[IO]:
     """Yield `file_or_filename(input)` to a `with` block, and close it only if it was a name."""
     file = file_or_filename(input)
     try:
@@ -241,7 +236,7 @@ def open_file(input: Any) -> Iterator[Any]:
             file.close()
 
 
-def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: Target) -> None:
+def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: File) -> None:
     """Write each sentence of `corpus` to a line of `filename`, as `corpus_file` takes them.
 
     Raises:
@@ -257,7 +252,7 @@ def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: Target) -> 
 
 
 def grouper(
-    iterable: Iterable[Any], chunksize: int, as_numpy: bool = False, dtype: Any = np.float32
+    iterable: Iterable[Any], chunksize: int, as_numpy: bool = False, dtype: DTypeLike = np.float32
 ) -> Iterator[list[Any]]:
     """Yield the items of `iterable` in lists of `chunksize`, the last perhaps shorter.
 
@@ -314,7 +309,7 @@ class ClippedCorpus(SaveLoad):
         return len(range(len(self.corpus))[: self.max_docs])
 
 
-def get_random_state(seed: Any) -> np.random.RandomState:
+def get_random_state(seed: object) -> np.random.RandomState:
     """Return a RandomState for `seed`: NumPy's global one for None, a new one for an integer.
 
     Raises:
@@ -342,6 +337,6 @@ def effective_n_jobs(n_jobs: int | None) -> int:
     return n_jobs if n_jobs > 0 else max(1, cpu_budget()[0] + 1 + n_jobs)
 
 
-def call_on_class_only(*args: Any, **kwargs: Any) -> NoReturn:
+def call_on_class_only(*args: object, **kwargs: object) -> NoReturn:
     """Raise AttributeError. It hides `load` on a model, where the result would be thrown away."""
     raise AttributeError("load() returns a new model: call it on the class, not on a model")

@@ -246,3 +246,11 @@ def test_an_edge_list_needs_no_extra(file):
         "import w2v; w2v.Node2Vec(sys.argv[1], num_walks=1)"
     )
     subprocess.run([sys.executable, "-c", program, file("1,2\n2,3\n", "edges.csv")], check=True)
+
+
+def test_a_graph_whose_pairs_of_nodes_outnumber_32_bits():
+    count = 70_000
+    ring = pd.DataFrame({"source": range(count), "target": np.roll(range(count), -1)})
+    graph = Walks(ring, directed=True).graph
+    assert np.array_equal(graph.starts, range(count + 1))
+    assert np.array_equal(graph.targets, ring.target)

@@ -1,4 +1,4 @@
-"""Private: making other people's `import gensim` reach w2v."""
+"""Make other programs' `import gensim` reach w2v."""
 
 import os
 import runpy
@@ -19,7 +19,7 @@ def patch_gensim() -> None:
     """
     try:
         gensim = import_module("gensim")
-    except Exception as error:  # One built for another numpy or scipy fails in many ways.
+    except Exception as error:  # A gensim built for another NumPy or SciPy fails in many ways.
         if not (isinstance(error, ModuleNotFoundError) and error.name == "gensim"):
             warn(f"gensim does not import ({error}), so w2v stands in for it")
         stand_in.install()

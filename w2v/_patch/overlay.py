@@ -1,4 +1,4 @@
-"""Laying w2v's classes over an installed gensim.
+"""Lay w2v's classes over an installed gensim.
 
 gensim's own modules are never edited, because its other classes inherit from those in them and
 find them there by name. Copies that hold w2v's classes take their place for later imports.
@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import wraps
 from importlib import import_module
 from types import ModuleType
-from typing import Any
 
 from w2v._system.messages import warn
 from w2v.downloader._cache import open_download
@@ -24,9 +23,10 @@ def install() -> None:
     if hasattr(models.word2vec, "__wrapped__"):
         return
     with suppress(ImportError):
-        import_module("gensim.models.poincare")  # It too must inherit from gensim's own classes.
+        # gensim imports this module lazily, and it too must inherit from gensim's own classes.
+        import_module("gensim.models.poincare")
     pairs = [(getattr(models, name), import_module(f"w2v.models.{name}")) for name in _MODULES]
-    replaced: dict[int, Any] = {}
+    replaced: dict[int, object] = {}  # This maps the id of gensim's object to w2v's object.
     for theirs, ours in pairs:
         for name, value in vars(theirs).items():
             if _is_from("gensim.models.", value) and _is_from("w2v.", getattr(ours, name, None)):
@@ -44,20 +44,20 @@ def install() -> None:
     _share_downloads(import_module("gensim.downloader"))
 
 
-def _share_downloads(theirs: Any) -> None:
+def _share_downloads(theirs: ModuleType) -> None:
     """Let w2v fetch what it has a checksum for, into gensim's folder, and gensim the rest."""
     their_load = theirs.load
 
     @wraps(their_load)
-    def load(name: str, return_path: bool = False) -> Any:
+    def load(name: str, return_path: bool = False) -> object:
         if name not in CORPORA | MODELS:
             return their_load(name, return_path)
         return open_download(name, return_path, theirs.BASE_DIR, theirs.DOWNLOAD_BASE_URL, True)
 
-    theirs.load = load
+    vars(theirs)["load"] = load
 
 
-def _is_from(prefix: str, value: Any) -> bool:
+def _is_from(prefix: str, value: object) -> bool:
     """Tell whether `value` is a public class or function that is defined under `prefix`."""
     return (
         callable(value)
@@ -66,7 +66,7 @@ def _is_from(prefix: str, value: Any) -> bool:
     )
 
 
-def _warn_of_earlier_imports(replaced: dict[int, Any]) -> None:
+def _warn_of_earlier_imports(replaced: dict[int, object]) -> None:
     early = [
         name
         for name, module in list(sys.modules.items())

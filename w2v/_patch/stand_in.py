@@ -1,12 +1,13 @@
-"""Standing in for a gensim that is not installed."""
+"""Stand in for a gensim that is not installed."""
 
+import os
 import sys
 from collections.abc import Iterator
 from importlib import import_module, metadata
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from w2v._formats.saveload import GENSIM_VERSION
 
@@ -28,7 +29,7 @@ def install() -> None:
     if folder not in sys.path:
         sys.path.insert(0, folder)
     for name in [name for name in sys.modules if name.partition(".")[0] == "gensim"]:
-        del sys.modules[name]  # What a failed import of the real one left.
+        del sys.modules[name]  # A failed import of the real gensim may have left modules.
     sys.modules["gensim"] = gensim = Alias("gensim")
     vars(gensim).update(__version__=GENSIM_VERSION, __spec__=_spec("gensim"), __path__=[])
 
@@ -36,7 +37,7 @@ def install() -> None:
 class Alias(ModuleType):
     """A module under gensim's name that shows the contents of w2v's."""
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if f"{self.__name__}.{name}".removeprefix("gensim") in _MODULES:
             return import_module(f"{self.__name__}.{name}")
         ours = import_module(self.__name__.replace("gensim", "w2v", 1))
@@ -49,11 +50,11 @@ class Alias(ModuleType):
 
 
 class BaseTopicModel:
-    """Empty: spec2vec imports this name only to annotate its Word2Vec arguments."""
+    """An empty class, which spec2vec imports only to annotate its Word2Vec arguments."""
 
 
 class _Finder(metadata.DistributionFinder):
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name.partition(".")[0] != "gensim":
             return None
         if name != _BASE_MODEL and name.removeprefix("gensim") not in _MODULES:
@@ -61,12 +62,12 @@ class _Finder(metadata.DistributionFinder):
             raise ModuleNotFoundError(_missing(name))
         return _spec(name)
 
-    def find_distributions(self, context: Any = None) -> Iterator[metadata.Distribution]:
+    def find_distributions(self, context: object = None) -> Iterator[metadata.Distribution]:
         if str(getattr(context, "name", None)).lower() == "gensim":
             yield _Distribution()
 
 
-class _Loader:
+class _Loader(Loader):
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         return ModuleType(spec.name) if spec.name == _BASE_MODEL else Alias(spec.name)
 
@@ -82,13 +83,12 @@ class _Distribution(metadata.Distribution):
         fields = f"Name: gensim\nVersion: {GENSIM_VERSION}\nSummary: w2v, standing in for gensim\n"
         return f"Metadata-Version: 2.1\n{fields}" if filename == "METADATA" else None
 
-    def locate_file(self, path: Any) -> Any:
+    def locate_file(self, path: str | os.PathLike[str]) -> Path:
         return Path(__file__).with_name("path") / path
 
 
 def _spec(name: str) -> ModuleSpec:
-    loader: Any = _Loader()
-    return ModuleSpec(name, loader, is_package=name.removeprefix("gensim") in _PACKAGES)
+    return ModuleSpec(name, _Loader(), is_package=name.removeprefix("gensim") in _PACKAGES)
 
 
 def _missing(name: str) -> str:

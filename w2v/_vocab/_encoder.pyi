@@ -1,20 +1,24 @@
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-def as_list(items: Iterable) -> list: ...
-def token_list(tokens: Iterable) -> list: ...
+_T = TypeVar("_T")
+
+def as_list(items: Iterable[_T]) -> list[_T]: ...
+def token_list(tokens: Iterable[_T]) -> list[_T]: ...
 def check_characters(text: str | bytes, name: str, warned: bool) -> None: ...
-def encode_tokens(tokens: Iterable, key_to_index: Mapping[Any, int]) -> NDArray[np.int32]: ...
+def encode_tokens(
+    tokens: Iterable[Hashable], key_to_index: Mapping[Any, int]
+) -> NDArray[np.int32]: ...
 
 class TextEncoder:
     tag_ids: dict[Any, int]
     trailing: Mapping[str, int]
     def __init__(
         self,
-        texts: Iterable,
+        texts: Iterable[object],
         word_ids: Mapping[Any, int] | None,
         *,
         tagged: bool = False,

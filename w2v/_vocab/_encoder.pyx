@@ -1,9 +1,11 @@
-"""Texts that are Python objects, to integer ids. Any hashable is a token."""
+"""Turn texts that are Python objects into integer ids. Any hashable value can be a token.
+
+An encoder belongs to one thread. Other threads may change the vocabulary or the texts meanwhile,
+so the encoder holds a strong reference to whatever it reads from them.
+"""
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.dict cimport PyDict_GetItemWithError
-from cpython.long cimport PyLong_AsLong
 from cpython.object cimport Py_EQ, PyObject, PyObject_RichCompareBool
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
@@ -16,6 +18,24 @@ from collections.abc import Mapping
 import numpy as np
 
 from w2v._system.messages import warn
+
+# Cython's own `dict.get` borrows the value for a moment, which is safe only under the GIL.
+cdef extern from *:
+    """
+    static PyObject *w2v_dict_get(PyObject *dict, PyObject *key, PyObject *absent) {
+        PyObject *value;
+    #ifdef Py_GIL_DISABLED
+        if (PyDict_GetItemRef(dict, key, &value) != 0) return value;
+    #else
+        value = PyDict_GetItemWithError(dict, key);
+        Py_XINCREF(value);
+        if (value != NULL || PyErr_Occurred()) return value;
+    #endif
+        Py_INCREF(absent);
+        return absent;
+    }
+    """
+    object dict_get "w2v_dict_get"(dict mapping, object key, object absent)
 
 cdef object ARRAY = np.ndarray, INTEGERS = (int, np.integer), STRINGS = (str, bytes)
 # These are what missing values become when a table is turned into strings.
@@ -47,14 +67,14 @@ cdef inline int push(Buffer *buffer, int64_t value) except -1:
 
 
 cdef object drain(Buffer *buffer, dtype):
+    """Empty the buffer, and return a copy of its contents as an array."""
     cdef Py_ssize_t used = buffer.used
     buffer.used = 0
     return np.frombuffer(PyBytes_FromStringAndSize(buffer.data, used), dtype)
 
 
 cdef inline int32_t row_of(dict rows, token) except? -1:
-    cdef PyObject *found = PyDict_GetItemWithError(rows, token)
-    return -1 if found == NULL else <int32_t>PyLong_AsLong(<object>found)
+    return dict_get(rows, token, -1)
 
 
 cpdef list as_list(items):
@@ -89,7 +109,7 @@ def check_characters(text, name, bint warned):
 
 
 cdef bint is_record(items) except -1:
-    """A Counter is a bag of words, and no mistake."""
+    """Tell whether a text is a mapping of fields. A Counter is not, since it is a bag of words."""
     return isinstance(items, Mapping) and not isinstance(items, Counter)
 
 
@@ -110,30 +130,29 @@ def encode_tokens(tokens, key_to_index):
 
 
 cdef enum:
-    IN_FLIGHT = 64
+    IN_FLIGHT = 64  # This many tokens are looked up at once.
 
 
 cdef struct Slot:
     uint64_t hash
-    PyObject *word  # NULL in a free slot.
+    PyObject *word  # This is NULL in a free slot.
     int32_t id
 
 
 @cython.final
 cdef class WordIds:
-    """Does a dict's job for many tokens at once, so that their cache misses overlap.
+    """A hash table from tokens to ids that looks up many at once, so that cache misses overlap.
 
-    Given a vocabulary, it remembers the words that it finds there, and gives their rows or, if
-    it is `numbering`, their places in `words`. Given None, it numbers and counts every word.
+    The arguments are `word_ids` and `numbering` of `TextEncoder`.
     """
 
     cdef dict vocabulary
-    cdef list words  # Owns what the slots point to.
+    cdef list words  # This list owns the objects that the slots point to.
     cdef Slot *slots
     cdef int bits
     cdef bint numbering
     cdef Buffer counts
-    cdef uint64_t digest
+    cdef uint64_t digest  # Each token's hash is at hand anyway, so this costs two multiplications.
 
     def __cinit__(self, vocabulary, numbering):
         self.numbering = numbering
@@ -160,7 +179,8 @@ cdef class WordIds:
             for i in range(count):
                 slot = self.next_match(hashes[i], hashes[i] >> (64 - self.bits))
                 prefetch(slot.word)
-                prefetch(<void *>(<size_t>slot.word + 56))  # A short string's last bytes.
+                # A short string ends in the next cache line.
+                prefetch(<void *>(<size_t>slot.word + 56))
             for i in range(count):
                 ids[first + i] = self.id_of(tokens[first + i], hashes[i])
             first += count
@@ -214,12 +234,19 @@ cdef class WordIds:
 cdef class TextEncoder:
     """Reads an iterable of texts a batch at a time, keeping no reference to any of them.
 
-    A word outside `word_ids` is -1; given None, it numbers and counts every word. With
-    `numbering`, known words too get their places in `vocabulary()` for ids. A tag is encoded
-    as itself if it is a non-negative integer, and otherwise as ~i, where `tag_ids[tag]` is i.
-    `trailing` counts how often each of `PADDING` came in an unbroken run at the end of a text.
-    With `documents`, a text is a token list or has `.words`, and a string is refused.
-    `after_text` is called with the tokens of each text.
+    A tag that is a non-negative integer is encoded as itself, and any other as `~tag_ids[tag]`.
+
+    Args:
+        texts: Lists of tokens.
+        word_ids: The row of each known word. An unknown word gets the id -1. With None, every
+            word is counted, and numbered in the order met.
+        tagged: Each text has `.words` and `.tags`.
+        documents: Each text is a list of tokens or has `.words`, and a string is refused.
+        numbering: A known word's id is its position in `vocabulary()`, and not its row.
+        after_text: A function that is called with the tokens of each text.
+
+    Attributes:
+        trailing: How often each string of `PADDING` came in an unbroken run at the end of a text.
     """
 
     cdef object texts, after_text
@@ -247,7 +274,7 @@ cdef class TextEncoder:
     def read(self, Py_ssize_t size):
         """Read whole texts until they, their tokens or their tags number `size`.
 
-        Returns the ids, where each text starts, the tags and their offsets; None at the end.
+        Return the ids, where each text starts, the tags and their offsets, or None at the end.
         """
         if self.texts is None:
             return None
@@ -322,6 +349,7 @@ cdef class TextEncoder:
         return push(&self.tag_offsets, self.tags.used // 8)
 
     cdef list listed(self, items, str what):
+        """Return a text's "tokens" or "tags" as a list, or raise an error that names the text."""
         if isinstance(items, STRINGS):
             if what == "tags":
                 return [items]

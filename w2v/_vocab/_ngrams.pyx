@@ -1,4 +1,7 @@
-"""Cutting words into character n-grams and hashing those, exactly as Facebook's fastText does."""
+"""Cut words into character n-grams and hash them, exactly as Facebook's fastText does.
+
+The method is that of Bojanowski et al. (2017), "Enriching word vectors with subword information".
+"""
 
 cimport cython
 from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t, uint64_t
@@ -27,11 +30,14 @@ def hash_ngrams(list words, Py_ssize_t min_n, Py_ssize_t max_n, uint32_t bucket,
 
 
 def share_changes(const int64_t[::1] offsets, const int32_t[::1] rows, const double[::1] crowds):
-    """Return the factor of a word's change for its own row, then for each in its bag, and so on.
+    """Return the weights by which a word's gradient is shared between its row and its n-grams.
 
-    A row would move once for each time that it is in the bag, and once for each of the
-    `crowds[row]` words that are trained with it at a time. So its factor is one over the larger
-    number. The word's own row takes the rest, so that the mean moves by exactly the change.
+    Word w has the n-gram rows `rows[offsets[w]:offsets[w + 1]]`. For each word in turn, the result
+    has the weight of its own row and then those of its n-gram rows.
+
+    An n-gram's row is updated once for each time that it occurs in the word, and once for each of
+    the `crowds[row]` words that use it at the same time. Its weight is one over the larger of those
+    numbers. The word's own row takes the rest, so that the mean moves by exactly the gradient.
     """
     cdef Py_ssize_t word, at, words = offsets.shape[0] - 1
     shares = np.empty(words + rows.shape[0], np.float32)
@@ -56,7 +62,7 @@ def share_changes(const int64_t[::1] offsets, const int32_t[::1] rows, const dou
 cdef class BucketNumbers:
     """Numbers the distinct buckets of an array from 0, in the order in which they first come."""
 
-    cdef int32_t[::1] slots  # a hash table of the numbers, with -1 where it is empty
+    cdef int32_t[::1] slots  # This is a hash table of the numbers. A free slot holds -1.
     cdef uint32_t[::1] buckets
     cdef readonly object distinct
 
@@ -101,13 +107,14 @@ cdef Py_ssize_t cut(
         code, stop, letters = 2166136261U, start, 0
         while stop < size and letters < max_n:
             while True:
-                # FNV-1a, except that fastText extends each byte's sign.
+                # The hash is FNV-1a, except that fastText extends each byte's sign.
                 code = (code ^ <uint32_t><int8_t>text[stop]) * 16777619U
                 stop += 1
                 if stop == size or not continues_letter(text[stop]):
                     break
             letters += 1
-            if letters >= min_n and (letters > 1 or (start > 0 and stop < size)):  # no lone bracket
+            # The brackets at the ends of a word are not n-grams by themselves.
+            if letters >= min_n and (letters > 1 or (start > 0 and stop < size)):
                 if count < room:
                     out[count] = code % bucket
                 count += 1
@@ -115,4 +122,5 @@ cdef Py_ssize_t cut(
 
 
 cdef inline bint continues_letter(unsigned char byte) noexcept:
+    """Tell whether this is a continuation byte of UTF-8."""
     return byte & 0xC0 == 0x80

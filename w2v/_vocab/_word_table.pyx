@@ -1,10 +1,16 @@
-"""The tokeniser: UTF-8 text to integer ids, through a hash table that needs no GIL."""
+"""The tokeniser, which turns UTF-8 text into integer ids without the GIL.
+
+Text is split a window at a time. A vectorised loop marks the bytes that are not white space, and
+the changes in those marks are the edges of words. All the window's words are then hashed, and their
+slots prefetched, before any is looked up. The hash table uses open addressing with linear probing.
+"""
 
 from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 from w2v._vocab._intrinsics cimport lowest_bit, prefetch, scramble
+from w2v._vocab._offsets cimport check_offsets
 
 import sys
 
@@ -13,23 +19,23 @@ import numpy as np
 
 cdef enum:
     INLINE = 16  # A word this short is held in its slot, so that finding it reads nothing else.
-    WINDOW = 512  # Bytes split at once: enough look-ups in flight to hide cache misses.
+    WINDOW = 512  # This many bytes hold enough words for their cache misses to overlap.
     PADDING = WINDOW + INLINE  # Text is read in whole windows, and words INLINE bytes at a time.
     FIRST_BITS = 10
 
 cdef uint64_t HIGH_BITS = 0x8080808080808080
 # Multiplying by this gathers eight bytes of 0 or 1 into the top byte, the first lowest.
 cdef uint64_t GATHER = 0x0102040810204080 if sys.byteorder == "little" else 0x8040201008040201
-cdef uint64_t FIRST_BYTES[INLINE + 1][2]  # Masks that keep the first n bytes.
+cdef uint64_t FIRST_BYTES[INLINE + 1][2]  # Mask n keeps the first n bytes of a word.
 
 for _size in range(INLINE + 1):
     memset(FIRST_BYTES[<int>_size], 0xFF, <size_t>_size)
 
 
 cdef struct Slot:
-    uint64_t head  # The word's bytes or, past INLINE, their hash.
+    uint64_t head  # These two hold the word's bytes or, if it is longer than INLINE, a hash.
     uint64_t tail
-    uint32_t length  # 0 in a free slot.
+    uint32_t length  # This is 0 in a free slot.
     int32_t id
 
 
@@ -52,7 +58,7 @@ cdef inline uint64_t load(const uint8_t *source) noexcept nogil:
 
 
 cdef inline Slot key_of(const uint8_t *word, uint32_t length) noexcept nogil:
-    """Describe a word, after whose start at least INLINE bytes may be read."""
+    """Return the slot contents for a word. INLINE bytes must be readable from its start."""
     cdef Slot key = Slot(load(word), load(word + 8), length, -1)
     cdef uint32_t at = 8
     if length <= INLINE:
@@ -101,7 +107,7 @@ cdef inline Slot *find(
 
 
 cdef inline Slot *find_word_of(const Table *table, const Table *source, int64_t id) noexcept nogil:
-    """Find a word of `source`, in a loop over all of them."""
+    """Find word `id` of `source`, and prefetch a later one, since callers loop over all ids."""
     cdef Slot key = key_at(source, min(id + 16, source.size - 1))
     fetch(table, hash_of(&key))
     key = key_at(source, id)
@@ -109,6 +115,7 @@ cdef inline Slot *find_word_of(const Table *table, const Table *source, int64_t 
 
 
 cdef inline int64_t room_in(int bits) noexcept nogil:
+    """Return how many words 2**bits slots may hold, which is five eighths of that."""
     return (<int64_t>5) << (bits - 3)
 
 
@@ -138,7 +145,7 @@ cdef int rehash(Table *table, int bits) except -1 nogil:
     return 0
 
 
-cdef int32_t insert(Table *table, Slot key, const uint8_t *word, int64_t place) except -1 nogil:
+cdef int32_t insert(Table *table, Slot key, const uint8_t *word, int64_t order) except -1 nogil:
     cdef int64_t id = table.size, end = table.offsets[table.size] + key.length
     if id == INT32_MAX:
         with gil:
@@ -154,12 +161,12 @@ cdef int32_t insert(Table *table, Slot key, const uint8_t *word, int64_t place) 
     find(table, &key, hash_of(&key), word)[0] = key
     table.offsets[id + 1] = end
     table.counts[id] = 0
-    table.first_seen[id] = place
+    table.first_seen[id] = order
     table.size += 1
     return <int32_t>id
 
 
-cdef inline int32_t tally(
+cdef inline int32_t count_word(
     Table *table, const Slot *key, uint64_t hash, const uint8_t *word, int64_t task
 ) except -2 nogil:
     """Count a word and return its id. A frozen table is only read, and gives -1 for a new word."""
@@ -211,7 +218,8 @@ cdef inline int64_t add_edges(
     cdef int64_t at, group
     # White space is two runs of bytes: from tab up, and from space down.
     cdef uint8_t above_tab = 1 if few_spaces else 4, below_space = 0 if few_spaces else 4
-    for at in range(WINDOW):  # No table and no branch, so that compilers vectorise it.
+    # This loop has no table and no branch, so that compilers vectorise it.
+    for at in range(WINDOW):
         byte = text[start + at]
         in_word[at] = (<uint8_t>(byte - 9) > above_tab) & (<uint8_t>(32 - byte) > below_space)
     for at in range(0, <int64_t>WINDOW, 64):
@@ -231,7 +239,7 @@ cdef int64_t split(
     int32_t *ids, int32_t *line_ends, int64_t *lines
 ) except -1 nogil:
     """Encode a text that has PADDING spaces after it, and return the number of its words."""
-    cdef uint32_t edges[WINDOW + 2]  # Alternately where a word starts and where it stops.
+    cdef uint32_t edges[WINDOW + 2]  # These are alternately the start and the end of a word.
     cdef Slot keys[WINDOW]
     cdef uint64_t hashes[WINDOW]
     cdef int64_t start = 0, at, i, found = 0, count = 0, feed = next_feed(text, 0, size)
@@ -247,7 +255,7 @@ cdef int64_t split(
                 line_ends[lines[0]] = <int32_t>count
                 lines[0] += 1
                 feed = next_feed(text, feed + 1, size)
-            ids[count] = tally(table, &keys[i], hashes[i], text + at, task)
+            ids[count] = count_word(table, &keys[i], hashes[i], text + at, task)
             count += 1
         if found & 1:
             edges[0] = edges[found - 1]
@@ -311,12 +319,12 @@ cdef class WordTable:
         for word in words:
             padded = word + padding
             key = key_of(padded, <uint32_t>len(word))
-            ids.append(tally(table, &key, hash_of(&key), padded, 0) if key.length else -1)
+            ids.append(count_word(table, &key, hash_of(&key), padded, 0) if key.length else -1)
         table.frozen = True
         return np.array(ids, np.int32)
 
     def seal(self):
-        """Free all but the words themselves, for `words` and for another table's `look_up`."""
+        """Free the index. Only `words`, and another table's `look_up`, can use the table then."""
         self.drop_index()
 
     def encode_text(self, bytes data not None, int64_t task=0, bint few_spaces=False):
@@ -353,11 +361,12 @@ cdef class WordTable:
     ):
         """Return the id of each `data[offsets[i]:offsets[i + 1]]`, or -1 if it is empty."""
         cdef Table *table = self.indexed()
-        edges = np.asarray(offsets)
-        sizes = np.diff(edges)
-        if edges[0] < 0 or edges.max() > len(data) or ((sizes < 0) | (sizes > INT32_MAX)).any():
-            raise ValueError("The offsets of the words are out of order, or beyond their data.")
-        padded = np.concatenate([data[edges[0]:edges.max()], np.zeros(INLINE, np.uint8)])
+        check_offsets(offsets, data.shape[0])
+        sizes = np.diff(offsets)
+        if sizes.max(initial=0) > INT32_MAX:
+            raise ValueError("A word is limited to 2 GB.")
+        used = data[offsets[0]:offsets[len(sizes)]]
+        padded = np.concatenate([used, np.zeros(INLINE, np.uint8)])
         result = np.full(len(sizes), -1, np.int32)
         cdef const uint8_t[::1] text = padded
         cdef int32_t[::1] ids = result
@@ -375,7 +384,7 @@ cdef class WordTable:
                     fetch(table, hashes[i])
                 for i in range(count):
                     if keys[i].length:
-                        ids[first + i] = tally(table, &keys[i], hashes[i], words[i], task)
+                        ids[first + i] = count_word(table, &keys[i], hashes[i], words[i], task)
                 first += count
         return result
 
@@ -391,11 +400,11 @@ cdef class WordTable:
                 key.head = tokens[min(i + 16, tokens.shape[0] - 1)]
                 fetch(table, hash_of(&key))
                 key.head = tokens[i]
-                ids[i] = tally(table, &key, hash_of(&key), <const uint8_t *>&tokens[i], task)
+                ids[i] = count_word(table, &key, hash_of(&key), <const uint8_t *>&tokens[i], task)
         return result
 
     def absorb(self, WordTable other not None):
-        """Add the words and counts of another table, and return the id here of each."""
+        """Add the words and counts of another table, and return their ids in this table."""
         cdef Table *table = self.indexed()
         cdef const Table *source = other.indexed()
         result = self.look_up(other)
@@ -410,7 +419,7 @@ cdef class WordTable:
         return result
 
     def look_up(self, WordTable other not None):
-        """Return the id here of each word of another table, or -1."""
+        """Return the id in this table of each word of another table, or -1."""
         cdef const Table *table = self.indexed()
         cdef const Table *source = &other.table
         result = np.empty(source.size, np.int32)
@@ -428,7 +437,7 @@ cdef class WordTable:
         return copied(self.indexed().counts, self.table.size, np.int64)
 
     def first_seen(self):
-        """Return numbers that sort the words by their first place in the corpus."""
+        """Return numbers that sort the words by their first occurrence in the corpus."""
         return copied(self.indexed().first_seen, self.table.size, np.int64)
 
     def words(self, const int64_t[::1] ids not None):

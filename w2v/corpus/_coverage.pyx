@@ -1,4 +1,4 @@
-"""Which words and documents the texts give nothing to learn from."""
+"""Record which words and documents a corpus gives nothing to learn from."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
@@ -6,22 +6,30 @@ import numpy as np
 
 
 cdef class Coverage:
-    """What the jobs of a run have held. Any number of threads may `note` jobs at once.
+    """Flags for what the jobs of a run contained.
 
-    `alone` marks each word that was the only known word of a text, and `with_words` each
-    document that had a known word. `most_known` is the most that one text had, up to 2.
+    Any number of threads may call `note` at once, because it only ever sets one-byte flags.
+
+    Attributes:
+        alone: For each word, whether it was ever the only known word of a text.
+        with_words: For each document, whether it had a known word.
     """
 
     cdef readonly object alone, with_words
-    cdef readonly int most_known
     cdef uint8_t[::1] _alone, _with_words
+    cdef uint8_t _had_known[3]  # Flag n is set once a job's fullest text has had n known words.
 
     def __init__(self, words, documents):
         self.alone, self.with_words = np.zeros(words, bool), np.zeros(documents, bool)
         self._alone, self._with_words = self.alone.view(np.uint8), self.with_words.view(np.uint8)
 
+    @property
+    def most_known(self):
+        """The most known words that one text had, counted only up to 2."""
+        return 2 if self._had_known[2] else self._had_known[1]
+
     def note(self, job):
-        """Look at each text only as far as its second known word."""
+        """Set the flags for a job. Each text is read only as far as its second known word."""
         cdef const int32_t[::1] ids = job.ids
         cdef const int64_t[::1] offsets = job.offsets
         cdef bint tagged = job.tags is not None
@@ -44,4 +52,4 @@ cdef class Coverage:
                     for at in range(tag_offsets[text], tag_offsets[text + 1]):
                         if 0 <= tags[at] < self._with_words.shape[0]:
                             self._with_words[tags[at]] = True
-        self.most_known = max(self.most_known, most)
+        self._had_known[most] = True

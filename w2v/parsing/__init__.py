@@ -1,4 +1,4 @@
-"""Cleaning raw text, under the names that gensim gives the helpers."""
+"""Clean raw text, under the names that gensim gives the helpers."""
 
 from w2v.parsing.porter import PorterStemmer
 from w2v.parsing.preprocessing import (

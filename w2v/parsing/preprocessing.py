@@ -8,12 +8,12 @@ import os
 import re
 import string
 from collections.abc import Callable, Container, Iterable
-from typing import Any
 
 from w2v._io.opening import open_binary
+from w2v.corpus._text._unicode import words_only
 from w2v.parsing._stopwords import STOPWORDS
 from w2v.parsing.porter import PorterStemmer
-from w2v.utils import _keep_words, to_unicode
+from w2v.utils import to_unicode
 
 RE_PUNCT = re.compile(f"[{re.escape(string.punctuation)}]+")
 RE_TAGS = re.compile(r"<[^>]+>")
@@ -27,7 +27,7 @@ RE_WHITESPACE = re.compile(r"\s+")
 def _normalized(s: str | bytes) -> str:
     """Return `s` with each word spelled as `tokenize` spells it, and the rest unchanged."""
     text = to_unicode(s)
-    return text if text.isascii() else _keep_words(text, digits=True, rest=True)
+    return text if text.isascii() else words_only(text, digits=True, rest=True)
 
 
 def remove_stopwords(s: str | bytes, stopwords: Container[str] | None = None) -> str:
@@ -73,7 +73,7 @@ def strip_numeric(s: str | bytes) -> str:
 
 def strip_non_alphanum(s: str | bytes) -> str:
     """Return `s` with a space for each character but letters, their marks, digits and _."""
-    return _keep_words(to_unicode(s), digits=True).replace("\n", " ")
+    return words_only(to_unicode(s), digits=True).replace("\n", " ")
 
 
 def strip_multiple_whitespaces(s: str | bytes) -> str:
@@ -104,7 +104,7 @@ def split_on_space(s: str | bytes) -> list[str]:
     return [token for token in to_unicode(s).strip().split(" ") if token]
 
 
-DEFAULT_FILTERS: list[Callable[[Any], str]] = [
+DEFAULT_FILTERS: list[Callable[[str], str]] = [
     lower_to_unicode,
     strip_tags,
     strip_punctuation,

@@ -12,7 +12,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import Any
 
 from w2v._io.decoding import text_lines
 from w2v.utils import simple_preprocess
@@ -79,7 +78,7 @@ class LeeCorpus:
         return map(simple_preprocess, text_lines(datapath("lee_background.cor")))
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> list[list[str]]:
     if name != "lee_corpus_list":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return globals().setdefault(name, list(LeeCorpus()))

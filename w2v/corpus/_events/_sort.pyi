@@ -1,8 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def as_lines(data: NDArray[np.uint8], offsets: NDArray[np.int64]) -> bytes: ...
-def shuffle_rows(ids: NDArray[np.int32], offsets: NDArray[np.int64], key: int) -> None: ...
 def sorted_events(
     groups: NDArray[np.int32],
     group_order: NDArray[np.int64],

@@ -1,11 +1,13 @@
-"""Sorting a log of events into one run of items for each user."""
+"""Sort a log of events into one run of items for each user."""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from datetime import timedelta
 from functools import reduce
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,32 +16,36 @@ from w2v._io.arrow import arrow, as_keys, numbers_of, strings_of, without_marks
 from w2v._io.tables import Table
 from w2v._system.messages import Message, warn
 from w2v._vocab._word_table import WordTable
-from w2v.corpus._events.times import Times, times_of
-from w2v.corpus._tables._rows import sorted_events
+from w2v.corpus._events._sort import sorted_events
+from w2v.corpus._events.times import Gap, Times, times_of
+
+if TYPE_CHECKING:
+    from pyarrow import Array
 
 
 class Groups(NamedTuple):
     """Text i is `items[offsets[i]:offsets[i + 1]]`, and belongs to row i of `owners`."""
 
     items: NDArray[np.int32]
-    """Places in `catalogue`, an Arrow array of the distinct items."""
-    catalogue: Any
+    """The position of each event's item in `catalogue`."""
+    catalogue: Array
+    """The distinct items."""
     offsets: NDArray[np.int64]
-    owners: list[Any]
+    owners: list[Array]
     """An Arrow array for each column that the events were grouped by."""
     times: Times | None
 
-    def keeping(self, kept: NDArray[np.bool_]) -> "Groups":
-        """Drop the other events, and the texts that then have none."""
-        offsets = np.append(0, kept.cumsum())[self.offsets]
+    def keeping(self, kept: NDArray[np.bool_]) -> Groups:
+        """Keep only the marked events, and only the texts that then have any."""
+        offsets = np.append(0, kept.cumsum(dtype=np.int64))[self.offsets]
         owners = [column.filter(np.diff(offsets) > 0) for column in self.owners]
         times = self.times and self.times._replace(values=self.times.values[kept])
         return Groups(self.items[kept], self.catalogue, np.unique(offsets), owners, times)
 
-    def without_last(self, count: int) -> "Groups":
-        """Drop so many items from the end of each text."""
+    def without_last(self, count: int) -> Groups:
+        """Drop `count` items from the end of each text."""
         ends = np.repeat(self.offsets[1:] - count, np.diff(self.offsets))
-        return self.keeping(np.arange(len(self.items)) < ends)
+        return self.keeping(np.arange(len(self.items), dtype=np.int64) < ends)
 
 
 def check_gap(gap: Any) -> None:
@@ -47,13 +53,13 @@ def check_gap(gap: Any) -> None:
     is_amount = isinstance(gap, Real | timedelta | np.timedelta64)
     if not is_amount:
         raise TypeError(Message(f"must be a number or a timedelta, not {gap!r}.", setting="gap"))
-    if not gap >= gap * 0 and gap != math.inf:
+    if not (gap >= gap * 0 or gap == math.inf):  # Infinity times zero is NaN.
         raise ValueError(Message(f"must be at least 0, not {gap!r}.", setting="gap"))
 
 
-def group(table: Table, by: list[Any], item: Any, order: Any, gap: Any) -> Groups:
+def group(table: Table, by: list[object], item: object, order: object, gap: Gap | None) -> Groups:
     """Read the log, and group it as `Events` describes."""
-    names = [*by, item] + [order] * (order is not None)
+    names = [*by, item] if order is None else [*by, item, order]
     columns = [column.combine_chunks() for column in table.read(names)]
     for name, column in zip(names, columns, strict=True):
         if arrow().types.is_nested(column.type):
@@ -62,23 +68,25 @@ def group(table: Table, by: list[Any], item: Any, order: Any, gap: Any) -> Group
     is_written = table.kind == "csv"
     columns = [without_marks(x, name, is_written) for x, name in zip(columns, names, strict=True)]
     columns = _complete_rows(columns, names)
-    (groups, owners), (items, catalogue) = _groups(columns[: len(by)]), _numbered(columns[len(by)])
-    group_order = _sorted_places(owners)
+    groups, owners = _numbered_rows(columns[: len(by)])
+    items, catalogue = _numbered(columns[len(by)])
+    group_order = _sort_order(owners)
     times = None if order is None else times_of(columns[-1], f"The column {order!r}")
     keys, restore = _sort_keys(times.values if times else np.zeros(len(items), np.int64))
     keys, items, offsets = sorted_events(groups, group_order, keys, items)
     times = times and times._replace(values=restore(keys))
     if times and gap is not None:
-        # Unsigned, a step between two integers cannot overflow.
+        # The difference of two sorted integers cannot overflow if it is unsigned.
         steps = np.diff(keys.view(np.uint64) if times.values.dtype.kind in "iu" else times.values)
         cuts = np.union1d(offsets, np.flatnonzero(steps > times.span(gap, order)) + 1)
-        group_order, offsets = group_order[offsets.searchsorted(cuts[:-1], "right") - 1], cuts
+        group_order = group_order[offsets.searchsorted(cuts[:-1], "right") - 1]
+        offsets = cuts
     owners = [as_keys(column).take(group_order) for column in owners]
     return Groups(items, as_keys(catalogue), offsets, owners, times)
 
 
-def _numbered(column: Any) -> tuple[NDArray[np.int32], Any]:
-    """Return the place of each value among the distinct ones, and those."""
+def _numbered(column: Array) -> tuple[NDArray[np.int32], Array]:
+    """Return each value's position among the distinct values, and the distinct values."""
     pa = arrow()
     if column.type == pa.large_string():  # The tokeniser's table is faster than Arrow's.
         ids = (table := WordTable()).encode_strings(*strings_of(column))
@@ -87,22 +95,22 @@ def _numbered(column: Any) -> tuple[NDArray[np.int32], Any]:
     else:
         encoded = getattr(column, "storage", column).dictionary_encode()
         return numbers_of(encoded.indices), encoded.dictionary.view(column.type)
-    return ids, pa.array(table.words(np.arange(len(table))), column.type)
+    return ids, pa.array(table.words(np.arange(len(table), dtype=np.int64)), column.type)
 
 
-def _groups(columns: list[Any]) -> tuple[NDArray[np.int32], list[Any]]:
-    """Do as `_numbered` for the rows of several columns."""
+def _numbered_rows(columns: list[Array]) -> tuple[NDArray[np.int32], list[Array]]:
+    """Return each row's position among the distinct rows, and the distinct rows' columns."""
     ids, distinct = _numbered(columns[-1])
     if len(columns) == 1:
         return ids, [distinct]
-    outer, owners = _groups(columns[:-1])
+    outer, owners = _numbered_rows(columns[:-1])
     ids, pairs = _numbered(arrow().array(outer.astype(np.int64) * len(distinct) + ids))
     first, last = np.divmod(numbers_of(pairs), len(distinct))
     return ids, [*(column.take(first) for column in owners), distinct.take(last)]
 
 
-def _sorted_places(columns: list[Any]) -> NDArray[np.int64]:
-    """Numerals sort by length first, so that a CSV file gives the order that integers would."""
+def _sort_order(columns: list[Array]) -> NDArray[np.int64]:
+    """Return the positions that sort the rows. Numerals in a CSV file sort as integers would."""
     pa, compute, keys = arrow(), arrow("compute"), []
     for column in columns:
         if column.type == pa.large_string() and not compute.ascii_is_decimal(column).false_count:
@@ -131,7 +139,8 @@ def _flipped(bits: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)
 
 
-def _complete_rows(columns: list[Any], names: list[Any]) -> list[Any]:
+def _complete_rows(columns: list[Array], names: list[object]) -> list[Array]:
+    """Leave out the events that lack a value, with a warning that counts them."""
     compute = arrow("compute")
     gaps = [compute.is_null(column, nan_is_null=True) for column in columns]
     lacking = " or ".join(repr(n) for n, nulls in zip(names, gaps, strict=True) if nulls.true_count)

@@ -1,8 +1,11 @@
-"""node2vec's random walks, drawn exactly and with no table for each pair of edges.
+"""node2vec's random walks (Grover and Leskovec 2016), drawn exactly by rejection sampling.
 
 A step proposes a neighbour by weight alone, and accepts it with a chance in proportion to its
-bias, as in KnightKing (Yang et al. 2019). Many walks step together, so that their waits for memory
-overlap. Each has random numbers of its own, and so does not depend on the others.
+bias, as in KnightKing (Yang et al. 2019). No table is needed for each pair of edges. The bias is
+1 / p for the previous node, 1 for a neighbour of the previous node, and 1 / q for any other node.
+
+Many walks step together, so that their waits for memory overlap. Each walk has its own random
+numbers, and so does not depend on the others.
 """
 
 cimport cython
@@ -16,26 +19,27 @@ include "../../_core/draws.pxi"
 
 
 cdef enum:
-    TOGETHER = 128
+    TOGETHER = 128  # This many walks step together.
 
 
-cdef struct Span:  # Some of the sorted neighbours of a node.
+# A span is a run of the sorted neighbours of one node.
+cdef struct Span:
     const int32_t* first
     int64_t count
 
 
 cdef struct Walk:
     int32_t* nodes
-    const int32_t* types  # The type of node that each step must reach.
+    const int32_t* types  # Step i must reach a node of type `types[i]`.
     uint64_t key
     uint64_t draws
-    int64_t row  # The neighbours that it chooses among.
-    int64_t edge  # The one proposed.
-    uint32_t side  # Decides between that edge and its alias.
-    int32_t next  # The node proposed.
-    double height  # It is accepted if its bias is higher.
-    Span search  # Where it is being looked for.
-    uint64_t bit  # The filter's for that search.
+    int64_t row  # This row of the graph holds the candidates for the next step.
+    int64_t edge  # This edge was proposed.
+    uint32_t side  # This random number decides between the proposed edge and its alias.
+    int32_t next  # This node was proposed.
+    double height  # The proposal is accepted if its bias is above this random number.
+    Span search  # The proposed node is searched for in this span.
+    uint64_t bit  # If this bit of the Bloom filter is clear, the search would fail.
 
 
 cdef inline uint64_t draw(Walk* walk) noexcept nogil:
@@ -78,7 +82,7 @@ cdef check_rows(const int64_t[::1] starts, int64_t edges):
 
 
 def weight_tables(const int64_t[::1] starts not None, const double[::1] weights not None):
-    """Return each weight over the greatest of its row, each row's sum of those, and its aliases."""
+    """Return the weights relative to their row's greatest, each row's sum, and alias tables."""
     check_rows(starts, weights.shape[0])
     arrays = (
         np.empty(weights.shape[0], np.float32),
@@ -120,7 +124,8 @@ cdef class Walker:
     cdef const uint64_t[::1] aliases
     cdef int64_t nodes, types
     cdef bint weighted, biased
-    cdef double back, near, far  # 1 / p, 1 and 1 / q, scaled so that `near` or `far` is 1.
+    # These are the biases 1 / p, 1 and 1 / q, scaled so that the greater of `near` and `far` is 1.
+    cdef double back, near, far
 
     def __init__(self, graph, const int32_t[:, ::1] paths not None, double p, double q):
         self.starts, self.targets, self.filter = graph.starts, graph.targets, graph.edge_filter
@@ -172,11 +177,11 @@ cdef class Walker:
         return Span(&self.targets[self.starts[row]], self.starts[row + 1] - self.starts[row])
 
     cdef inline Span last_neighbours(self, const Walk* walk, int64_t step) noexcept nogil:
-        """Those of the node that the walk came from, of the type that it goes to."""
+        """Return the previous node's neighbours of the type that this step must reach."""
         return self.neighbours(walk.nodes[step - 2] * self.types + walk.types[step])
 
     cdef int64_t advance(self, Walk* walks, int64_t count, int64_t step) noexcept nogil:
-        """Take a step on each walk. Keep those that could at the front, and return their count."""
+        """Take a step on each walk. Drop the walks at a dead end, and return how many remain."""
         cdef Walk* waiting[TOGETHER]
         cdef int64_t i = 0, left, tries = 0
         while i < count:
@@ -199,7 +204,8 @@ cdef class Walker:
         return count
 
     cdef inline void take(self, Walk* walk, int64_t step, bint accepted) noexcept nogil:
-        walk.nodes[step] = walk.next | (<int32_t>accepted - 1)  # or -1
+        """Record the proposed node as this step if it was accepted, and otherwise record -1."""
+        walk.nodes[step] = walk.next | (<int32_t>accepted - 1)
         prefetch(&self.starts[walk.next * self.types])
 
     cdef void propose(self, Walk** walks, int64_t count) noexcept nogil:
@@ -239,7 +245,8 @@ cdef class Walker:
             prefetch(&self.filter[walk.bit >> 3])
         # Chance decides most of what follows, so branches would be mispredicted.
         for walk in walks[:count]:
-            if excess > 0:  # The way back rises above the rest, and gets an area of its own.
+            # A bias above 1 for going back is sampled as an extra area, at heights from 1 up.
+            if excess > 0:
                 walk.height *= 1 + excess / (
                     self.sums[walk.row] if self.weighted else self.neighbours(walk.row).count
                 )
@@ -263,11 +270,11 @@ cdef class Walker:
             if walk.height < 1:
                 self.take(walk, step, walk.height < (self.near if found else self.far))
                 continue
-            if found and self.weighted:  # That area was sized for the row's heaviest edge.
+            if found and self.weighted:  # The extra area was sized for the row's heaviest edge.
                 found = uniform(walk) < self.weights[walk.search.first - &self.targets[0]]
             self.take(walk, step, found)
         for walk in walks[:count]:
-            # An extreme p or q rejects nearly all.
+            # An extreme p or q rejects nearly every proposal, and then a scan is faster.
             if tries > 4 and walk.nodes[step] < 0:
                 if tries > 4 + self.neighbours(walk.row).count:
                     self.scan(walk, step)
@@ -286,10 +293,11 @@ cdef class Walker:
         return self.weights[span.first - &self.targets[0]] if self.weighted else 1
 
     cdef void scan_last(self, Walk* walk, int64_t step) noexcept nogil:
-        """Step from a hub by weighing only the last node's few neighbours.
+        """Step from a node of high degree by weighing only the previous node's few neighbours.
 
-        Every edge has the bias `far`, by which one is proposed. The edges to those neighbours add
-        what `near` has more. The way back is weighed apart, so proposing it takes no step.
+        Every edge has at least the bias `far`, and one proposal stands for all of that. Edges to
+        the previous node's neighbours add `near - far`. The edge back is weighed separately, so a
+        proposal of that edge is rejected.
         """
         cdef int32_t node, last = walk.nodes[step - 2]
         cdef Span span = self.last_neighbours(walk, step)

@@ -1,8 +1,8 @@
-"""Which columns of a table or an edge list are the source, the target and the weight."""
+"""Decide which columns of a table or an edge list are the source, the target and the weight."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from w2v._io.cells import TIME_HEADING, folded
 from w2v._io.tables import position_of
@@ -15,18 +15,23 @@ _NO_HEADING = re.compile(r"(v|x|c|col|column)?\d+")
 
 @dataclass
 class EdgeColumns:
-    """What the user said of them, as `Walks` describes."""
+    """The user's choice of columns. `Walks` describes the fields."""
 
     table: str = "The table"
-    source: Any = None
-    target: Any = None
-    weight: Any = None
+    source: object = None
+    target: object = None
+    weight: object = None
     weighted: bool | None = None
     is_guess = False
     """Whether the weights were chosen only for being third."""
 
-    def choose(self, names: list[Any], is_list: bool = False) -> list[int]:
-        """Return their positions. In an edge list, as in a table with no header, order tells."""
+    def choose(self, names: Sequence[object], is_list: bool = False) -> list[int]:
+        """Return the positions of the source, the target and any weight.
+
+        Columns that the user named come first, and then those with the usual headings. Order
+        decides the rest, but only where it is safe: in a table with two columns or no real
+        headings, or with three if it `is_list` or the third is headed as a weight or a time.
+        """
         headings = list(map(folded, names))
         if self.source is not None:
             ends = [position_of(self.table, end, names) for end in (self.source, self.target)]
@@ -47,8 +52,8 @@ class EdgeColumns:
             cause = f"{self.table}'s columns are: {', '.join(map(repr, names)):.500}."
             remedy = "Name those of the edges with {source} and {target}, and any {weight}."
             raise ValueError(Message(cause, remedy))
-        is_sought = self.weighted or (self.source is None and not is_time)
-        if others and not weights and is_sought and (is_bare or is_third):
+        wants_weights = self.weighted or (self.source is None and not is_time)
+        if others and not weights and wants_weights and (is_bare or is_third):
             weights, self.is_guess = others[:1], not (self.weighted or is_weight)
         if self.weighted and not weights:
             position_of(self.table, "weight", names)  # This raises the error that lists them.

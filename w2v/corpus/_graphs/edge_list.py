@@ -1,13 +1,16 @@
-"""A delimited file with an edge on each line, with the comments and notes of graph programs."""
+"""Read a delimited file with an edge on each line, as SNAP, KONECT or networkx write it.
+
+Other formats of graphs are refused by name, because many would be read as wrong edges silently.
+"""
 
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from w2v._io.cells import MISSING, are_numbered, are_times, as_numbers, is_number
+from w2v._io.cells import MISSING, Cells, are_numbered, are_times, as_numbers, is_number
 from w2v._io.decoding import whole_lines
 from w2v._io.delimited import Delimited
 from w2v._system.messages import Message
@@ -24,70 +27,83 @@ _OTHER_FORMATS = {
     rb"\d+: \d+ \d": ("an adjacency list", "networkx.read_adjlist of it without its colons"),
     rb"%+MatrixMarket matrix array": ("a dense matrix", "scipy.sparse.csr_array(mmread(file))"),
 }
+_SAMPLE_BYTES = 1 << 16
 _CONVERT = "Pass {} as the graph, or write it out as an edge list."
 _MATRIX = re.compile(rb"(?i)\s*%+MatrixMarket(.*)\n(?:\s*%.*\n)*\s*(\d+)\s+(\d+)\s+\d+")
-_WEIGHT = re.compile(rb"""\{.*?['"]weight['"]: (?:np\.\w+\()?([^,)}]*).*\}""")  # networkx's
+# networkx writes each edge's attributes as a dictionary.
+_WEIGHT = re.compile(rb"""\{.*?['"]weight['"]: (?:np\.\w+\()?([^,)}]*).*\}""")
 
 
 class EdgeList:
-    """The first lines decide the delimiter, the header and the columns."""
+    """An edge list whose first lines have decided its delimiter and its header.
 
-    def __init__(self, chunks: Iterator[bytes], name: str, how: Any) -> None:
+    Args:
+        chunks: The text, as `utf8_chunks` gives it.
+        columns: The file's name, and the user's choice of columns.
+        delimiter: What separates the fields, if that is known.
+        header: Whether there is a header, if that is known.
+    """
+
+    def __init__(
+        self,
+        chunks: Iterator[bytes],
+        columns: EdgeColumns,
+        delimiter: str | None,
+        header: bool | None,
+    ) -> None:
+        self._name, self._columns, self._given_delimiter = columns.table, columns, delimiter
+        self._has_dictionaries = self._has_weights = False
         blocks = whole_lines(chunks)
-        self._head = head = b"".join(islice(blocks, 2))
-        self._name, self._how, self._has_weights = name, how, False
-        for opening, (kind, reader) in _OTHER_FORMATS.items():
-            if re.match(opening, head[:4096].lstrip()):
-                raise ValueError(f"{name} is {kind}, not an edge list. {_CONVERT.format(reader)}")
-        self._matrix = matrix = _MATRIX.match(head)
-        if re.match(rb"\s*% *bip\b", head) or (matrix and matrix[2] != matrix[3]):
-            raise ValueError(
-                f"{name} is bipartite: its two sides are numbered apart, so one number names two "
-                "nodes. Put a letter before each number of one side, and delete the lines above "
-                "the first edge."
-            )
-        if matrix:  # Its line of sizes is no edge.
-            head = b"\n" * matrix[0].count(b"\n") + head[matrix.end() :]
-        self._comment, self._has_dictionaries = _comments(head[: 1 << 16]), False
-        columns = how.source, how.target, how.weight
-        start = re.match(rb"(\s*[#%].*\n)*", head).end()  # type: ignore[union-attr]
-        below = self._comment.sub(b"", head[start : 1 << 16])
-        if below and not re.search(rb"[\s,;]#\w", below):  # No later name is a hashtag.
-            head = b"\n" * head.count(b"\n", 0, start) + head[start:]
+        head = b"".join(islice(blocks, 2))
+        _refuse_other_formats(head, self._name)
+        self._is_konect, self._is_symmetric = head.startswith(b"%"), False
+        if matrix := _MATRIX.match(head):
+            self._is_symmetric = b"symmetric" in matrix[1]
+            head = _blanked(head, matrix.end())  # The line of sizes is not an edge.
+        self._comment = _comments(head[:_SAMPLE_BYTES])
+        if preamble := re.match(rb"(\s*[#%].*\n)+", head):
+            below = self._comment.sub(b"", head[preamble.end() : _SAMPLE_BYTES])
+            # If later names are hashtags, the first lines may be edges too.
+            if below and not re.search(rb"[\s,;]#\w", below):
+                head = _blanked(head, preamble.end())
         text = map(self._cleaned, chain([head], blocks))
-        self._text = Delimited(text, name, how.delimiter, how.header, columns)
+        named = columns.source, columns.target, columns.weight
+        self._text = Delimited(text, self._name, delimiter, header, named)
 
-    def read(self, columns: EdgeColumns) -> Edges:
+    def read(self, directed: bool) -> Edges:
         """Read the whole file."""
-        text, how = self._text, self._how
+        text, columns = self._text, self._columns
         if not text.sample:
             raise ValueError(f"{self._name} has no edges.")
         width = max(at + 1 for row in text.sample for at, cell in enumerate(row) if cell)
         names = text.names if text.has_header else text.names[:width]
-        if how.source is None:
+        if columns.source is None:
             self._check_layout(len(names))
         positions = columns.choose(names, is_list=text.delimiter == " ")
         table, weights = WordTable(), []
-        ends: list[np.ndarray] = []
-        for cells in text.cells(max(positions) + 1 if how.weighted is False else None):
+        ids: list[NDArray[np.int32]] = []
+        for cells in text.cells(max(positions) + 1 if columns.weighted is False else None):
             pairs = cells.take(positions[:2])
             if not np.diff(pairs.offsets).all():
-                cell = sum(map(len, ends)) + pairs.texts().index("")
-                raise ValueError(self._no_end(cell, ""))
-            ends.append(table.encode_strings(pairs.data, pairs.offsets))
+                raise ValueError(self._no_end(sum(map(len, ids)) + pairs.texts().index(""), ""))
+            ids.append(table.encode_strings(pairs.data, pairs.offsets))
             if len(positions) > 2:
-                weights.append((column := cells.take(positions[2:])).numbers())
-                for edge in np.flatnonzero(np.isnan(weights[-1]))[:1]:
-                    source, target = pairs.texts()[2 * edge : 2 * edge + 2]
-                    weight = column.texts()[edge] or None
-                    raise ValueError(bad_weight(source, target, weight, f"{self._name}: "))
-        nodes = table.words(np.arange(len(table)))
-        pairs_of_all = np.concatenate(ends).reshape(-1, 2)
-        self._check_nodes(nodes, pairs_of_all, table.counts())
+                weights.append(self._weights(cells.take(positions[2:]), pairs))
+        nodes = table.words(np.arange(len(table), dtype=np.int64))
+        ends = np.concatenate(ids).reshape(-1, 2)
+        self._check_nodes(nodes, ends, table.counts())
         has_weights = weights and (self._has_weights or not self._has_dictionaries)
-        is_directed = how.directed and not (self._matrix and b"symmetric" in self._matrix[1])
         joined = np.concatenate(weights) if has_weights else None
-        return Edges(nodes, pairs_of_all, joined, bool(is_directed))
+        return Edges(nodes, ends, joined, directed and not self._is_symmetric)
+
+    def _weights(self, column: Cells, pairs: Cells) -> NDArray[np.float64]:
+        weights = column.numbers()
+        if np.isnan(weights).any():
+            edge = int(np.isnan(weights).argmax())
+            source, target = pairs.texts()[2 * edge : 2 * edge + 2]
+            weight = column.texts()[edge] or None
+            raise ValueError(bad_weight(source, target, weight, f"{self._name}: "))
+        return weights
 
     def _cleaned(self, data: bytes) -> bytes:
         """Blank out comments, and put the weight in place of networkx's dictionary."""
@@ -101,15 +117,21 @@ class EdgeList:
         return data
 
     def _check_layout(self, width: int) -> None:
-        text, how = self._text, self._how
+        """Refuse an adjacency list, and lines that leave it unclear which fields are nodes."""
+        text, columns = self._text, self._columns
         rows = [[cell for cell in row if cell] for row in text.sample]
         longest, start = max(rows, key=len), f"{self._name} has lines such as"
         widest = text.delimiter.join(longest)[:60]
         is_ragged = len({len(row) for row in rows}) > 2 and all(map(is_number, longest))
-        is_open = how.weighted is None and how.weight is None and not text.has_header
-        if is_open and width > 3 and not self._head.startswith(b"%"):  # as KONECT's files do
+        is_unexplained = columns.weighted is None and columns.weight is None and not text.has_header
+        # A fourth field is expected in KONECT's files. Elsewhere, it must hold times.
+        if is_unexplained and width > 3 and not self._is_konect:
             is_ragged |= not are_times(as_numbers([row[3] for row in rows if len(row) > 3]))
-        if is_ragged or (is_open and len(longest) > max(width, 3)) or ".adjlist" in self._name:
+        if (
+            is_ragged
+            or (is_unexplained and len(longest) > max(width, 3))
+            or ".adjlist" in self._name
+        ):
             remedy = "If each is a node and its neighbours, it is an adjacency list. "
             remedy += _CONVERT.format("networkx.read_adjlist(file)")
             remedy += " If each is one edge, give the positions {source=0} and {target=1}, and any "
@@ -119,18 +141,21 @@ class EdgeList:
             )
         fields = [text.delimiter.join(row).split() for row in rows]
         is_mixed = width == 2 and all(len(row) == 3 and is_number(row[2]) for row in fields)
-        if how.delimiter is None and (width < 2 or (is_mixed and text.delimiter != " ")):
+        if self._given_delimiter is None and (width < 2 or (is_mixed and text.delimiter != " ")):
             remedy = "Say what parts the two names with {delimiter}, where ' ' is any white space."
             raise ValueError(Message(f"{start} {widest!r}, whose fields are unclear.", remedy))
 
-    def _no_end(self, cell: Any, mark: str) -> str:
+    def _no_end(self, cell: int, mark: str) -> str:
+        """Say that an edge lacks a node. `cell` counts the ends of all edges from 0."""
         cause = f"edge {cell // 2 + 1:,} has no {('source', 'target')[cell % 2]}, but {mark!r}"
         return f"{self._name}: {cause}. Leave out such edges."
 
-    def _check_nodes(self, nodes: list[str], ends: np.ndarray, counts: np.ndarray) -> None:
+    def _check_nodes(self, nodes: list[str], ends: NDArray, counts: NDArray) -> None:
+        """Refuse a mark for a missing node, and a first edge that is probably a header."""
         marks = MISSING.intersection(nodes)
         if marks and are_numbered(nodes[:1000]):
-            raise ValueError(self._no_end(np.argmax(ends == nodes.index(min(marks))), min(marks)))
+            cell = int(np.argmax(ends == nodes.index(min(marks))))
+            raise ValueError(self._no_end(cell, min(marks)))
         is_doubtful = self._text.has_header is None and not any(map(is_number, nodes[:2]))
         is_apart = is_doubtful and len(ends) > 4 and counts[:2].sum() == 2
         if is_apart and np.sum(counts[ends].sum(axis=1) == 2) <= 1 + len(ends) // 100:
@@ -139,8 +164,26 @@ class EdgeList:
             raise ValueError(Message(cause, remedy))
 
 
+def _refuse_other_formats(head: bytes, name: str) -> None:
+    for opening, (kind, reader) in _OTHER_FORMATS.items():
+        if re.match(opening, head[:4096].lstrip()):
+            raise ValueError(f"{name} is {kind}, not an edge list. {_CONVERT.format(reader)}")
+    matrix = _MATRIX.match(head)
+    if re.match(rb"\s*% *bip\b", head) or (matrix and matrix[2] != matrix[3]):
+        raise ValueError(
+            f"{name} is bipartite: its two sides are numbered apart, so one number names two "
+            "nodes. Put a letter before each number of one side, and delete the lines above "
+            "the first edge."
+        )
+
+
+def _blanked(text: bytes, stop: int) -> bytes:
+    """Empty the lines before `stop`, so that later lines keep their numbers."""
+    return b"\n" * text.count(b"\n", 0, stop) + text[stop:]
+
+
 def _comments(head: bytes) -> re.Pattern[bytes]:
-    """Among numbers, no node starts like a comment. Among names, #python is one."""
+    """Return the pattern of comments. Unless nodes are numbers, #python may be a node."""
     lines = re.findall(rb"(?m)^[ \t]*[^#%\s].*", head)[1:]
     is_numbered = lines and all(re.match(rb'[\s"]*\d+"?[\s,;|:]+"?\d', line) for line in lines)
     prose = rb"[ \t].*|\w+: .*|\w+ \w+( [A-Za-z][^\s,;]*)+"

@@ -1,10 +1,12 @@
-"""The one place that asks what kind of graph the user gave."""
+"""Read the edges of any kind of graph: a file, a table, a matrix, networkx's, or pairs."""
+
+from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +23,11 @@ from w2v.corpus._graphs.columns import EdgeColumns
 from w2v.corpus._graphs.edge_list import EdgeList
 from w2v.corpus._graphs.graph import Edges, Graph, bad_weight
 
+if TYPE_CHECKING:
+    import networkx
+    from pyarrow import Array
+    from scipy.sparse import sparray
+
 
 @dataclass(frozen=True)
 class GraphReader:
@@ -28,9 +35,9 @@ class GraphReader:
 
     directed: bool | None = None
     weighted: bool | None = None
-    source: Any = None
-    target: Any = None
-    weight: Any = None
+    source: object = None
+    target: object = None
+    weight: object = None
     node_types: Any = None
     delimiter: str | None = None
     header: bool | None = None
@@ -70,7 +77,7 @@ class GraphReader:
             )
         return self._listed_edges(graph.tolist() if isinstance(graph, np.ndarray) else graph, {})
 
-    def _types(self, graph: Any) -> Mapping[Any, Any] | None:
+    def _types(self, graph: Any) -> Mapping[Any, Hashable] | None:
         given = self.node_types
         if isinstance(given, str) and _is_networkx(graph):
             return dict(graph.nodes(data=given))
@@ -90,46 +97,30 @@ class GraphReader:
         else:
             with open_table(source, self.encoding, self.errors) as (kind, contents):
                 if kind == "csv":
-                    edges = EdgeList(contents, name, self).read(columns)
+                    edge_list = EdgeList(contents, columns, self.delimiter, self.header)
+                    edges = edge_list.read(bool(self.directed))
                 elif kind == "jsonl":
                     text = NamedBytes(b"".join(contents), name)
                     edges = replace(self, encoding="utf-8")._arrow_edges(text, columns)
                 else:
                     edges = self._arrow_edges(contents, columns)
         if columns.is_guess and edges.weights is not None and are_times(edges.weights):
-            cause = (
-                f"{name} has a third field, such as {edges.weights[0]:.0f}, that looks like times."
-            )
+            first = edges.weights[0]
+            cause = f"{name} has a third field, such as {first:.0f}, that looks like times."
             remedy = "Pass {weighted=False} to ignore it, or {weighted=True} if it holds weights."
             raise ValueError(Message(cause, remedy))
         return edges
 
-    def _arrow_edges(self, source: Any, chosen: EdgeColumns) -> Edges:
+    def _arrow_edges(self, source: object, chosen: EdgeColumns) -> Edges:
         table = Table(source, self.delimiter, self.encoding, self.errors, self.header)
         columns = table.read(chosen.choose)
         sides = [without_marks(side.combine_chunks(), None, False) for side in columns[:2]]
         weights = columns[2] if len(columns) > 2 else None
-        if (
-            table.kind == "jsonl"
-            and weights is not None
-            and weights.null_count
-            and not self.weighted
-        ):
+        may_omit_weights = table.kind == "jsonl" and not self.weighted
+        if may_omit_weights and weights is not None and weights.null_count:
             warn(f"{weights.null_count:,} of {len(weights):,} edges have no weight, and weigh 1.")
             weights = weights.fill_null(arrow().scalar(1).cast(weights.type))
-        places: dict[Any, int] = {}
-        ends = np.empty((len(sides[0]), 2), np.int32)
-        for side, column in enumerate(sides):
-            if row := arrow("compute").index(column.is_null(nan_is_null=True), True).as_py() + 1:
-                raise ValueError(f"Edge {row:,} of the table has no {('source', 'target')[side]}.")
-            encoded = as_keys(column).dictionary_encode()
-            nodes = [places.setdefault(x, len(places)) for x in encoded.dictionary.to_pylist()]
-            ends[:, side] = np.array(nodes)[encoded.indices.to_numpy()]
-        # In order of appearance, the same edges give the same walks as they do from a file.
-        first_seen = np.full(len(places), ends.size)
-        np.minimum.at(first_seen, ends.ravel(), np.arange(ends.size))
-        order, seen = first_seen.argsort(), list(places)
-        names, ends = [seen[node] for node in order], order.argsort().astype(np.int32)[ends]
+        names, ends = _numbered_nodes(sides)
         if weights is not None:
             try:
                 weights = weights.cast("float64", safe=False).to_numpy()
@@ -137,7 +128,7 @@ class GraphReader:
                 weights = _as_numbers(names, ends, weights.to_pylist())
         return Edges(names, ends, weights, bool(self.directed))
 
-    def _matrix_edges(self, matrix: Any) -> Edges:
+    def _matrix_edges(self, matrix: sparray) -> Edges:
         if matrix.shape[1:] != matrix.shape[:1] or matrix.dtype.kind == "c":
             raise ValueError(
                 f"An adjacency matrix is square and real, but this is {matrix.shape} and "
@@ -147,18 +138,19 @@ class GraphReader:
         entries = matrix.tocoo()
         kept = entries.data != 0
         if self.directed is False and (matrix != matrix.T).nnz == 0:
-            kept &= entries.row <= entries.col  # It holds each edge twice.
+            kept &= entries.row <= entries.col  # A symmetric matrix holds each edge twice.
         ends = np.stack([entries.row[kept], entries.col[kept]], axis=1, dtype=np.int32)
         is_plain = self.weighted is False or (entries.data[kept] == 1).all()
         weights = None if is_plain else entries.data[kept].astype(float)
         return Edges(list(range(matrix.shape[0])), ends, weights, self.directed is not False)
 
-    def _networkx_edges(self, graph: Any) -> Edges:
-        places = {name: node for node, name in enumerate(graph)}
-        listed = self._listed_edges(graph.edges(data=True), places)
+    def _networkx_edges(self, graph: networkx.Graph) -> Edges:
+        ids = {name: node for node, name in enumerate(graph)}
+        listed = self._listed_edges(graph.edges(data=True), ids)
         return listed._replace(directed=graph.is_directed() and self.directed is not False)
 
-    def _listed_edges(self, edges: Iterable[Any], places: dict[Any, int]) -> Edges:
+    def _listed_edges(self, edges: Iterable[object], ids: dict[Hashable, int]) -> Edges:
+        """Read pairs and triples, adding their nodes to those that `ids` has numbered."""
         attribute = "weight" if self.weight is None else self.weight
         is_demanded = self.weighted or (self.weighted is None and self.weight is not None)
         nodes, given, defaults = [], [], []
@@ -167,13 +159,12 @@ class GraphReader:
                 raise TypeError(
                     f"An edge is (source, target) or (source, target, weight), not {edge!r:.60}."
                 )
-            nodes += [places.setdefault(name, len(places)) for name in edge[:2]]
+            nodes += [ids.setdefault(name, len(ids)) for name in edge[:2]]
             weight = edge[2] if len(edge) == 3 else None
             given.append(weight.get(attribute) if isinstance(weight, dict) else weight)
-            defaults.append(
-                1 if isinstance(weight, dict) and not is_demanded else None
-            )  # networkx's
-        names, ends = list(places), np.array(nodes, np.int32).reshape(-1, 2)
+            # networkx gives the weight 1 to an edge whose attributes have none.
+            defaults.append(1 if isinstance(weight, dict) and not is_demanded else None)
+        names, ends = list(ids), np.array(nodes, np.int32).reshape(-1, 2)
         if missing := [name for name in names if name is None or name != name]:
             raise ValueError(f"An edge has {missing[0]!r} for an end. Leave out such edges.")
         weights = None
@@ -183,6 +174,23 @@ class GraphReader:
             ]
             weights = _as_numbers(names, ends, given)
         return Edges(names, ends, weights, bool(self.directed))
+
+
+def _numbered_nodes(sides: list[Array]) -> tuple[list[Hashable], NDArray[np.int32]]:
+    """Given the columns of sources and targets, return the nodes' names and the edges' ends."""
+    ids: dict[Hashable, int] = {}
+    ends = np.empty((len(sides[0]), 2), np.int32)
+    for side, column in enumerate(sides):
+        if row := arrow("compute").index(column.is_null(nan_is_null=True), True).as_py() + 1:
+            raise ValueError(f"Edge {row:,} of the table has no {('source', 'target')[side]}.")
+        encoded = as_keys(column).dictionary_encode()
+        nodes = [ids.setdefault(name, len(ids)) for name in encoded.dictionary.to_pylist()]
+        ends[:, side] = np.array(nodes, np.int32)[encoded.indices.to_numpy()]
+    # Nodes are renumbered in order of appearance, so that a table gives a file's walks.
+    first_seen = np.full(len(ids), ends.size, np.int64)
+    np.minimum.at(first_seen, ends.ravel(), np.arange(ends.size, dtype=np.int64))
+    order, names = first_seen.argsort(), list(ids)
+    return [names[node] for node in order], order.argsort().astype(np.int32)[ends]
 
 
 def _as_numbers(names: list[Any], ends: NDArray, weights: list[Any]) -> NDArray[np.float64]:
@@ -196,5 +204,5 @@ def _as_numbers(names: list[Any], ends: NDArray, weights: list[Any]) -> NDArray[
     return numbers
 
 
-def _is_networkx(graph: Any) -> bool:
+def _is_networkx(graph: object) -> bool:
     return isinstance(graph, getattr(sys.modules.get("networkx"), "Graph", ()))

@@ -1,6 +1,6 @@
 """A graph in the form that is walked. It is read once, and knows nothing of the walks' settings."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,9 +16,9 @@ class Edges(NamedTuple):
 
     names: list[Any]
     ends: NDArray[np.int32]
-    """A row for each edge: the places in `names` of its source and its target."""
+    """A row for each edge: the positions in `names` of its source and its target."""
     weights: NDArray[np.float64] | None
-    """None counts an edge once, however often it comes. Otherwise repeats add up."""
+    """Without weights, a repeated edge counts once. With them, its weights add up."""
     directed: bool = False
 
 
@@ -28,7 +28,7 @@ class Graph:
 
     names: list[Any]
     directed: bool
-    types: list[Any]
+    types: list[Hashable]
     """The distinct types. A graph without any has the one type None."""
     type_of: NDArray[np.intp]
     starts: NDArray[np.int64]
@@ -39,12 +39,12 @@ class Graph:
     """None if all edges weigh the same."""
 
     @classmethod
-    def of(cls, edges: Edges, node_types: Mapping[Any, Any] | None = None) -> "Graph":
+    def of(cls, edges: Edges, node_types: Mapping[Any, Hashable] | None = None) -> "Graph":
         """Check the edges and index them."""
         names, ends, weights, directed = edges
-        del edges  # A large graph's arrays are freed as they are done with.
+        del edges  # A large graph's arrays are freed as soon as they are used.
         if weights is not None:
-            ends, weights = _weighing_something(names, ends, weights)
+            ends, weights = _positive_edges(names, ends, weights)
         if not len(ends):
             raise ValueError("The graph has no edges, so there is nothing to learn from.")
         _warn_of_isolated(names, ends)
@@ -53,7 +53,8 @@ class Graph:
             turned = ends[:, 0] != ends[:, 1]  # A loop is the same edge either way.
             ends = np.concatenate([ends, ends[turned, ::-1]])
             weights = None if weights is None else np.concatenate([weights, weights[turned]])
-        keys = ends[:, 0] * np.int64(len(types))  # They sort by row, and then by target.
+        # Each edge gets one 64-bit key, which sorts by row and then by target.
+        keys = np.multiply(ends[:, 0], len(types), dtype=np.int64)
         keys += type_of[ends[:, 1]] if node_types else 0
         keys *= len(names)
         keys += ends[:, 1]
@@ -64,7 +65,8 @@ class Graph:
         if not (new := np.append(True, keys[1:] != keys[:-1])).all():
             weights = None if weights is None else np.add.reduceat(weights, np.flatnonzero(new))
             keys = keys[new]
-        starts = keys.searchsorted(np.arange(len(names) * len(types) + 1) * len(names))
+        rows = np.arange(len(names) * len(types) + 1, dtype=np.int64)
+        starts = keys.searchsorted(rows * len(names)).astype(np.int64, copy=False)
         targets = np.remainder(keys, len(names), out=keys).astype(np.int32)
         del keys
         tables = weight_tables(starts, weights) if weights is not None and np.ptp(weights) else None
@@ -78,7 +80,7 @@ class Graph:
         return bool(degrees[self.type_of == source_type].any())
 
 
-def bad_weight(source: Any, target: Any, weight: Any, place: str = "") -> Message:
+def bad_weight(source: object, target: object, weight: object, place: str = "") -> Message:
     """Say that an edge has this weight, or with None that it has none."""
     fault = "no weight" if weight is None else f"the weight {weight!r:.60}"
     return Message(
@@ -94,7 +96,7 @@ def some_of(names: list[Any], nodes: NDArray) -> str:
     return f"{len(nodes):,} of {len(names):,} nodes ({listed})"
 
 
-def _weighing_something(names: list[Any], ends: NDArray, weights: NDArray) -> tuple[Any, Any]:
+def _positive_edges(names: list[Any], ends: NDArray, weights: NDArray) -> tuple[NDArray, NDArray]:
     """Leave out the edges of weight 0, and scale the others so that no sum of them overflows."""
     if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
         source, target = ends[bad[0]]
@@ -121,12 +123,15 @@ def _warn_of_isolated(names: list[Any], ends: NDArray) -> None:
         )
 
 
-def _types(names: list[Any], node_types: Mapping[Any, Any] | None) -> tuple[list[Any], NDArray]:
+def _types(
+    names: list[Any], node_types: Mapping[Any, Hashable] | None
+) -> tuple[list[Hashable], NDArray]:
+    """Return the distinct types, and each node's position among them."""
     if node_types is None:
         return [None], np.zeros(len(names), np.intp)
     if untyped := [node for node, name in enumerate(names) if node_types.get(name) is None]:
         cause = f"gives no type for {some_of(names, np.array(untyped))}."
         raise ValueError(Message(cause, setting="node_types"))
-    places: dict[Any, int] = {}
-    type_of = np.array([places.setdefault(node_types[name], len(places)) for name in names])
-    return list(places), type_of
+    types: dict[Hashable, int] = {}
+    type_of = [types.setdefault(node_types[name], len(types)) for name in names]
+    return list(types), np.array(type_of, np.intp)

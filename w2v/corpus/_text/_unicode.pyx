@@ -11,24 +11,46 @@ from libc.string cimport memcpy
 import unicodedata
 from functools import cache
 
+# Threads fill two caches, TRAITS and COMPOSED, without a lock. These make each access to them
+# atomic. MSVC does that for aligned volatile integers.
+cdef extern from *:
+    """
+    #if defined(__GNUC__) || defined(__clang__)
+    #define w2v_load(type, address) __atomic_load_n(address, __ATOMIC_RELAXED)
+    #define w2v_store(type, address, value) __atomic_store_n(address, value, __ATOMIC_RELAXED)
+    #else
+    #define w2v_load(type, address) (*(volatile type *)(address))
+    #define w2v_store(type, address, value) (*(volatile type *)(address) = (value))
+    #endif
+    #define w2v_load32(address) w2v_load(uint32_t, address)
+    #define w2v_load64(address) w2v_load(uint64_t, address)
+    #define w2v_store32(address, value) w2v_store(uint32_t, address, value)
+    #define w2v_store64(address, value) w2v_store(uint64_t, address, value)
+    """
+    uint32_t load32 "w2v_load32"(uint32_t *address) noexcept nogil
+    uint64_t load64 "w2v_load64"(uint64_t *address) noexcept nogil
+    void store32 "w2v_store32"(uint32_t *address, uint32_t value) noexcept nogil
+    void store64 "w2v_store64"(uint64_t *address, uint64_t value) noexcept nogil
+
 cdef enum:
     CODES = 0x110000
     REPLACEMENT = 0xFFFD
-    DOTTED_I = 0x130  # The only character whose lower case is two: i and COMBINING_DOT.
+    DOTTED_I = 0x130  # Only this character's lower case is two characters: i and COMBINING_DOT.
     COMBINING_DOT = 0x307
-    SIGMA = 0x3A3  # The only one whose lower case depends on its neighbours.
+    SIGMA = 0x3A3  # Only this character's lower case depends on its neighbours.
     FINAL_SIGMA = 0x3C2
     ZERO_WIDTH_JOINER = 0x200D
     MONGOLIAN_VOWEL_SEPARATOR = 0x180E
 
+# These are the bits of a character's traits.
 cdef enum:
     LOWER_CASE = 0x1FFFFF
     KNOWN = 0x200000
     CASED = 0x400000
     CASE_IGNORABLE = 0x800000
     VIRAMA = 0x1000000
-    COMBINES = 0x2000000  # NFC may merge it with the character before it, or swap the two.
-    UNSTABLE = 0x4000000  # NFC replaces it even when it stands alone.
+    COMBINES = 0x2000000  # NFC may merge the character with the one before it, or swap the two.
+    UNSTABLE = 0x4000000  # NFC replaces the character even when it stands alone.
     ROLE_SHIFT = 27  # The bits from here up hold a Role.
 
 cdef enum Role:
@@ -42,6 +64,7 @@ cdef enum Role:
 
 cdef uint64_t HIGH_BITS = 0x8080808080808080
 # Each character's traits are asked of Python when first met, so they follow its Unicode version.
+# Threads that meet a character at the same time store the same value. ASCII is filled on import.
 cdef uint32_t[CODES] TRAITS
 
 
@@ -91,7 +114,7 @@ cdef uint32_t learn(uint32_t code) except 0 with gil:
     if not unicodedata.is_normalized("NFC", character):
         traits |= UNSTABLE
     traits |= <uint32_t>role_of(character) << ROLE_SHIFT
-    TRAITS[code] = traits
+    store32(&TRAITS[code], traits)
     return traits
 
 
@@ -100,7 +123,8 @@ for _code in range(128):
 
 
 cdef inline uint32_t traits_of(uint32_t code) except 0 nogil:
-    return TRAITS[code] if TRAITS[code] else learn(code)
+    cdef uint32_t traits = load32(&TRAITS[code])
+    return traits if traits else learn(code)
 
 
 cdef inline int decode(const uint8_t *text, int64_t left, uint32_t *code) noexcept nogil:
@@ -159,7 +183,7 @@ def is_utf8(bytes data not None):
 
 
 cdef int is_cased_next(const uint8_t *text, int64_t at, int64_t size, int step) except -1 nogil:
-    """Tell whether the nearest character with a say in case, from `at` on or back, is cased."""
+    """Tell whether the nearest character that is not case-ignorable, going by `step`, is cased."""
     cdef uint32_t code, traits
     while 0 <= at < size:
         if text[at] & 0xC0 != 0x80:
@@ -207,8 +231,9 @@ cdef enum:
     MOST_PACKED = 3  # So many characters fit one 64-bit integer.
     CACHE_BITS = 15
 
-# A slot holds the NFC of a short sequence, and that xor the sequence. Threads need no lock,
-# because a slot that is half written matches no sequence.
+# A slot holds the NFC of a short sequence, and the xor of that with the sequence. A slot that two
+# threads have each half written fails the check against the sequence, and so counts as a miss. This
+# is the lockless hashing of Hyatt and Mann (2002).
 cdef uint64_t COMPOSED[1 << CACHE_BITS][2]
 
 
@@ -237,16 +262,17 @@ cdef int64_t compose(uint8_t *text, int64_t size) except -1 nogil:
     """Replace a character and those that combine with it by their NFC, and return its length."""
     cdef uint64_t key = packed(text, size)
     cdef uint64_t *slot = COMPOSED[key * 0x9E3779B97F4A7C15ULL >> (64 - CACHE_BITS)]
-    cdef uint64_t composed = slot[0]
+    cdef uint64_t composed = load64(&slot[0])
     cdef int64_t written = 0
-    if key and composed and slot[1] ^ composed == key:
+    if key and composed and load64(&slot[1]) ^ composed == key:
         while composed:
             written += encode(composed & ((1 << CODE_BITS) - 1), text + written)
             composed >>= CODE_BITS
         return written
     written = compose_slowly(text, size)
     composed = packed(text, written)
-    slot[0], slot[1] = composed, composed ^ key
+    store64(&slot[0], composed)
+    store64(&slot[1], composed ^ key)
     return written
 
 
@@ -268,7 +294,7 @@ cdef inline bint word_goes_on(const uint8_t *text, int64_t left, bint digits) ex
     return role == LETTER or role == MARK or (digits and role == DIGIT)
 
 
-# What each ASCII character becomes, without digits and with them. 0 leaves it to the full rule.
+# KEPT[digits][code] is what an ASCII character becomes, or 0 if that depends on its neighbours.
 cdef uint8_t KEPT[2][128]
 for _code in range(128):
     _role = TRAITS[<int>_code] >> ROLE_SHIFT
@@ -288,12 +314,13 @@ def keep_words(bytes data not None, *, bint digits=True, bint apostrophes=True, 
         data: The text.
         digits: Whether digits belong to words.
         apostrophes: Whether apostrophes do.
-        rest: Leave what is no word as it is.
+        rest: Keep the characters between words, in place of spaces.
     """
     cdef const uint8_t *text = data
     cdef const uint8_t *kept = KEPT[digits]
     cdef int64_t size = len(data), at = 0, written = 0, start, pending = -1
-    cdef uint32_t code, traits, role, last = 0  # The word's latest character, or 0 outside words.
+    cdef uint32_t code, traits, role
+    cdef uint32_t last = 0  # This is the current word's latest character, or 0 outside a word.
     cdef int width, last_width = 0
     cdef bint keep
     # NFC makes UTF-8 at most three times as long.
@@ -321,7 +348,7 @@ def keep_words(bytes data not None, *, bint digits=True, bint apostrophes=True, 
                 elif role == JOINER and needs_joiners(last):
                     # Malayalam and Marathi also end words with a virama and a joiner.
                     keep = word_goes_on(text + at, size - at, digits) or (
-                        code == ZERO_WIDTH_JOINER and TRAITS[last] & VIRAMA != 0
+                        code == ZERO_WIDTH_JOINER and traits_of(last) & VIRAMA != 0
                     )
                 if not keep and (role == JOINER or role == INVISIBLE):
                     continue
@@ -345,3 +372,10 @@ def keep_words(bytes data not None, *, bint digits=True, bint apostrophes=True, 
         if pending >= 0:
             written = pending + compose(target + pending, written - pending)
     return result[:written]
+
+
+def words_only(text, *, digits, rest=False):
+    """Return `keep_words` of a string, except that apostrophes end words, as they do in gensim."""
+    data = text.encode("utf-8", "surrogatepass")
+    kept = keep_words(data, digits=digits, apostrophes=False, rest=rest)
+    return kept.decode("utf-8", "surrogatepass")

@@ -22,7 +22,7 @@ FEW_SPACES = re.compile(rb"[\t\n ]")
 _FEED, _RETURN = re.compile(rb"\n"), re.compile(rb"\r")
 
 Check: TypeAlias = Callable[[bytes, str], None]
-"""Is given the start of a file and its name, and raises an error if it is not to be read."""
+"""A function of a file's first bytes and its name, which raises an error to refuse the file."""
 
 
 class Chunk(NamedTuple):
@@ -49,7 +49,7 @@ class PlainFile:
     text: range
     """The offsets of the whole text, without its byte-order mark."""
     span: range
-    """The part of it to be read."""
+    """The offsets of the part to be read."""
     space: re.Pattern[bytes] = SPACE
 
     def ranges(self) -> Iterator[range]:
@@ -76,6 +76,7 @@ class PlainFile:
 
     @cached_property
     def _line_end(self) -> re.Pattern[bytes]:
+        """A lone CR ends lines only in a file that has no LF."""
         feed = self._search(_FEED, self.text.start, self.text.stop)
         return _RETURN if feed is None else _FEED
 
@@ -84,6 +85,7 @@ class PlainFile:
         return before == b"\n" or (before == b"\r" and self._line_end is _RETURN)
 
     def _word_edge(self, offset: int) -> int:
+        """Return the offset just after the next white space."""
         if offset in (self.span.start, self.span.stop):
             return offset
         reach = offset + MAX_WORD_BYTES + 8
@@ -93,6 +95,7 @@ class PlainFile:
         return self.span.stop if edge is None else edge
 
     def _line_edge(self, offset: int, whole_lines: bool) -> int:
+        """Return where the next line starts or, far from any and unless `whole_lines`, a word."""
         if not self.text.start < offset < self.text.stop:
             return min(max(offset, self.text.start), self.text.stop)
         reach = self.text.stop if whole_lines else offset + decoding.CHUNK_BYTES
@@ -117,6 +120,7 @@ class PlainFile:
         return data
 
     def _repaired(self, data: bytes, offset: int) -> bytes:
+        """Apply `errors` to invalid UTF-8. If that fails, name the line in the error."""
         try:
             return decoding.to_utf8(data.decode("utf-8", self.errors))
         except UnicodeDecodeError as error:
@@ -136,11 +140,11 @@ class TextFile:
     errors: str
     line_limit: int | None
     space: re.Pattern[bytes] = SPACE
-    """What ends a word, and so may end a chunk."""
+    """The white space that ends a word, and so may end a chunk."""
 
     @property
     def name(self) -> str:
-        """What messages call it."""
+        """The file's name in messages."""
         return name_of(self.source)
 
     @property
@@ -197,7 +201,7 @@ class TextFile:
 
 
 def _read_path(path: str, offset: int, size: int) -> bytes:
-    # Opened for each read, so that a folder of any size holds no descriptors.
+    # The file is opened for each read, so that a folder of any size holds no descriptors.
     with open(path, "rb") as file:
         file.seek(offset)
         return file.read(size)
@@ -214,6 +218,7 @@ def _first_lines(text: Iterator[bytes], count: int) -> Iterator[bytes]:
 
 
 def _whole_words(text: Iterator[bytes], space: re.Pattern[bytes], name: str) -> Iterator[bytes]:
+    """Regroup chunks of text so that no word is divided between two."""
     last_space = re.compile(rb"(?s:.*)(?:%s)" % space.pattern)
     word = b""
     for data in text:

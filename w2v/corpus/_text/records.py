@@ -18,13 +18,13 @@ _LIST = re.compile(r"""[\s[]*\[\s*((["'])[^\n]*?\2\s*[,\]]|\d+,)""")
 _COLUMN_NAME = re.compile(r"(?:[^\W\d]|#)[\w.:/#()%-]*(?: [\w.:/#()%-]+){0,3}(?<!\.)")
 _NUMBER_OR_ID = re.compile(r"\S*\d\S*(?: [\d:.+Z-]+)?")
 _BARE_VALUES = re.compile(r"[!-~]+,[!-~]+")
-_LONG_CELL = 30  # In characters, for the scripts in which words cannot be counted.
+_LONG_CELL = 30  # This counts characters, since some scripts have no spaces between words.
 
 
 def refuse_records(head: bytes, name: str, tokenized: bool) -> None:
     """Raise ValueError if the file that starts with `head` holds records.
 
-    Values without names, as in `milk,eggs`, pass if they are `tokenized`, which can part them.
+    Values without a header, as in `milk,eggs`, pass if the text is `tokenized`, which splits them.
     """
     text = head.decode("utf-8", "ignore").lstrip("\r\n")
     named = table_format(name) in ("csv", "tsv")
@@ -43,6 +43,7 @@ def refuse_records(head: bytes, name: str, tokenized: bool) -> None:
 
 
 def _is_json(text: str, start: re.Pattern[str]) -> bool:
+    """Tell whether the text opens as `start` does, and most lines open as JSON's would."""
     if not start.match(text):
         return False
     firsts = [line.lstrip()[0] for line in text.splitlines() if line.strip()]
@@ -96,13 +97,14 @@ def _holds_numbers(name: str, cells: tuple[str, ...]) -> bool:
 
 
 def _holds_texts(name: str, cells: tuple[str, ...]) -> bool:
+    """Tell whether cells are much longer than the name above them."""
     if median(map(len, cells)) > len(name) + _LONG_CELL:
         return True
     return median(len(cell.split()) for cell in cells) >= 2 * len(name.split()) > 0
 
 
 def _has_delimited_values(text: str, named: bool) -> bool:
-    """Tell whether most lines have a delimiter with no space after it, as prose would have."""
+    """Tell whether most lines have a comma or semicolon that, unlike prose's, has no space."""
     if not (named or _BARE_VALUES.fullmatch(text.partition("\n")[0].rstrip("\r"))):
         return False
     lines = [line for line in text.splitlines() if line.strip()]

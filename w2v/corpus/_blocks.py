@@ -55,7 +55,7 @@ class Block:
         head = self.head_starts
         if not head:
             return self.starts[:]
-        return np.concatenate([np.arange(head.start, head.stop, head.step), self.starts[:]])
+        return np.concatenate([np.arange(head.start, head.stop, head.step, np.int64), self.starts[:]])
 
     def move_to(self, store: ArrayStore | None) -> None:
         """Hand the arrays to a store, or with None drop all that counting does not need."""
@@ -159,7 +159,7 @@ def cut_job(
     if not tags:
         return job
     codes = np.concatenate(tags, dtype=np.int64)
-    tag_offsets = np.concatenate([offsets[0], *tag_counts]).cumsum()
+    tag_offsets = np.concatenate([offsets[0], *tag_counts]).cumsum(dtype=np.int64)
     return job._replace(tags=tag_rows(codes) if tag_rows else codes, tag_offsets=tag_offsets)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v.corpus._blocks import Block
-from w2v.corpus._tables._rows import shuffle_rows
+from w2v.corpus._shuffle import shuffle_rows
 
 
 def shuffled(blocks: list[Block], key: int) -> list[Block]:

@@ -18,8 +18,8 @@ from w2v._system.messages import Message
 from w2v._vocab.tags import TaggedDocument
 from w2v.corpus import _blocks as blocks
 from w2v.corpus._events.grouping import Groups, check_gap, group
+from w2v.corpus._shuffle import shuffle_rows
 from w2v.corpus._source import Reader, Source, Text
-from w2v.corpus._tables._rows import shuffle_rows
 from w2v.corpus._tables.rows import RowBatch, RowSource
 
 
@@ -168,7 +168,8 @@ class EventSource(RowSource):
         groups = self._events._groups
         for items, edges, tags in self._spans():
             cells = arrow().LargeListArray.from_arrays(edges, groups.catalogue.take(items))
-            yield RowBatch(cells, list(chain(*tags)), np.arange(len(edges)) * len(groups.owners))
+            tag_offsets = np.arange(len(edges), dtype=np.int64) * len(groups.owners)
+            yield RowBatch(cells, list(chain(*tags)), tag_offsets)
 
     def texts(self) -> Iterator[Text]:
         """Baskets come in the log's order on the first pass, and shuffled on each later one."""

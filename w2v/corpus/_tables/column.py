@@ -26,7 +26,7 @@ from w2v._io.opening import is_path, is_url, local_path
 from w2v._io.tables import Table, is_frame, listed, table_format
 from w2v._system.messages import warn
 from w2v.corpus._source import Passes, Reader, Source
-from w2v.corpus._tables._rows import as_lines
+from w2v.corpus._tables._lines import as_lines
 from w2v.corpus._tables.rows import RowBatch, TextRowSource
 from w2v.corpus._text._unicode import is_utf8
 from w2v.corpus._text.files import Tokenizer
@@ -220,8 +220,8 @@ def _filled(lists: pa.Array) -> pa.Array:
     ):
         return lists
     kept = compute.not_equal(tokens, "").fill_null(False) if is_text else tokens.is_valid()
-    before = np.concatenate([[0], np.cumsum(kept.to_numpy(zero_copy_only=False))])
-    offsets = np.concatenate([[0], np.cumsum(numbers_of(lists.value_lengths().fill_null(0)))])
+    before = np.append(0, kept.to_numpy(zero_copy_only=False)).cumsum(dtype=np.int64)
+    offsets = np.append(0, numbers_of(lists.value_lengths().fill_null(0))).cumsum(dtype=np.int64)
     return pa.LargeListArray.from_arrays(before[offsets], tokens.filter(kept))
 
 

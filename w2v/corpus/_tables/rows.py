@@ -148,7 +148,9 @@ def _peek(batches: Iterator[RowBatch]) -> tuple[type, Iterator[RowBatch]]:
 
 
 def _tag_offsets(rows: RowBatch) -> NDArray[np.int64]:
-    return np.arange(len(rows.tags) + 1) if rows.tag_offsets is None else rows.tag_offsets
+    if rows.tag_offsets is None:
+        return np.arange(len(rows.tags) + 1, dtype=np.int64)
+    return rows.tag_offsets
 
 
 def _tag_codes(tags: Sequence[Hashable], names: dict[Hashable, int]) -> NDArray[np.int64]:

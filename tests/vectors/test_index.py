@@ -8,7 +8,6 @@ import pytest
 
 import w2v
 from w2v import KeyedVectors, VectorIndex
-from w2v.vectors import _search as search
 from w2v.vectors import index as module
 
 ROWS = 6000
@@ -19,9 +18,8 @@ KEYS = [f"w{row}" for row in range(0, ROWS, 20)]
 def approximate_even_in_a_small_table():
     with pytest.MonkeyPatch.context() as monkeypatch:
         monkeypatch.setattr(module, "CANDIDATE_COST", 4)
-        monkeypatch.setenv(
-            "W2V_NUM_THREADS", "1"
-        )  # OpenMP crawls while other tests hold the cores.
+        # OpenMP crawls while other tests hold the cores.
+        monkeypatch.setenv("W2V_NUM_THREADS", "1")
         yield
 
 
@@ -49,13 +47,13 @@ def recall(table, index, topn=10, **choices):
     return sum(map(len, shared)) / sum(map(len, true))
 
 
-def test_it_reaches_the_recall_asked_for_and_reports_it(table, index, monkeypatch):
+def test_it_reaches_the_recall_asked_for_and_reports_it(table, index):
     assert 0.95 <= recall(table, index) < 1
     assert index.recall == pytest.approx(recall(table, index), abs=0.015)
     assert f"{index.recall:.3f}" in repr(index)
     assert recall(table, table.build_index(recall=0.99)) >= 0.99
-    monkeypatch.setattr(search, "neighbours", None)
-    assert len(table.most_similar("w0", indexer=index)) == 10
+    singly = [table.most_similar(key, indexer=index) for key in KEYS]
+    assert singly != [table.most_similar(key) for key in KEYS]
 
 
 def test_the_first_keys_get_the_recall_though_they_are_harder(table):
@@ -65,7 +63,6 @@ def test_the_first_keys_get_the_recall_though_they_are_harder(table):
     found, true = (table.most_similar_batch(first, indexer=choice) for choice in (index, None))
     shared = [len(dict(a).keys() & dict(b).keys()) for a, b in zip(found, true, strict=True)]
     assert np.mean(shared) >= 9.5
-    assert len(index._efforts) == 2
 
 
 def test_scores_are_true_cosines_and_the_query_is_no_answer(table, index):
@@ -107,6 +104,19 @@ def test_it_saves_loads_and_maps(table, index, tmp_path, mmap):
         assert 0 < address - lists.ctypes.data < lists.nbytes
     for twin in (pickle.loads(pickle.dumps(loaded)), w2v.load(tmp_path / "index")):
         assert table.most_similar("w0", indexer=twin) == found
+
+
+def test_an_index_saved_with_the_older_names_answers_alike(table, index, tmp_path):
+    old = copy.copy(index)
+    state = vars(old)
+    state["_efforts"] = [[1, 11], [state.pop("_probes"), state.pop("_candidates")]]
+    state["_witness_rows"] = state.pop("_sample_rows")
+    state["_witnesses"] = state.pop("_sample_vectors")
+    state["_doubt"] = 0.5
+    old.save(tmp_path / "index")
+    expected = table.most_similar_batch(KEYS, indexer=index)
+    for loaded in VectorIndex.load(tmp_path / "index"), pickle.loads(pickle.dumps(old)):
+        assert table.most_similar_batch(KEYS, indexer=loaded) == expected
 
 
 def rename(table):

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 from w2v import KeyedVectors
 from w2v.vectors import _cosine as cosine
 from w2v.vectors import _search as search
+from w2v.vectors._row_filter import RowFilter
 
 VECTOR = np.linspace(-1, 2, 19, dtype=np.float32)
 DOCUMENTS = (["w1", "w2", "w2", "absent", "w9"], ["w3", "w1", "w4"])
@@ -184,4 +185,5 @@ def test_ranking_is_a_stable_sort_without_nan(length, count, dtype):
     scores = np.random.default_rng(length).integers(-20, 20, length).astype(dtype)
     scores[scores == 19] = np.nan
     expected = [row for row in np.argsort(-scores, kind="stable") if not np.isnan(scores[row])]
-    assert_array_equal(search.best_rows(scores, count), expected[:count])
+    (ranking,) = search.top_k(search.Scores(scores[np.newaxis]), count, RowFilter(range(length)))
+    assert ranking == [(row, scores[row]) for row in expected[:count]]

@@ -1,6 +1,4 @@
-import os
 import threading
-import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
@@ -11,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from w2v import KeyedVectors
-from w2v._system import pool
 from w2v.vectors import _cosine as cosine
 from w2v.vectors import _search as search
 from w2v.vectors._row_filter import RowFilter
@@ -31,10 +28,6 @@ def random_table(rows, size):
 
 def keys_of(found):
     return [key for key, _ in found]
-
-
-def helpers():
-    return [thread for thread in threading.enumerate() if thread.name == "w2v-helper"]
 
 
 @pytest.mark.parametrize("size", [1, 3, 4, 7, 8, 12, 16, 19, 36, 100, 300])
@@ -77,32 +70,25 @@ def test_callers_on_many_threads_get_their_own_answers(threads):
     assert list(map(keys_of, found)) == list(map(keys_of, table.most_similar_batch(range(200))))
 
 
-def test_helpers_leave_when_idle(ours, threads, monkeypatch):
-    monkeypatch.setattr(pool, "IDLE_SECONDS", 0.01)
+def test_threads_that_look_up_integers_at_once_agree_on_their_meaning():
+    table = KeyedVectors(1)
+    # A quarter of the keys are numbers. Counted twice, they would make this a table of ids.
+    keys = [str(10**6 + n) if n % 4 == 0 else chr(0x10000 + n) for n in range(200_000)]
+    table.add_vectors(keys, np.ones((len(keys), 1)))
+    with ThreadPoolExecutor(4) as callers:
+        assert list(callers.map(table.get_index, range(8))) == list(range(8))
+
+
+def test_a_search_leaves_no_thread_behind(ours, threads):
+    before = set(threading.enumerate())
     ours.most_similar("w1")
-    assert pool._threads
-    deadline = time.monotonic() + 30
-    while helpers() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert not helpers()
+    assert set(threading.enumerate()) <= before
 
 
-def test_a_search_needs_no_helper(ours, threads, monkeypatch):
+def test_a_search_works_when_no_thread_can_start(ours, threads, monkeypatch):
     expected = ours.most_similar("w1")
-    pool._dismiss()
     monkeypatch.setattr(threading.Thread, "start", Mock(side_effect=RuntimeError))
     assert ours.most_similar("w1") == expected
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_child_has_helpers_of_its_own(ours, threads):
-    expected = ours.most_similar("w1")
-    if not (child := os.fork()):
-        try:
-            os._exit(ours.most_similar("w1") != expected or not helpers())
-        finally:
-            os._exit(2)
-    assert os.waitpid(child, 0)[1] == 0
 
 
 FORMS = {
@@ -212,8 +198,8 @@ def test_a_batch_leaves_out_each_querys_rows():
     matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
     rows = np.flatnonzero(generator.random(900) < 0.7)
     seen = [set(generator.choice(900, count).tolist()) for count in (0, 1, 50, 700, 300)]
-    asked = zip(queries, seen, strict=True)
-    found = search.batch_neighbours(range(900), matrix, RowFilter(rows), asked, 7)
+    asked = list(map(search.Query, queries, seen))
+    found = search.top_k(search.Cosines(matrix, asked), 7, RowFilter(rows))
     for answer, query, own in zip(found, queries, seen, strict=True):
         best = [row for row in rows[np.argsort(-matrix[rows] @ query)] if row not in own][:7]
         assert_array_equal(keys_of(answer), best)

@@ -1,6 +1,7 @@
 """Histories of items, as the commands read them and hold them out."""
 
 from argparse import Namespace
+from collections.abc import Hashable
 from typing import Any
 
 from w2v import Events, KeyedVectors
@@ -11,7 +12,7 @@ from w2v._io.tables import Table, table_format
 from w2v.corpus._events.baskets import Baskets
 
 
-def read_histories(names: list[str], options: Namespace) -> Any:
+def read_histories(names: list[str], options: Namespace) -> Events | list[list[Hashable]]:
     """Return the `Events` of a log, or the lists of items on the lines of plain text."""
     if not options.by and (options.order or options.gap is not None):
         raise UserError("--order and --gap need --by, the column that says whose events they are")
@@ -19,17 +20,18 @@ def read_histories(names: list[str], options: Namespace) -> Any:
     if not (options.by or options.column is not None or is_table):
         return _histories_on_lines(names, options)
     files = sources(names)
-    how = {"encoding": options.encoding, "errors": options.errors, "header": options.header}
-    how["delimiter"] = options.delimiter
+    reading = {
+        name: getattr(options, name) for name in ("encoding", "errors", "header", "delimiter")
+    }
     if options.column is None:
-        Table(files, **how).read([None])  # This raises the error that lists its columns.
+        Table(files, **reading).read([None])  # This raises the error that lists its columns.
     if not options.by:
         raise UserError("a log needs --by, the column that says whose events they are")
-    when = {"order": options.order, "gap": options.gap}
-    return Events(files, by=options.by, item=str(options.column), **when, **how)
+    item = str(options.column)
+    return Events(files, by=options.by, item=item, order=options.order, gap=options.gap, **reading)
 
 
-def read_items(name: str, options: Namespace, vectors: KeyedVectors) -> list[Any]:
+def read_items(name: str, options: Namespace, vectors: KeyedVectors) -> list[Hashable]:
     """Return the known items in a file. A line is one item, which may have spaces, or several."""
     found = []
     for line in _lines([name], options):
@@ -67,7 +69,7 @@ def with_validation(corpus: tuple[Any, ...], options: Namespace) -> tuple[tuple[
     return corpus, read_histories([name], options) if options.by else sources([name])
 
 
-def _histories_on_lines(names: list[str], options: Namespace) -> list[list[str]]:
+def _histories_on_lines(names: list[str], options: Namespace) -> list[list[Any]]:
     if options.delimiter and not options.by:
         decoding = {"encoding": options.encoding, "errors": options.errors}
         return Baskets(sources(names), options.delimiter, options.header, **decoding).histories()

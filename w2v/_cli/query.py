@@ -4,10 +4,10 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
 
 from w2v._cli.console import UserError, print_json, print_table, say
 from w2v._cli.inputs import find_key, known_keys, load_model, vectors_of
+from w2v.vectors._search import Neighbours
 
 
 def similar(options: Namespace) -> int:
@@ -60,6 +60,6 @@ def analogy(options: Namespace) -> None:
         print_table([[word, f"{score:.4f}"] for word, score in answers])
 
 
-def as_json(query: Any, answers: list[tuple[Any, float]]) -> dict[str, Any]:
+def as_json(query: object, answers: Neighbours) -> dict[str, object]:
     """Return a search in the shape that --json gives it."""
     return {"query": query, "answers": [{"key": k, "similarity": score} for k, score in answers]}

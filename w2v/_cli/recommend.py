@@ -1,12 +1,13 @@
 """`w2v recommend`, and `w2v evaluate` on histories."""
 
 from argparse import Namespace
-from typing import Any
+from collections.abc import Hashable, Iterable
 
-from w2v import Word2Vec
+from w2v import Events, Word2Vec
 from w2v._cli.console import UserError, print_json, print_table
 from w2v._cli.histories import read_histories, read_items
 from w2v._cli.inputs import known_keys, load_model
+from w2v.vectors._search import Neighbours
 
 
 def recommend(options: Namespace) -> int:
@@ -15,16 +16,17 @@ def recommend(options: Namespace) -> int:
         raise UserError("give the items of one history, or else --histories FILE")
     if options.items and (options.by or options.column):
         raise UserError("to read a log, name it as --histories FILE")
-    model, unknown = _predictor(options), list[str]()
-    histories: Any
-    owners: Any
+    model = _predictor(options)
+    unknown: list[str] = []
+    histories: Events | list[list[Hashable]]
+    owners: Iterable[Hashable]
     if options.items:
         owners, histories = [None], [list(known_keys(model.wv, options.items, unknown))]
         if not histories[0]:
             return 1
     else:
         histories = read_histories([options.histories], options)
-        owners = histories.owners() if options.by else range(len(histories))
+        owners = histories.owners() if isinstance(histories, Events) else range(len(histories))
         if not any(histories):
             raise UserError("--histories names a file that has no items")
     # A shop's stock has items that the model never met, so those are no error.
@@ -34,12 +36,15 @@ def recommend(options: Namespace) -> int:
     answers = model.recommend(histories, options.topn, exclude_seen=not options.seen, among=among)
     pairs = list(zip(owners, answers, strict=True))
     if options.json:
-        as_json = [[{"key": key, "score": score} for key, score in answer] for answer in answers]
-        print_json([{"history": o, "answers": a} for o, a in zip(owners, as_json, strict=True)])
+        print_json([_as_json(owner, answer) for owner, answer in pairs])
     else:
         rows = [[owner, key, f"{score:.4f}"] for owner, answer in pairs for key, score in answer]
         print_table([row[1:] for row in rows] if options.items else rows)
     return 1 if unknown else 0
+
+
+def _as_json(owner: Hashable, answers: Neighbours) -> dict[str, object]:
+    return {"history": owner, "answers": [{"key": key, "score": score} for key, score in answers]}
 
 
 def evaluate_next_item(options: Namespace) -> int:

@@ -1,23 +1,31 @@
-"""The kinds of `validation`, each as a function from a model to a score."""
+"""Scoring a model: the kinds of `validation`, and the report of `w2v evaluate`."""
+
+from __future__ import annotations
 
 import hashlib
 import numbers
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from w2v._io.opening import is_path
+from w2v._io.opening import File, is_path
 from w2v._system.messages import Message
-from w2v.vectors import _recommend as next_item
-from w2v.vectors._histories import Histories
-from w2v.vectors._word_tests import WordTest
+from w2v.vectors._histories import Histories, History
+from w2v.vectors._recommend import Recommender, measure
+from w2v.vectors._word_tests import Evaluator, SectionResult, WordTest
+
+if TYPE_CHECKING:
+    from w2v.models.keyedvectors import KeyedVectors
+
+Model = Any
+"""A `Word2Vec` or a subclass. Its module imports this one, so the class cannot be named here."""
 
 _TOPN = 10
-_HELD_OUT = 4  # one item in so many
 _FOLDS = 10
 
 
@@ -25,49 +33,53 @@ class Validation:
     """Scores a model. Higher is better."""
 
     needs_words = True
-    """Whether it surely reads the word vectors."""
+    """Whether scoring is sure to read the word vectors."""
 
-    def __call__(self, model: Any) -> float:
+    def __call__(self, model: Model) -> float:
         raise NotImplementedError
 
-    def check(self, model: Any) -> None:
+    def check(self, model: Model) -> None:
         """Raise now, with the vocabulary built, any error that scoring would after an epoch."""
 
     def digest(self) -> str:
-        """Digest what it scores, so that a resumed run can tell that it is the same."""
+        """Return a digest of the test, so that a resumed run can tell that it has the same one."""
         return hashlib.sha256(repr(self._contents()).encode(errors="surrogatepass")).hexdigest()
+
+    def for_search(self) -> Validation:
+        """Return the validation by which tuning compares runs with different settings."""
+        return self
+
+    def split(self) -> tuple[Validation, Validation | None]:
+        """Return a part to choose settings by and, if there are items, one to judge the choice."""
+        held_out = self._part(lambda count: np.flatnonzero(_is_held_out(count)))
+        searched = self._part(lambda count: np.flatnonzero(~_is_held_out(count)))
+        return searched or self, held_out
+
+    def folds(self, model: Model) -> list[Validation]:
+        """Return parts that the model can be scored on, whose spread shows the score's noise."""
+        usable = []
+        for number in range(_FOLDS):
+            if (fold := self._part(partial(np.arange, number, step=_FOLDS))) is None:
+                return []
+            with suppress(ValueError):
+                fold.check(model)
+                usable.append(fold)
+        return usable or [self]
 
     def _contents(self) -> object:
         raise NotImplementedError
 
-    def for_search(self) -> "Validation":
-        """Return the form of it that compares whole runs with different settings."""
-        return self
-
-    def split(self) -> tuple["Validation", "Validation | None"]:
-        """Return a part to choose settings by, and a part to judge the choice, if it has parts."""
-        return self, None
-
-    def folds(self, model: Any) -> list["Validation"]:
-        """Return parts that the model can be scored on, whose spread shows the score's noise."""
-        usable = []
-        for fold in map(self._fold, range(_FOLDS)):
-            if fold is not None:
-                with suppress(ValueError):
-                    fold.check(model)
-                    usable.append(fold)
-        return usable or ([self] if self._fold(0) else [])
-
-    def _fold(self, number: int) -> "Validation | None":
+    def _part(self, choose: Callable[[int], np.ndarray]) -> Validation | None:
+        """Return the validation on the positions `choose(number of items)`, if there are items."""
         return None
 
 
 @dataclass
 class _Function(Validation):
-    function: Callable[[Any], Any]
+    function: Callable[[Model], object]
     needs_words = False
 
-    def __call__(self, model: Any) -> float:
+    def __call__(self, model: Model) -> float:
         if not isinstance(score := self.function(model), numbers.Real):
             raise TypeError(Message(f"must return a number, not {score!r:.60}.", "", "validation"))
         return float(score)
@@ -80,25 +92,28 @@ class _Function(Validation):
 class _WordTests(Validation):
     tests: list[WordTest]
 
-    def __call__(self, model: Any) -> float:
+    def __call__(self, model: Model) -> float:
         return fmean(test.score(model.wv.index_to_key, model.wv.vectors) for test in self.tests)
+
+    def check(self, model: Model) -> None:
+        if not (getattr(model, "dm", True) or model.dbow_words):
+            cause = "scores word vectors, which plain PV-DBOW does not train."
+            raise ValueError(Message(cause, "Pass {dbow_words=1}.", "validation"))
+        evaluator = Evaluator(model.wv.index_to_key, np.empty(0))  # No vector is read yet.
+        for test in self.tests:
+            if sum(map(evaluator.knows, test.words())) < 2:
+                raise ValueError(
+                    f"Of the {len(test.items):,} items of {test.name}, fewer than two have only "
+                    f"words of the vocabulary. Validate on words that the corpus has."
+                )
 
     def _contents(self) -> object:
         return [test.items for test in self.tests]
 
-    def check(self, model: Any) -> None:
-        if not model._trains_words:
-            cause = "scores word vectors, which plain PV-DBOW does not train."
-            raise ValueError(Message(cause, "Pass {dbow_words=1}.", "validation"))
-        for test in self.tests:
-            test.check(model.wv.index_to_key)
-
-    def split(self) -> tuple[Validation, Validation]:
-        halves = [[replace(test, items=part) for part in _parts(test.items)] for test in self.tests]
-        return _WordTests([half[0] for half in halves]), _WordTests([half[1] for half in halves])
-
-    def _fold(self, number: int) -> Validation:
-        return _WordTests([replace(test, items=test.items[number::_FOLDS]) for test in self.tests])
+    def _part(self, choose: Callable[[int], np.ndarray]) -> Validation:
+        return _WordTests(
+            [WordTest(t.name, [t.items[at] for at in choose(len(t.items))]) for t in self.tests]
+        )
 
 
 @dataclass
@@ -106,35 +121,36 @@ class _Histories(Validation):
     histories: Histories
     with_cosine: bool = False
 
-    def __call__(self, model: Any) -> float:
-        recommender = model._recommender()
-        encoded = recommender.encode_test(self.histories.held_out(model._trained_histories))
-        scorers = [recommender.probabilities, *[recommender.cosines] * self.with_cosine]
+    def __call__(self, model: Model) -> float:
+        recommender, test = self._prepare(model)
+        methods = [recommender.probabilities]
+        if self.with_cosine:
+            methods.append(recommender.cosines)
         size = len(recommender.keys)
-        return fmean(next_item.measure(f, encoded, size, _TOPN)["hit_rate"] for f in scorers)
+        return fmean(measure(method, test, size, _TOPN)["hit_rate"] for method in methods)
 
-    def _contents(self) -> object:
-        return self.histories.hashes().tolist()
+    def check(self, model: Model) -> None:
+        self._prepare(model)
 
     def for_search(self) -> Validation:
         # Settings that recommend equally well can differ twofold in the quality of similar items.
         return replace(self, with_cosine=True)
 
-    def check(self, model: Any) -> None:
-        model._recommender().encode_test(self.histories.held_out(model._trained_histories))
+    def _prepare(self, model: Model) -> tuple[Recommender, list[History]]:
+        recommender = model._recommender()
+        held_out = self.histories.held_out(model._trained_histories)
+        return recommender, recommender.encode_test(held_out)
 
-    def split(self) -> tuple[Validation, Validation]:
-        searched, held_out = _parts(list(range(len(self.histories))))
-        return self._of(searched), self._of(held_out)
+    def _contents(self) -> object:
+        return self.histories.hashes().tolist()
 
-    def _fold(self, number: int) -> Validation:
-        return self._of(range(number, len(self.histories), _FOLDS))
-
-    def _of(self, chosen: Iterable[int]) -> Validation:
-        return replace(self, histories=self.histories.take(np.fromiter(chosen, np.intp)))
+    def _part(self, choose: Callable[[int], np.ndarray]) -> Validation:
+        return replace(self, histories=self.histories.take(choose(len(self.histories))))
 
 
-def as_validation(given: Any, encoding: str = "utf-8", errors: str = "strict") -> Validation | None:
+def as_validation(
+    given: object, encoding: str = "utf-8", errors: str = "strict"
+) -> Validation | None:
     """Read what the user gave, so that a mistake in it shows before any training."""
     if given is None or isinstance(given, Validation):
         return given
@@ -149,15 +165,61 @@ def as_validation(given: Any, encoding: str = "utf-8", errors: str = "strict") -
     if not len(items):
         raise ValueError(Message("is empty.", setting="validation"))
     if isinstance(items, list) and all(map(_is_file, items)):
-        return _WordTests([WordTest.read(file, encoding, errors) for file in items])
+        return _WordTests([_read_test(file, encoding, errors) for file in items])
     return _Histories(Histories.of(items))
 
 
-def _is_file(value: Any) -> bool:
+def _is_file(value: object) -> bool:
     return is_path(value) or hasattr(value, "read")
 
 
-def _parts(items: list[Any]) -> tuple[list[Any], list[Any]]:
-    """Always the same two, and at random, since test files are often sorted."""
-    held = np.random.default_rng(0).permutation(len(items)) % _HELD_OUT == _HELD_OUT - 1
-    return [items[i] for i in np.flatnonzero(~held)], [items[i] for i in np.flatnonzero(held)]
+def _read_test(file: File, encoding: str, errors: str) -> WordTest:
+    try:
+        return WordTest.read(file, encoding, errors)
+    except ValueError as error:
+        if isinstance(error, UnicodeError) or not isinstance(message := error.args[0], Message):
+            raise
+        # The reader's remedy names arguments that only the evaluate_ methods have.
+        forms = "To validate, give lines of two words and one rating, or of four words"
+        remedy = f"{forms}; or histories, as lists or as Events(file, by=..., item=...)."
+        shell = f"{forms}; or add --next-item for histories, or --by for a log."
+        raise ValueError(Message(message.cause, remedy, shell=shell)) from None
+
+
+def _is_held_out(count: int) -> np.ndarray:
+    """Hold out one item in four. Shuffle, with a fixed seed, since test files are often sorted."""
+    return np.random.default_rng(0).permutation(count) % 4 == 3
+
+
+def report(
+    wv: KeyedVectors,
+    test: WordTest,
+    restrict_vocab: int | None,
+    case_insensitive: bool,
+    dummy4unknown: bool,
+) -> dict[str, Any]:
+    """Return the scores on a test as plain data. FastText makes vectors for its unknown words."""
+    if getattr(wv, "bucket", 0):
+        fold = str.lower if case_insensitive else str
+        frequent = wv.index_to_key[:restrict_vocab]
+        known = {fold(str(key)) for key in frequent}
+        words = (fold(word) for item in test.words() for word in item)
+        wv = wv.vectors_for_all([*frequent, *(word for word in words if word not in known)])
+        restrict_vocab = None
+    keys, vectors = wv.index_to_key, wv.vectors
+    evaluator = Evaluator(keys, vectors, restrict_vocab, case_insensitive, dummy4unknown)
+    if not test.is_analogies:
+        pearson, spearman, unknown = evaluator.pairs(test)
+        return {"spearman": spearman[0], "pearson": pearson[0], "coverage": 1 - unknown / 100}
+    *sections, total = evaluator.analogies(test)
+    counts = _counts(total)
+    return counts | {
+        "coverage": counts["asked"] / len(test.items),
+        "sections": [{"section": part["section"]} | _counts(part) for part in sections],
+    }
+
+
+def _counts(result: SectionResult) -> dict[str, Any]:
+    correct = len(result["correct"])
+    asked = correct + len(result["incorrect"])
+    return {"accuracy": correct / asked if asked else None, "correct": correct, "asked": asked}

@@ -7,8 +7,9 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import islice
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -17,26 +18,45 @@ from w2v._formats.names import own as own_class
 from w2v._formats.saveload import SaveLoad
 from w2v._formats.word2vec.table import read_counts, read_shared, read_table
 from w2v._formats.word2vec.writer import write_vectors
-from w2v._io.opening import name_of
+from w2v._io.opening import File, name_of
+from w2v._system.checks import whole_number
 from w2v._system.messages import Message, renamed_arguments, warn
 from w2v._training.weights import initial_vectors, is_initial
 from w2v._vocab._encoder import encode_tokens, token_list
 from w2v.models._export import export, to_frame
 from w2v.models._guards import Moved
-from w2v.vectors import _evaluation as evaluation
 from w2v.vectors import _keys as table
-from w2v.vectors import _queries as queries
 from w2v.vectors import _search as search
 from w2v.vectors._alignment import best_rotation
 from w2v.vectors._cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector, working_type
-from w2v.vectors._evaluation_files import read_analogies, read_pairs
-from w2v.vectors._keys import INTEGERS, KEY_TYPES, Key
-from w2v.vectors._queries import checked_vector, is_vector
-from w2v.vectors._row_filter import RowFilter, Rows, scope_of
-from w2v.vectors._search import Neighbours
-from w2v.vectors._texts import embedding_matrix, mean_vectors, padded_ids
+from w2v.vectors._evaluation_files import read_pairs
+from w2v.vectors._keys import INTEGERS, KEY_TYPES, Key, KeyIndex
+from w2v.vectors._queries import (
+    Term,
+    Terms,
+    checked_vector,
+    is_vector,
+    mean_vector,
+    terms_of,
+    weighted_terms,
+)
+from w2v.vectors._row_filter import RowFilter, Selection
+from w2v.vectors._search import Cosines, Neighbours, Query, Ranking, Scores, top_k
+from w2v.vectors._texts import EncodedTexts, embedding_matrix
 from w2v.vectors._transport import movers_distance
+from w2v.vectors._word_tests import (
+    Correlation,
+    Evaluator,
+    SectionResult,
+    Solver,
+    WordTest,
+    accuracy,
+    log_accuracy,
+)
 from w2v.vectors.index import VectorIndex
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 __all__ = [
     "REAL",
@@ -59,6 +79,12 @@ _ROWS_SAMPLED = 100
 _ANALOGY_METHODS = {"3cosadd": "most_similar", "3cosmul": "most_similar_cosmul"}
 
 
+class _Indexer(Protocol):
+    """Another library's index, such as gensim's `AnnoyIndexer`."""
+
+    def most_similar(self, vector: np.ndarray, topn: int, /) -> Neighbours: ...
+
+
 def _deprecated(old: str, new: str) -> None:
     warn(f"{old} is deprecated: use {new}", DeprecationWarning)
 
@@ -66,13 +92,13 @@ def _deprecated(old: str, new: str) -> None:
 def _removed(old: str, new: str, setter: Callable[[Any, Any], None] | None = None) -> property:
     """Make a gensim 3 attribute that names its replacement. Old pickles still assign to some."""
 
-    def refuse(*_: Any) -> NoReturn:
+    def refuse(*_: object) -> NoReturn:
         raise AttributeError(f"{old} was removed in gensim 4: use {new}")
 
     return property(refuse, setter or refuse, doc=f"Removed: use {new}.")
 
 
-def _set_keys(vectors: KeyedVectors, keys: list[Any]) -> None:
+def _set_keys(vectors: KeyedVectors, keys: list[Key]) -> None:
     vectors.index_to_key = keys
 
 
@@ -104,9 +130,10 @@ class KeyedVectors(SaveLoad):
         [('dog', 0.96), ('car', -0.6)]
     """
 
-    # These are caches, and are kept out of `__dict__`, which other libraries dump.
-    __slots__ = ("_key_kinds", "_revision")
-    _left_untrained = False  # True for the words of plain PV-DBOW.
+    # Caches are kept out of `__dict__`, which other libraries dump. Like `norms`, each is assigned
+    # only once it is complete, so that threads can query at the same time.
+    __slots__ = ("_cached_key_index", "_revision")
+    _left_untrained = False  # Plain PV-DBOW sets this for its words.
 
     def __init__(
         self,
@@ -172,26 +199,20 @@ class KeyedVectors(SaveLoad):
 
     def __getitem__(self, key_or_keys: Any) -> np.ndarray:
         """Return one key's vector, or a matrix with a row for each of several keys."""
-        if type(key_or_keys) is str or self._is_one_key(key_or_keys):
+        if type(key_or_keys) is str or self._key_index().is_one_key(key_or_keys):
             return self.get_vector(key_or_keys)
         vectors = list(map(self.get_vector, key_or_keys))
         if not vectors:
             raise ValueError("no keys were given to look up")
         return np.array(vectors)
 
-    def _kinds(self) -> table.KeyKinds:
-        kinds = getattr(self, "_key_kinds", None) or table.KeyKinds(self.key_to_index)
-        self._key_kinds = kinds.refreshed(self.key_to_index)
-        return self._key_kinds
-
-    def _is_one_key(self, value: Any) -> bool:
-        """Tell one key, known or not, from a collection of them."""
-        if isinstance(value, KEY_TYPES) or not isinstance(value, Iterable):
-            return True
-        if table.is_known(value, self.key_to_index):
-            return True
-        may_be_key = isinstance(value, tuple | frozenset) and self._kinds().has_tuples
-        return may_be_key and not table.lists_terms(value, self.key_to_index)
+    def _key_index(self) -> KeyIndex:
+        """Return the `KeyIndex` of `key_to_index` and `index_to_key`, which users may replace."""
+        keys: KeyIndex | None = getattr(self, "_cached_key_index", None)
+        mapping, listed = self.key_to_index, self.index_to_key
+        if keys is None or keys.key_to_index is not mapping or keys.index_to_key is not listed:
+            keys = self._cached_key_index = KeyIndex(mapping, listed)
+        return keys
 
     def has_index_for(self, key: Key) -> bool:
         """Tell whether `key` has a row."""
@@ -209,16 +230,10 @@ class KeyedVectors(SaveLoad):
         row = self.key_to_index.get(key)
         if row is not None:
             return row
-        if isinstance(key, INTEGERS) and not self._kinds().are_ids:
-            row = int(key) if 0 <= key < len(self.index_to_key) else -1
-        else:
-            row = table.id_row(key, self.key_to_index, self.index_to_key)
-        if row >= 0:
+        if (row := self._key_index().row(key, allow_row_number=True)) >= 0:
             return row
         if default is None:
-            as_text = isinstance(key, INTEGERS) and str(key) in self.key_to_index
-            hint = f", but the string '{key}' is" * as_text
-            raise KeyError(f"{key!r} is not present in the vocabulary{hint}")
+            raise KeyError(self._key_index().missing(key))
         return default
 
     def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
@@ -247,7 +262,7 @@ class KeyedVectors(SaveLoad):
 
     def get_mean_vector(
         self,
-        keys: Any,
+        keys: Iterable[Term],
         weights: ArrayLike | None = None,
         pre_normalize: bool = True,
         post_normalize: bool = False,
@@ -266,12 +281,13 @@ class KeyedVectors(SaveLoad):
             TypeError: `keys` is one string.
             ValueError: There are no keys, or the weights or a vector have the wrong length.
         """
-
-        def vector_of(key: Key) -> np.ndarray | None:
-            return None if ignore_missing and key not in self else self.get_vector(key)
-
-        like = self._rows(slice(0))
-        mean = queries.mean_vector(token_list(keys), weights, vector_of, like, pre_normalize)
+        terms = token_list(keys)
+        key_vectors = {
+            position: self.get_vector(term)
+            for position, term in enumerate(terms)
+            if not isinstance(term, np.ndarray) and (not ignore_missing or term in self)
+        }
+        mean = mean_vector(terms, key_vectors, weights, self._rows(slice(0)), pre_normalize)
         return unit_vector(mean) if post_normalize else mean
 
     def vectors_for_all(
@@ -294,7 +310,7 @@ class KeyedVectors(SaveLoad):
             subset.expandos |= table.select(self.expandos, rows)
         return subset
 
-    def aligned_to(self, reference: Any) -> KeyedVectors:
+    def aligned_to(self, reference: object) -> KeyedVectors:
         """Return a copy that is rotated into the space of another table, by their shared keys.
 
         Vectors of separate runs cannot be compared until then. Similarities within the copy stay
@@ -319,8 +335,7 @@ class KeyedVectors(SaveLoad):
             raise ValueError(f"The tables have sizes {sizes}. Train both with one vector_size.")
         self._before_reading()
         reference._before_reading()
-        lookup = reference.key_to_index, reference.index_to_key
-        rows = np.array([table.id_row(key, *lookup) for key in self.index_to_key], np.intp)
+        rows = reference._key_index().rows(table.as_list(self.index_to_key))
         rotation = best_rotation(self.vectors[rows >= 0], reference.vectors[rows[rows >= 0]])
         aligned = copy.deepcopy(self)
         aligned._rotate(rotation)
@@ -358,7 +373,7 @@ class KeyedVectors(SaveLoad):
         A key that has a row keeps it, with the new vector. With no row free, the whole matrix is
         copied: prefer `add_vectors` for many keys.
         """
-        if key in self.key_to_index or table.is_own_row(key, self.index_to_key):
+        if self._key_index().exact_row(key) >= 0:
             self[[key]] = np.reshape(vector, (1, -1))
             return self.get_index(key)
         row = self.next_index
@@ -405,7 +420,7 @@ class KeyedVectors(SaveLoad):
         types = [str if values.dtype.kind == "U" else values.dtype for values in added.values()]
         self.allocate_vecattrs(added, types)
         self.index_to_key = table.as_list(self.index_to_key)
-        new_rows, sources = table.plan_rows(keys, self.key_to_index, self.index_to_key, replace)
+        new_rows, sources = self._key_index().plan_rows(keys, replace)
         if new_rows:
             grown = np.empty((len(self) + len(new_rows), self.vector_size), self.vectors.dtype)
             grown[: len(self)] = self.vectors
@@ -416,10 +431,11 @@ class KeyedVectors(SaveLoad):
         rows, positions = list(sources), list(sources.values())
         self.vectors = table.writable(self.vectors)
         self.vectors[rows] = matrix if positions == list(range(len(keys))) else matrix[positions]
-        table.assign(self.expandos, rows, added, positions)
+        for name, values in added.items():
+            self.expandos[name][rows] = values[positions]
 
     def allocate_vecattrs(
-        self, attrs: Iterable[str] | None = None, types: Iterable[Any] | None = None
+        self, attrs: Iterable[str] | None = None, types: Iterable[DTypeLike] | None = None
     ) -> None:
         """Give `attrs` (by default, all) an array each, of their `types`, with a slot per key.
 
@@ -431,7 +447,7 @@ class KeyedVectors(SaveLoad):
             types = [self.expandos[attr].dtype for attr in attrs]
         table.allocate(self.expandos, zip(attrs, types, strict=False), len(self))
 
-    def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
+    def set_vecattr(self, key: Key, attr: str, val: object) -> None:
         """Set the attribute `attr` of `key`, such as its "count", to `val`.
 
         Raises:
@@ -454,7 +470,8 @@ class KeyedVectors(SaveLoad):
             return
         order = np.argsort(self.expandos["count"], kind="stable")[::-1]
         self.allocate_vecattrs()
-        keys, filled = table.as_list(self.index_to_key), np.flatnonzero(~self._reserved()[order])
+        keys = table.as_list(self.index_to_key)
+        filled = np.flatnonzero(~self._key_index().reserved()[order])
         self.index_to_key = [keys[row] for row in order.tolist()]
         self.key_to_index = {self.index_to_key[row]: row for row in filled.tolist()}
         self.expandos |= table.select(self.expandos, order)
@@ -474,58 +491,63 @@ class KeyedVectors(SaveLoad):
 
     # Searching
 
-    def _query(self, positive: Any, negative: Any = None) -> search.Query:
+    def _query(self, positive: Terms, negative: Terms = None) -> Query:
         if negative is None and isinstance(positive, KEY_TYPES):
-            return self.get_vector(positive, norm=True), {self.get_index(positive, -1)}
+            return Query(self.get_vector(positive, norm=True), {self.get_index(positive, -1)})
         if negative is None and is_vector(positive):
-            return unit_vector(checked_vector(positive, self.vectors)), set()
-        terms, weights = queries.weighted_terms(
-            positive, negative, self._is_one_key, self.key_to_index
-        )
+            return Query(unit_vector(checked_vector(positive, self.vectors)), set())
+        terms, weights = weighted_terms(positive, negative, self._key_index())
         if weights == [1] and isinstance(terms[0], KEY_TYPES):
             return self._query(terms[0])
         vector = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
-        return vector, self._rows_named(terms)
+        return Query(vector, self._own_rows(terms))
 
-    def _rows_named(self, terms: list[Any]) -> set[int]:
+    def _own_rows(self, terms: list[Term]) -> set[int]:
         return {self.get_index(term, -1) for term in terms if not isinstance(term, np.ndarray)}
 
-    def _scope(
-        self, among: Any = None, exclude: Any = None, start: int = 0, stop: int | None = None
+    def _row_filter(
+        self,
+        among: Selection = None,
+        exclude: Selection = None,
+        start: int = 0,
+        stop: int | None = None,
     ) -> RowFilter:
         """Return the rows from `start` to `stop` that are `among` and not in `exclude`."""
         self._before_reading()
-        count = len(self.index_to_key)
-        span = range(min(count, len(self.vectors)))[start : stop or None]
-        if among is None and exclude is None:
-            return RowFilter(span)
-        known = self.key_to_index
-        return scope_of(span, among, exclude, known, count, self.get_index, self._is_one_key)
+        span = range(min(len(self.index_to_key), len(self.vectors)))[start : stop or None]
+        return RowFilter.of(self._key_index(), span, among, exclude)
 
-    def _reserved(self) -> np.ndarray:
-        return table.reserved_rows(self.index_to_key, self.key_to_index)
+    _scope = _row_filter
 
-    def _without_reserved(
-        self, find: Callable[[RowFilter], list[Neighbours]], scope: RowFilter
+    def _top_keys(
+        self, rank: Callable[[RowFilter], list[Ranking]], row_filter: RowFilter
     ) -> list[Neighbours]:
-        """Search again if a reserved row turns up. Looking first would cost a pass over keys."""
-        answers = find(scope)
-        if any(key is None for answer in answers for key, _ in answer):
-            reserved = np.flatnonzero(self._reserved())
-            return find(RowFilter(scope.rows, np.union1d(scope.excluded, reserved)))
-        return answers
+        """Return the rankings of `rank(row_filter)`, with keys in place of rows."""
+        keys, rankings = self.index_to_key, rank(row_filter)
+        # Finding the reserved rows takes a pass over the keys, so it waits until one turns up.
+        if any(keys[row] is None for ranking in rankings for row, _ in ranking):
+            rankings = rank(row_filter.without(np.flatnonzero(self._key_index().reserved())))
+        return [[(keys[row], score) for row, score in ranking] for ranking in rankings]
 
-    def _neighbours(self, scope: RowFilter, query: search.Query, topn: int) -> Neighbours:
+    def _nearest(
+        self,
+        queries: list[Query],
+        topn: int,
+        row_filter: RowFilter,
+        indexer: VectorIndex | _Indexer | None,
+    ) -> list[Neighbours]:
+        if not (indexer is None or isinstance(indexer, VectorIndex)):
+            return [indexer.most_similar(query.vector, topn) for query in queries]
         # Programs written for gensim read `norms` after a query, and a whole pass has them free.
-        vectors, norms = self.vectors, None
-        if self.norms is None and len(scope.rows) == len(vectors) and not len(scope.excluded):
-            norms = np.empty(len(vectors), working_type(vectors))
-        found = search.neighbours(self.index_to_key, vectors, scope, query, topn, norms)
-        if norms is not None:
-            self.norms = norms
+        cosines = Cosines(self.vectors, queries, keep_norms=self.norms is None)
+        if indexer and indexer.is_current(self._key_index(), cosines.vectors, self._revision):
+            return self._top_keys(partial(indexer.top_k, cosines, topn), row_filter)
+        found = self._top_keys(partial(top_k, cosines, topn), row_filter)
+        if cosines.norms is not None:
+            self.norms = cosines.norms
         return found
 
-    def _cosines(self, query: np.ndarray, rows: Rows) -> np.ndarray:
+    def _cosines(self, query: np.ndarray, rows: range) -> np.ndarray:
         self._before_reading()
         norms = np.empty(len(rows), working_type(self.vectors))
         cosines = row_cosines(self.vectors, query, rows, norms)
@@ -535,16 +557,16 @@ class KeyedVectors(SaveLoad):
 
     def most_similar(
         self,
-        positive: Any = None,
-        negative: Any = None,
+        positive: Terms = None,
+        negative: Terms = None,
         topn: int | None = 10,
         clip_start: int = 0,
         clip_end: int | None = None,
         restrict_vocab: int | None = None,
-        indexer: Any = None,
+        indexer: VectorIndex | _Indexer | None = None,
         *,
-        among: Any = None,
-        exclude: Any = None,
+        among: Selection = None,
+        exclude: Selection = None,
     ) -> Any:
         """Find the keys nearest the mean of `positive` less `negative`, other than their own.
 
@@ -580,29 +602,28 @@ class KeyedVectors(SaveLoad):
         if topn is not None and topn < 1:
             return []
         query = self._query(positive, negative)
-        span = (0, restrict_vocab) if restrict_vocab else (clip_start, clip_end)
-        if topn is None:
-            rows = range(len(self.vectors))[span[0] : span[1] or None]
-            if among is None and exclude is None:
-                return self._cosines(query[0], rows)
-            left = np.asarray(self._scope(among, exclude, *span).listed(), np.int64)
-            cosines = np.full(len(rows), -np.inf, working_type(self.vectors))
-            cosines[left - rows.start] = row_cosines(self.vectors, query[0], left)
-            return cosines
-        scope = self._scope(among, exclude, *span)
-        if indexer is not None:
-            return self._ask(indexer, scope, [query], topn, among is None and exclude is None)[0]
-        return self._without_reserved(lambda s: [self._neighbours(s, query, topn)], scope)[0]
+        start, stop = (0, restrict_vocab) if restrict_vocab else (clip_start, clip_end)
+        row_filter = self._row_filter(among, exclude, start, stop)
+        if topn is not None:
+            _check_indexer(indexer, among, exclude)
+            return self._nearest([query], topn, row_filter, indexer)[0]
+        rows = range(len(self.vectors))[start : stop or None]
+        if among is None and exclude is None:
+            return self._cosines(query.vector, rows)
+        allowed = np.asarray(row_filter.allowed_rows(), np.int64)
+        cosines = np.full(len(rows), -np.inf, working_type(self.vectors))
+        cosines[allowed - rows.start] = row_cosines(self.vectors, query.vector, allowed)
+        return cosines
 
     def most_similar_batch(
         self,
-        queries: Iterable[Any],
+        queries: Iterable[Terms],
         topn: int = 10,
         *,
         restrict_vocab: int | None = None,
-        indexer: Any = None,
-        among: Any = None,
-        exclude: Any = None,
+        indexer: VectorIndex | _Indexer | None = None,
+        among: Selection = None,
+        exclude: Selection = None,
     ) -> list[Neighbours]:
         """Return `most_similar` for each query, many times faster than a loop, in float32.
 
@@ -618,40 +639,19 @@ class KeyedVectors(SaveLoad):
             ValueError: As for `most_similar`.
             TypeError: `queries` is a single query, or `topn` is not an integer.
         """
-        is_key = isinstance(queries, str | bytes | tuple) and self._is_one_key(queries)
+        is_key = isinstance(queries, str | bytes | tuple) and self._key_index().is_one_key(queries)
         if is_key or (is_vector(queries) and np.asarray(queries).dtype.kind == "f"):
             raise TypeError("expected several queries: for a single one, call most_similar")
-        if not isinstance(topn, (int, np.integer)):
+        if not isinstance(topn, INTEGERS):
             raise TypeError(f"topn must be an integer, not {topn!r}")
         if topn < 1:
             return [[] for _ in queries]
-        scope, answers = self._scope(among, exclude, 0, restrict_vocab), []
-        asked = map(self._query, queries)
+        row_filter = self._row_filter(among, exclude, stop=restrict_vocab)
+        _check_indexer(indexer, among, exclude)
+        asked, answers = map(self._query, queries), []
         while batch := list(islice(asked, search.QUERIES_AT_ONCE)):
-            if indexer is not None:
-                answers += self._ask(indexer, scope, batch, topn, among is None and exclude is None)
-                continue
-            answers += self._without_reserved(
-                lambda s: search.batch_neighbours(self.index_to_key, self.vectors, s, batch, topn),
-                scope,
-            )
+            answers += self._nearest(batch, topn, row_filter, indexer)
         return answers
-
-    def _ask(
-        self, indexer: Any, scope: RowFilter, asked: list[search.Query], topn: int, is_open: bool
-    ) -> list[Neighbours]:
-        if isinstance(indexer, VectorIndex):
-            keys, vectors = self.index_to_key, self.vectors
-            is_current = indexer._serves(keys, self.key_to_index, vectors, self._revision)
-            find = indexer._neighbours if is_current else search.batch_neighbours
-            return self._without_reserved(lambda s: find(keys, vectors, s, asked, topn), scope)
-        if not is_open:
-            cause = "cannot search part of the keys."
-            raise ValueError(Message(cause, "Use build_index(), or no index.", "indexer"))
-        if not hasattr(indexer, "most_similar"):
-            cause = f"must be an index, not {type(indexer).__name__}."
-            raise TypeError(Message(cause, "Use build_index() or VectorIndex.load().", "indexer"))
-        return [indexer.most_similar(vector, topn) for vector, _ in asked]
 
     def build_index(self, recall: float = 0.95) -> VectorIndex:
         """Return an approximate index, which makes `most_similar` fast in a large table.
@@ -692,13 +692,13 @@ class KeyedVectors(SaveLoad):
         self, vector: Any, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
         """Return `most_similar` for one `vector`, with its `topn` and `restrict_vocab`."""
-        term = vector if self._is_one_key(vector) else np.asarray(vector)
+        term = vector if self._key_index().is_one_key(vector) else np.asarray(vector)
         return self.most_similar([term], topn=topn, restrict_vocab=restrict_vocab)
 
     def most_similar_cosmul(
         self,
-        positive: Any = None,
-        negative: Any = None,
+        positive: Terms = None,
+        negative: Terms = None,
         topn: int | None = 10,
         restrict_vocab: int | None = None,
     ) -> Any:
@@ -712,27 +712,21 @@ class KeyedVectors(SaveLoad):
         """
         if topn is not None and topn < 1:
             return []
-        positive, negative = (queries.terms_of(s, self._is_one_key) for s in (positive, negative))
-        if not positive:
+        factors, divisors = (terms_of(side, self._key_index()) for side in (positive, negative))
+        if not factors:
             raise ValueError("most_similar_cosmul needs at least one positive key or vector")
         rows = range(len(self.vectors))[: restrict_vocab or None]
 
-        def factor(term: Any) -> Any:
+        def similarity(term: Term) -> np.ndarray:
             vector = term if isinstance(term, np.ndarray) else self.get_vector(term, norm=True)
-            vector = checked_vector(vector, self.vectors)
-            return (1 + self._cosines(vector, rows)) / 2
+            return (1 + self._cosines(checked_vector(vector, self.vectors), rows)) / 2
 
-        scores: Any = math.prod(map(factor, positive)) / (math.prod(map(factor, negative)) + 1e-6)
+        product = np.asarray(math.prod(map(similarity, factors)))
+        scores = product / (math.prod(map(similarity, divisors)) + 1e-6)
         if topn is None:
             return scores
-        own = self._rows_named(positive + negative)
-
-        def rank(scope: RowFilter) -> list[Neighbours]:
-            scores[scope.excluded[scope.excluded < len(scores)]] = np.nan
-            best = search.best_rows(scores[: len(scope.rows)], topn + len(own))
-            return [search.named(self.index_to_key, best, scores[best], own)[:topn]]
-
-        return self._without_reserved(rank, self._scope())[0]
+        row_filter = RowFilter(rows[: len(self)]).without([*self._own_rows(factors + divisors)])
+        return self._top_keys(partial(top_k, Scores(scores[np.newaxis]), topn), row_filter)[0]
 
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Any:
         """Return the key in `keys_list` that is most similar to `key1`."""
@@ -743,14 +737,21 @@ class KeyedVectors(SaveLoad):
         distances = self.distances(key1)
         own, other = self.get_index(key1, -1), self.get_index(key2, -1)
         limit = distances[other] if other >= 0 else self.distances(key1, [key2])[0]
-        rows = np.flatnonzero((distances[: len(self)] < limit) & ~self._reserved())
+        rows = np.flatnonzero((distances[: len(self)] < limit) & ~self._key_index().reserved())
         return [self.index_to_key[row] for row in rows.tolist() if row != own]
 
     def rank(self, key1: Key, key2: Key) -> int:
-        """Return the place of `key2` among the neighbours of `key1`, counting from 1."""
+        """Return the rank of `key2` among the neighbours of `key1`, counting from 1."""
         return len(self.closer_than(key1, key2)) + 1
 
     # Comparing
+
+    def _known_words(self, words: Iterable[Key], log_level: int) -> list[Key]:
+        words = token_list(words)
+        if unknown := [word for word in words if word not in self]:
+            text = "left out %d words without vectors: %.200s"
+            logger.log(log_level, text, len(unknown), unknown)
+        return [word for word in words if word in self]
 
     def rank_by_centrality(
         self, words: Iterable[Key], use_norm: bool = True
@@ -762,7 +763,7 @@ class KeyedVectors(SaveLoad):
         Raises:
             ValueError: None of the words is known.
         """
-        known = queries.known_words(words, self, logging.WARNING)
+        known = self._known_words(words, logging.WARNING)
         if not known:
             raise ValueError("none of the words has a vector")
         vectors = np.array([self.get_vector(word, norm=use_norm) for word in known])
@@ -782,7 +783,7 @@ class KeyedVectors(SaveLoad):
     def distances(self, word_or_vector: Any, other_words: Iterable[Key] = ()) -> np.ndarray:
         """Return the cosine distances from `word_or_vector` to `other_words`, or to every key."""
         self._before_reading()
-        if self._is_one_key(word_or_vector):
+        if self._key_index().is_one_key(word_or_vector):
             vector = self.get_vector(word_or_vector)
         else:
             vector = checked_vector(word_or_vector, self.vectors)
@@ -794,15 +795,15 @@ class KeyedVectors(SaveLoad):
             vector, self[words] if -1 in rows else self.vectors[rows]
         )
 
-    def distance(self, w1: Key, w2: Key) -> Any:
+    def distance(self, w1: Key, w2: Key) -> np.floating:
         """Return 1 less the cosine similarity of the keys `w1` and `w2`."""
         return 1 - self.similarity(w1, w2)
 
-    def similarity(self, w1: Key, w2: Key) -> Any:
+    def similarity(self, w1: Key, w2: Key) -> np.floating:
         """Return the cosine similarity of the keys `w1` and `w2`: 0 if either vector is zero."""
         return cosine(self[w1], self[w2])
 
-    def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> Any:
+    def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> np.floating:
         """Return the cosine of the mean vectors of the known keys in `ws1` and in `ws2`.
 
         Raises:
@@ -832,7 +833,7 @@ class KeyedVectors(SaveLoad):
         Unknown words are left out, and a document with no known word is infinitely far away.
         `norm` scales the vectors to unit length. Installing POT makes this faster.
         """
-        bags = [Counter(queries.known_words(d, self, logging.INFO)) for d in (document1, document2)]
+        bags = [Counter(self._known_words(text, logging.INFO)) for text in (document1, document2)]
         if not all(bags):
             logger.warning("a document has no known word, so its distance is infinite")
             return math.inf
@@ -842,42 +843,34 @@ class KeyedVectors(SaveLoad):
 
     # Evaluating
 
-    def _spellings(self, restrict_vocab: int | None, fold: bool) -> evaluation.Spellings:
+    def _evaluator(
+        self, restrict_vocab: int | None, case_insensitive: bool, dummy4unknown: bool
+    ) -> Evaluator:
         self._before_reading()
-        return evaluation.Spellings(self.index_to_key[:restrict_vocab], fold)
+        keys, vectors = self.index_to_key, self.vectors
+        return Evaluator(keys, vectors, restrict_vocab, case_insensitive, dummy4unknown)
 
-    def _solver(self, choice: str | Callable[..., Any], searched: int) -> evaluation.Solver:
-        method: Any = choice
-        if isinstance(choice, str):
-            method = getattr(self, _ANALOGY_METHODS.get(choice.lower(), choice), None)
-        if not callable(method):
-            raise ValueError(
-                f"similarity_function={choice!r} is not a method: "
-                "use 'most_similar' or 'most_similar_cosmul'"
-            )
-        multiply = method == KeyedVectors.most_similar_cosmul.__get__(self)
-        if multiply or method == KeyedVectors.most_similar.__get__(self):
-            vectors = self.vectors[:searched]
-            return lambda rows, n: search.solve_analogies(vectors, rows, n, multiply).tolist()
+    def _solver(self, function: Callable[..., Neighbours], searched: int) -> Solver:
+        """Return a solver that puts each analogy to a user's `similarity_function`."""
 
         def ask(rows: np.ndarray, count: int) -> list[int]:
             a, b, c = (self.index_to_key[row] for row in rows)
-            found = method(positive=[b, c], negative=[a], topn=count, restrict_vocab=searched)
+            found = function(positive=[b, c], negative=[a], topn=count, restrict_vocab=searched)
             return [self.get_index(key) for key, _ in found]
 
         return lambda questions, count: [ask(rows, count) for rows in questions]
 
     def evaluate_word_analogies(
         self,
-        analogies: Any,
+        analogies: File,
         restrict_vocab: int | None = 300000,
         case_insensitive: bool = True,
         dummy4unknown: bool = False,
-        similarity_function: str | Callable[..., Any] = "most_similar",
+        similarity_function: str | Callable[..., Neighbours] = "most_similar",
         *,
         encoding: str = "utf8",
         errors: str = "strict",
-    ) -> tuple[float, list[dict[str, Any]]]:
+    ) -> tuple[float, list[SectionResult]]:
         """Score the vectors on questions of the form "a is to b as c is to d".
 
         Args:
@@ -897,17 +890,27 @@ class KeyedVectors(SaveLoad):
         Raises:
             ValueError: The file has no questions, or `similarity_function` is unknown.
         """
-        known = self._spellings(restrict_vocab, case_insensitive)
-        solve = self._solver(similarity_function, len(known.words))
-        sections = read_analogies(analogies, encoding, errors)
-        name = name_of(analogies)
-        results = evaluation.score_analogies(name, sections, known, solve, dummy4unknown)
-        *_, accuracy = map(evaluation.log_accuracy, results)
-        return accuracy, results
+        evaluator = self._evaluator(restrict_vocab, case_insensitive, dummy4unknown)
+        function: object = similarity_function
+        if isinstance(function, str):
+            function = getattr(self, _ANALOGY_METHODS.get(function.lower(), function), None)
+        if not callable(function):
+            raise ValueError(
+                f"similarity_function={similarity_function!r} is not a method: "
+                "use 'most_similar' or 'most_similar_cosmul'"
+            )
+        test = WordTest.of_analogies(analogies, encoding, errors)
+        # This class's own two methods have a fast form, which answers all the questions at once.
+        multiply = function == KeyedVectors.most_similar_cosmul.__get__(self)
+        if multiply or function == KeyedVectors.most_similar.__get__(self):
+            results = evaluator.analogies(test, multiply=multiply)
+        else:
+            results = evaluator.analogies(test, solver=self._solver(function, len(evaluator.words)))
+        return accuracy(results[-1]), results
 
     def evaluate_word_pairs(
         self,
-        pairs: Any,
+        pairs: File,
         delimiter: str | None = "\t",
         encoding: str = "utf8",
         restrict_vocab: int | None = 300000,
@@ -916,7 +919,7 @@ class KeyedVectors(SaveLoad):
         *,
         errors: str = "strict",
         column: int | str | None = None,
-    ) -> tuple[Any, Any, float]:
+    ) -> tuple[Correlation, Correlation, float]:
         """Correlate the cosines of pairs of words with people's ratings of them.
 
         Args:
@@ -928,7 +931,7 @@ class KeyedVectors(SaveLoad):
             case_insensitive: Take all the spellings of a word for its earliest.
             dummy4unknown: Give a pair with an unknown word the cosine 0, not leave it out.
             errors: What to do with bytes that are not valid, as in `bytes.decode`.
-            column: The ratings' heading, or their place counting from 0. By default they are the
+            column: The ratings' heading, or their position counting from 0. By default they are the
                 only column of numbers, or the one whose heading names a rating.
 
         Returns:
@@ -938,32 +941,36 @@ class KeyedVectors(SaveLoad):
         Raises:
             ValueError: The file has fewer than two rated pairs of known words, or needs `column`.
         """
-        known = self._spellings(restrict_vocab, case_insensitive)
-        rated = read_pairs(pairs, delimiter, encoding, errors, column)
-        result = evaluation.score_pairs(name_of(pairs), rated, known, self.vectors, dummy4unknown)
-        self.log_evaluate_word_pairs(*result, name_of(pairs))
-        return result
+        evaluator = self._evaluator(restrict_vocab, case_insensitive, dummy4unknown)
+        test = WordTest(name_of(pairs), read_pairs(pairs, delimiter, encoding, errors, column))
+        pearson, spearman, unknown = evaluator.pairs(test)
+        self.log_evaluate_word_pairs(pearson, spearman, unknown, test.name)
+        return pearson, spearman, unknown
 
     @staticmethod
-    def log_accuracy(section: dict[str, Any]) -> None:
+    def log_accuracy(section: SectionResult) -> None:
         """Log the share of right answers in a `section` from `evaluate_word_analogies`."""
-        evaluation.log_accuracy(section)
-
-    _log_evaluate_word_analogies = staticmethod(evaluation.log_accuracy)
+        log_accuracy(section)
 
     @staticmethod
-    def log_evaluate_word_pairs(pearson: Any, spearman: Any, oov: float, pairs: Any) -> None:
+    def _log_evaluate_word_analogies(section: SectionResult) -> float:
+        """Log and return a section's accuracy, for programs that call gensim's private method."""
+        log_accuracy(section)
+        return accuracy(section)
+
+    @staticmethod
+    def log_evaluate_word_pairs(
+        pearson: Correlation, spearman: Correlation, oov: float, pairs: object
+    ) -> None:
         """Log `pearson`, `spearman` and `oov`, the results of `evaluate_word_pairs(pairs)`."""
-        logger.info(
-            "%s: Pearson %.4f, Spearman %.4f; %.1f%% of pairs have an unknown word",
-            *(pairs, pearson[0], spearman[0], oov),
-        )
+        text = "%s: Pearson %.4f, Spearman %.4f; %.1f%% of pairs have an unknown word"
+        logger.info(text, pairs, pearson[0], spearman[0], oov)
 
     # As input to other models
 
     def mean_vectors(
         self,
-        texts: Iterable[Any],
+        texts: Iterable[Iterable[Key]],
         *,
         pre_normalize: bool = True,
         post_normalize: bool = False,
@@ -990,7 +997,17 @@ class KeyedVectors(SaveLoad):
             [[0.5, 0.5], [1.0, 0.0]]
         """
         self._before_reading()
-        return mean_vectors(self, texts, pre_normalize, post_normalize, ignore_missing)
+        encoded = EncodedTexts.read(texts, self._key_index())
+        vectors, known = self._rows(encoded.rows), encoded.rows >= 0
+        for position in np.flatnonzero(~known).tolist():
+            word = encoded.words[position]
+            # FastText makes a vector for any word. An unknown item id must not be taken for a row.
+            if not isinstance(word, INTEGERS) and word in self:
+                vectors[position], known[position] = self.get_vector(word), True
+        if not ignore_missing:
+            encoded.check_known(known)
+        means = encoded.means(vectors, known, pre_normalize)
+        return unit_rows(means, out=means) if post_normalize else means
 
     def embedding_matrix(self) -> np.ndarray:
         """Return float32 weights for a neural network's embedding layer; see `encode_texts`.
@@ -998,10 +1015,14 @@ class KeyedVectors(SaveLoad):
         Row 0 is zeros, for padding. Row 1 is the mean vector, for unknown words. `vectors` follow.
         """
         self._before_reading()
-        return embedding_matrix(self.vectors, ~self._reserved())
+        return embedding_matrix(self.vectors, ~self._key_index().reserved())
 
     def encode_texts(
-        self, texts: Iterable[Any], length: int | None = None, *, ignore_missing: bool = True
+        self,
+        texts: Iterable[Iterable[Key]],
+        length: int | None = None,
+        *,
+        ignore_missing: bool = True,
     ) -> np.ndarray:
         """Return an int64 matrix of each text's rows of `embedding_matrix`, padded with 0.
 
@@ -1016,16 +1037,20 @@ class KeyedVectors(SaveLoad):
             >>> wv.encode_texts([["a", "cat", "dog"], ["dog"]]).tolist()
             [[1, 2, 3], [3, 0, 0]]
         """
-        return padded_ids(self, texts, length, ignore_missing)
+        length = None if length is None else whole_number("length", length, 1)
+        encoded = EncodedTexts.read(texts, self._key_index())
+        if not ignore_missing:
+            encoded.check_known(encoded.rows >= 0)
+        return encoded.padded_ids(length)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> pd.DataFrame:
         """Return a copy as a pandas data frame, indexed by key, with a column a dimension."""
         self._before_reading()
         return to_frame(self)
 
     # Files
 
-    def export(self, path: Any, format: str | None = None) -> None:
+    def export(self, path: File, format: str | None = None) -> None:
         """Write the vectors for other programs, in a file that `w2v.load` reads back.
 
         Args:
@@ -1047,8 +1072,8 @@ class KeyedVectors(SaveLoad):
     @classmethod
     def load_word2vec_format(
         cls,
-        fname: Any,
-        fvocab: Any = None,
+        fname: File,
+        fvocab: File | None = None,
         binary: bool = False,
         encoding: str = "utf8",
         unicode_errors: str = "strict",
@@ -1093,7 +1118,7 @@ class KeyedVectors(SaveLoad):
 
     def intersect_word2vec_format(
         self,
-        fname: Any,
+        fname: File,
         lockf: float = 0.0,
         binary: bool = False,
         encoding: str = "utf8",
@@ -1120,7 +1145,7 @@ class KeyedVectors(SaveLoad):
         self.vectors = table.writable(self.vectors)
         self.vectors[rows] = found
         locks = np.asarray(getattr(self, "vectors_lockf", 1), np.float32)
-        self.vectors_lockf = np.resize(locks, len(self))  # Repeats them, as training does.
+        self.vectors_lockf = np.resize(locks, len(self))  # Training repeats a short array too.
         self.vectors_lockf[rows] = lockf
         self.add_lifecycle_event(
             "intersect_word2vec_format",
@@ -1129,8 +1154,8 @@ class KeyedVectors(SaveLoad):
 
     def save_word2vec_format(
         self,
-        fname: Any,
-        fvocab: Any = None,
+        fname: File,
+        fvocab: File | None = None,
         binary: bool = False,
         total_vec: int | None = None,
         write_header: bool = True,
@@ -1209,7 +1234,7 @@ class KeyedVectors(SaveLoad):
         """Removed: call `Doc2Vec.similarity_unseen_docs`."""
         raise NotImplementedError("similarity_unseen_docs is a method of the Doc2Vec model")
 
-    # Descriptors, since a `__getattr__` would slow every other attribute down.
+    # These are descriptors, since a `__getattr__` would slow every other attribute down.
     index2word = _removed("index2word", "index_to_key", _set_keys)
     index2entity = _removed("index2entity", "index_to_key", _set_keys)
     vectors_norm = _removed("vectors_norm", "get_normed_vectors()", lambda *_: None)
@@ -1226,8 +1251,58 @@ class KeyedVectors(SaveLoad):
 Word2VecKeyedVectors = Doc2VecKeyedVectors = EuclideanKeyedVectors = KeyedVectors
 
 
+def _check_indexer(indexer: object, among: Selection, exclude: Selection) -> None:
+    if indexer is None or isinstance(indexer, VectorIndex):
+        return
+    if among is not None or exclude is not None:
+        cause = "cannot search part of the keys."
+        raise ValueError(Message(cause, "Use build_index(), or no index.", "indexer"))
+    if not hasattr(indexer, "most_similar"):
+        cause = f"must be an index, not {type(indexer).__name__}."
+        raise TypeError(Message(cause, "Use build_index() or VectorIndex.load().", "indexer"))
+
+
+# The models and the command call these functions. They are not methods, because users have no need
+# of them, and the private methods behind them are there for subclasses to override.
+
+
+def check_readable(wv: KeyedVectors) -> None:
+    """Raise RuntimeError if the vectors are words that plain PV-DBOW left untrained."""
+    wv._before_reading()
+
+
+def mark_changed(wv: KeyedVectors) -> None:
+    """Drop what was derived from the vectors, after training has written into them."""
+    wv._weights_changed()
+
+
+def mark_untrained(wv: KeyedVectors, untrained: bool) -> None:
+    """Record whether training leaves these vectors at their random initial values."""
+    if untrained:
+        wv._left_untrained = True
+    else:
+        vars(wv).pop("_left_untrained", None)
+
+
+def start_from(wv: KeyedVectors, other: KeyedVectors, freeze: bool) -> np.ndarray:
+    """Copy the vectors of shared keys into `wv`. Return the row in `wv` of each key of `other`."""
+    return wv._start_from(other, freeze)
+
+
+def rows_among(wv: KeyedVectors, among: Selection) -> RowFilter:
+    """Return the filter that allows the rows that `among` selects."""
+    return wv._row_filter(among)
+
+
+def from_rows(key_to_index: dict[Any, int], vectors: np.ndarray) -> KeyedVectors:
+    """Return a table that takes over the keys and the matrix, with counts that keep their order."""
+    wv = KeyedVectors(vectors.shape[1], dtype=vectors.dtype)
+    wv._fill(key_to_index, vectors)
+    return wv
+
+
 def __getattr__(name: str) -> Any:
-    if name != "FastTextKeyedVectors":  # gensim has it here too. Its module imports this one.
+    if name != "FastTextKeyedVectors":  # gensim exports it here, but its module imports ours.
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return own_class(name)
 

@@ -1,1 +1,1 @@
-"""Private: search and evaluation over plain arrays."""
+"""Search and evaluation over plain arrays. Only `index` is public."""

@@ -1,21 +1,24 @@
 """Weighted counts of the items that come near each item in a log.
 
-They are a strong recommender alone (Ludewig and Jannach, 2018, call them sequential rules), and
-they remember the rare pairs that vectors smooth away. `recommend` blends the two.
+Such counts are a strong recommender alone (Ludewig and Jannach, 2018, call them sequential rules),
+and they remember the rare pairs that vectors smooth away. `recommend` blends the two.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v.vectors._pair_counts import count_near
 
-_REACH, _BASKET_REACH = 10, 50
-_BACKWARDS = 0.5  # An item that came earlier counts this much of one that came later.
-_RECENCY = 0.7  # Each item of a history counts this much of the one after it.
-# An item keeps its heaviest neighbours: an even share of this many pairs, or else the least.
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_WINDOW, _BASKET_WINDOW = 10, 50
+_BACKWARDS = 0.5  # An earlier neighbour has this share of the weight of a later one.
+_RECENCY = 0.7  # Each item of a history has this share of the weight of the next item.
+# An item keeps its heaviest neighbours: an even share of _PAIRS, and _LEAST_NEIGHBOURS at least.
 _PAIRS, _LEAST_NEIGHBOURS = 5_000_000, 100
 
 
@@ -28,9 +31,9 @@ class Cooccurrence(NamedTuple):
     totals: NDArray[np.float32]
     """The weight of all of each item's neighbours, kept or not."""
     repeats: int
-    """The events whose item came earlier in the same history."""
+    """The number of events whose item came earlier in the same history."""
     counts: NDArray[np.int64]
-    """The events of each item."""
+    """The number of events of each item."""
     ordered: bool
     """False for baskets, in which no item is later than another."""
 
@@ -40,10 +43,10 @@ class Cooccurrence(NamedTuple):
     ) -> "Cooccurrence":
         """Count histories of rows below `size`, given end to end. An unknown item is -1."""
         if ordered:
-            after = np.reciprocal(np.arange(1, _REACH + 1, dtype=np.float32))
+            after = np.reciprocal(np.arange(1, _WINDOW + 1, dtype=np.float32))
             before = np.float32(_BACKWARDS) * after
         else:
-            after = before = np.ones(_BASKET_REACH, np.float32)
+            after = before = np.ones(_BASKET_WINDOW, np.float32)
         arrays = count_near(items, offsets, size, after, before, _most_neighbours(size))
         return cls(*arrays, np.bincount(items + 1, minlength=size + 1)[1:], ordered)
 
@@ -84,10 +87,12 @@ class Cooccurrence(NamedTuple):
                 own[self.columns[span]] += share * self.weights[span]
         return scores
 
-    def _matrix(self) -> Any:
+    def _matrix(self) -> "csr_array":
         return _sparse((self.weights, self.columns, self.starts), (len(self.totals),) * 2)
 
-    def _with(self, matrix: Any, totals: Any, repeats: int, counts: Any) -> "Cooccurrence":
+    def _with(
+        self, matrix: "csr_array", totals: np.ndarray, repeats: int, counts: np.ndarray
+    ) -> "Cooccurrence":
         columns, starts = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64)
         return Cooccurrence(matrix.data, columns, starts, totals, repeats, counts, self.ordered)
 
@@ -96,7 +101,7 @@ def latest(
     history: NDArray[np.int32], decay: float, ordered: bool
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """Return the items that a prediction goes by, latest first, and the weight of each."""
-    rows = history[::-1][: _REACH if ordered else _BASKET_REACH]
+    rows = history[::-1][: _WINDOW if ordered else _BASKET_WINDOW]
     return rows, np.float32(decay if ordered else 1) ** np.arange(len(rows), dtype=np.float32)
 
 
@@ -104,7 +109,7 @@ def _most_neighbours(size: int) -> int:
     return max(_LEAST_NEIGHBOURS, _PAIRS // size)
 
 
-def _sparse(arrays: Any, shape: tuple[int, ...]) -> Any:
+def _sparse(arrays: tuple[object, ...], shape: tuple[int, ...]) -> "csr_array":
     from scipy.sparse import csr_array
 
     return csr_array(arrays, shape)

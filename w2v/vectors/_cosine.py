@@ -1,95 +1,114 @@
 """Lengths and cosines of rows. A zero vector has similarity 0 to everything."""
 
 import math
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from w2v._system.pool import ask_for_help, thread_limit
+from w2v._system.cpu_budget import cpu_budget
+from w2v._system.threads import run_threads
+from w2v.vectors import _scan
 from w2v.vectors._row_filter import Rows, take
-from w2v.vectors._scan import Scan
 
-BLOCK_VALUES = 1 << 18  # Of a matrix worked on at once, so that temporaries stay in cache.
-THREAD_VALUES = 1 << 20  # Of a matrix that are worth waking a thread for.
+Floats = NDArray[Any]
+"""A vector or a matrix, in whichever precision the user chose."""
+
+BLOCK_VALUES = 1 << 18  # Working on this many values at once keeps temporaries in cache.
+THREAD_VALUES = 1 << 20  # Scanning this many values takes about as long as starting a thread.
 
 
-def working_type(vectors: np.ndarray) -> np.dtype:
+def working_type(vectors: Floats) -> np.dtype:
     """Return the type to compute in: half precision would overflow, and is slow."""
     return np.result_type(vectors.dtype, np.float32)
 
 
-def row_norms(vectors: np.ndarray) -> np.ndarray:
+def row_norms(vectors: Floats) -> Floats:
     """Return the length of each row, without a temporary matrix."""
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=working_type(vectors)))
 
 
-def divisors(norms: np.ndarray) -> np.ndarray:
+def divisors(norms: Floats) -> Floats:
     """Return `norms` with 1 for 0, so that dividing leaves a zero vector alone."""
     return norms + (norms == 0)
 
 
-def unit_rows(
-    vectors: np.ndarray, norms: np.ndarray | None = None, out: np.ndarray | None = None
-) -> np.ndarray:
+def unit_rows(vectors: Floats, norms: Floats | None = None, out: Floats | None = None) -> Floats:
     """Return the rows at unit length."""
     norms = row_norms(vectors) if norms is None else norms
     return np.divide(vectors, divisors(norms)[..., np.newaxis], out=out)
 
 
-def unit_vector(vector: np.ndarray) -> np.ndarray:
+def unit_vector(vector: Floats) -> Floats:
     """Return one vector at unit length, with less overhead than `unit_rows`."""
     if vector.dtype != np.float32:
         vector = vector.astype(working_type(vector), copy=False)
     return vector / (math.sqrt(vector.dot(vector)) or 1)
 
 
-def cosine(first: np.ndarray, second: np.ndarray) -> np.floating:
+def cosine(first: Floats, second: Floats) -> np.floating:
     """Return the cosine of two vectors, rounded once, so that a vector's own is exactly 1."""
     a, b = first.astype(np.float64), second.astype(np.float64)
     return working_type(first).type(a.dot(b) / (math.sqrt(a.dot(a) * b.dot(b)) or 1))
 
 
-def can_scan(vectors: np.ndarray) -> bool:
-    """Tell whether the kernels can read this matrix."""
+def can_scan(vectors: Floats) -> bool:
+    """Tell whether the native scan can read this matrix."""
     return vectors.dtype == np.float32 and vectors.flags.c_contiguous and vectors.flags.aligned
 
 
 def scan(
-    vectors: np.ndarray,
-    query: np.ndarray,
+    vectors: Floats,
+    query: Floats,
     rows: Rows,
     kept: int = 0,
-    cosines: np.ndarray | None = None,
-    norms: np.ndarray | None = None,
-) -> Scan:
-    """Return a finished `Scan` of some rows, made on as many threads as are worth it.
+    cosines: Floats | None = None,
+    norms: Floats | None = None,
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Measure, score and rank `rows` in one pass, which may be split among threads.
+
+    Return the `kept` best cosines of each thread, and their positions in `rows`. The arrays
+    `cosines` and `norms`, if given, get a value for each of `rows`.
 
     Anyone may write into `vectors` unseen, so cached lengths could be stale. Memory is the limit
     here, and measuring a row while it is in registers costs next to nothing.
     """
-    threads = len(rows) * len(query) // THREAD_VALUES
-    threads = min(threads, thread_limit()) if threads > 1 else 1
     matrix, chosen = (take(vectors, rows), None) if isinstance(rows, range) else (vectors, rows)
     query = np.ascontiguousarray(query, np.float32)
-    shared = Scan(matrix, query, chosen, threads, kept, cosines, norms)
+
+    def scan_on(threads: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        best, found = _scan.empty_heaps(threads, kept)
+
+        def scan_part(part: int) -> None:
+            start, stop = len(rows) * part // threads, len(rows) * (part + 1) // threads
+            _scan.scan(matrix, query, chosen, start, stop, cosines, norms, best[part], found[part])
+
+        run_threads(threads, scan_part)
+        return best, found
+
+    # Threads start one after another, so n of them take about n starts and 1/n of the scan. That
+    # sum is least where n is the square root of the scan's cost in starts.
+    threads = math.isqrt(len(rows) * len(query) // THREAD_VALUES)
     if threads > 1:
-        ask_for_help(shared.work, threads - 1)
-    shared.work(wait=True)
-    return shared
+        with suppress(RuntimeError):  # The system has no thread to give, or Python is exiting.
+            return scan_on(min(threads, cpu_budget().count))
+    return scan_on(1)
 
 
 def row_cosines(
-    vectors: np.ndarray,
-    query: np.ndarray,
+    vectors: Floats,
+    query: Floats,
     rows: Rows | None = None,
-    norms: np.ndarray | None = None,
-) -> np.ndarray:
+    norms: Floats | None = None,
+) -> Floats:
     """Return the cosines of the unit vector `query` with `rows`, or all. `norms` gets lengths."""
     if np.shape(query) != vectors.shape[1:]:
         raise ValueError(f"the query has shape {np.shape(query)}, not {vectors.shape[1:]}")
     rows = range(len(vectors)) if rows is None else rows
     cosines = np.empty(len(rows), working_type(vectors))
     if can_scan(vectors):
-        scan(vectors, query, rows, 0, cosines, norms)
+        scan(vectors, query, rows, cosines=cosines, norms=norms)
         return cosines
     query = query.astype(cosines.dtype, copy=False)
     norms = np.empty_like(cosines) if norms is None else norms

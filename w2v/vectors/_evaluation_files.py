@@ -3,7 +3,6 @@
 import logging
 import re
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from w2v._io import cells
 from w2v._io.cells import MISSING, Row, as_numbers, is_number
 from w2v._io.decoding import text_lines, utf8_chunks
 from w2v._io.delimited import Delimited
-from w2v._io.opening import name_of
+from w2v._io.opening import File, is_path, name_of
+from w2v._io.tables import table_format
 from w2v._system.messages import Message
 
 logger = logging.getLogger(__name__)
@@ -30,21 +30,25 @@ _FLAGS_FOR_A_LOG = "For a log of events, name its columns with --by and --column
 _NUMBER_FIELD = re.compile(r"(^|[\s;,|])\W{0,2}\d+([.,]\d+)?\W?($|[\s;,|])")
 
 
-def data_lines(lines: list[str]) -> list[str]:
-    """Return the lines that are neither blank nor comments."""
-    return [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
+def check_is_text(source: File) -> None:
+    """Refuse a table in a format such as Parquet, which is likelier to be a log than a test."""
+    if is_path(source) and table_format(source) not in (None, "csv", "tsv"):
+        cause = f"{name_of(source)} is a table, not a text file of pairs or analogies."
+        raise ValueError(Message(cause, _FOR_A_LOG, shell=_FLAGS_FOR_A_LOG))
 
 
-def count_questions(lines: list[str]) -> int:
-    """Return how many analogies a file holds, or 0 if it seems to hold rated pairs."""
-    items = data_lines(lines)
+def holds_analogies(name: str, lines: list[str]) -> bool:
+    """Tell a file of analogies from one of rated pairs, and refuse an empty file."""
+    items = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    if not items:
+        raise ValueError(f"{name} is empty")
     questions = [item for item in items if len(item.split()) == 4 and item.split()[0] != ":"]
     unrated = sum(not _NUMBER_FIELD.search(item) for item in questions)
     has_heading = any(item.startswith(":") for item in items[:5])
-    return len(questions) if has_heading or 2 * unrated > len(items) else 0
+    return bool(questions) and (has_heading or 2 * unrated > len(items))
 
 
-def read_analogies(source: Any, encoding: str, errors: str) -> list[Section]:
+def read_analogies(source: File, encoding: str, errors: str) -> list[Section]:
     """Return the name and the four-word questions of each section."""
     name = name_of(source)
     sections: list[Section] = []
@@ -67,7 +71,7 @@ def read_analogies(source: Any, encoding: str, errors: str) -> list[Section]:
 
 
 def read_pairs(
-    source: Any, delimiter: str | None, encoding: str, errors: str, column: int | str | None = None
+    source: File, delimiter: str | None, encoding: str, errors: str, column: int | str | None = None
 ) -> list[RatedPair]:
     """Return two words and their rating for each line, passing over comments and a header.
 
@@ -102,7 +106,7 @@ def _numeric_columns(rows: list[Row]) -> list[int]:
 
 
 def _is_header(row: Row, below: list[Row]) -> bool:
-    """A header may number some columns, such as the raters', and leaves an index's place blank."""
+    """Tell a header, which may number the raters' columns, or leave an index column unnamed."""
     numeric = _numeric_columns(below)
     names = [row[at] for at in numeric if at < len(row) and row[at] not in MISSING]
     is_named = any(not (is_number(name) or re.match(r"\W*\d", name)) for name in names)
@@ -153,7 +157,7 @@ def _refuse_log(text: Delimited) -> None:
 def _report_skipped(
     name: str, skipped: list[tuple[int, str]], read: int, expected: str, unrated: int = 0
 ) -> None:
-    """A score from what is left is sound only if few lines were skipped, or they have no rating."""
+    """Log the skipped lines. Many are an error, unless they only lack a rating."""
     if not skipped:
         return
     number, line = skipped[0]

@@ -7,7 +7,7 @@ it has already seen to their ends, in whatever file, order or part they come.
 import hashlib
 import sys
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,13 +18,13 @@ from w2v._system.messages import Message
 from w2v._vocab._encoder import TextEncoder
 from w2v.corpus._events.baskets import Baskets
 from w2v.corpus._events.events import Events
-from w2v.vectors._keys import id_row
+from w2v.vectors._keys import Key, KeyIndex
 
 History = NDArray[np.int32]
 """The row of each item, oldest first, or -1 for an unknown one."""
 Hashes = NDArray[np.uint64]
 
-_FEWEST_JUDGED = 10
+_FEWEST_JUDGED = 10  # Fewer histories than this cannot show whether a log was trained on.
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Histories:
 
     ids: NDArray[np.int32]
     offsets: NDArray[np.int64]
-    items: list[Any]
+    items: list[Key]
     owners: NDArray[np.uint64] | None = None
     """A hash of each history's user, if they come from a log."""
     ordered: bool = True
@@ -57,7 +57,7 @@ class Histories:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def take(self, chosen: NDArray[np.intp], cut: Any = 0) -> "Histories":
+    def take(self, chosen: NDArray[np.intp], cut: int = 0) -> "Histories":
         """Return the chosen histories, each without its last `cut` items."""
         lengths = np.maximum(np.diff(self.offsets)[chosen] - cut, 0)
         offsets = np.append(0, lengths.cumsum())
@@ -65,10 +65,9 @@ class Histories:
         owners = None if self.owners is None else self.owners[chosen]
         return Histories(self.ids[events], offsets, self.items, owners, self.ordered)
 
-    def rows(self, key_to_index: Mapping[Any, int], index_to_key: Sequence[Any]) -> History:
-        """Look up the item of every event."""
-        rows = [id_row(item, key_to_index, index_to_key) for item in self.items]
-        return np.array(rows, np.int32)[self.ids]
+    def rows(self, key_to_index: dict[Key, int], index_to_key: Sequence[Key]) -> History:
+        """Return the row of every event's item, or -1."""
+        return KeyIndex(key_to_index, index_to_key).rows(self.items)[self.ids]
 
     def split(self, events: NDArray[np.int32]) -> list[History]:
         """Cut an array that has a value for every event into histories."""
@@ -93,7 +92,7 @@ class Histories:
         return np.unique(np.concatenate(found if earlier is None else [*found, earlier]))
 
     def held_out(self, trained: Hashes | None) -> "Histories":
-        """Return those whose last items were not trained on, or an error if that is hardly any."""
+        """Return the histories whose last items were not trained on. Too few are an error."""
         usable = self.take(np.flatnonzero(np.diff(self.offsets) > 1))
         if trained is None:
             return usable
@@ -112,7 +111,10 @@ class Histories:
         return fresh
 
     def _are_mostly_in(self, trained: Hashes) -> bool:
-        """Without its user, one history may be in a training log by chance, but not most."""
+        """Tell whether most histories were trained on whole, and not merely up to their last items.
+
+        One history may match a training log by chance, so only a majority counts.
+        """
         hashes = self.hashes()
         _, first, counts = np.unique(hashes, return_index=True, return_counts=True)
         judged = first[counts == 1]
@@ -121,7 +123,7 @@ class Histories:
         return len(judged) >= _FEWEST_JUDGED and seen.mean() > 0.5 >= seen_shortened.mean()
 
 
-def _checked(history: Any) -> Any:
+def _checked(history: Iterable[Key]) -> Iterable[Key]:
     if isinstance(history, str | bytes) or not isinstance(history, Iterable):
         raise TypeError(
             f"histories must be lists of items, but one is {history!r:.60}. "

@@ -7,7 +7,7 @@ def add_rows(
     out: np.ndarray,
     offsets: np.ndarray,
     buckets: np.ndarray,
-    places: np.ndarray,
+    positions: np.ndarray,
     stored: np.ndarray,
     initial: InitialRows | None,
 ) -> None: ...

@@ -1,4 +1,8 @@
-"""Summing the rows of n-grams, whether they are stored or still have their initial values."""
+"""Summing the rows of n-grams, whether they are stored or still have their initial values.
+
+Initial values come from NumPy's PCG64 (O'Neill, 2014), whose step is `state * factor + term`. Any
+number of steps has the same form, so the generator can jump straight to the numbers of one row.
+"""
 
 cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
@@ -23,22 +27,26 @@ cdef enum:
     LINE_BYTES = 64
 
 
-cdef struct Wide:  # 128 bits, for which not every compiler has a type
+# Not every compiler has a type for a number of 128 bits.
+cdef struct Wide:
     uint64_t high, low
 
 
-cdef struct Step:  # of numpy's generator PCG64, or many of them: state * factor + term
+cdef struct Step:
     Wide factor, term
 
 
 @cython.auto_pickle(False)
 cdef class InitialRows:
-    """Makes any row of the matrix that `initial_vectors` would fill from this generator."""
+    """Makes any row of the matrix that `initial_vectors` would fill from this generator.
+
+    An instance never changes once it is made, so threads may share it.
+    """
 
     cdef Wide start
-    cdef Step leaps[64]  # of 1, 2, 4 and so on steps
+    cdef Step leaps[64]  # Leap i makes 2**i steps at once.
 
-    def __init__(self, generator):
+    def __cinit__(self, generator):
         state = generator.state["state"]
         factor, term = 0x2360ED051FC65DA44385DF649FCCF645, state["inc"]
         self.start = wide(state["state"])
@@ -69,31 +77,31 @@ def add_rows(
     float[:, ::1] out,
     const int64_t[::1] offsets,
     const uint32_t[::1] buckets,
-    const int64_t[::1] places,
+    const int64_t[::1] positions,
     const unsigned char[:, ::1] stored,
     InitialRows initial,
 ):
     """Add to each row of `out` the rows of its buckets, in their order.
 
-    A bucket's row is that of `stored` at its place. At place -1 it is its initial row, or zeros if
-    there are none. `stored` comes as bytes because a mapped file need not align its floats.
+    `positions` gives each bucket's row in `stored`. A bucket at -1 has its initial row, or zeros if
+    `initial` is None. `stored` comes as bytes because a mapped file need not align its floats.
     """
     cdef Py_ssize_t size = out.shape[1], count = buckets.shape[0], word, at, line
-    cdef bint fits = offsets.shape[0] == out.shape[0] + 1 and places.shape[0] == count
+    cdef bint fits = offsets.shape[0] == out.shape[0] + 1 and positions.shape[0] == count
     for at in range(offsets.shape[0]):
         fits = fits and 0 <= offsets[at] <= count
-    for at in range(places.shape[0]):
-        fits = fits and places[at] < stored.shape[0]
+    for at in range(positions.shape[0]):
+        fits = fits and positions[at] < stored.shape[0]
     if not fits or stored.shape[1] != 4 * size:
         raise ValueError("The n-grams' vectors do not match vector_size and bucket.")
     with nogil:
         for word in range(out.shape[0]):
             for at in range(offsets[word], offsets[word + 1]):
-                if at + ROWS_AHEAD < count and places[at + ROWS_AHEAD] >= 0:
+                if at + ROWS_AHEAD < count and positions[at + ROWS_AHEAD] >= 0:
                     for line in range(size * 4 // LINE_BYTES):
-                        prefetch(&stored[places[at + ROWS_AHEAD], line * LINE_BYTES])
-                if places[at] >= 0:
-                    add_unaligned(&out[word, 0], &stored[places[at], 0], size)
+                        prefetch(&stored[positions[at + ROWS_AHEAD], line * LINE_BYTES])
+                if positions[at] >= 0:
+                    add_unaligned(&out[word, 0], &stored[positions[at], 0], size)
                 elif initial is not None:
                     initial.add(buckets[at], &out[word, 0], size)
 

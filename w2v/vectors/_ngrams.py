@@ -15,12 +15,12 @@ from w2v._system.memory import check_fits
 from w2v._training.weights import Weights
 from w2v._vocab._ngrams import BucketNumbers
 from w2v._vocab.subwords import Hasher, Ngrams
-from w2v.vectors._keys import writable
+from w2v.vectors._keys import Key, writable
 from w2v.vectors._ngram_sums import InitialRows, add_rows
 
 Buckets = NDArray[np.uint32]
 
-_BLOCK = 4096  # rows or words at a time
+_BLOCK = 4096  # This many rows or words are worked on at a time.
 
 
 class NgramTable:
@@ -30,12 +30,23 @@ class NgramTable:
     """
 
     def __init__(self, rows: Any, buckets: Buckets | None = None, seed: int | None = None) -> None:
-        self.rows = np.require(rows, np.float32, ["C_CONTIGUOUS"])
-        self.buckets, self.seed = buckets, seed
+        # The two are replaced together, so that a query on another thread sees a matching pair.
+        self._stored = np.require(rows, np.float32, ["C_CONTIGUOUS"]), buckets
+        self.seed = seed
         if self.rows.ndim != 2 or (buckets is not None and buckets.shape != self.rows.shape[:1]):
             raise ValueError(f"The n-grams' vectors cannot have the shape {self.rows.shape}.")
         self._numbered: tuple[Buckets, BucketNumbers] | None = None
         self._lent: tuple[Buckets, Weights] | None = None
+
+    @property
+    def rows(self) -> Weights:
+        """The rows that are stored."""
+        return self._stored[0]
+
+    @property
+    def buckets(self) -> Buckets | None:
+        """The bucket of each stored row, or None if the table is whole."""
+        return self._stored[1]
 
     @classmethod
     def untrained(cls, size: int, seed: int | None) -> "NgramTable":
@@ -48,10 +59,10 @@ class NgramTable:
         from scipy.sparse import csr_array
 
         numbers = BucketNumbers(ngrams.buckets)
-        buckets, places = numbers.distinct, numbers.find(ngrams.buckets)
+        buckets, positions = numbers.distinct, numbers.find(ngrams.buckets)
         cls.untrained(vectors.shape[1], seed)._check_fits(len(buckets))
-        shares = (1 / np.bincount(places)[places]).astype(np.float32)
-        uses = csr_array((shares, places, ngrams.offsets), (len(vectors), len(buckets)))
+        shares = (1 / np.bincount(positions)[positions]).astype(np.float32)
+        uses = csr_array((shares, positions, ngrams.offsets), (len(vectors), len(buckets)))
         return cls(uses.T @ vectors.astype(np.float32, copy=False), buckets, seed)
 
     @classmethod
@@ -73,19 +84,20 @@ class NgramTable:
     def _initial(self) -> InitialRows | None:
         return None if self.seed is None else InitialRows(np.random.PCG64(self.seed))
 
-    def _places(self, buckets: Buckets) -> BucketNumbers:
+    def _numbers(self, buckets: Buckets) -> BucketNumbers:
         numbered = self._numbered
         if numbered is None or numbered[0] is not buckets:
             numbered = self._numbered = buckets, BucketNumbers(buckets)
         return numbered[1]
 
     def add(self, ngrams: Ngrams, out: Weights) -> Weights:
-        """Add the rows of each word's n-grams to its row of `out`, and return that."""
-        if (stored := self.buckets) is None:
-            places = ngrams.buckets.astype(np.int64)
+        """Add the rows of each word's n-grams to its row of `out`, and return `out`."""
+        rows, stored = self._stored
+        if stored is None:
+            positions = ngrams.buckets.astype(np.int64)
         else:
-            places = self._places(stored).find(ngrams.buckets)
-        add_rows(out, *ngrams, places, self.rows.view(np.uint8), self._initial)
+            positions = self._numbers(stored).find(ngrams.buckets)
+        add_rows(out, *ngrams, positions, rows.view(np.uint8), self._initial)
         return out
 
     def take(self, buckets: Buckets) -> Weights:
@@ -106,7 +118,7 @@ class NgramTable:
     def make_whole(self, count: int) -> None:
         """From now on, store every row."""
         if self.buckets is not None:
-            self.rows, self.buckets = self.whole(count), None
+            self._stored = self.whole(count), None
 
     def packed(self) -> "NgramTable":
         """Return the table without the rows that need no storing, if those are most of them."""
@@ -125,15 +137,16 @@ class NgramTable:
         """Return the rows of these buckets as one matrix to train. Call `collect` after."""
         if self.buckets is None:
             rows = self.take(used)
-            if self._lent is not None and self._lent[0] is used:  # A run may hold the old one.
+            # A run may still hold the matrix that was lent before, so that one is filled again.
+            if self._lent is not None and self._lent[0] is used:
                 np.copyto(self._lent[1], rows)
                 rows = self._lent[1]
         else:
             if not np.array_equal(self.buckets[: len(used)], used):
                 buckets = np.append(used, self.buckets[BucketNumbers(used).find(self.buckets) < 0])
                 self._check_fits(len(buckets))
-                self.rows, self.buckets = self.take(buckets), buckets
-            self.rows = writable(self.rows)
+                self._stored = self.take(buckets), buckets
+            self._stored = writable(self.rows), self.buckets
             rows = self.rows[: len(used)]
         self._lent = used, rows
         return rows
@@ -141,7 +154,7 @@ class NgramTable:
     def collect(self) -> None:
         """Take in what has changed in the rows that were lent."""
         if self.buckets is None and self._lent is not None:
-            self.rows = writable(self.rows)
+            self._stored = writable(self.rows), self.buckets
             self.rows[self._lent[0]] = self._lent[1]
 
     def _check_fits(self, count: int) -> None:
@@ -157,7 +170,7 @@ def as_matrix(rows: Any) -> np.ndarray:
 
 
 def compose(
-    keys: Sequence[Any], own: np.ndarray | None, hasher: Hasher, table: NgramTable
+    keys: Sequence[Key], own: np.ndarray | None, hasher: Hasher, table: NgramTable
 ) -> Weights:
     """Return each key's vector: the mean of its `own` row, if any, and its n-grams' rows."""
     vectors = np.zeros((len(keys), table.rows.shape[1]), np.float32)
@@ -173,7 +186,7 @@ def compose(
 
 
 def own_rows(
-    keys: Sequence[Any], vectors: np.ndarray, hasher: Hasher, table: NgramTable
+    keys: Sequence[Key], vectors: np.ndarray, hasher: Hasher, table: NgramTable
 ) -> Weights:
     """Return the own rows with which `compose` gives these vectors."""
     ngrams = hasher.ngrams(keys)

@@ -1,12 +1,12 @@
 """Unit vectors in clusters, at four bits for two values: faiss's IVF-PQ with fast scan.
 
-It is held as plain arrays, so that w2v's own files can store and map it.
+The index is held as plain arrays, so that w2v's own files can store and map it.
 """
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from w2v._system.cpu_budget import cpu_budget
 from w2v.vectors._cosine import unit_rows
 
 BLOCK = 32  # faiss packs the codes of so many rows together, at a multiple of so many bytes.
-ROWS_A_CLUSTER = 40  # Sampled to place each centre.
+ROWS_A_CLUSTER = 40  # This many rows are sampled to place each centre.
 ROWS_AT_ONCE = 1 << 16
+
+Result = TypeVar("Result")
 
 
 class Codes(NamedTuple):
@@ -23,7 +25,7 @@ class Codes(NamedTuple):
 
     centres: np.ndarray
     codebook: np.ndarray
-    lists: np.ndarray  # As faiss writes them, after `padding` bytes that align their contents.
+    lists: np.ndarray  # faiss's inverted lists follow `padding` bytes, which align their contents.
     padding: int
 
 
@@ -35,7 +37,8 @@ def quantize(vectors: np.ndarray, rows: np.ndarray, generator: np.random.Generat
     sample = _even(unit_rows(vectors[generator.choice(rows, size, replace=size > len(rows))]))
     index = _empty_index(sample.shape[1], clusters)
     index.cp.niter, index.pq.cp.niter, index.pq.cp.max_points_per_centroid = 8, 12, 512
-    index.cp.min_points_per_centroid = index.pq.cp.min_points_per_centroid = 1  # Or it prints.
+    # With a higher minimum, faiss prints warnings about small samples.
+    index.cp.min_points_per_centroid = index.pq.cp.min_points_per_centroid = 1
     _on_all_cores(partial(index.train, sample))
 
     # The last block of a cluster is filled up with code 0, so make that the least likely.
@@ -83,7 +86,7 @@ class Searcher:
         reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(self._bytes), len(self._bytes))
         lists = faiss.read_InvertedLists(reader, 0)
         lists.thisown = False
-        index.replace_invlists(lists, True)  # The index frees them.
+        index.replace_invlists(lists, True)  # The index frees the lists.
         index.ntotal = lists.compute_ntotal()
 
     def candidates(self, units: np.ndarray, count: int, probes: int) -> np.ndarray:
@@ -115,14 +118,15 @@ def _empty_index(size: int, clusters: int) -> Any:
     return import_faiss().index_factory(size, f"IVF{clusters},PQ{size // 2}x4fsr")
 
 
-def _on_all_cores(call: Callable[[], Any]) -> Any:
-    """Call faiss from a new thread, as OpenMP's threads end with it. They would hang a fork."""
+def _on_all_cores(call: Callable[[], Result]) -> Result:
+    """Call faiss from a new thread, whose end also ends OpenMP's threads, which hang a fork."""
     limit = import_faiss().omp_set_num_threads
     with ThreadPoolExecutor(1, initializer=limit, initargs=(cpu_budget().count,)) as thread:
         return thread.submit(call).result()
 
 
 def _even(units: np.ndarray) -> np.ndarray:
+    """Add a column of zeros if the size is odd, since values are coded in pairs."""
     return np.pad(units, ((0, 0), (0, 1))) if units.shape[1] % 2 else units
 
 

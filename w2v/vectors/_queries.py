@@ -1,28 +1,27 @@
 """From what users ask, a mixture of keys, vectors and weights, to the vectors to search with."""
 
-import logging
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from w2v._vocab._encoder import token_list
-from w2v.vectors._cosine import unit_rows, working_type
-from w2v.vectors._keys import Key, is_weighted
+from w2v.vectors._cosine import Floats, unit_rows, working_type
+from w2v.vectors._keys import Key, KeyIndex
 
-logger = logging.getLogger("w2v.models.keyedvectors")
+Term = Key | Floats
+"""A key or a vector."""
+Terms = Term | Iterable[Term]
+"""One side of a query: None, a term, or several terms and (term, weight) pairs."""
 
-IsKey = Callable[[Any], bool]
 
-
-def is_vector(value: Any) -> bool:
+def is_vector(value: object) -> bool:
     """Tell whether `value` is a NumPy vector of numbers."""
     return isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in "fiu"
 
 
-def checked_vector(vector: ArrayLike, like: np.ndarray) -> np.ndarray:
+def checked_vector(vector: object, like: Floats) -> Floats:
     """Return a user's vector, if it can be compared with the rows of the matrix `like`."""
     vector = np.asarray(vector, working_type(like))
     if vector.shape != like.shape[1:]:
@@ -32,23 +31,24 @@ def checked_vector(vector: ArrayLike, like: np.ndarray) -> np.ndarray:
     return vector
 
 
-def terms_of(side: Any, is_key: IsKey) -> list[Any]:
-    """Make a list of one side of a query: nothing, a key, a vector, or several of them."""
+def terms_of(side: Any, keys: KeyIndex) -> list[Term]:
+    """Return one side of a query as a list."""
     if side is None:
         return []
-    return [side] if is_vector(side) or is_key(side) else list(side)
+    return [side] if is_vector(side) or keys.is_one_key(side) else list(side)
 
 
 def weighted_terms(
-    positive: Any, negative: Any, is_key: IsKey, key_to_index: dict[Key, int]
-) -> tuple[list[Any], list[float]]:
+    positive: Terms, negative: Terms, keys: KeyIndex
+) -> tuple[list[Term], list[float]]:
     """Return the keys and vectors of both sides, and the weight of each."""
     terms, weights = [], []
     for sign, side in ((1.0, positive), (-1.0, negative)):
-        for item in terms_of(side, is_key):
+        for item in terms_of(side, keys):
             term, weight = item, sign
-            is_pair = isinstance(item, (tuple, list)) and not is_key(item)
-            if is_pair or is_weighted(item, key_to_index):
+            if isinstance(item, tuple | list) and (
+                keys.is_weighted(item) or not keys.is_one_key(item)
+            ):
                 if len(item) != 2 or not isinstance(item[1], Real):
                     raise ValueError(
                         "a query is made of keys, NumPy vectors and (key, weight) pairs, "
@@ -61,13 +61,17 @@ def weighted_terms(
 
 
 def mean_vector(
-    terms: list[Any],
+    terms: list[Term],
+    key_vectors: dict[int, Floats],
     weights: ArrayLike | None,
-    vector_of: Callable[[Key], np.ndarray | None],
-    like: np.ndarray,
+    like: Floats,
     normalize: bool,
-) -> np.ndarray:
-    """Return the weighted mean of vectors and keys. A key whose vector is None is left out."""
+) -> Floats:
+    """Return the weighted mean of `terms`, in the type and size of the matrix `like`.
+
+    `key_vectors` has the vectors of the keys, by their positions in `terms`. Any other key is left
+    out. `normalize` scales the keys' vectors to unit length, and never the terms that are vectors.
+    """
     if not terms:
         raise ValueError("a mean needs at least one key or vector")
     dtype = working_type(like)
@@ -78,19 +82,11 @@ def mean_vector(
     for position, term in enumerate(terms):
         if isinstance(term, np.ndarray):
             vectors[position] = checked_vector(term, like)
-        elif (vector := vector_of(term)) is not None:
-            vectors[position] = vector
+        elif position in key_vectors:
+            vectors[position] = key_vectors[position]
         else:
             shares[position] = 0
     if normalize:
-        named = [not isinstance(term, np.ndarray) for term in terms]
-        vectors[named] = unit_rows(vectors[named])
+        positions = list(key_vectors)
+        vectors[positions] = unit_rows(vectors[positions])
     return shares @ vectors / (np.abs(shares).sum() or 1)
-
-
-def known_words(words: Iterable[Key], known: Container[Key], log_level: int) -> list[Key]:
-    """Return the words that are in `known`, and log the others."""
-    words = token_list(words)
-    if unknown := [word for word in words if word not in known]:
-        logger.log(log_level, "left out %d words without vectors: %.200s", len(unknown), unknown)
-    return [word for word in words if word in known]

@@ -1,9 +1,9 @@
 """Predicting the next item of a history, and scoring that beside simple baselines."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 from w2v.vectors._cooccurrence import Cooccurrence, latest
 from w2v.vectors._cosine import unit_rows
 from w2v.vectors._histories import Histories, History
-from w2v.vectors._row_filter import RowFilter, rows_at, take
-from w2v.vectors._search import Neighbours, best_rows, named
+from w2v.vectors._keys import Key
+from w2v.vectors._row_filter import RowFilter
+from w2v.vectors._search import Neighbours, Ranking, Scores, top_k
 
-Scorer = Callable[[Sequence[History]], NDArray[np.float32]]
+Predictor = Callable[[Sequence[History]], NDArray[np.float32]]
 """Gives each history of known items a score for every item. NaN is never an answer."""
 
-_RECENCY = 0.5  # Each item of a history counts this much of the one after it.
+_RECENCY = 0.5  # Each item of a history has this share of the weight of the next item.
 _COMMON_REPEATS = 0.1  # If a log has a smaller share of repeats, they are marked down to match.
 _SCORES_AT_ONCE = 2**23
 _CBOW_WEIGHT = 0.1  # CBOW fits whole contexts, so its products say little of single pairs.
+_LEAST_PROBABILITY = float(np.finfo(np.float32).tiny)
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,11 @@ class Recommender:
 
     Training fits an item's input times another's output to how much likelier the two are to meet
     than noise would make them. That product, taken both ways, and the item's popularity give a
-    probability. With counts, it is averaged with the probability that those give.
+    probability. It is averaged with the probability that `cooccurrence` gives, if there is one.
     """
 
-    keys: Sequence[Any]
-    key_to_index: Mapping[Any, int]
+    keys: Sequence[Key]
+    key_to_index: dict[Key, int]
     inputs: np.ndarray
     outputs: np.ndarray
     counts: NDArray[np.int64]
@@ -42,12 +44,15 @@ class Recommender:
     cooccurrence: Cooccurrence | None
 
     def recommend(
-        self, histories: list[History], topn: int, scope: RowFilter, exclude_seen: bool
+        self, histories: list[History], topn: int, row_filter: RowFilter, exclude_seen: bool
     ) -> list[Neighbours]:
         """Return the likeliest keys for each history, or none if it has no known item."""
-        ranked = _ranked(self.probabilities, histories, len(self.keys), topn, exclude_seen, scope)
-        tiny = np.finfo(np.float32).tiny
-        return [named(self.keys, rows, np.log(np.maximum(p, tiny))) for rows, p in ranked]
+        size = len(self.keys)
+        rankings = _rank(self.probabilities, histories, size, topn, exclude_seen, row_filter)
+        return [
+            [(self.keys[row], math.log(max(chance, _LEAST_PROBABILITY))) for row, chance in ranking]
+            for ranking in rankings
+        ]
 
     def probabilities(self, histories: Sequence[History]) -> NDArray[np.float32]:
         """Return the chance of every item to come next."""
@@ -93,11 +98,11 @@ class Recommender:
         return prior.astype(np.float32)
 
     def encode(self, histories: Histories) -> list[History]:
-        """Look the items up."""
+        """Return the rows of each history's items."""
         return histories.split(histories.rows(self.key_to_index, self.keys))
 
     def encode_test(self, histories: Histories) -> list[History]:
-        """Do the same for histories of two items or more, of which some must be answerable."""
+        """Encode histories of two items or more, and raise an error if none can be predicted."""
         encoded = self.encode(histories)
         if not any(history[-1] >= 0 and history[:-1].max() >= 0 for history in encoded):
             raise ValueError(
@@ -112,12 +117,12 @@ def evaluate(
 ) -> dict[str, dict[str, float]]:
     """Measure the recommender and each baseline on the `test` part of the `given` histories."""
     encoded, size = recommender.encode_test(test), len(recommender.keys)
-    scorers = {
+    methods = {
         "model": recommender.probabilities,
         "cosine": recommender.cosines,
         "popular": recommender.popularity,
     }
-    results = {name: measure(f, encoded, size, topn, exclude_seen) for name, f in scorers.items()}
+    results = {name: measure(f, encoded, size, topn, exclude_seen) for name, f in methods.items()}
     # The model's own counts lack rare items, so the training log is counted anew if it is at hand.
     counted, earlier = recommender.cooccurrence, given.take(np.arange(len(given)), cut=1)
     known_events = (earlier.rows(recommender.key_to_index, recommender.keys) >= 0).sum()
@@ -133,41 +138,40 @@ def evaluate(
 
 
 def measure(
-    scorer: Scorer, histories: list[History], size: int, topn: int, exclude_seen: bool = True
+    predict: Predictor, histories: list[History], size: int, topn: int, exclude_seen: bool = True
 ) -> dict[str, float]:
     """Predict each history's last item from the rest, among `size` items."""
     earlier = [history[:-1] for history in histories]
-    ranked = _ranked(scorer, earlier, size, topn, exclude_seen, RowFilter(range(size)))
-    answers = [rows.tolist() for rows, _ in ranked]
+    rankings = _rank(predict, earlier, size, topn, exclude_seen, RowFilter(range(size)))
+    answers = [[row for row, _ in ranking] for ranking in rankings]
     pairs = zip(answers, (int(history[-1]) for history in histories), strict=True)
-    places = np.array([found.index(last) for found, last in pairs if last in found])
+    ranks = np.array([found.index(last) for found, last in pairs if last in found])
     return {
-        "hit_rate": len(places) / len(histories),
-        "ndcg": float((1 / np.log2(places + 2)).sum()) / len(histories),
+        "hit_rate": len(ranks) / len(histories),
+        "ndcg": float((1 / np.log2(ranks + 2)).sum()) / len(histories),
         "coverage": len({row for found in answers for row in found}) / size,
     }
 
 
-def _ranked(
-    scorer: Scorer,
+def _rank(
+    predict: Predictor,
     histories: list[History],
     size: int,
     topn: int,
     exclude_seen: bool,
-    scope: RowFilter,
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield each history's best rows and their scores."""
-    allowed, step = scope.listed(), max(1, _SCORES_AT_ONCE // size)
+    row_filter: RowFilter,
+) -> Iterator[Ranking]:
+    """Yield the best of `size` items for each history. One with no known item gets none."""
+    step = max(1, _SCORES_AT_ONCE // size)
     for start in range(0, len(histories), step):
         batch = [history[history >= 0] for history in histories[start : start + step]]
         asked = [history for history in batch if len(history)]
-        all_scores = iter(scorer(asked) if asked else ())
-        for history in batch:
-            scores = next(all_scores) if len(history) else np.full(size, np.nan, np.float32)
-            if exclude_seen:
-                scores[history] = np.nan
-            rows = rows_at(allowed, best_rows(take(scores, allowed), topn))
-            yield rows, scores[rows]
+        scores = predict(asked) if asked else np.empty((0, size), np.float32)
+        if exclude_seen:
+            for own_scores, history in zip(scores, asked, strict=True):
+                own_scores[history] = np.nan
+        rankings = iter(top_k(Scores(scores), topn, row_filter))
+        yield from (next(rankings) if len(history) else [] for history in batch)
 
 
 def _scale_rows(scores: NDArray[np.float32], total: float) -> NDArray[np.float32]:

@@ -1,28 +1,29 @@
 import numpy as np
+from numpy.typing import NDArray
 
-class Scan:
-    best: np.ndarray
-    best_places: np.ndarray
-    def __init__(
-        self,
-        vectors: np.ndarray,
-        query: np.ndarray,
-        chosen: np.ndarray | None,
-        seats: int,
-        kept: int,
-        cosines: np.ndarray | None,
-        norms: np.ndarray | None,
-    ) -> None: ...
-    def work(self, wait: bool = False) -> None: ...
-
+def empty_heaps(count: int, kept: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]: ...
+def scan(
+    vectors: NDArray[np.float32],
+    query: NDArray[np.float32],
+    chosen: NDArray[np.int64] | None,
+    start: int,
+    stop: int,
+    cosines: NDArray[np.float32] | None,
+    norms: NDArray[np.float32] | None,
+    best: NDArray[np.float64],
+    positions: NDArray[np.int64],
+) -> None: ...
 def keep_best(
-    scores: np.ndarray, first_row: int, best: np.ndarray, best_rows: np.ndarray
+    scores: NDArray[np.floating],
+    start: int,
+    best: NDArray[np.float64],
+    positions: NDArray[np.int64],
 ) -> None: ...
 def keep_best_analogies(
-    terms: np.ndarray,
-    questions: np.ndarray,
+    terms: NDArray[np.float32],
+    questions: NDArray[np.int64],
     multiply: bool,
-    first_row: int,
-    best: np.ndarray,
-    best_rows: np.ndarray,
+    first: int,
+    best: NDArray[np.float64],
+    positions: NDArray[np.int64],
 ) -> None: ...

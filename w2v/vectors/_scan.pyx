@@ -1,15 +1,11 @@
-"""The inner loops of searching: the pass over the rows, and the heaps that keep the best."""
+"""The inner loops of searching: the pass over the rows, and the heaps that keep the best scores.
 
-cimport cython
-from cpython.pythread cimport (
-    NOWAIT_LOCK,
-    WAIT_LOCK,
-    PyThread_acquire_lock,
-    PyThread_allocate_lock,
-    PyThread_free_lock,
-    PyThread_release_lock,
-    PyThread_type_lock,
-)
+A heap is a min-heap of scores, beside an array of the positions at which they were found. A new
+score has to be compared only with the root, and nearly all fail that test, so 64 are tested at
+once. The module has no state: threads may share inputs, and each brings its own heap.
+"""
+
+from cython cimport floating
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
@@ -22,118 +18,80 @@ ctypedef void (*Kernel)(
 ) noexcept nogil
 
 cdef enum:
-    STRETCH = 64  # Scores tested at once against the worst that is kept.
-    BLOCK = 2048  # Rows scored at once, so that their scores are ranked while in cache.
-    LEAST_SHARE = 256  # Rows that a thread takes at a time, near the end.
-    SPINS = 4000  # Tries at a lock before sleeping, as waking takes longer than most waits here.
+    STRETCH = 64  # This many scores are tested at once against the root of a heap.
+    BLOCK = 2048  # This many rows are scored at once, so that their scores are ranked in cache.
 
 
-@cython.final
-cdef class Scan:
-    """One pass of a unit `query` over `vectors`, or over the ascending rows `chosen` of them.
+def empty_heaps(Py_ssize_t count, Py_ssize_t kept):
+    """Return the scores and the positions of `count` heaps, filled with minus infinity and -1."""
+    scores, positions = np.empty((count, kept), np.float64), np.empty((count, kept), np.int64)
+    scores.fill(-INFINITY)
+    positions.fill(-1)
+    return scores, positions
 
-    Up to `seats` threads share it. Each takes blocks as it is free, so a late one delays nobody.
-    Results go to each of `cosines` and `norms` that is given, and to a heap of `kept` for each seat
-    in `best` and `best_places`. A place counts the rows that are scanned.
+
+def scan(
+    const float[:, ::1] vectors,
+    const float[::1] query,
+    const int64_t[::1] chosen,
+    Py_ssize_t start,
+    Py_ssize_t stop,
+    float[::1] cosines,
+    float[::1] norms,
+    double[::1] best,
+    int64_t[::1] positions,
+):
+    """Offer a heap the cosines of a unit `query` with the rows from position `start` to `stop`.
+
+    A position is an index into the rows `chosen`, or into `vectors` if that is None. Unless they
+    are None, `cosines` and `norms` get each row's cosine and length at its position.
     """
-
-    cdef const float[:, ::1] vectors
-    cdef const float[::1] query
-    cdef const int64_t[::1] chosen
-    cdef float[::1] cosines, norms
-    cdef float[:, ::1] heaps
-    cdef int64_t[:, ::1] heap_places
-    cdef readonly object best, best_places
-    cdef Kernel kernel
-    cdef Py_ssize_t count, seats, seated, taken, done
-    cdef PyThread_type_lock counters, unfinished
-
-    def __cinit__(self, vectors, query, chosen, seats, kept, cosines, norms):
-        self.vectors, self.query, self.chosen, self.seats = vectors, query, chosen, seats
-        self.cosines, self.norms = cosines, norms
-        self.count = len(vectors if chosen is None else chosen)
-        if self.query.shape[0] != self.vectors.shape[1] or seats < 1:
-            raise ValueError("the shapes do not agree")
-        for out in (cosines, norms):
-            if out is not None and len(out) != self.count:
-                raise ValueError("the shapes do not agree")
-        if chosen is not None:
-            for place in range(self.count):
-                if not 0 <= self.chosen[place] < self.vectors.shape[0]:
-                    raise IndexError("a chosen row is not there")
-        self.heaps = self.best = np.empty((seats, kept), np.float32)
-        self.heap_places = self.best_places = np.empty((seats, kept), np.int64)
-        self.heaps[:, :] = -INFINITY
-        self.heap_places[:, :] = -1
-        self.kernel = <Kernel><size_t>scan_address()
-        self.counters, self.unfinished = PyThread_allocate_lock(), PyThread_allocate_lock()
-        if self.counters == NULL or self.unfinished == NULL:
-            raise MemoryError
-        if self.count:
-            acquire(self.unfinished)
-
-    def __dealloc__(self):
-        if self.counters != NULL:
-            PyThread_free_lock(self.counters)
-        if self.unfinished != NULL:
-            PyThread_free_lock(self.unfinished)
-
-    def work(self, bint wait=False):
-        """Scan until no block is left. With `wait`, go on until the other threads have finished."""
-        cdef Py_ssize_t seat = self.seated, first, rows = 0
-        self.seated += 1
-        with nogil:
-            while seat < self.seats:
-                acquire(self.counters)
-                self.done += rows
-                if rows and self.done == self.count:
-                    PyThread_release_lock(self.unfinished)
-                first = self.taken
-                # Blocks shrink towards the end, so that the threads finish together.
-                rows = max(<Py_ssize_t>LEAST_SHARE, (self.count - first) // (2 * self.seats))
-                rows = min(rows, <Py_ssize_t>BLOCK, self.count - first)
-                self.taken += rows
-                PyThread_release_lock(self.counters)
-                if not rows:
-                    break
-                self.scan_block(seat, first, rows)
-            if wait:
-                acquire(self.unfinished)
-                PyThread_release_lock(self.unfinished)
-
-    cdef void scan_block(self, Py_ssize_t seat, Py_ssize_t first, Py_ssize_t rows) noexcept nogil:
-        cdef float[BLOCK] own_cosines, own_norms
-        cdef float* cosines = &own_cosines[0] if self.cosines is None else &self.cosines[first]
-        cdef float* norms = &own_norms[0] if self.norms is None else &self.norms[first]
-        cdef const int64_t* chosen = NULL
-        cdef const float* matrix = &self.vectors[first, 0]
-        cdef Py_ssize_t kept = self.heaps.shape[1]
-        if self.chosen is not None:
-            matrix, chosen = &self.vectors[0, 0], &self.chosen[first]
-        self.kernel(matrix, self.vectors.shape[1], chosen, rows, &self.query[0], cosines, norms)
-        if kept:
-            offer(cosines, rows, first, &self.heaps[seat, 0], &self.heap_places[seat, 0], kept)
-
-
-cdef inline void acquire(PyThread_type_lock lock) noexcept nogil:
-    for _ in range(SPINS):
-        if PyThread_acquire_lock(lock, NOWAIT_LOCK):
-            return
-    PyThread_acquire_lock(lock, WAIT_LOCK)
+    cdef Py_ssize_t count = vectors.shape[0] if chosen is None else chosen.shape[0]
+    cdef Py_ssize_t size = vectors.shape[1], kept = best.shape[0], position, rows
+    cdef Kernel kernel = <Kernel><size_t>scan_address()
+    cdef float[BLOCK] block_cosines, block_norms
+    cdef float* cosines_out
+    cdef float* norms_out
+    if (
+        query.shape[0] != size
+        or positions.shape[0] != kept
+        or not 0 <= start <= stop <= count
+        or (cosines is not None and cosines.shape[0] != count)
+        or (norms is not None and norms.shape[0] != count)
+    ):
+        raise ValueError("the shapes do not agree")
+    if chosen is not None:
+        for position in range(start, stop):
+            if not 0 <= chosen[position] < vectors.shape[0]:
+                raise IndexError("a chosen row is not there")
+    with nogil:
+        while start < stop:
+            rows = min(<Py_ssize_t>BLOCK, stop - start)
+            cosines_out = &block_cosines[0] if cosines is None else &cosines[start]
+            norms_out = &block_norms[0] if norms is None else &norms[start]
+            if chosen is None:
+                kernel(&vectors[start, 0], size, NULL, rows, &query[0], cosines_out, norms_out)
+            else:
+                kernel(
+                    &vectors[0, 0], size, &chosen[start], rows, &query[0], cosines_out, norms_out
+                )
+            if kept:
+                offer(cosines_out, rows, start, &best[0], &positions[0], kept)
+            start += rows
 
 
 def keep_best(
-    const float[:, ::1] scores, int64_t first_row, float[:, ::1] best, int64_t[:, ::1] best_rows
+    const floating[:, ::1] scores, int64_t start, double[:, ::1] best, int64_t[:, ::1] positions
 ):
-    """Offer each query's scores for rows from `first_row` on to its min-heap in `best`."""
+    """Offer each query's heap its row of `scores`, whose first column has the position `start`."""
     cdef Py_ssize_t queries = scores.shape[0], kept = best.shape[1], query
-    if not (best.shape[0] == best_rows.shape[0] == queries and best_rows.shape[1] == kept > 0):
+    if not (best.shape[0] == positions.shape[0] == queries and positions.shape[1] == kept > 0):
         raise ValueError("the shapes do not agree")
     with nogil:
         for query in range(queries):
             offer(
-                &scores[query, 0], scores.shape[1], first_row,
-                &best[query, 0], &best_rows[query, 0], kept,
+                &scores[query, 0], scores.shape[1], start,
+                &best[query, 0], &positions[query, 0], kept,
             )
 
 
@@ -141,13 +99,14 @@ def keep_best_analogies(
     const float[:, ::1] terms,
     const int64_t[:, ::1] questions,
     bint multiply,
-    int64_t first_row,
-    float[:, ::1] best,
-    int64_t[:, ::1] best_rows,
+    int64_t first,
+    double[:, ::1] best,
+    int64_t[:, ::1] positions,
 ):
-    """As `keep_best`, for the scores b + c - a, or b * c / a if `multiply`.
+    """Offer each question's heap the scores b + c - a, or b * c / a if `multiply`.
 
-    Each question is the three rows of `terms` that are its a, b and c.
+    A question names the three rows of `terms` that are its a, b and c. The first column of `terms`
+    has the position `first`.
     """
     cdef Py_ssize_t count = questions.shape[0], width = terms.shape[1], kept = best.shape[1]
     cdef Py_ssize_t question, part, start, length, i
@@ -155,7 +114,7 @@ def keep_best_analogies(
     cdef const float* b
     cdef const float* c
     cdef float scores[STRETCH]
-    if not (best.shape[0] == best_rows.shape[0] == count and best_rows.shape[1] == kept > 0):
+    if not (best.shape[0] == positions.shape[0] == count and positions.shape[1] == kept > 0):
         raise ValueError("the shapes do not agree")
     if questions.shape[1] != 3:
         raise ValueError("a question has three terms")
@@ -178,27 +137,27 @@ def keep_best_analogies(
                     for i in range(length):
                         scores[i] = b[i] + c[i] - a[i]
                 offer(
-                    scores, length, first_row + start,
-                    &best[question, 0], &best_rows[question, 0], kept,
+                    &scores[0], length, first + start,
+                    &best[question, 0], &positions[question, 0], kept,
                 )
                 start += length
 
 
 cdef inline void offer(
-    const float* scores, Py_ssize_t count, int64_t first_row,
-    float* heap, int64_t* rows, Py_ssize_t kept,
+    const floating* scores, Py_ssize_t count, int64_t first,
+    double* heap, int64_t* rows, Py_ssize_t kept,
 ) noexcept nogil:
     cdef Py_ssize_t start = 0, stop, i
     while start < count:
         stop = min(start + STRETCH, count)
-        if stop - start < STRETCH or any_above(scores + start, heap[0]):
+        if stop - start < STRETCH or any_above(scores + start, <floating>heap[0]):
             for i in range(start, stop):
                 if scores[i] > heap[0]:
-                    replace_worst(heap, rows, kept, scores[i], first_row + i)
+                    replace_worst(heap, rows, kept, scores[i], first + i)
         start = stop
 
 
-cdef inline bint any_above(const float* scores, float worst) noexcept nogil:
+cdef inline bint any_above(const floating* scores, floating worst) noexcept nogil:
     cdef int above = 0
     cdef Py_ssize_t i
     for i in range(STRETCH):
@@ -207,7 +166,7 @@ cdef inline bint any_above(const float* scores, float worst) noexcept nogil:
 
 
 cdef void replace_worst(
-    float* heap, int64_t* rows, Py_ssize_t kept, float score, int64_t row
+    double* heap, int64_t* rows, Py_ssize_t kept, double score, int64_t row
 ) noexcept nogil:
     cdef Py_ssize_t at = 0, child = 1
     while child < kept:
@@ -220,6 +179,6 @@ cdef void replace_worst(
     heap[at], rows[at] = score, row
 
 
-cdef inline bint worse(float score, int64_t row, float other, int64_t other_row) noexcept nogil:
-    """Of equal scores, the earlier row wins."""
+cdef inline bint worse(double score, int64_t row, double other, int64_t other_row) noexcept nogil:
+    """Tell whether a score ranks below another. Of equal scores, the earlier row wins."""
     return score < other or (score == other and row > other_row)

@@ -1,145 +1,191 @@
-"""Exact nearest-neighbour search, a block of rows at a time. Earlier rows win ties."""
+"""Exact search. Every ranking of rows goes through `top_k`.
 
-from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import Any
+`top_k` applies the row filter, puts the results in order and breaks ties. What differs between
+searches is the `Scorer`: cosines with queries, the scores of analogies, or a matrix that the caller
+has computed. A scorer passes blocks of scores to heaps that keep the best, so that the scores of a
+large table never have to be in memory at once.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from w2v.vectors import _scan
-from w2v.vectors._cosine import can_scan, row_cosines, scan, unit_rows
-from w2v.vectors._row_filter import RowFilter, Rows, places_in, rows_at, take
+from w2v.vectors._cosine import Floats, can_scan, row_cosines, scan, unit_rows, working_type
+from w2v.vectors._row_filter import RowFilter, Rows, positions_in, rows_at, take
+from w2v.vectors._scan import empty_heaps, keep_best, keep_best_analogies
 
 QUERIES_AT_ONCE = 1024
-ROWS_AT_ONCE = 192  # So that their scores are still in cache when they are ranked.
 QUESTIONS_AT_ONCE = 8192
-FEW_ROWS = 128  # To keep so many more of the best is cheaper than to list the others.
-NO_ROW = -1  # Fills a result when too few rows have a score that is a number.
+ROWS_AT_ONCE = 192  # The scores of this many rows are still in cache when they are ranked.
+FEW_ROWS = 128  # Finding this many more rows and dropping them is cheaper than listing the rest.
 
-Query = tuple[np.ndarray, set[int]]  # A vector, and the rows that are not to be answers.
+Ranking = list[tuple[int, float]]
+"""Rows and their scores, best first."""
 Neighbours = list[tuple[Any, float]]
+"""Keys and their scores, best first."""
+Candidates = tuple[NDArray[np.float64], NDArray[np.int64]]
+"""For each query, some scores in any order, and the rows that have them."""
 
 
-def best_rows(scores: np.ndarray, count: int) -> np.ndarray:
-    """Return the positions of the `count` highest scores, best first, leaving out NaN."""
-    if scores.dtype == np.float32 and 0 < count < len(scores) // 8:
-        best, rows = _empty_heaps(1, count)
-        _scan.keep_best(scores[np.newaxis], 0, best, rows)
-        rows = _in_order(best, rows)[1][0]
-        return rows[rows != NO_ROW]
-    rows = np.flatnonzero(scores == scores)
-    if 0 < count < len(rows):
-        rows = np.flatnonzero(scores >= np.partition(scores[rows], -count)[-count])
-    return rows[np.argsort(-scores[rows], kind="stable")[:count]]
+class Scorer(Protocol):
+    """Scores rows for one query or several."""
+
+    def __len__(self) -> int:
+        """Return the number of queries."""
+
+    def candidates(self, rows: Rows, count: int) -> Candidates:
+        """Return at least the `count` best of `rows` for each query."""
 
 
-def named(
-    keys: Sequence[Any], rows: np.ndarray, scores: np.ndarray, own: Container[int] = ()
-) -> Neighbours:
-    """Return the key and the score of each of `rows` that is not one of the query's `own`."""
-    found = zip(rows.tolist(), scores.tolist(), strict=True)
-    return [(keys[row], score) for row, score in found if row not in own]
+def top_k(scorer: Scorer, k: int, row_filter: RowFilter) -> list[Ranking]:
+    """Return the `k` best rows that the filter allows, for each of the scorer's queries.
 
-
-def neighbours(
-    keys: Sequence[Any],
-    vectors: np.ndarray,
-    scope: RowFilter,
-    query: Query,
-    topn: int,
-    norms: np.ndarray | None = None,
-) -> Neighbours:
-    """Return the `topn` keys nearest a unit vector. `norms` gets the lengths of `scope.rows`."""
-    unit, own = query
-    if len(scope.excluded) <= FEW_ROWS:
-        rows, own = scope.rows, own.union(scope.excluded.tolist())
+    Of equal scores, the earlier row comes first. A row whose score is NaN is left out.
+    """
+    if len(row_filter.excluded) * len(scorer) <= FEW_ROWS:
+        rows, dropped = row_filter.rows, set(row_filter.excluded.tolist())
     else:
-        rows = scope.listed()
-    count = min(topn + len(own), len(rows))
-    if can_scan(vectors) and count <= FEW_ROWS + len(rows) // 64:  # Long heaps lose to a sort.
-        found = scan(vectors, unit, rows, count, None, norms)
-        scores, places = found.best.ravel(), found.best_places.ravel()
-        order = np.lexsort((places, -scores))[:count]
-        order = order[places[order] != NO_ROW]
-        scores, places = scores[order], places[order]
-    else:
-        cosines = row_cosines(vectors, unit, rows, norms)
-        places = best_rows(cosines, count)
-        scores = cosines[places]
-    return named(keys, rows_at(rows, places), scores, own)[:topn]
+        rows, dropped = row_filter.allowed_rows(), set()
+    count = min(k + len(dropped), len(rows))
+    if not count:
+        return [[] for _ in range(len(scorer))]
+    scores, found = scorer.candidates(rows, count)
+    best = np.arange(len(scores))[:, np.newaxis], np.lexsort((found, -scores))[:, :count]
+    rankings = []
+    for ranked in map(zip, found[best].tolist(), scores[best].tolist()):
+        # The comparison fails for NaN, and for the slots of a heap that were never filled.
+        rankings.append([hit for hit in ranked if hit[1] > -math.inf and hit[0] not in dropped][:k])
+    return rankings
 
 
-def batch_neighbours(
-    keys: Sequence[Any],
-    vectors: np.ndarray,
-    scope: RowFilter,
-    queries: Iterable[Query],
-    topn: int,
-) -> list[Neighbours]:
-    """Return each query's `topn` keys by cosine."""
-    answers, rows, queries = [], scope.listed(), iter(queries)
-    while batch := list(islice(queries, QUERIES_AT_ONCE)):
-        asked, owns = zip(*batch, strict=True)
-        owners, own_places = _own_places(rows, owns)
-        best, places = _empty_heaps(len(batch), min(topn, len(rows)))
-        for start, scores in _score_blocks(vectors, rows, np.array(asked)):
-            first, last = own_places.searchsorted((start, start + scores.shape[1]))
+class Query(NamedTuple):
+    """A unit vector to search with, and the rows of the keys that it was made from."""
+
+    vector: Floats
+    own_rows: set[int]
+
+
+@dataclass
+class Cosines:
+    """Scores rows by their cosines with queries. A query's own rows are never its answers.
+
+    With `keep_norms`, a single query that reads every row leaves the rows' lengths in `norms`.
+    """
+
+    vectors: Floats
+    queries: Sequence[Query]
+    keep_norms: bool = False
+    norms: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    def candidates(self, rows: Rows, count: int) -> Candidates:
+        """Scan the rows for a single query, or multiply matrices for several."""
+        return self._scan(rows, count) if len(self) == 1 else self._multiply(rows, count)
+
+    def _scan(self, rows: Rows, count: int) -> Candidates:
+        vectors, (unit, own_rows) = self.vectors, self.queries[0]
+        count = min(count + len(own_rows), len(rows))
+        norms = None
+        if self.keep_norms and len(rows) == len(vectors):
+            norms = self.norms = np.empty(len(rows), working_type(vectors))
+        # Each thread of a scan fills a heap of its own, which pays only if the heaps are short.
+        if can_scan(vectors) and count <= FEW_ROWS + len(rows) // 64:
+            scores, positions = scan(vectors, unit, rows, kept=count, norms=norms)
+        else:
+            cosines = row_cosines(vectors, unit, rows, norms)
+            scores, positions = _best_of(cosines[np.newaxis], count)
+        scores, found = scores.ravel(), rows_at(rows, positions.ravel())
+        if own_rows:
+            scores[np.array([row in own_rows for row in found.tolist()])] = np.nan
+        return scores[np.newaxis], found[np.newaxis]
+
+    def _multiply(self, rows: Rows, count: int) -> Candidates:
+        units, own_rows = zip(*self.queries, strict=True)
+        # Sorting the own rows by position lets each block find those that fall in it.
+        own_positions = positions_in(rows, np.fromiter(chain.from_iterable(own_rows), np.int64))
+        owners = np.repeat(np.arange(len(self)), list(map(len, own_rows)))
+        order = own_positions.argsort()
+        owners, own_positions = owners[order], own_positions[order]
+
+        best, positions = empty_heaps(len(self), count)
+        for start, cosines in _cosine_blocks(self.vectors, rows, np.array(units)):
+            first, last = own_positions.searchsorted((start, start + cosines.shape[1]))
             if first < last:
-                scores[owners[first:last], own_places[first:last] - start] = np.nan
-            _scan.keep_best(scores, start, best, places)
-        for scores, found in zip(*_in_order(best, places), strict=True):
-            filled = found != NO_ROW
-            answers.append(named(keys, rows_at(rows, found[filled]), scores[filled]))
-    return answers
+                cosines[owners[first:last], own_positions[first:last] - start] = np.nan
+            keep_best(cosines, start, best, positions)
+        return best, rows_at(rows, positions)
 
 
-def _own_places(rows: Rows, owns: Sequence[set[int]]) -> tuple[np.ndarray, np.ndarray]:
-    """Return a query and a place in `rows` for each row that a query leaves out, by place."""
-    places = places_in(rows, np.fromiter(chain.from_iterable(owns), np.int64))
-    order = places.argsort()
-    return np.repeat(np.arange(len(owns)), list(map(len, owns)))[order], places[order]
-
-
-def solve_analogies(
-    vectors: np.ndarray, questions: np.ndarray, count: int, multiply: bool
-) -> np.ndarray:
-    """Return the `count` best rows for each "a is to b as c is to ?", given as rows a, b, c.
+@dataclass
+class Analogies:
+    """Scores rows as answers to "a is to b as c is to ?". A question is the rows of a, b and c.
 
     The score is 3CosAdd, or 3CosMul if `multiply` (Levy and Goldberg, 2014). Both are made of
-    cosines with single words, which test sets repeat, so each is computed once.
+    cosines with single words, which test sets repeat, so each word's are computed once.
     """
-    best, rows = _empty_heaps(len(questions), min(count, len(vectors)))
-    for start in range(0, len(questions), QUESTIONS_AT_ONCE):
-        part = slice(start, start + QUESTIONS_AT_ONCE)
-        words, terms = np.unique(questions[part], return_inverse=True)
-        terms = terms.reshape(-1, 3).astype(np.int64)
-        units = unit_rows(vectors[words])
-        for first_row, cosines in _score_blocks(vectors, range(len(vectors)), units):
-            if multiply:
-                cosines += 1
-                cosines /= 2
-            _scan.keep_best_analogies(cosines, terms, multiply, first_row, best[part], rows[part])
-    return _in_order(best, rows)[1]
+
+    vectors: Floats
+    questions: NDArray[np.int64]
+    multiply: bool
+
+    def __len__(self) -> int:
+        return len(self.questions)
+
+    def candidates(self, rows: Rows, count: int) -> Candidates:
+        """Return the best rows for each question, which may include the question's own."""
+        best, positions = empty_heaps(len(self), count)
+        for first in range(0, len(self), QUESTIONS_AT_ONCE):
+            part = slice(first, first + QUESTIONS_AT_ONCE)
+            words, terms = np.unique(self.questions[part], return_inverse=True)
+            terms = terms.reshape(-1, 3).astype(np.int64)
+            units = unit_rows(self.vectors[words])
+            for start, scores in _cosine_blocks(self.vectors, rows, units):
+                if self.multiply:
+                    scores += 1
+                    scores /= 2
+                keep_best_analogies(
+                    scores, terms, self.multiply, start, best[part], positions[part]
+                )
+        return best, rows_at(rows, positions)
 
 
-def _score_blocks(
-    vectors: np.ndarray, rows: Rows, queries: np.ndarray
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield a place in `rows` and the queries' scores for a block from there, in one buffer."""
-    queries = np.ascontiguousarray(queries, np.float32)
-    buffer = np.empty(len(queries) * min(ROWS_AT_ONCE, len(rows)), np.float32)
+@dataclass
+class Scores:
+    """Scores that are already computed: `matrix[query, row]`, in float32 or float64."""
+
+    matrix: Floats
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def candidates(self, rows: Rows, count: int) -> Candidates:
+        """Return the best of the columns `rows`."""
+        best, positions = _best_of(take(self.matrix.T, rows).T, count)
+        return best, rows_at(rows, positions)
+
+
+def _best_of(scores: Floats, count: int) -> Candidates:
+    """Return the `count` highest values in each row of a matrix, and their columns."""
+    best, columns = empty_heaps(len(scores), count)
+    keep_best(np.ascontiguousarray(scores), 0, best, columns)
+    return best, columns
+
+
+def _cosine_blocks(
+    vectors: Floats, rows: Rows, units: Floats
+) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    """Yield the position of each block in `rows`, and its cosines with `units` in one buffer."""
+    units = np.ascontiguousarray(units, np.float32)
+    buffer = np.empty(len(units) * min(ROWS_AT_ONCE, len(rows)), np.float32)
     for start in range(0, len(rows), ROWS_AT_ONCE):
         block = take(vectors, rows[start : start + ROWS_AT_ONCE])
         block = unit_rows(block).astype(np.float32, copy=False)
-        scores = buffer[: len(queries) * len(block)].reshape(len(queries), len(block))
-        yield start, np.matmul(queries, block.T, out=scores)
-
-
-def _empty_heaps(queries: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    shape = (queries, count)
-    return np.full(shape, -np.inf, np.float32), np.full(shape, NO_ROW, np.int64)
-
-
-def _in_order(best: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    order = np.lexsort((rows, -best))
-    return np.take_along_axis(best, order, 1), np.take_along_axis(rows, order, 1)
+        cosines = buffer[: len(units) * len(block)].reshape(len(units), len(block))
+        yield start, np.matmul(units, block.T, out=cosines)

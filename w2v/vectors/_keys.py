@@ -67,7 +67,7 @@ class _KeyKinds(NamedTuple):
 class KeyIndex:
     """Finds rows through a table's own `key_to_index` and `index_to_key`, without copying them.
 
-    Threads may share it, since its one cache is immutable and is replaced whole.
+    Threads may share an instance, since its one cache is immutable and is replaced whole.
     """
 
     def __init__(self, key_to_index: dict[Key, int], index_to_key: Sequence[Key]) -> None:

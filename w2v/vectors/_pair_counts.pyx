@@ -1,4 +1,4 @@
-"""Counts which items come near each item, one item at a time, so that memory stays small."""
+"""Count which items come near each item, one item at a time, so that memory stays small."""
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -12,8 +12,8 @@ def count_near(
     """Return a sparse matrix's three arrays, its row sums, and how many events are repeats.
 
     A row keeps only its `most` heaviest entries. History i is `items[offsets[i]:offsets[i + 1]]`,
-    where -1 is an unknown item. A neighbour that comes d places later adds `after[d - 1]`, and one
-    that comes d places earlier adds `before[d - 1]`.
+    where -1 is an unknown item. A neighbour that comes d events later adds `after[d - 1]`, and one
+    that comes d events earlier adds `before[d - 1]`.
     """
     if len(after) != len(before) or offsets[0] != 0 or offsets[len(offsets) - 1] != len(items):
         raise ValueError("The offsets or the weights do not fit.")

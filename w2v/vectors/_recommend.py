@@ -161,7 +161,7 @@ def _rank(
     exclude_seen: bool,
     row_filter: RowFilter,
 ) -> Iterator[Ranking]:
-    """Yield the best of `size` items for each history. One with no known item gets none."""
+    """Yield the best of `size` items for each history, or none if it has no known item."""
     step = max(1, _SCORES_AT_ONCE // size)
     for start in range(0, len(histories), step):
         batch = [history[history >= 0] for history in histories[start : start + step]]

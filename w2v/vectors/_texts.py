@@ -54,7 +54,7 @@ class EncodedTexts(NamedTuple):
             raise KeyError(Message(cause, "To allow that, pass {ignore_missing=True}."))
 
     def means(self, vectors: Floats, known: NDArray[np.bool_], normalize: bool) -> Floats:
-        """Return the mean of each text's `known` words. `vectors`, one a word, is overwritten."""
+        """Return the mean of each text's `known` words, overwriting the words' `vectors`."""
         from scipy.sparse import csr_array
 
         dtype = working_type(vectors)

@@ -56,7 +56,9 @@ class VectorIndex(SaveLoad):
     # Each cache is replaced whole, so that threads can share an index.
     _searcher: Searcher | None = None
     _matched_keys: tuple[object, object] = (None, None)
+    """The list of keys that last matched the digest, and a sample of that list."""
     _compared_vectors: tuple[object, bool] = (None, False)
+    """The revision whose vectors were last compared with the checksum, and whether they matched."""
 
     def __init__(self, keys: Sequence[Key], vectors: Floats, recall: float) -> None:
         if not 0 < real_number("recall", recall) < 1:
@@ -88,7 +90,7 @@ class VectorIndex(SaveLoad):
 
     def _restore(self) -> None:
         state = vars(self)
-        # Older files have other names, and one or two search parameters, the most thorough last.
+        # Older files use other names, and list pairs of search parameters, the most thorough last.
         if "_efforts" in state:
             self._probes, self._candidates = state.pop("_efforts")[-1]
             self._sample_rows = state.pop("_witness_rows")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import logging
 import math
+import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -25,6 +26,7 @@ from w2v._training.weights import initial_vectors, is_initial
 from w2v._vocab._encoder import encode_tokens, token_list
 from w2v.models._export import export, to_frame
 from w2v.models._guards import Moved
+from w2v.models._notebook import memory_size, summary_table
 from w2v.vectors import _keys as table
 from w2v.vectors import _search as search
 from w2v.vectors._alignment import best_rotation
@@ -76,6 +78,7 @@ logger = logging.getLogger(__name__)
 
 REAL = np.float32
 _ROWS_SAMPLED = 100
+_KEYS_SHOWN = 8
 _ANALOGY_METHODS = {"3cosadd": "most_similar", "3cosmul": "most_similar_cosmul"}
 
 
@@ -188,6 +191,19 @@ class KeyedVectors(SaveLoad):
 
     def __str__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
+
+    def _repr_html_(self) -> str:
+        """Return the summary that a notebook shows."""
+        dtype = self._rows(slice(0)).dtype
+        first_keys = ", ".join(map(reprlib.repr, table.as_list(self.index_to_key[:_KEYS_SHOWN])))
+        rows = {
+            "Keys": f"{len(self):,}",
+            "Vector size": self.vector_size,
+            "Type": dtype,
+            "Memory of the vectors": memory_size(len(self) * self.vector_size * dtype.itemsize),
+            "First keys": f"{first_keys}, ..." if len(self) > _KEYS_SHOWN else first_keys,
+        }
+        return summary_table(type(self).__name__, rows)
 
     def __len__(self) -> int:
         return len(self.index_to_key)

@@ -15,6 +15,7 @@ import numpy as np
 
 from w2v._io.opening import File, is_path
 from w2v._system.messages import Message
+from w2v.models._logs import recommender_of, trained_histories
 from w2v.vectors._histories import Histories, History
 from w2v.vectors._recommend import Recommender, measure
 from w2v.vectors._word_tests import Evaluator, SectionResult, WordTest
@@ -130,6 +131,8 @@ class _Histories(Validation):
         return fmean(measure(method, test, size, _TOPN)["hit_rate"] for method in methods)
 
     def check(self, model: Model) -> None:
+        # A request with no history raises the errors of a model that cannot recommend.
+        model.recommend([])
         self._prepare(model)
 
     def for_search(self) -> Validation:
@@ -137,8 +140,8 @@ class _Histories(Validation):
         return replace(self, with_cosine=True)
 
     def _prepare(self, model: Model) -> tuple[Recommender, list[History]]:
-        recommender = model._recommender()
-        held_out = self.histories.held_out(model._trained_histories)
+        recommender = recommender_of(model)
+        held_out = self.histories.held_out(trained_histories(model))
         return recommender, recommender.encode_test(held_out)
 
     def _contents(self) -> object:

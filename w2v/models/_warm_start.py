@@ -10,7 +10,7 @@ from w2v._io.opening import is_path
 from w2v._system.messages import Message
 from w2v._training.weights import check_finite
 from w2v._vocab.words import NULL_WORD, adopt_tree
-from w2v.models.keyedvectors import KeyedVectors
+from w2v.models.keyedvectors import KeyedVectors, check_readable, start_from
 
 
 class Pretrained(NamedTuple):
@@ -34,7 +34,7 @@ class Pretrained(NamedTuple):
         if not len(wv):
             raise ValueError(Message("has no vectors.", setting="init"))
         if needs_words:
-            wv._before_reading()
+            check_readable(wv)
         check_finite("init", np.asarray(wv.vectors), 1)
         return cls(wv, None if loaded is wv else loaded)
 
@@ -56,13 +56,13 @@ class Pretrained(NamedTuple):
         Return the new row of each word, or -1.
         """
         wv, *documents = vector_sets
-        rows = wv._start_from(self.wv, freeze)
+        rows = start_from(wv, self.wv, freeze)
         if not (wv.expandos["count"][rows[rows >= 0]].any() or getattr(wv, "bucket", 0)):
             cause = f"has no key that the corpus has: its first is {self.words()[0]!r:.40}."
             raise ValueError(Message(cause, "Prepare the corpus as its own was.", "init"))
         if documents and hasattr(self.model, "dv"):  # A line's number means nothing in new text.
             named = [tag for tag in self.model.dv.key_to_index if tag in documents[0].key_to_index]
-            documents[0]._start_from(self.model.dv.vectors_for_all(named), freeze)
+            start_from(documents[0], self.model.dv.vectors_for_all(named), freeze)
         for name, weights in outputs.items():
             trained = getattr(self.model, name, None)
             if trained is None or trained.shape[1] != weights.shape[1]:

@@ -35,7 +35,7 @@ from w2v.models._outcome import NewRows, on_any_rank
 from w2v.models._overrides import overridable
 from w2v.models._weights import MatrixRef, new_vectors, resize_documents
 from w2v.models.callbacks import CallbackAny2Vec
-from w2v.models.keyedvectors import KeyedVectors
+from w2v.models.keyedvectors import KeyedVectors, mark_untrained
 from w2v.models.word2vec import FAST_VERSION, Word2Vec
 from w2v.vectors._cosine import unit_rows
 
@@ -217,7 +217,7 @@ class Doc2Vec(Word2Vec):
 
     def _note_untrained_words(self) -> None:
         if not self._trains_words:
-            self.wv._left_untrained = True
+            mark_untrained(self.wv, True)
 
     def update_weights(self) -> None:
         """Give initial weights to the words and tags that have none yet."""
@@ -278,7 +278,7 @@ class Doc2Vec(Word2Vec):
                     f"{self.corpus_count:,} that build_vocab read. {_OWN_TAGS}"
                 )
         if self._trains_words:
-            vars(self.wv).pop("_left_untrained", None)
+            mark_untrained(self.wv, False)
         return super()._run(corpus, *arguments)
 
     def _new_rows(self) -> dict[str, NewRows]:

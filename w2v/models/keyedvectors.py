@@ -533,8 +533,6 @@ class KeyedVectors(SaveLoad):
         span = range(min(len(self.index_to_key), len(self.vectors)))[start : stop or None]
         return RowFilter.of(self._key_index(), span, among, exclude)
 
-    _scope = _row_filter
-
     def _top_keys(
         self, rank: Callable[[RowFilter], list[Ranking]], row_filter: RowFilter
     ) -> list[Neighbours]:

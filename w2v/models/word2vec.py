@@ -47,6 +47,7 @@ from w2v.corpus._source import Source, Text, Texts
 from w2v.corpus._streamed import stream_jobs
 from w2v.corpus._text.files import MAX_WORDS_IN_BATCH, Files, Tokenizer
 from w2v.corpus.readers import BrownCorpus, LineSentence, PathLineSentences, Text8Corpus
+from w2v.models import _logs
 from w2v.models._arguments import as_callbacks, check_length, train_settings
 from w2v.models._checkpoint import Checkpoint, check_replaceable
 from w2v.models._guards import Moved, exclusive
@@ -56,11 +57,10 @@ from w2v.models._validation import Validation, as_validation
 from w2v.models._warm_start import Pretrained
 from w2v.models._weights import MatrixRef, check_weights, new_vectors, resize_words
 from w2v.models.callbacks import CallbackAny2Vec
-from w2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
+from w2v.models.keyedvectors import KeyedVectors, mark_changed, pseudorandom_weak_vector, rows_among
 from w2v.utils import call_on_class_only
-from w2v.vectors import _recommend as next_item
-from w2v.vectors._cooccurrence import Cooccurrence
 from w2v.vectors._histories import Histories
+from w2v.vectors._recommend import Recommender, evaluate
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -185,10 +185,6 @@ class Word2Vec(SaveLoad):
     """Whether the latest run was stopped by request, and so may be resumed."""
     _started_from: Mapping[str, str | bool | None] = {"init": None, "freeze": False}
     """A digest of `init`, and `freeze`, which a run that resumes must repeat."""
-    _trained_histories: np.ndarray | None = None
-    """A hash of each history that was trained, if the corpus was `Events`."""
-    _cooccurrence: dict[str, Any] | None = None
-    """The fields of the `Cooccurrence` of those histories."""
 
     wv: KeyedVectors
     syn1: np.ndarray
@@ -197,6 +193,8 @@ class Word2Vec(SaveLoad):
     raw_vocab: dict[Hashable, int] | None
     loss_history: list[float]
     validation_history: list[float]
+    sg: int
+    ns_exponent: float
     min_count: int
     sample: float
     alpha: float
@@ -556,7 +554,7 @@ class Word2Vec(SaveLoad):
     def _choose_settings(self, counts: Counts) -> None:
         if rule := vars(self).pop("_default_rule", None):
             tokens, pretrained = int(counts.counts.sum()), self._pretrained()
-            is_update = pretrained is not None and _is_update(pretrained.model, tokens)
+            is_update = pretrained is not None and _logs.is_update(pretrained.model, tokens)
             size = Size(tokens, counts.text_count, int((counts.counts == 1).sum()), is_update)
             self.chosen_settings = rule(size)
             for name, value in self.chosen_settings.items():
@@ -603,9 +601,7 @@ class Word2Vec(SaveLoad):
         if pretrained := self._pretrained():
             outputs = {name: getattr(self, name) for name in self._outputs().values()}
             rows = pretrained.copy_into(self._vector_sets(), outputs, self._call_settings["freeze"])
-            if counted := getattr(pretrained.model, "_cooccurrence", None):
-                self._cooccurrence = Cooccurrence(**counted).moved(rows, len(self.wv))._asdict()
-                self._trained_histories = pretrained.model._trained_histories
+            _logs.inherit(self, pretrained.model, rows)
             self._started_from = {
                 "init": pretrained.digest(),
                 "freeze": self._call_settings["freeze"],
@@ -619,8 +615,7 @@ class Word2Vec(SaveLoad):
             MemoryError: The weights would not fit.
         """
         self._resize_weights(0)
-        for name in "_trained_histories", "_cooccurrence":
-            vars(self).pop(name, None)
+        _logs.forget(self)
 
     def update_weights(self) -> None:
         """Give initial weights to the words that have none yet.
@@ -642,7 +637,7 @@ class Word2Vec(SaveLoad):
         self._resize_outputs(kept_rows)
         if self._first_new_word is None or kept_rows < self._first_new_word:
             self._first_new_word = kept_rows
-        self.wv._weights_changed()
+        mark_changed(self.wv)
 
     def _resize_outputs(self, kept_rows: int, only_if_short: bool = False) -> None:
         for name in self._outputs().values():
@@ -755,7 +750,7 @@ class Word2Vec(SaveLoad):
             self.compute_loss = options.cluster.any(bool(wants_loss))[0]
             self._complete_vocabulary()
             if log:
-                self._record_log(log)
+                _logs.record(self, log)
             if validation := self._validation(config):
                 validation.check(self)
                 call["validation"] = validation
@@ -782,17 +777,9 @@ class Word2Vec(SaveLoad):
     ) -> Schedule:
         min_alpha = self.min_alpha if min_alpha is None else min_alpha
         schedule = Schedule(alpha or self.alpha, min_alpha, epochs)
-        if log and not alpha and _is_update(self, len(log.ids)):
+        if log and not alpha and _logs.is_update(self, len(log.ids)):
             return replace(schedule, alpha=min(self.alpha, UPDATE_RATE / schedule.epochs))
         return schedule
-
-    def _record_log(self, log: Histories) -> None:
-        self._trained_histories = log.recorded(self._trained_histories)
-        rows = log.rows(self.wv.key_to_index, self.wv.index_to_key)
-        counted = Cooccurrence.of(rows, log.offsets, len(self.wv), log.ordered)
-        if self._cooccurrence is not None:
-            counted = counted.plus(Cooccurrence(**self._cooccurrence))
-        self._cooccurrence = counted._asdict()
 
     def _run(
         self,
@@ -1073,11 +1060,12 @@ class Word2Vec(SaveLoad):
             >>> [key for key, _ in model.recommend([["tea"]], topn=1)[0]]
             ['milk']
         """
-        recommender, scope = self._recommender(), self.wv._scope(among)
+        recommender, row_filter = self._recommender(), rows_among(self.wv, among)
+        topn = whole_number("topn", topn, 1)
         encoded = recommender.encode(Histories.of(histories))
         if unknown := sum(history.max(initial=-1) < 0 for history in encoded):
             warn(f"{unknown:,} of {len(encoded):,} histories have no known item, and get nothing.")
-        return recommender.recommend(encoded, whole_number("topn", topn, 1), scope, exclude_seen)
+        return recommender.recommend(encoded, topn, row_filter, exclude_seen)
 
     def evaluate_next_item(
         self, histories: Iterable[Iterable[Any]], topn: int = 10, *, exclude_seen: bool = True
@@ -1104,33 +1092,19 @@ class Word2Vec(SaveLoad):
             RuntimeError: As for `recommend`.
         """
         recommender, given = self._recommender(), Histories.of(histories)
-        test = given.held_out(self._trained_histories)
+        test = given.held_out(_logs.trained_histories(self))
         logger.info("scoring the last items of %d of %d histories", len(test), len(given))
         topn = whole_number("topn", topn, 1)
-        return next_item.evaluate(recommender, given, test, topn, exclude_seen)
+        return evaluate(recommender, given, test, topn, exclude_seen)
 
-    def _recommender(self) -> next_item.Recommender:
+    def _recommender(self) -> Recommender:
         self._check_vocabulary()
         if not self.negative or getattr(self, "syn1neg", None) is None:
             cause = "Recommending needs the output weights of negative sampling."
             raise RuntimeError(Message(cause, "Train with {negative=5}."))
         self._check_predicts_from_words("recommend")
         self._complete_vocabulary()
-        counts, counted = self.wv.expandos["count"], None
-        if self._cooccurrence is not None:
-            counted = Cooccurrence(**self._cooccurrence).lengthened(len(self.wv))
-            # The vocabulary has no counts for the items that came from `init`.
-            counts = np.maximum(counts, counted.counts)
-        return next_item.Recommender(
-            keys=self.wv.index_to_key,
-            key_to_index=self.wv.key_to_index,
-            inputs=self.wv.vectors,
-            outputs=self.syn1neg,
-            counts=counts,
-            noise_exponent=self.ns_exponent,
-            skip_gram=bool(self.sg),
-            cooccurrence=counted,
-        )
+        return _logs.recommender_of(self)
 
     def _check_predicts_from_words(self, method: str) -> None:
         """Raise an error if the model's predictions need more than neighbouring words."""
@@ -1249,7 +1223,7 @@ class Word2Vec(SaveLoad):
 
     def _weights_changed(self) -> None:
         for vectors in self._vector_sets():
-            vectors._weights_changed()
+            mark_changed(vectors)
 
     def _outputs(self) -> dict[str, str]:
         used = (NODES, "syn1", self.hs), (TARGETS, "syn1neg", self.negative)
@@ -1288,9 +1262,3 @@ class Word2Vec(SaveLoad):
 # Each setting has its default on the class, for files that are older than the setting.
 for _name in set(setting_names(tagged=False)) - {"workers"}:
     setattr(Word2Vec, _name, SETTINGS[_name].default)
-
-
-def _is_update(model: Any, events: int) -> bool:
-    """Tell whether a model has been trained on a log of more than twice as many events."""
-    counted = getattr(model, "_cooccurrence", None)
-    return counted is not None and counted["counts"].sum() > 2 * events

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from w2v._system.messages import Message
 from w2v._vocab._encoder import TextEncoder
 from w2v.corpus._events.baskets import Baskets
-from w2v.corpus._events.events import Events
+from w2v.corpus._events.events import Events, numbered_items
 from w2v.vectors._keys import Key, KeyIndex
 
 History = NDArray[np.int32]
@@ -48,7 +48,7 @@ class Histories:
         if isinstance(given, Events):
             names = (str(owner).encode(errors="surrogatepass") for owner in given.owners())
             owners = np.fromiter(map(zlib.crc32, names), np.uint64)
-            ids, offsets, items = given._numbered()
+            ids, offsets, items = numbered_items(given)
             return cls(ids, offsets, items, owners, given.order is not None)
         encoder = TextEncoder(map(_checked, given), None, documents=True)
         ids, starts, *_ = encoder.read(sys.maxsize) or (np.zeros(0, np.int32), np.zeros(0, int))

@@ -135,12 +135,14 @@ class Events(Reader):
         shorter._groups = groups
         return shorter
 
-    def _numbered(self) -> tuple[NDArray[np.int32], NDArray[np.int64], list[Any]]:
-        """Return a number for each event's item, the texts' offsets, and the items by number."""
-        return self._groups.items, self._groups.offsets, self._groups.catalogue.to_pylist()
-
     def _source(self, tagged: bool) -> Source:
         return EventSource(self, tagged)
+
+
+def numbered_items(events: Events) -> tuple[NDArray[np.int32], NDArray[np.int64], list[Hashable]]:
+    """Return a number for each event's item, the texts' offsets, and the items by number."""
+    groups = events._groups
+    return groups.items, groups.offsets, groups.catalogue.to_pylist()
 
 
 class EventSource(RowSource):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 # Names load on first use, so that the command line can limit BLAS before numpy starts.
-_HOMES = {
+_MODULE_OF = {
     "Doc2Vec": "w2v.models.doc2vec",
     "Events": "w2v.corpus._events.events",
     "FastText": "w2v.models.fasttext",
@@ -14,6 +14,8 @@ _HOMES = {
     "Node2Vec": "w2v.models.node2vec",
     "TaggedFiles": "w2v.corpus._tables.tagged_files",
     "TextColumn": "w2v.corpus._tables.column",
+    "Trial": "w2v._tuning.search",
+    "Tuned": "w2v._tuning.search",
     "VectorIndex": "w2v.models.keyedvectors",
     "Walks": "w2v.corpus._graphs.walks",
     "Word2Vec": "w2v.models.word2vec",
@@ -24,7 +26,7 @@ _HOMES = {
     "tune": "w2v._tuning.search",
 }
 _SUBMODULES = ("downloader", "matutils", "models", "parsing", "test", "utils")
-# These are not listed by dir(), since tools that walk it would need their extras.
+# dir() does not list these modules, since a tool that walks it would need their extras.
 _ON_REQUEST = ("sklearn", "spark")
 __all__ = [
     "Doc2Vec",
@@ -34,6 +36,8 @@ __all__ = [
     "Node2Vec",
     "TaggedFiles",
     "TextColumn",
+    "Trial",
+    "Tuned",
     "VectorIndex",
     "Walks",
     "Word2Vec",
@@ -47,7 +51,7 @@ __all__ = [
 if TYPE_CHECKING:
     from w2v._patch import patch_gensim
     from w2v._system.cpu_budget import cpu_budget
-    from w2v._tuning.search import tune
+    from w2v._tuning.search import Trial, Tuned, tune
     from w2v.corpus._events.events import Events
     from w2v.corpus._graphs.walks import Walks
     from w2v.corpus._tables.column import TextColumn
@@ -62,12 +66,12 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
+    if name in _MODULE_OF:
+        return getattr(import_module(_MODULE_OF[name]), name)
     if name in _SUBMODULES or name in _ON_REQUEST:
         return import_module(f"w2v.{name}")
     raise AttributeError(f"module 'w2v' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES, *_SUBMODULES})
+    return sorted({*globals(), *_MODULE_OF, *_SUBMODULES})

@@ -1,33 +1,40 @@
-"""Trying settings one after another, within a time limit."""
+"""The search for settings: one trial after another, until the time is up.
+
+The first trial has the settings that `w2v.train` chooses. Optuna's tree-structured Parzen estimator
+(Bergstra et al., "Algorithms for Hyper-Parameter Optimization", 2011) chooses the later ones, and a
+trial that falls below the median of the others is pruned. The best of many scores flatters its
+trial, so the winner must also beat the first trial on items that the search never saw.
+"""
+
+from __future__ import annotations
 
 import logging
 import math
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from w2v._system.checks import real_number
 from w2v._system.messages import Message, warn
 from w2v._tuning.space import Settings, Space
-from w2v.corpus._cache import SharedCorpusCache
-from w2v.corpus._graphs.walks import Walks
+from w2v._tuning.trainer import Trainer
 from w2v.models._validation import Validation, as_validation
-from w2v.models.automatic import are_files, with_defaults
 from w2v.models.callbacks import CallbackAny2Vec
-from w2v.models.node2vec import Node2Vec
+from w2v.models.doc2vec import Doc2Vec
 from w2v.models.word2vec import Word2Vec
+
+if TYPE_CHECKING:
+    import optuna
 
 logger = logging.getLogger("w2v.tune")
 
-_LEAST_TRIALS = 6  # No trial is planned to take more than such a share of the time.
-_RANDOM_TRIALS = 4  # After these, Optuna chooses by the scores so far.
-_STANDARD_ERRORS = 2  # A winner must be better by this many.
-_CHECKS = 4  # A trial is compared with the others at each quarter of its run.
+_LEAST_TRIALS = 6  # Epochs are limited so that the time should suffice for this many trials.
+_RANDOM_TRIALS = 4  # After this many trials, Optuna chooses by the scores so far.
+_STANDARD_ERRORS = 2  # A winner must beat the first trial by this many standard errors.
 _ONE_RUN_ONLY = ("checkpoint", "resume", "comm", "patience", "callbacks", "dv", "dv_mapfile")
 
 
@@ -36,11 +43,11 @@ class Trial:
     """One run of the search.
 
     Attributes:
-        settings: Its settings, apart from the fixed ones.
+        settings: The settings that were not fixed.
         state: "complete"; "pruned" as hopeless; "failed" by diverging; or "stopped" for time.
-        score: Its last score on the part of the validation that the search goes by.
-        held_out_score: Its score on the other part, if it was the first or ever the best.
-        seconds: How long it took.
+        score: The last score on the part of the validation that the search goes by.
+        held_out_score: The score on the other part, if this trial was the first or ever the best.
+        seconds: How long the trial took.
     """
 
     settings: Settings
@@ -61,15 +68,15 @@ class Tuned:
 
     Attributes:
         model: The best trial's model, if that beats the first trial's on the held-out items by
-            more than their noise. Otherwise it is the first trial's.
-        settings: Its settings. With the fixed ones, they train it again.
-        score: Its score on the part of the validation that the search went by.
-        held_out_score: Its score on a part that the search never saw; None if there is no such.
+            more than their noise. Otherwise, the first trial's model.
+        settings: The model's settings. Together with the fixed ones, they train it again.
+        score: The model's score on the part of the validation that the search went by.
+        held_out_score: The model's score on a part that the search never saw, or None.
         trials: Every trial, in order. The first has the settings that `w2v.train` chooses.
         best: The trial with the highest score, whether or not its model is the one returned.
     """
 
-    model: Any = field(repr=False)
+    model: Word2Vec = field(repr=False)
     settings: Settings
     score: float | None
     held_out_score: float | None
@@ -79,11 +86,11 @@ class Tuned:
 
 def tune(
     model_class: type[Word2Vec],
-    corpus: Any = None,
+    corpus: object = None,
     *,
-    validation: Any,
+    validation: object,
     seconds: float,
-    test: Any = None,
+    test: object = None,
     progress: bool = False,
     defaults: str = "auto",
     **fixed: Any,
@@ -127,15 +134,18 @@ def tune(
     for name in _ONE_RUN_ONLY:
         if fixed.get(name) not in (None, False, (), []):
             raise ValueError(Message("is for a single run.", "Leave it out of a search.", name))
-    with _optuna() as optuna:
-        search = _Search(model_class, fixed, seconds, deadline)
-        search.validate_by(validation, test)
-        search.open(corpus, defaults)
+    if validation is None:
+        shell = "Pass --validation FILE or, for a log, --hold-out 1."
+        raise TypeError(Message("is needed, to choose by.", setting="validation", shell=shell))
+    with _new_study() as study:
+        trainer = Trainer(model_class, corpus, fixed)
+        search = _Search(trainer, validation, test, deadline)
         try:
-            for trial in search.run(optuna):
-                logger.info(line := f"trial {len(search.trials)}: {trial}")
-                if progress:
-                    print(line, file=sys.stderr, flush=True)
+            with trainer.holding_corpus():
+                for trial in search.run(study, defaults):
+                    logger.info(line := f"trial {len(search.trials)}: {trial}")
+                    if progress:
+                        print(line, file=sys.stderr, flush=True)
         except KeyboardInterrupt:
             if search.best is None:
                 raise
@@ -144,8 +154,8 @@ def tune(
 
 
 @contextmanager
-def _optuna() -> Iterator[Any]:
-    """Import Optuna, and silence its line for each trial meanwhile."""
+def _new_study() -> Iterator[optuna.Study]:
+    """Give a study for a `with` block, during which Optuna does not log each trial."""
     try:
         import optuna
     except ImportError as error:
@@ -153,7 +163,11 @@ def _optuna() -> Iterator[Any]:
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        yield optuna
+        yield optuna.create_study(
+            direction="maximize",
+            sampler=optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=1),
+            pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=2),
+        )
     finally:
         optuna.logging.set_verbosity(verbosity)
 
@@ -165,8 +179,8 @@ class _Finished(NamedTuple):
     model: Word2Vec
     fold_scores: list[float]
 
-    def beats(self, other: "_Finished") -> bool:
-        """Tell whether it is better on the held-out items by more than their noise."""
+    def beats(self, other: _Finished) -> bool:
+        """Tell whether this trial is better on the held-out items by more than their noise."""
         own, others = self.trial.held_out_score, other.trial.held_out_score
         if own is None or others is None:  # The user's function is then the only judge.
             return True
@@ -178,97 +192,54 @@ class _Finished(NamedTuple):
 
 
 class _Search:
-    def __init__(
-        self, kind: type[Word2Vec], fixed: Settings, seconds: float, deadline: float
-    ) -> None:
-        self._corpus_file = fixed.pop("corpus_file", None)
-        self._trim_rule = fixed.pop("trim_rule", None)
-        self._kind, self._fixed, self._seconds, self._deadline = kind, fixed, seconds, deadline
-        self._template = kind(**fixed)
-        if pretrained := self._template._pretrained():
-            fixed["init"] = pretrained
-        self._corpora = SharedCorpusCache()
-        self._counts: Any = None
-        self._pace = 0.0  # seconds for each unit of `Space.work`
+    """Runs the trials, and keeps the models of the first and the best."""
+
+    def __init__(self, trainer: Trainer, validation: object, test: object, deadline: float) -> None:
+        self._trainer, self._deadline = trainer, deadline
+        template = trainer.template
+        whole = as_validation(validation, template.encoding, template.errors)
+        other = as_validation(test, template.encoding, template.errors)
+        assert whole is not None
+        self._given = [whole, other] if other else [whole]
+        parts = (whole.for_search(), other.for_search()) if other else whole.for_search().split()
+        self._validation, self._test = parts
+        # PV-DBOW trains the words that a validation may score only if it has dbow_words=1.
+        scores_words = any(given.needs_words for given in self._given)
+        self._dbow_needs_words = scores_words and isinstance(template, Doc2Vec)
+        if self._dbow_needs_words and not trainer.fixed.get("dbow_words", 1):
+            trainer.fixed.setdefault("dm", 1)
+        self._epochs_trained, self._seconds_trained = 0, 0.0
         self.trials: list[Trial] = []
         self.first: _Finished | None = None
         self.best: _Finished | None = None
 
-    def validate_by(self, validation: Any, test: Any) -> None:
-        reading = self._template.encoding, self._template.errors
-        if (whole := as_validation(validation, *reading)) is None:
-            raise TypeError(Message("is needed, to choose by.", setting="validation"))
-        other = as_validation(test, *reading)
-        self._given = whole, other
-        whole = whole.for_search()
-        parts = whole.split() if other is None else (whole, other.for_search())
-        self._validation, self._test = parts
-        self._needs_words = any(part.needs_words for part in parts if part)
-        if self._template._tagged and self._needs_words and not self._fixed.get("dbow_words", 1):
-            self._fixed.setdefault("dm", 1)  # PV-DBOW alone would leave nothing to score.
-
-    def open(self, corpus: Any, defaults: str) -> None:
-        """Read a graph now, and anything else in the first trial."""
-        if isinstance(template := self._template, Node2Vec):
-            if isinstance(corpus, Walks):
-                template._take_settings(corpus)
-                self._fixed |= template._walk_settings()
-            corpus = template._walks(corpus)
-        elif are_files(corpus) and self._corpus_file is None:
-            corpus, self._corpus_file = None, corpus
-        self._corpus = corpus
-        self._first_keywords = with_defaults(self._kind, corpus, self._fixed, defaults)
-
-    def run(self, optuna: Any) -> Iterator[Trial]:
+    def run(self, study: optuna.Study, defaults: str) -> Iterator[Trial]:
         """Yield each trial when it is over."""
-        study = optuna.create_study(
-            direction="maximize",
-            sampler=optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=1),
-            pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=2),
-        )
-        states = optuna.trial.TrialState
-        told = {"complete": states.COMPLETE, "pruned": states.PRUNED}
-        with self._corpora.hold():
-            while not self.trials or (monotonic() < self._deadline and self._space.start):
-                started, asked = monotonic(), study.ask()
-                if not self.trials:
-                    model, settings = self._first_model()
-                elif (chosen := self._choose(asked)) is not None:
-                    model, settings = self._new_model(self._fixed | chosen), chosen
-                else:
-                    study.tell(asked, state=states.FAIL)
-                    if len(study.trials) > 2 * len(self.trials) + 10:
-                        return  # Too little time is left for nearly any choice.
-                    continue
-                self.trials.append(trial := Trial(settings))
-                try:
-                    self._train(trial, model, asked)
-                finally:
-                    vars(model).pop("_corpora", None)
-                    del model  # Otherwise it would hold its memory while the next is made.
-                    trial.seconds = monotonic() - started
-                score = trial.score if trial.state == "complete" else None
-                study.tell(asked, score, told.get(trial.state, states.FAIL))
-                yield trial
+        started = monotonic()
+        trial_seconds = (self._deadline - started) / _LEAST_TRIALS
+        model = self._trainer.build({}, defaults)
+        if len(model.wv):  # Otherwise training says why the vocabulary is empty.
+            self._check_validation(model)
+        if monotonic() >= self._deadline:
+            cause = "is too few: reading the corpus took them all."
+            raise TimeoutError(Message(cause, setting="seconds"))
+        self._folds = self._test.folds(model) if self._test else []
+        chosen, space = dict(model.chosen_settings), Space(model, self._trainer.fixed)
+        yield self._try(model, chosen | space.start, study.ask(), started)
+        del model  # A model that is not kept must be freed before the next is built.
 
-    def _new_model(self, keywords: Settings) -> Word2Vec:
-        """Return a model with its vocabulary."""
-        model = self._kind(**keywords)
-        if not isinstance(model, Node2Vec):
-            vars(model)["_corpora"] = self._corpora
-        model.build_vocab(**self._data_for(model), trim_rule=self._trim_rule)
-        return model
+        while space.start and (started := monotonic()) < self._deadline:
+            asked = study.ask()
+            seconds = min(trial_seconds, self._deadline - started)
+            most_epochs = math.inf
+            if self._seconds_trained:
+                most_epochs = seconds * self._epochs_trained / self._seconds_trained
+            settings = chosen | space.suggest(asked, most_epochs)
+            self._choose_dbow_words(settings)
+            yield self._try(self._trainer.build(settings), settings, asked, started)
 
-    def _data_for(self, model: Word2Vec) -> dict[str, Any]:
-        if isinstance(model, Node2Vec) and self._corpus is not None:
-            return {"corpus_iterable": model._walks_like(self._corpus)}
-        return {"corpus_iterable": self._corpus, "corpus_file": self._corpus_file}
-
-    def _first_model(self) -> tuple[Word2Vec, Settings]:
-        """Read the corpus, and return the model that the search starts from, and its settings."""
-        model = self._new_model(self._first_keywords)
-        model._check_vocabulary()
-        for given in filter(None, self._given):
+    def _check_validation(self, model: Word2Vec) -> None:
+        for given in self._given:
             given.check(model)
         try:
             for part in filter(None, (self._validation, self._test)):
@@ -276,51 +247,46 @@ class _Search:
         except ValueError:
             cause = "has too few items that the corpus knows to hold a quarter of them out."
             raise ValueError(Message(cause, "Give it more.", "validation")) from None
-        if monotonic() >= self._deadline:
-            cause = f"is too few: reading the corpus took all {self._seconds:g} of them."
-            raise TimeoutError(Message(cause, setting="seconds"))
-        self._folds = self._test.folds(model) if self._test else []
-        self._counts, self._chosen = model.wv.expandos["count"], dict(model.chosen_settings)
-        self._space = Space(model, self._fixed)
-        return model, self._chosen | self._space.start
 
-    def _choose(self, asked: Any) -> Settings | None:
-        """Return the next settings, with as many epochs as there is time for, or else None."""
-        settings = self._chosen | self._space.suggest(asked)
-        least, most = self._space.epochs
-        if self._pace:
-            epoch_seconds = self._pace * self._space.work(settings, self._counts)
-            left = self._deadline - monotonic()
-            if least * epoch_seconds > left:
-                return None
-            affordable = int(min(0.9 * left, self._seconds / _LEAST_TRIALS) / epoch_seconds)
-            most = max(least, min(affordable, most))
-        if "epochs" in self._space.start:
-            settings["epochs"] = asked.suggest_int("epochs", least, most, log=True)
-        if self._template._tagged and "dbow_words" not in self._fixed:
-            if settings.get("dm", self._template.dm):
+    def _choose_dbow_words(self, settings: Settings) -> None:
+        template = self._trainer.template
+        if isinstance(template, Doc2Vec) and "dbow_words" not in self._trainer.fixed:
+            if settings.get("dm", template.dm):
                 settings.pop("dbow_words", None)
-            elif self._needs_words:
+            elif self._dbow_needs_words:
                 settings["dbow_words"] = 1
-        return settings
 
-    def _train(self, trial: Trial, model: Word2Vec, asked: Any) -> None:
+    def _try(
+        self, model: Word2Vec, settings: Settings, asked: optuna.Trial, started: float
+    ) -> Trial:
+        """Train and score a model, and tell Optuna how it did."""
+        from optuna.trial import TrialState
+
+        trial = Trial(settings)
+        self.trials.append(trial)
         judge = _Judge(self._validation, asked, trial, self._deadline)
-        started = monotonic()
         try:
-            with judge.timer(model):
-                length = {"total_examples": model.corpus_count, "epochs": model.epochs}
-                model.train(**self._data_for(model), callbacks=[judge], **length)
+            built = monotonic()
+            self._trainer.train(model, judge, self._deadline - built)
+            self._epochs_trained += judge.epochs
+            self._seconds_trained += monotonic() - built
+            self._score(trial, model)
         except FloatingPointError:
             trial.state, trial.score = "failed", None
-            return
-        if judge.epochs:
-            work = judge.epochs * self._space.work(trial.settings, self._counts)
-            self._pace = (monotonic() - started) / work
-        self._finish(trial, model)
+        finally:
+            trial.seconds = monotonic() - started
+        if trial.state == "complete":
+            asked.study.tell(asked, trial.score)
+        else:
+            state = TrialState.PRUNED if trial.state == "pruned" else TrialState.FAIL
+            asked.study.tell(asked, state=state)
+        return trial
 
-    def _finish(self, trial: Trial, model: Word2Vec) -> None:
-        """Score a trial that ran to its end. One cut short serves if there is no other."""
+    def _score(self, trial: Trial, model: Word2Vec) -> None:
+        """Score a trial, and keep its model if it is the best so far.
+
+        A trial that ran out of time counts only if there is no other.
+        """
         if model.stopped_early and (self.best or trial.state == "pruned"):
             return
         trial.score = self._validation(model)
@@ -334,6 +300,7 @@ class _Search:
             self.first = self.best
 
     def result(self) -> Tuned:
+        """Return the best trial's model if it clearly beats the first's, or else the first's."""
         if self.best is None:
             cause = f"All {len(self.trials)} trials diverged, or scored NaN."
             raise FloatingPointError(Message(cause, "Leave {alpha} to the search, or lower it."))
@@ -341,29 +308,27 @@ class _Search:
         if self.first and not self.best.beats(self.first):
             trial, model, _ = self.first
         if trial.state != "complete":
-            warn(Message("were too few for one whole run, so it is cut short.", "", "seconds"))
-        scores = trial.score, trial.held_out_score
-        return Tuned(model, dict(trial.settings), *scores, self.trials, self.best.trial)
+            warn(Message("were too few for one whole run, so it is cut short.", setting="seconds"))
+        return Tuned(
+            model=model,
+            settings=dict(trial.settings),
+            score=trial.score,
+            held_out_score=trial.held_out_score,
+            trials=self.trials,
+            best=self.best.trial,
+        )
 
 
 class _Judge(CallbackAny2Vec):
-    """Stops a trial that is hopeless, or that runs out of time."""
+    """Stops a trial that is out of time, or is hopeless half or three quarters through."""
 
-    def __init__(self, validation: Validation, asked: Any, trial: Trial, deadline: float) -> None:
+    def __init__(
+        self, validation: Validation, asked: optuna.Trial, trial: Trial, deadline: float
+    ) -> None:
         self._validation, self._asked = validation, asked
         self._trial, self._deadline = trial, deadline
-        self.epochs = self._checks = 0
-
-    @contextmanager
-    def timer(self, model: Word2Vec) -> Iterator[None]:
-        left = min(self._deadline - monotonic(), threading.TIMEOUT_MAX)
-        timer = threading.Timer(left, model.stop_training)
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-            timer.join()
+        self._quarters = 1  # Scores in the first half say little, so they are skipped.
+        self.epochs = 0
 
     def on_train_begin(self, model: Word2Vec) -> None:
         self._validation.check(model)  # Only now does the model know the log that it trains on.
@@ -374,10 +339,11 @@ class _Judge(CallbackAny2Vec):
 
     def on_epoch_end(self, model: Word2Vec) -> None:
         self.epochs += 1
-        checks = _CHECKS * self.epochs // model.epochs
-        if max(self._checks, 1) < checks < _CHECKS:  # Early scores say little.
-            self._checks, self._trial.score = checks, self._validation(model)
-            self._asked.report(self._trial.score, checks)
+        quarters = 4 * self.epochs // model.epochs
+        if self._quarters < quarters < 4:
+            self._quarters = quarters
+            self._trial.score = self._validation(model)
+            self._asked.report(self._trial.score, quarters)
             if self._asked.should_prune():
                 self._trial.state = "pruned"
                 model.stop_training()

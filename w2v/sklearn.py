@@ -1,23 +1,26 @@
 """scikit-learn transformers from texts to vectors. They need the extra `sklearn`."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from types import MethodType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from w2v._formats.functions import KeptFunction, restored
-from w2v._io.opening import is_path
+from w2v._io.opening import StrPath, is_path
 from w2v.corpus._text.files import TextRules, Tokenizer
 from w2v.models._loading import load
 from w2v.models.automatic import train
 from w2v.models.doc2vec import TaggedDocument
 from w2v.models.keyedvectors import KeyedVectors
+from w2v.models.word2vec import Word2Vec
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     from sklearn.preprocessing import StandardScaler
+    from sklearn.utils import Tags
     from sklearn.utils.validation import check_is_fitted
 except ImportError as error:
     raise ImportError(
@@ -28,16 +31,22 @@ __all__ = ["Doc2VecTransformer", "Word2VecTransformer"]
 
 _SHARED = ("vector_size", "window", "min_count", "alpha", "sample", "negative", "epochs", "workers")
 
+Texts = Iterable[str | Iterable[Hashable]]
+_Tokens = list[list[Hashable]]
+_Matrix = NDArray[np.floating]
+
 
 class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    def __sklearn_tags__(self) -> Any:
+    """Tokenizes texts and scales their vectors. A subclass gives `_fit_vectors` and `_rows`."""
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.transformer_tags.preserves_dtype = []
         tags.non_deterministic = self.workers != 1
         return tags
 
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
+    def fit_transform(self, X: Texts, y: object = None, **fit_params: object) -> _Matrix:
         """Fit to the texts `X`, which may be an iterator, and return their rows. `y` is ignored."""
         tokens = self._tokens(X)
         self._fit_vectors(tokens)
@@ -45,31 +54,31 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         self._fit_scaler(rows)
         return self._scaled(rows)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Texts) -> _Matrix:
         """Return a matrix with a row for each of the texts `X`."""
         check_is_fitted(self)
         return self._scaled(self._rows(self._tokens(X)))
 
-    def _fit(self, X: Any) -> None:
+    def _fit(self, X: Texts | None) -> None:
         tokens = self._tokens(X)
         self._fit_vectors(tokens)
         self._fit_scaler(self._rows(tokens) if self.standardize else None)
 
-    def _fit_scaler(self, rows: np.ndarray | None) -> None:
-        """Texts' vectors differ so little that a regularised classifier would ignore them."""
+    def _fit_scaler(self, rows: _Matrix | None) -> None:
+        """Fit the scaling, without which a regularised classifier would ignore these vectors."""
         known = np.zeros(0) if rows is None else rows[rows.any(axis=1)]
         wanted = self.standardize and not getattr(self, "post_normalize", False)
         self.scaler_ = None
         if wanted and len(known) > 1:
             self.scaler_ = StandardScaler().set_output(transform="default").fit(known)
 
-    def _scaled(self, rows: np.ndarray) -> np.ndarray:
-        """A text with no known word stays at zero, which after scaling is the average text."""
+    def _scaled(self, rows: _Matrix) -> _Matrix:
+        """Scale the rows. A text with no known word stays at zero, which is then the average."""
         if self.scaler_ is not None:
             rows = self.scaler_.transform(rows) * rows.any(axis=1, keepdims=True)
         return rows
 
-    def __sklearn_clone__(self) -> Any:
+    def __sklearn_clone__(self) -> BaseEstimator:
         # A segmenter's method, such as jieba.lcut, cannot be copied, so clones share it.
         plain = copy.copy(self).set_params(tokenize=True)
         return BaseEstimator.__sklearn_clone__(plain).set_params(tokenize=self.tokenize)
@@ -80,9 +89,10 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return super().__getstate__() | kept
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "standardize" not in state:  # It was pickled before there was such a setting.
+        if "standardize" not in state:  # The pickle is older than this setting.
             state = state | {"standardize": False}
-            state |= {"scaler_": None} if "_n_features_out" in state else {}
+            if "_n_features_out" in state:
+                state["scaler_"] = None
         super().__setstate__(state | {"tokenize": restored(state["tokenize"], "tokenize")})
 
     def _keep(self, arguments: dict[str, Any]) -> None:
@@ -97,17 +107,18 @@ class _TextTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         given = {name: value for name, value in named.items() if value is not None}
         return given | {"seed": self.seed} | dict(self.settings or {})
 
-    def _tokens(self, texts: Any) -> list[Any]:
+    def _tokens(self, texts: Any) -> _Tokens:
         if hasattr(texts, "nnz"):
             raise ValueError("X is a sparse matrix. Pass the texts themselves.")
-        if getattr(texts, "shape", ())[1:] == (1,):  # A table of one column.
+        if getattr(texts, "shape", ())[1:] == (1,):  # The texts are a table of one column.
             texts = np.asarray(texts)[:, 0]
         is_table = hasattr(texts, "columns") or isinstance(texts, Mapping)
         if is_path(texts) or is_table or not isinstance(texts, Iterable):
             raise ValueError(
                 f"X must be a list or one column of texts, not {type(texts).__name__}."
             )
-        texts = texts.to_pylist() if hasattr(texts, "to_pylist") else texts  # A column of Arrow.
+        if hasattr(texts, "to_pylist"):  # Iterating over an Arrow column gives Arrow's scalars.
+            texts = texts.to_pylist()
         rules = TextRules(lower=self.lower, tokenize=self.tokenize)
         tokens = []
         for number, text in enumerate(texts):
@@ -153,7 +164,7 @@ class Word2VecTransformer(_TextTransformer):
 
     def __init__(
         self,
-        vectors: Any = None,
+        vectors: KeyedVectors | Word2Vec | StrPath | None = None,
         *,
         vector_size: int = 100,
         window: int = 5,
@@ -174,7 +185,7 @@ class Word2VecTransformer(_TextTransformer):
     ) -> None:
         self._keep(locals())
 
-    def fit(self, X: Any, y: Any = None) -> "Word2VecTransformer":
+    def fit(self, X: Texts | None, y: object = None) -> "Word2VecTransformer":
         """Fit to the texts `X`, and return self. `y` is ignored.
 
         If vectors were given, only the scaling is fitted, and with `X=None` there is none.
@@ -190,7 +201,7 @@ class Word2VecTransformer(_TextTransformer):
             self._fit(X)
         return self
 
-    def _fit_vectors(self, tokens: list[Any]) -> None:
+    def _fit_vectors(self, tokens: _Tokens) -> None:
         if self.vectors is None:
             source = train(tokens, **self._settings("sg"))
         else:
@@ -199,7 +210,7 @@ class Word2VecTransformer(_TextTransformer):
             raise TypeError(f"vectors must be KeyedVectors or a model, not {type(wv).__name__}.")
         self.wv_, self._n_features_out = wv, wv.vector_size
 
-    def _rows(self, tokens: list[Any]) -> np.ndarray:
+    def _rows(self, tokens: _Tokens) -> _Matrix:
         scaling = {"pre_normalize": self.pre_normalize, "post_normalize": self.post_normalize}
         return self.wv_.mean_vectors(tokens, **scaling)
 
@@ -213,7 +224,7 @@ class Doc2VecTransformer(_TextTransformer):
     Texts, `standardize`, `lower`, `tokenize` and `settings` are as for `Word2VecTransformer`.
 
     Attributes:
-        model_: The model, after `fit`. Each text's tag is its place in `X`.
+        model_: The model, after `fit`. Each text's tag is its position in `X`.
 
     Examples:
         >>> texts = [["cats", "purr"], ["dogs", "bark"]] * 9
@@ -242,7 +253,7 @@ class Doc2VecTransformer(_TextTransformer):
     ) -> None:
         self._keep(locals())
 
-    def fit(self, X: Any, y: Any = None) -> "Doc2VecTransformer":
+    def fit(self, X: Texts, y: object = None) -> "Doc2VecTransformer":
         """Train on the texts `X`, and return self. `y` is ignored.
 
         Raises:
@@ -251,10 +262,10 @@ class Doc2VecTransformer(_TextTransformer):
         self._fit(X)
         return self
 
-    def _fit_vectors(self, tokens: list[Any]) -> None:
+    def _fit_vectors(self, tokens: _Tokens) -> None:
         documents = [TaggedDocument(words, [tag]) for tag, words in enumerate(tokens)]
         self.model_ = train(documents, **self._settings("dm", "dbow_words"))
         self._n_features_out = self.model_.vector_size
 
-    def _rows(self, tokens: list[Any]) -> np.ndarray:
+    def _rows(self, tokens: _Tokens) -> _Matrix:
         return self.model_.infer_vectors(tokens)

@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,24 +35,33 @@ __all__ = ["Word2Vec", "Word2VecModel", "vectors_frame"]
 _MOST_VALUES = 2**31 - 1  # Spark's model keeps its vectors in one Java array.
 _BATCH_VALUES = 1 << 22
 
-# Each of Spark's parameters, with its type, its default and its name in w2v.
-_SPARK: dict[str, tuple[type, Any, str | None]] = {
-    "vectorSize": (int, 100, "vector_size"),
-    "windowSize": (int, 5, "window"),
-    "minCount": (int, 5, "min_count"),
-    "maxIter": (int, 1, "epochs"),
-    "stepSize": (float, 0.025, "alpha"),
-    "seed": (int, 1, "seed"),
-    "numPartitions": (int, 1, None),
-    "maxSentenceLength": (int, 1000, None),
-    "inputCol": (str, None, None),
-    "outputCol": (str, None, None),
+
+class _SparkParam(NamedTuple):
+    """A parameter of Spark's estimator, and the setting of w2v that it stands for, if any."""
+
+    kind: type
+    default: float | None = None
+    setting: str | None = None
+
+
+_SPARK = {
+    "vectorSize": _SparkParam(int, 100, "vector_size"),
+    "windowSize": _SparkParam(int, 5, "window"),
+    "minCount": _SparkParam(int, 5, "min_count"),
+    "maxIter": _SparkParam(int, 1, "epochs"),
+    "stepSize": _SparkParam(float, 0.025, "alpha"),
+    "seed": _SparkParam(int, 1, "seed"),
+    "numPartitions": _SparkParam(int, 1),
+    "maxSentenceLength": _SparkParam(int, 1000),
+    "inputCol": _SparkParam(str),
+    "outputCol": _SparkParam(str),
 }
+_SPARK_NAMES = {param.setting: name for name, param in _SPARK.items() if param.setting}
+# Spark has no parameter for these settings, so they keep w2v's names.
 _OWN = [
     name
     for name, setting in SETTINGS.items()
-    if setting.group in ("model", "vocabulary", "running")
-    and name not in [own for _, _, own in _SPARK.values()]
+    if setting.group in ("model", "vocabulary", "running") and name not in _SPARK_NAMES
 ]
 
 
@@ -75,7 +84,7 @@ class Word2Vec(Estimator, DefaultParamsReadable, DefaultParamsWritable):
 
     def __init__(self, **params: Any) -> None:
         super().__init__()
-        defaults = {name: default for name, (_, default, _) in _SPARK.items() if default}
+        defaults = {name: param.default for name, param in _SPARK.items() if param.default}
         self._setDefault(**defaults, outputCol=f"{self.uid}__output")
         self.setParams(**params)
 
@@ -93,10 +102,12 @@ class Word2Vec(Estimator, DefaultParamsReadable, DefaultParamsWritable):
     def _fit(self, dataset: DataFrame) -> Word2VecModel:
         return self.toSparkModel(self._train(dataset, [_SizeCheck()]), dataset.sparkSession)
 
-    def toSparkModel(self, model: Any, spark: SparkSession | None = None) -> Word2VecModel:
+    def toSparkModel(
+        self, model: word2vec.Word2Vec, spark: SparkSession | None = None
+    ) -> Word2VecModel:
         """Return Spark's model with the vectors of a w2v `model`, and this estimator's columns.
 
-        It belongs to the session `spark`, or else to the active one.
+        The result belongs to the session `spark`, or else to the active one.
         """
         _check_size(model)
         spark, values = spark or SparkSession.active(), self._values()
@@ -121,7 +132,7 @@ class Word2Vec(Estimator, DefaultParamsReadable, DefaultParamsWritable):
     def _values(self) -> dict[str, Any]:
         return {param.name: value for param, value in self.extractParamMap().items()}
 
-    def _train(self, dataset: DataFrame, callbacks: list[Any]) -> word2vec.Word2Vec:
+    def _train(self, dataset: DataFrame, callbacks: list[CallbackAny2Vec]) -> word2vec.Word2Vec:
         values = self._values()
         if "inputCol" not in values:
             raise IllegalArgumentException("Name the column of tokens as inputCol.")
@@ -131,28 +142,27 @@ class Word2Vec(Estimator, DefaultParamsReadable, DefaultParamsWritable):
                 f"The column {values['inputCol']!r} holds {kind}, not array<string>. "
                 "Split it with Tokenizer, or cast it."
             )
-        settings: dict[str, Any] = {"sg": 1, "negative": 0, "sample": 0}  # Spark's algorithm
+        settings: dict[str, Any] = {"sg": 1, "negative": 0, "sample": 0}  # Spark trains this way.
         settings |= {"hs": int(not values.get("negative")), "workers": _cores(dataset.sparkSession)}
-        settings |= {own: values[name] for name, (_, _, own) in _SPARK.items() if own}
+        settings |= {setting: values[name] for setting, name in _SPARK_NAMES.items()}
         settings |= {name: values[name] for name in _OWN if name in values}
-        settings["seed"] %= 2**32  # Spark's may be negative.
+        settings["seed"] %= 2**32  # Spark allows a negative seed.
         corpus = TextColumn(_batches(texts), "tokens")
         try:
             return word2vec.Word2Vec(corpus, **settings, callbacks=callbacks)
         except (ValueError, RuntimeError) as error:
-            if not (error.args and isinstance(advice := error.args[0], Message)):
+            if not (error.args and isinstance(message := error.args[0], Message)):
                 raise
-            raise IllegalArgumentException(advice.for_shell(_as_param)) from error
+            raise IllegalArgumentException(message.for_shell(_as_param)) from error
 
 
 def _as_param(name: str, value: str | None) -> str:
     """Spell a setting by Spark's name for it, if it has one."""
-    names = {own: theirs for theirs, (_, _, own) in _SPARK.items()}
-    return as_argument(names.get(name, name), value)
+    return as_argument(_SPARK_NAMES.get(name, name), value)
 
 
 def _add_param(name: str, kind: type, about: str) -> None:
-    """Give the estimator a parameter, with the two methods that Spark's have."""
+    """Give the estimator a parameter, with a `set` and a `get` method as in Spark."""
     converters: dict[type, Callable[[Any], Any]] = {
         int: TypeConverters.toInt,
         bool: lambda value: TypeConverters.toInt(int(value) if isinstance(value, bool) else value),
@@ -172,7 +182,7 @@ for _name in _OWN:
 _add_param("scratchDir", str, "a folder that all of Spark's machines can reach")
 
 
-def vectors_frame(model: Any, spark: SparkSession | None = None) -> DataFrame:
+def vectors_frame(model: word2vec.Word2Vec, spark: SparkSession | None = None) -> DataFrame:
     """Return a plain DataFrame of `word` and `vector`, an array of floats, commonest word first.
 
     Args:
@@ -188,7 +198,7 @@ def vectors_frame(model: Any, spark: SparkSession | None = None) -> DataFrame:
     return (spark or SparkSession.active()).createDataFrame(pa.Table.from_batches(batches))
 
 
-def _check_size(model: Any) -> None:
+def _check_size(model: word2vec.Word2Vec) -> None:
     if model.wv.vectors.size > _MOST_VALUES:
         raise IllegalArgumentException(
             f"Spark's model cannot hold {len(model.wv):,} vectors of size "
@@ -197,14 +207,14 @@ def _check_size(model: Any) -> None:
 
 
 class _SizeCheck(CallbackAny2Vec):
-    def on_train_begin(self, model: Any) -> None:
+    def on_train_begin(self, model: word2vec.Word2Vec) -> None:
         _check_size(model)
 
 
 def _batches(texts: DataFrame) -> Iterator[pa.RecordBatch]:
     """Yield the column's Arrow batches in order, holding two partitions at most."""
 
-    # It is nested so that it is sent whole, and the executors need no w2v.
+    # A nested function is pickled with its code, so the executors need no w2v.
     def pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         for batch in batches:
@@ -236,6 +246,7 @@ def _cores(spark: SparkSession) -> int | None:
 
 @contextmanager
 def _scratch(spark: SparkSession, parent: str | None) -> Iterator[str]:
+    """Give a temporary folder that Spark can reach, for a `with` block."""
     if parent is None and re.fullmatch(r"local(\[.*)?", _master(spark)):
         with tempfile.TemporaryDirectory() as folder:
             yield f"file:{folder}"

@@ -1,5 +1,6 @@
 """Read the limits that Linux control groups (v1 and v2) put on this process."""
 
+import math
 import re
 import time
 from collections.abc import Callable
@@ -14,7 +15,7 @@ _Limit = TypeVar("_Limit")
 
 
 def _once_a_second(read: Callable[[], _Limit]) -> Callable[[], _Limit]:
-    """Reuse a reading, which opens dozens of files. A running container can still be resized."""
+    """Cache a limit for a second. Reading it opens dozens of files, but it may change."""
     cached = lru_cache(maxsize=1)(lambda root, second: read())
     return wraps(read)(lambda: cached(ROOT, int(time.monotonic())))
 
@@ -30,10 +31,10 @@ def cpu_quota() -> int | None:
         ]
         try:
             quota, period = map(int, fields)
-        except ValueError:  # "max", or no such controller here
+        except ValueError:  # The quota is "max", or this cgroup has no CPU controller.
             continue
         if quota > 0 and period > 0:
-            quotas.append(-(-quota // period))
+            quotas.append(math.ceil(quota / period))
     return min(quotas, default=None)
 
 
@@ -71,6 +72,7 @@ def _folders(controller: str) -> tuple[Path, ...]:
 
 @lru_cache(maxsize=8)  # The mount table can run to thousands of lines.
 def _locate(root: Path, membership: str, controller: str) -> tuple[Path, ...]:
+    """Find the folders of a controller, given the text of /proc/self/cgroup."""
     groups = {}
     for line in membership.splitlines():
         fields = line.split(":", 2)
@@ -96,4 +98,5 @@ def _locate(root: Path, membership: str, controller: str) -> tuple[Path, ...]:
 
 
 def _unescape(field: str) -> str:
+    """Undo the octal escapes of white space in the mount table."""
     return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), field)

@@ -1,14 +1,18 @@
-"""Checks of numeric settings, whose errors name the setting."""
+"""Checks of arguments, whose errors name the argument."""
 
 import math
 import numbers
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 from w2v._system.messages import Message
 
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
-def real_number(name: str, value: Any, least: float = -math.inf) -> float:
-    """Return the value as a finite float."""
+
+def real_number(name: str, value: object, least: float = -math.inf) -> float:
+    """Return the value as a float, or raise an error unless it is finite and at least `least`."""
     if not isinstance(value, numbers.Real):
         raise TypeError(Message(f"must be a number, not {value!r}.", setting=name))
     if not math.isfinite(value) or value < least:
@@ -18,7 +22,7 @@ def real_number(name: str, value: Any, least: float = -math.inf) -> float:
 
 
 def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
-    """Return the value as an int."""
+    """Return the value as an int, or raise an error unless it is whole and within the bounds."""
     if not least <= real_number(name, value) <= most or value != int(value):
         bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
         raise ValueError(Message(f"must be a whole number {bounds}, not {value!r}.", setting=name))
@@ -32,3 +36,18 @@ def check_tokenizer(name: str, value: object) -> None:
             f"{name} must be True, False or a function from a line to its tokens, "
             f"not {value!r:.60}."
         )
+
+
+def renamed_arguments(**names: str) -> Callable[[_Function], _Function]:
+    """Make a function answer each gensim 3 keyword with a TypeError that names its replacement."""
+
+    def decorate(function: _Function) -> _Function:
+        @wraps(function)
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            for old in names.keys() & kwargs.keys():
+                raise TypeError(f"{old}= was removed in gensim 4: use {names[old]}=")
+            return function(*args, **kwargs)
+
+        return cast(_Function, checked)
+
+    return decorate

@@ -8,11 +8,14 @@ from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 T = TypeVar("T")
 R = TypeVar("R")
+Scalar = TypeVar("Scalar", bound=np.generic)
 
-# How many processes the launcher started. mpirun's come first, as it may run inside a SLURM step.
+# These variables count the processes that a launcher started. Those of mpirun come first, because
+# mpirun may run inside a SLURM step.
 _LAUNCHED = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 
 
@@ -29,11 +32,11 @@ class Cluster:
             )
         self.size: int = 1 if comm is None else comm.Get_size()
         self.rank: int = 0 if comm is None else comm.Get_rank()
-        self._comm = self._plain = comm
+        self._comm = self._small_messages = comm
         if self.size > 1:
             from mpi4py.util import pkl5
 
-            self._comm = pkl5.Intracomm(comm)  # whose pickles may be longer than 2 GiB
+            self._comm = pkl5.Intracomm(comm)  # This wrapper can send pickles of over 2 GiB.
         elif comm is not None:
             _check_launched_alone(comm)
 
@@ -50,13 +53,16 @@ class Cluster:
         return cast(T, value if self.size == 1 else self._comm.bcast(value))
 
     def decide(self, value: T, judge: Callable[[list[T]], R]) -> R:
-        """Return what rank 0's `judge` makes of all ranks' values. Quick, but for under 2 GiB."""
+        """Call `judge` on rank 0 with all ranks' values, and return its result on every rank.
+
+        This is quicker than `gather` and `broadcast`, but the values must be under 2 GiB.
+        """
         if self.size == 1:
             return judge([value])
-        values = self._plain.gather(value)
-        return self._plain.bcast(judge(values) if self.rank == 0 else None)
+        values = self._small_messages.gather(value)
+        return self._small_messages.bcast(judge(values) if self.rank == 0 else None)
 
-    def allreduce(self, array: np.ndarray) -> np.ndarray:
+    def allreduce(self, array: NDArray[Scalar]) -> NDArray[Scalar]:
         """Replace a contiguous array by its sum over the ranks, and return it."""
         if self.size > 1:
             from mpi4py import MPI
@@ -85,12 +91,12 @@ class Cluster:
             raise
 
 
-def _check_launched_alone(comm: Any) -> None:
+def _check_launched_alone(comm: object) -> None:
     """Refuse a world of one among several processes: each would train, and write, the model."""
     name = next((name for name in _LAUNCHED if name in os.environ), "")
     count = os.environ.get(name, "")
     if not count.isdecimal() or int(count) < 2 or "SLURM_PTY_PORT" in os.environ:
-        return  # with `srun --pty`, only the first task runs
+        return  # Under `srun --pty`, only the first task runs.
     from mpi4py import MPI
 
     if MPI.COMM_WORLD.Get_size() == 1 and comm != MPI.COMM_SELF:

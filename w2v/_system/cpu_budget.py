@@ -28,7 +28,7 @@ class CpuBudget(NamedTuple):
         reason: The limit that decided it, such as "a cgroup quota of 3 CPU(s)".
     """
 
-    count: int  # type: ignore[assignment]  # Hides tuple.count.
+    count: int  # type: ignore[assignment]  # This field hides the method tuple.count.
     reason: str
 
 
@@ -86,6 +86,7 @@ def _requested(workers: int | None) -> CpuBudget | None:
 
 
 def _warn_of_idle_cores(budget: CpuBudget, explicit: bool) -> None:
+    """Warn if an inherited variable or a launcher's binding leaves CPUs unused."""
     affinity, share = _affinity().count, _share().count
     usable = min(affinity, share)
     if budget.reason == "OMP_NUM_THREADS=1" and usable > 1:
@@ -110,12 +111,12 @@ def _warn_once(message: str) -> None:
 
 
 def _tightest(*limits: CpuBudget | None) -> CpuBudget:
-    """Return the smallest limit; of equals, the first."""
+    """Return the smallest limit, or the first of several that are equal."""
     return min((limit for limit in limits if limit), key=lambda limit: limit.count)
 
 
 def _variable(name: str) -> CpuBudget | None:
-    """Read a positive count from the environment; of a list such as `4,2`, the first item."""
+    """Read a positive count from the environment. A list such as `4,2` gives its first item."""
     text = os.environ.get(name)
     match = text and re.fullmatch(r"\s*\+?([0-9]{1,9})\s*(,.*)?", text)
     count = int(match[1]) if match else 0
@@ -142,14 +143,14 @@ def _ceiling() -> CpuBudget:
     return _tightest(_affinity(), _quota())
 
 
-def _pool() -> CpuBudget:
+def _host_cpus() -> CpuBudget:
     """Return the CPUs that the ranks on this host share."""
     if allocated := _variable("SLURM_CPUS_ON_NODE"):
         return allocated
     if count := cgroups.cpuset_size():
         return CpuBudget(count, f"a cpuset of {count} CPU(s)")
     try:
-        # Not os.cpu_count(), which PYTHON_CPU_COUNT turns into one process's share.
+        # os.cpu_count() follows PYTHON_CPU_COUNT, which is the share of a single process.
         count = os.sysconf("SC_NPROCESSORS_ONLN")
     except (AttributeError, OSError, ValueError):
         count = 0
@@ -158,11 +159,12 @@ def _pool() -> CpuBudget:
 
 
 def _slots() -> CpuBudget | None:
-    """Return what Torque, Grid Engine or LSF gave the job here. The last two count all hosts."""
+    """Return the job's slots on this host. Grid Engine and LSF, unlike Torque, count all hosts."""
     if slots := _variable("NSLOTS"):
         hosts = getattr(_variable("NHOSTS"), "count", 1)
     elif slots := _variable("LSB_DJOB_NUMPROC"):
-        hosts = len(set(os.environ.get("LSB_MCPU_HOSTS", "").split()[::2]))  # As in "a 8 b 8".
+        # The variable lists each host and its slots, as in "a 8 b 8".
+        hosts = len(set(os.environ.get("LSB_MCPU_HOSTS", "").split()[::2]))
     else:
         return _variable("PBS_NUM_PPN")
     if hosts > 1:
@@ -171,8 +173,8 @@ def _slots() -> CpuBudget | None:
 
 
 def _share() -> CpuBudget:
-    """Return this rank's part of the pool; never of the affinity mask, which may be a part."""
-    share = _tightest(_pool(), _slots(), _quota())
+    """Return this rank's share of the host. The affinity mask is not used: it may be a share."""
+    share = _tightest(_host_cpus(), _slots(), _quota())
     if (ranks := _local_ranks()) and ranks.count > 1:
         share = CpuBudget(
             max(1, share.count // ranks.count),

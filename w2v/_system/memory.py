@@ -16,7 +16,7 @@ def memory_limit() -> float:
 
 
 def check_fits(size: int, what: str, remedy: str) -> None:
-    """Raise MemoryError if `what`, of `size` bytes, is more than there is. See Message's remedy."""
+    """Raise MemoryError, with a `remedy` as for `Message`, unless `size` bytes of `what` fit."""
     if size > (limit := memory_limit()):
         sizes = f"{size / 1e9:,.1f} GB, but there are only {limit / 1e9:,.1f} GB of memory"
         raise MemoryError(Message(f"{what} would take {sizes}.", remedy))

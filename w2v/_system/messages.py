@@ -13,7 +13,7 @@ _MENTION = re.compile(r"\{(\w+)(?:=([^}]*))?\}")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 Spelling = Callable[[str, str | None], str]
-"""Writes a setting's name and, if it has one, its value as Python source."""
+"""A function that writes a setting for a reader, given its name and any value as Python source."""
 
 
 def as_argument(name: str, value: str | None) -> str:
@@ -40,10 +40,10 @@ class Message(str):
         cls, cause: str, remedy: str = "", setting: str | None = None, shell: str | None = None
     ) -> "Message":
         """Spell the text for Python, and keep its parts."""
-        advice = super().__new__(cls, _spelled(cause, remedy, setting, as_argument))
-        advice.cause, advice.remedy, advice.setting = cause, remedy, setting
-        advice.shell = remedy if shell is None else shell
-        return advice
+        message = super().__new__(cls, _spelled(cause, remedy, setting, as_argument))
+        message.cause, message.remedy, message.setting = cause, remedy, setting
+        message.shell = remedy if shell is None else shell
+        return message
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return self.cause, self.remedy, self.setting, self.shell

@@ -6,17 +6,20 @@ import threading
 import warnings
 from contextlib import closing, suppress
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 _SECONDS_BETWEEN_LINES = 10.0
 
 
 class Display:
-    """What training reports to. It is silent unless `shown`."""
+    """Shows the progress of one phase of work at a time, or nothing unless `shown`."""
 
     def __init__(self, shown: bool = False) -> None:
         self._shown = shown
-        self._bar: Any = None
+        self._bar: tqdm | None = None
         self._figures: dict[str, str] = {}
 
     def phase(self, name: str, total_words: int | None, unit: str = "words") -> None:
@@ -29,7 +32,7 @@ class Display:
     def update(
         self, done_words: int, loss: float | None = None, score: float | None = None
     ) -> None:
-        """Note how many words this phase has done so far, and any news of its loss and score."""
+        """Note how many words this phase has done so far, and the latest loss and score."""
         if (bar := self._bar) is not None:
             for name, value in ("loss", loss), ("validation", score):
                 if value is not None:
@@ -51,7 +54,7 @@ def open_display(progress: bool) -> "closing[Display]":
     return closing(Display(progress and sys.stderr is not None))
 
 
-def _new_bar(name: str, total: int | None, unit: str) -> Any:
+def _new_bar(name: str, total: int | None, unit: str) -> "tqdm":
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Without ipywidgets, tqdm warns and draws in text.
         from tqdm.auto import tqdm
@@ -66,7 +69,9 @@ def _new_bar(name: str, total: int | None, unit: str) -> Any:
         done = "{desc}: " + ("{percentage:.0f}%, " if total else "") + "{n_fmt}{unit},"
         pause = _SECONDS_BETWEEN_LINES
         options.update(file=SimpleNamespace(write=_log_line), mininterval=pause, delay=pause)
-    layout = done + " {rate_noinv_fmt}{postfix}, {elapsed}" + (", {remaining} left" * bool(total))
+    layout = done + " {rate_noinv_fmt}{postfix}, {elapsed}"
+    if total:
+        layout += ", {remaining} left"
     # tqdm's monitor thread would outlive training, and its lock would set up multiprocessing.
     bar = type("Bar", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})
     return bar(desc=name, total=total, miniters=0, bar_format=layout, **options)

@@ -1,6 +1,7 @@
 """Recommendations, validation, warm starts and tuning on the command line."""
 
 import itertools
+import logging
 import random
 import shlex
 import sys
@@ -11,7 +12,7 @@ import pandas as pd
 import pytest
 
 import w2v
-from w2v._tuning import search
+from w2v._cli.train import as_flags
 
 SMALL = "--size 8 --sample 0 --min-count 1 --workers 1"
 LOG = "--by user --column item --order time"
@@ -143,22 +144,18 @@ def test_init_gives_its_size_and_its_words(cli, name):
 
 
 @pytest.fixture
-def few_trials(monkeypatch):
-    """Press Ctrl-C after five trials, and have each beat the last, so that a drawn one wins."""
-    run, finish = search._Search.run, search._Search._finish
+def few_trials(caplog):
+    """Press Ctrl-C when the sixth trial is logged."""
 
-    def five(self, optuna):
-        for trial in run(self, optuna):
-            yield trial
-            if len(self.trials) >= 5 and trial.state == "complete":
-                raise KeyboardInterrupt
+    def interrupt(record):
+        if record.getMessage().startswith("trial 6"):
+            raise KeyboardInterrupt
+        return True
 
-    def forgetful(self, trial, model):
-        self.best = None
-        finish(self, trial, model)
-
-    monkeypatch.setattr(search._Search, "run", five)
-    monkeypatch.setattr(search._Search, "_finish", forgetful)
+    caplog.set_level(logging.INFO, "w2v.tune")
+    logging.getLogger("w2v.tune").addFilter(interrupt)
+    yield
+    logging.getLogger("w2v.tune").removeFilter(interrupt)
 
 
 @pytest.mark.parametrize(
@@ -184,6 +181,17 @@ def test_tune_prints_a_line_that_trains_the_winner_again(cli, few_trials, flags)
     program, *words = shlex.split(outcome.out)
     cli("", *words)
     assert program == "w2v" and np.array_equal(w2v.load("the best.w2v").wv.vectors, tuned)
+
+
+def test_every_trial_can_be_trained_again_from_its_flags(cli, few_trials):
+    for data in "corpus.txt --epochs 2", "corpus.txt --doc2vec --epochs 2":
+        line = f"{data} --size 8 --min-count 1 --workers 1 -q -o m.w2v"
+        trials = cli(f"tune {line} --validation pairs.tsv --seconds 600 --json").json["trials"]
+        assert len({str(trial["settings"]) for trial in trials}) == 6
+        for trial in trials:
+            cli(f"train {line}", *as_flags(trial["settings"]))
+            model = w2v.load("m.w2v")
+            assert {name: getattr(model, name) for name in trial["settings"]} == trial["settings"]
 
 
 def test_tune_reads_a_pipe_and_reports_as_json(cli, few_trials):
@@ -213,7 +221,7 @@ TRAIN, TUNE = "train corpus.txt -o m.w2v", "tune corpus.txt --seconds 600 -o m.w
         ("train corpus.txt --validation lines.txt -o lines.txt", "also an input"),
         (TUNE, "--validation FILE"),
         (f"{TUNE} --validation few.tsv", "too few items"),
-        (f"{TUNE} --validation pairs.tsv --patience 2", "no option --patience"),
+        (f"{TUNE} --validation pairs.tsv --patience 2", "unrecognized arguments: --patience"),
         ("tune corpus.txt --validation pairs.tsv -o m.w2v", "--seconds"),
         ("tune corpus.txt --validation pairs.tsv --seconds 9", "-o model.w2v"),
         ("recommend words.w2v", "--histories"),

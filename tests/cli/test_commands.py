@@ -28,7 +28,7 @@ def test_similar(cli, vectors, topics):
 def test_similar_reads_words_and_goes_on_after_a_typo(cli):
     outcome = cli("similar words.w2v -n 1", stdin=b"cat\nhrose\n\nparis\n", ok=False)
     assert [row[0] for row in outcome.rows] == ["cat", "paris"]
-    assert "did you mean horse" in outcome.err
+    assert "'hrose' is not among" in outcome.err
 
 
 def test_similar_answers_for_the_words_that_it_knows(cli):

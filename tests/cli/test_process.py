@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from w2v._cli.classic import translate
-from w2v._cli.commands import PROGRAM
+from w2v._cli.commands import parse
 from w2v._cli.main import main
 
 COMMANDS = "train tune similar analogy recommend evaluate infer phrases convert info plot run"
@@ -28,7 +28,7 @@ def test_help_fits_the_screen_and_has_examples_that_parse(capsys, monkeypatch, c
     assert examples
     for example in examples.splitlines():
         words = example.partition("w2v ")[2].partition("(")[0].partition("|")[0].split()
-        assert callable(pkgutil.resolve_name(PROGRAM.parse_command(translate(words)).handler))
+        assert callable(pkgutil.resolve_name(parse(translate(words)).handler))
 
 
 def test_help_imports_nothing_heavy(spawn):

@@ -131,9 +131,10 @@ def test_a_signal_leaves_a_checkpoint_that_resumes_to_the_same_vectors(cli, spaw
     command = "train corpus.txt -q --workers 1 --size 8 --epochs 60 --resume --checkpoint"
     # Slow the run down, so that the signal always finds it under way.
     slowed = (
-        "import signal, sys, time; from w2v._cli import main, train;"
+        "import signal, sys, time; from w2v._cli import main;"
+        "from w2v.models.callbacks import CallbackAny2Vec;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "train._Stop.on_epoch_begin = lambda *_: time.sleep(0.2); sys.exit(main.main())"
+        "CallbackAny2Vec.on_epoch_begin = lambda *_: time.sleep(0.2); sys.exit(main.main())"
     )
     process = spawn("-c", slowed, *command.split(), "run.ckpt", "-o", "resumed.bin")
     while not Path("run.ckpt").exists() and process.poll() is None:

@@ -74,7 +74,7 @@ def test_a_terminal_gets_a_character_that_is_written_in_two_parts(capsys):
 @pytest.mark.parametrize(
     "words",
     [
-        ["similar", "keys.kv", CONTROLS[:-1]],  # The key is offered as a near spelling.
+        ["similar", "keys.kv", CONTROLS[:-1]],
         ["info", CONTROLS, "--verbose"],
         ["info", "keys.kv", CONTROLS],
         ["evaluate", "keys.kv", "questions", "corpus.txt", "--verbose"],  # The log has the heading.

@@ -1,5 +1,5 @@
 """Private: the `w2v` command. `commands.py` declares each subcommand, and another module runs it.
 
-That module, and with it numpy, is imported only after the command line has been parsed: `--help`
-must answer at once, and BLAS reads its thread limit when numpy is first imported.
+A subcommand's module, and with it numpy, is imported only after the command line has been parsed.
+`--help` must answer at once, and BLAS reads its thread limit when numpy is first imported.
 """

@@ -16,7 +16,7 @@ _RENAMED = {
 }
 _WHOLE_NUMBERS = {"-cbow": 1, "-hs": 0, "-binary": 0, "-debug": 2, "-classes": 0}
 _FLAGS = {"-train", "-alpha", *_RENAMED, *_WHOLE_NUMBERS}
-_FINAL_RATE = 1e-4  # Of the starting rate.
+_FINAL_RATE = 1e-4  # The learning rate falls to this fraction of its first value.
 
 
 def translate(words: list[str]) -> list[str]:
@@ -36,7 +36,7 @@ def translate(words: list[str]) -> list[str]:
         elif (value := next(remaining, None)) is None:
             raise UserError(f"{word} needs a value")
         else:
-            given.setdefault(word, value)  # There, the first of two wins.
+            given.setdefault(word, value)  # word2vec.c takes the first value of a flag.
     if "-train" not in given:
         flag = next(iter(given))
         raise UserError(

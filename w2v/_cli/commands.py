@@ -1,14 +1,13 @@
 """Each subcommand's arguments. The docstring of the function that declares them is its help."""
 
 import inspect
-from argparse import REMAINDER, BooleanOptionalAction
+from argparse import REMAINDER, BooleanOptionalAction, Namespace
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from w2v import __version__
-from w2v._cli.arguments import Parser, positive
-from w2v._cli.settings import add_settings
+from w2v._cli.arguments import Parser, delimiter, positive, time_value
+from w2v._cli.settings import Group, add_settings
 from w2v._formats.detect import FORMATS
 
 #: The arguments of `Walks` that are flags of `train`, and how each is parsed.
@@ -49,21 +48,35 @@ PROGRAM = Parser(
     epilog=_EXAMPLES,
 )
 PROGRAM.add_argument("--version", action="version", version=f"w2v {__version__}")
-PROGRAM.commands = PROGRAM.add_subparsers(title="commands", metavar="COMMAND", prog="w2v")
+_COMMANDS = PROGRAM.add_subparsers(title="commands", metavar="COMMAND", prog="w2v")
+
+_AddArguments = Callable[[Parser], None]
 
 
-def _command(summary: str, usage: str, module: str | None = None) -> Callable[[Any], None]:
+def parse(words: list[str]) -> Namespace:
+    """Parse a whole command line. `--help` and `--version` print and exit."""
+    command, *rest = [*words[1:2], "--help"] if words[0] == "help" else words
+    if command in ("-h", "--help", "--version"):
+        PROGRAM.parse_args([command])
+    if command not in _COMMANDS.choices:
+        PROGRAM.error(f"there is no command {command!r}")
+    parser = _COMMANDS.choices[command]
+    return parser.parse_args(rest) if command == "run" else parser.parse_flags(rest)
+
+
+def _command(summary: str, usage: str, module: str = "") -> Callable[[_AddArguments], None]:
     """Declare the command that the function of the same name in `module` runs."""
 
-    def declare(add_arguments: Any) -> None:
+    def declare(add_arguments: _AddArguments) -> None:
         name = add_arguments.__name__.removeprefix("_")
         about, heading, examples = (inspect.getdoc(add_arguments) or "").partition("examples:")
-        parser = PROGRAM.commands.add_parser(
+        parser = _COMMANDS.add_parser(
             name, help=summary, usage=f"w2v {name} {usage}", description=about
         )
         parser.epilog = heading + examples
         parser.set_defaults(command=name, handler=f"w2v._cli.{module or name}:{name}")
-        parser.set_defaults(vectors=None, limit=None, allow_pickle=False)  # If it has no such flag.
+        # The code that opens a model reads these options, even if a command lacks their flags.
+        parser.set_defaults(vectors=None, limit=None, allow_pickle=False)
         add_arguments(parser)
         if name != "run":
             add = parser.add_argument_group("reporting").add_argument
@@ -74,7 +87,7 @@ def _command(summary: str, usage: str, module: str | None = None) -> Callable[[A
     return declare
 
 
-def _add_model(parser: Parser, vector_files: bool = True, nargs: Any = None) -> None:
+def _add_model(parser: Parser, vector_files: bool = True, nargs: str | None = None) -> None:
     kinds = "a file of w2v, gensim, fastText, word2vec or GloVe"
     parser.add_argument("model", metavar="MODEL", nargs=nargs, help=kinds)
     group = parser.add_argument_group("reading the model")
@@ -85,9 +98,9 @@ def _add_model(parser: Parser, vector_files: bool = True, nargs: Any = None) -> 
         add_settings(group, "encoding", "errors")
 
 
-def _add_vector_choice(parser: Any, default: str = "words") -> None:
+def _add_vector_choice(group: Group, default: str = "words") -> None:
     about = f"which vectors of a Doc2Vec model to use (default: {default})"
-    parser.add_argument("--vectors", choices=["words", "documents"], help=about)
+    group.add_argument("--vectors", choices=["words", "documents"], help=about)
 
 
 def _add_output(parser: Parser, about: str) -> None:
@@ -99,7 +112,7 @@ def _add_output(parser: Parser, about: str) -> None:
     parser.epilog = "\n".join([f"{parser.epilog}\n", title, *rows])
 
 
-def _add_events(add: Callable[..., Any]) -> None:
+def _add_events(add: Callable[..., object]) -> None:
     about = "read a log of events, as a text for each value of this column"
     add("--by", metavar="NAME", action="append", help=about)
     add("--order", metavar="NAME", help="the column of times; without it, texts are baskets")
@@ -108,36 +121,25 @@ def _add_events(add: Callable[..., Any]) -> None:
     _add_header(add)
 
 
-def _time(text: str) -> int | float | str:
-    for number in int, float:
-        with suppress(ValueError):
-            return number(text)
-    return text
-
-
-def _add_header(add: Callable[..., Any]) -> None:
+def _add_header(add: Callable[..., object]) -> None:
     about = "whether the first row names the columns (default: as the rows show); "
     add("--header", action=BooleanOptionalAction, help=f"{about}a NAME may be a position from 0")
-
-
-def _delimiter(text: str) -> str:
-    """A tab is hard to type in a shell."""
-    return text.replace("\\t", "\t")
 
 
 def _add_tables(parser: Parser, tag: str, events: bool) -> None:
     add = parser.add_argument_group(
         "reading tables (CSV, TSV, JSON, Parquet, Feather) and folders"
     ).add_argument
-    add("--column", metavar="NAME", help="the column of texts" + ", or with --by of items" * events)
+    about = "the column of texts, or with --by of items" if events else "the column of texts"
+    add("--column", metavar="NAME", help=about)
     add("--tag", metavar="NAME", action="append", help=tag)
     if events:
         _add_events(add)
     else:
         parser.set_defaults(by=None, order=None, gap=None)
         _add_header(add)
-    about = "what parts the cells; with no --column, each line is a basket of items"
-    add("--delimiter", type=_delimiter, metavar="CHAR", help=about)
+    about = "what separates the cells; with no --column, each line is a basket of items"
+    add("--delimiter", type=delimiter, metavar="CHAR", help=about)
     add("--files", action="store_true", help="each file is a document, tagged with its path")
 
 
@@ -198,14 +200,16 @@ def _add_training(parser: Parser, single_run: bool) -> None:
         group.add_argument("--" + name.replace("_", "-"), **how)
 
     group = parser.add_argument_group("validation")
-    add_settings(group, "validation", *["patience"] * single_run)
+    add_settings(group, "validation")
+    if single_run:
+        add_settings(group, "patience")
     about = "--validation has a history on each line (with --by, it is otherwise a log)"
     group.add_argument("--next-item", action="store_true", help=about)
     about = "train without each history's last N items; with no --validation, "
     about += "--patience goes" if single_run else "the search goes"
     group.add_argument("--hold-out", type=positive, help=f"{about} by the first of them")
     about = "instead, train only on the events before this time, and score the later ones"
-    group.add_argument("--before", type=_time, metavar="TIME", help=about)
+    group.add_argument("--before", type=time_value, metavar="TIME", help=about)
     add_settings(parser.add_argument_group("warm start"), "init", "freeze")
 
     group = parser.add_argument_group("running")
@@ -214,8 +218,7 @@ def _add_training(parser: Parser, single_run: bool) -> None:
         add_settings(group, "checkpoint", "checkpoint_interval", "resume")
         group.add_argument("--mpi", action="store_true", help="train on all ranks of an MPI job")
     else:
-        absent = "classes", "save_vocab", "read_vocab", "checkpoint", "resume"
-        parser.set_defaults(**dict.fromkeys(absent))
+        parser.set_defaults(classes=None, save_vocab=None, read_vocab=None, checkpoint=None)
 
 
 @_command("learn vectors from text, tables, events or a graph", "CORPUS... -o OUTPUT [options]")
@@ -308,7 +311,7 @@ def _recommend(parser: Parser) -> None:
     add("--column", metavar="NAME", help="the column of items")
     _add_events(add)
     about = "between its cells (default: as the file shows), or a basket's items"
-    add("--delimiter", type=_delimiter, metavar="CHAR", help=about)
+    add("--delimiter", type=delimiter, metavar="CHAR", help=about)
     add_settings(parser.add_argument_group("reading text"), "encoding", "errors")
 
 
@@ -332,8 +335,8 @@ def _evaluate(parser: Parser) -> None:
     add("--case-sensitive", action="store_true", help="tell Paris from paris")
     add("--dummy4unknown", action="store_true", help="count an item with an unknown word as wrong")
     about = "between a pair's fields (default: as the file shows), or a basket's items"
-    add("--delimiter", type=_delimiter, metavar="TEXT", help=about)
-    about = "the ratings' heading, or their place counting from 0; in a log, the column of items"
+    add("--delimiter", type=delimiter, metavar="TEXT", help=about)
+    about = "the ratings' heading, or their position counting from 0; in a log, the column of items"
     add("--column", type=lambda text: int(text) if text.isdecimal() else text, help=about)
     add = parser.add_argument_group("histories").add_argument
     add("--next-item", action="store_true", help="each line is a history; --by implies this")
@@ -448,7 +451,7 @@ def _plot(parser: Parser) -> None:
     _add_vector_choice(parser)
 
 
-@_command("run a gensim script on w2v, unchanged", "SCRIPT [ARGUMENT...]")
+@_command("run a gensim script on w2v, unchanged", "SCRIPT [ARGUMENT...]", "main")
 def _run(parser: Parser) -> None:
     """Run a Python script so that its `import gensim`, and its libraries', gives w2v's
     models.
@@ -456,6 +459,6 @@ def _run(parser: Parser) -> None:
     examples:
       w2v run pipeline.py --input corpus.txt
     """
-    # One list, so that argparse hands over everything untouched, even a `--`.
+    # With the script and its arguments in one list, argparse leaves even a `--` untouched.
     about = "a Python file, and its own arguments"
     parser.add_argument("script", nargs=REMAINDER, metavar="SCRIPT", help=about)

@@ -14,20 +14,23 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from w2v._io.opening import name_of
 from w2v._io.spreadsheets import escape_formula, unescape_formula
 from w2v._io.urls import URL
 from w2v._system.messages import Message, as_argument
 
-# What the library raises for bad input. Anything else is a fault of w2v's.
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+# The library raises these errors for bad input. Any other error is a fault of w2v's.
 _MISTAKES = (OSError, EOFError, ValueError, RuntimeError, ArithmeticError, MemoryError, ImportError)
-# What can command a terminal, end a line or a field, reverse the text, or spoil an SVG file.
+# These characters can command a terminal, end a line or a field, reverse text, or spoil an SVG.
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # Words such as -ing, @user and == compute nothing, and programs need them as they are.
 _PLAIN_WORD = re.compile(r"[-+@]*\w*\W*")
-# The URLs of the files that the command line names.
+# The command line names these URLs, which may hold passwords or signatures.
 _URLS: list[str] = []
 
 
@@ -81,10 +84,11 @@ class Terminal(io.RawIOBase):
         """Return True."""
         return True
 
-    def write(self, data: Any) -> int:
+    def write(self, data: "ReadableBuffer") -> int:
         """Show these bytes, which may end within a character."""
-        sys.stdout.write("\n".join(map(printable, self._decode(bytes(data)).split("\n"))))
-        return len(data)
+        chunk = bytes(data)
+        sys.stdout.write("\n".join(map(printable, self._decode(chunk).split("\n"))))
+        return len(chunk)
 
 
 def say(line: str) -> None:
@@ -106,7 +110,8 @@ def describe(error: Exception, options: Namespace) -> str:
     if isinstance(error, OSError) and error.strerror:
         place = "" if error.filename is None else f"{error.filename}: "
         return place + _for_shell(error.strerror, options)
-    if isinstance(error, (UserError, *_MISTAKES)):
+    has_message = any(isinstance(part, Message) for part in error.args)
+    if has_message or isinstance(error, (UserError, *_MISTAKES)):
         return text or type(error).__name__
     return f"unexpected {type(error).__name__}: {text} (--verbose shows where)"
 
@@ -127,12 +132,14 @@ def _as_flag(flags: frozenset[str], name: str, value: str | None) -> str:
         return as_argument(name, value)
     if value == "False":
         return f"--no-{flag[2:]}"
-    return (
-        flag if value in (None, "", "True") else f"{flag} " + shlex.quote(str(value).strip("'\""))
-    )
+    if not value or value == "True":
+        return flag
+    return f"{flag} " + shlex.quote(value.strip("'\""))
 
 
 class _Log(logging.Handler):
+    """Shows the library's log and its warnings, with settings spelled as flags."""
+
     def __init__(self, options: Namespace) -> None:
         super().__init__()
         self._options = options
@@ -165,13 +172,14 @@ def open_console(options: Namespace) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def print_json(result: Any) -> None:
+def print_json(result: object) -> None:
     """Print one JSON value. JSON has no NaN, so that becomes null."""
     text = json.dumps(_plain(result), ensure_ascii=False)
     print(_CONTROL.sub(lambda found: json.dumps(found[0])[1:-1], text))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
+    """Return a value in the types that JSON has."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
@@ -198,5 +206,6 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
 
 
 def _width(text: str) -> int:
+    """Count the columns of a terminal that the text takes."""
     wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
     return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))

@@ -1,9 +1,9 @@
 """The file of labels that colours `w2v plot`: a key and its label on each line."""
 
 from argparse import Namespace
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
 
+from w2v import KeyedVectors
 from w2v._cli.console import UserError
 from w2v._cli.inputs import listed_key, sources
 from w2v._io.cells import KEY_HEADING, folded
@@ -14,7 +14,7 @@ from w2v._io.tables import table_format
 from w2v._system.messages import warn
 
 
-def read_labels(vectors: Any, options: Namespace) -> dict[Any, str]:
+def read_labels(vectors: KeyedVectors, options: Namespace) -> dict[Hashable, str]:
     """Return the label of each key that the vectors have, in the file's order."""
     (source,) = sources([options.labels])
     name = name_of(source)
@@ -22,7 +22,7 @@ def read_labels(vectors: Any, options: Namespace) -> dict[Any, str]:
         raise UserError(f"{name} is Parquet; save the keys and their labels as CSV")
     chunks = utf8_chunks(source, encoding=options.encoding, errors=options.errors)
     pairs = _pairs(chunks, name, vectors)
-    labels: dict[Any, str] = {}
+    labels: dict[Hashable, str] = {}
     unknown, repeated = [], []
     for word, label in pairs:
         if (key := listed_key(vectors, word)) is None:
@@ -39,8 +39,8 @@ def read_labels(vectors: Any, options: Namespace) -> dict[Any, str]:
     return labels
 
 
-def _pairs(chunks: Iterator[bytes], name: str, vectors: Any) -> Iterator[tuple[str, str]]:
-    """Take the first two columns, or those that a header names."""
+def _pairs(chunks: Iterator[bytes], name: str, vectors: KeyedVectors) -> Iterator[tuple[str, str]]:
+    """Yield each key and its label, from the first two columns or those that a header names."""
 
     def is_header(row: list[str], below: list[list[str]]) -> bool:
         is_rare = all(other[1:2] != row[1:2] for other in below)  # Labels are used many times.
@@ -49,8 +49,9 @@ def _pairs(chunks: Iterator[bytes], name: str, vectors: Any) -> Iterator[tuple[s
 
     text = Delimited(chunks, name, is_header=is_header)
     heads = list(map(folded, text.names))
-    others = [at for at, head in enumerate(heads) if head not in ("", "label")]
-    key = next((at for at in others if KEY_HEADING.fullmatch(heads[at])), [*others, 0][0])
+    others = [column for column, head in enumerate(heads) if head not in ("", "label")]
+    named = [column for column in others if KEY_HEADING.fullmatch(heads[column])]
+    key = (named or others or [0])[0]
     label = heads.index("label") if "label" in heads else key + 1
     for number, row in text.rows():
         if text.delimiter == " " and row[1:]:

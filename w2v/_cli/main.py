@@ -9,7 +9,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from w2v._cli import classic
-from w2v._cli.commands import PROGRAM
+from w2v._cli.commands import PROGRAM, parse
 from w2v._cli.console import UserError, describe, hide_secrets, open_console, say
 from w2v._system.cpu_budget import cpu_budget
 
@@ -20,7 +20,7 @@ _BLAS_LIMITS = (
     "VECLIB_MAXIMUM_THREADS",
 )
 _COMMANDS_WITHOUT_BLAS = ("train", "tune", "infer", "phrases", "info")
-_EXIT_BROKEN_PIPE = 141  # As if killed by SIGPIPE, which Windows lacks.
+_EXIT_BROKEN_PIPE = 141  # Shells give this code for SIGPIPE, which Windows lacks.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,8 +31,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     hide_secrets(words)
     try:
-        options = PROGRAM.parse_command(translated := classic.translate(words))
-        options.classic = translated is not words
+        translated = classic.translate(words)
+        options = parse(translated)
+        options.classic = translated != words
     except UserError as error:
         say(f"w2v: {error}")
         return 2
@@ -40,21 +41,37 @@ def main(arguments: Sequence[str] | None = None) -> int:
     keys = {*(getattr(options, "words", None) or ()), *(getattr(options, "items", None) or ())}
     hide_secrets(word for word in words if word not in keys)
     if options.command == "run":  # The script owns the process, and its errors are its own.
-        return pkgutil.resolve_name(options.handler)(options)
+        return run(options)
     _limit_blas(is_used=options.command not in _COMMANDS_WITHOUT_BLAS)
     with open_console(options):
-        code = _run(options)
+        code = _call_handler(options)
     if code and getattr(options, "abort_job", None):
         options.abort_job(code)  # The other ranks would wait for this one for ever.
     return code
 
 
-def _run(options: Namespace) -> int:
+def run(options: Namespace) -> int:
+    """Run a script with gensim patched, and return the exit code."""
+    from w2v._patch import run_script
+
+    if not options.script:
+        say("w2v: name a script, as in `w2v run pipeline.py`")
+        return 2
+    script, *arguments = options.script
+    if not os.path.exists(script):
+        say(f"w2v: {script}: No such file or directory")
+        return 1
+    run_script(script, arguments)
+    return 0
+
+
+def _call_handler(options: Namespace) -> int:
+    """Run a subcommand, and turn any error into one line and an exit code."""
     try:
         code = pkgutil.resolve_name(options.handler)(options)
         sys.stdout.flush()
         return code or 0
-    except BrokenPipeError:  # `w2v ... | head`
+    except BrokenPipeError:  # The reader has gone, as in `w2v ... | head`.
         _discard_output()
         return _EXIT_BROKEN_PIPE
     except KeyboardInterrupt:
@@ -78,7 +95,8 @@ def _discard_output() -> None:
 
 
 def _limit_blas(is_used: bool) -> None:
-    if "numpy" in sys.modules:  # Too late, and the process is someone else's.
+    """Give BLAS the CPU budget if the command uses it, and otherwise one thread."""
+    if "numpy" in sys.modules:  # BLAS has started already, in a program that called `main`.
         return
     # Training must leave OMP_NUM_THREADS alone, because its own budget follows that.
     names = (*_BLAS_LIMITS, "OMP_NUM_THREADS") if is_used else _BLAS_LIMITS

@@ -9,9 +9,10 @@ from w2v._cli.inputs import kind_of, load_model, sources
 from w2v._cli.outputs import check_outputs, target
 from w2v._cli.settings import given_settings
 from w2v._io.atomic import atomic_write
+from w2v._io.opening import File
 from w2v._system.progress import Display, open_display
 from w2v.corpus.readers import TaggedLineDocument
-from w2v.models.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
+from w2v.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
 
 _LEARNING = ("min_count", "threshold", "scoring", "delimiter", "max_vocab_size", "connector_words")
 
@@ -63,7 +64,7 @@ def _settings(options: Namespace) -> dict[str, Any]:
 class _Text:
     """The corpus, seen through the models learned so far. A pipe is copied to disk if need be."""
 
-    def __init__(self, files: list[Any], options: Namespace, display: Display) -> None:
+    def __init__(self, files: list[File], options: Namespace, display: Display) -> None:
         # This reader keeps blank lines and long ones, so line numbers still match the input's.
         reader = TaggedLineDocument(files, **given_settings(options, "input"))
         self._source = reader._source(tagged=True)
@@ -71,9 +72,10 @@ class _Text:
             self._source = self._source.replayable()
         self._display = display
         self._words: int | None = None
-        self.models: list[Any] = []
+        self.models: list[Phrases | FrozenPhrases] = []
 
     def read(self, phase: str) -> Iterator[list[str]]:
+        """Yield the tokens of each line, and show the progress under the name `phase`."""
         self._display.phase(phase, self._words)
         done = 0
         for document in self._source.texts():
@@ -88,12 +90,12 @@ class _Text:
 
 def _load(text: _Text, options: Namespace) -> dict[str, float]:
     model = load_model(options.model, options)
-    if not hasattr(model, "find_phrases"):
+    if not isinstance(model, Phrases | FrozenPhrases):
         raise UserError(f"{options.model} holds {kind_of(model)}, not phrases")
     text.models.append(model)
-    if options.output is not None and not options.json:  # They are not listed.
+    if options.output is not None and not options.json:  # The phrases will not be listed.
         return {}
-    return model.phrasegrams if hasattr(model, "phrasegrams") else model.export_phrases()
+    return model.phrasegrams if isinstance(model, FrozenPhrases) else model.export_phrases()
 
 
 def _learn(text: _Text, passes: int, settings: dict[str, Any]) -> dict[str, float]:
@@ -101,7 +103,7 @@ def _learn(text: _Text, passes: int, settings: dict[str, Any]) -> dict[str, floa
     text.models.append(frozen)
     found = dict(frozen.phrasegrams)
     for _ in range(1, passes):
-        # Listed from the text, as the counts cannot tell the last pass's phrases from new ones.
+        # Phrases are found in the text, since counts cannot tell earlier phrases from new ones.
         model = Phrases(text.read("counting"), **settings)
         found |= model.find_phrases(text.read("scoring"))
         text.models.append(model)

@@ -1,12 +1,15 @@
 """The flags that stand for the models' settings: one for each field of `Config`, and a few more."""
 
-from argparse import BooleanOptionalAction, Namespace
+from argparse import BooleanOptionalAction, Namespace, _ActionsContainer
 from typing import Any
 
-from w2v._cli.arguments import byte_count, encoding_name, error_handler, positive
+from w2v._cli.arguments import byte_count, encoding_name, error_handler
 from w2v._training import config
 from w2v._training.config import Setting
 from w2v._training.defaults import CHOSEN
+
+Group = _ActionsContainer
+"""A parser, or a group of its arguments."""
 
 #: Doc2Vec's arguments that are not fields of Config.
 _DOC2VEC = {
@@ -15,23 +18,23 @@ _DOC2VEC = {
     "dv_mapfile": (None, str, "keep the document vectors in this file, not in memory"),
 }
 SETTINGS = {
-    name: Setting(default, kind, "documents", about, None, False)
+    name: Setting(default, kind, "documents", about, check=None, shapes_run=False)
     for name, (default, kind, about) in _DOC2VEC.items()
-} | {name: setting for name, setting in config.SETTINGS.items() if setting.kind is not object}
+}
+SETTINGS |= {name: field for name, field in config.SETTINGS.items() if field.kind is not object}
 
 _ALIASES = {"vector_size": ["--size"], "workers": ["--threads"]}
-#: Where a flag is not just what its field says. A flag with no default is passed on only if given.
+#: These flags differ from their fields. A flag with no default is passed on only if it is given.
 _OVERRIDES: dict[str, dict[str, Any]] = {
     "comment": {"metavar": "TEXT"},
     "encoding": {"type": encoding_name, "metavar": "NAME", "default": "utf-8"},
     "errors": {"type": error_handler, "metavar": "{strict,replace,ignore}", "default": "strict"},
     "memory_budget": {"type": byte_count, "metavar": "SIZE"},
-    "patience": {"type": positive},
     "compute_loss": {"help": "record the loss (default: on; off needs --quiet)"},
 }
 
 
-def add_settings(parser: Any, *wanted: str) -> None:
+def add_settings(group: Group, *wanted: str) -> None:
     """Add a flag for each setting whose name or group is wanted."""
     for name, setting in SETTINGS.items():
         if name in wanted or setting.group in wanted:
@@ -40,9 +43,10 @@ def add_settings(parser: Any, *wanted: str) -> None:
                 how = {"action": BooleanOptionalAction, "help": setting.help}
             if setting.default:
                 how["help"] += f" (default: {'on' if setting.kind is bool else setting.default})"
-            how["help"] += " *" * (name in CHOSEN)
+            if name in CHOSEN:
+                how["help"] += " *"
             flags = ["--" + name.replace("_", "-"), *_ALIASES.get(name, [])]
-            parser.add_argument(*flags, **how | _OVERRIDES.get(name, {}))
+            group.add_argument(*flags, **how | _OVERRIDES.get(name, {}))
 
 
 def given_settings(options: Namespace, *groups: str) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from time import monotonic
-from typing import Any
+from types import FrameType
+from typing import TYPE_CHECKING, Any
 
 from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec, load
 from w2v._cli import word_lists
@@ -15,13 +16,16 @@ from w2v._cli.histories import with_validation
 from w2v._cli.inputs import sources, vectors_of
 from w2v._cli.outputs import ModelOutput, check_outputs
 from w2v._cli.readers import reader_of, walk_settings
-from w2v._cli.settings import given_settings
-from w2v._io.opening import exists, name_of
+from w2v._cli.settings import SETTINGS, given_settings
+from w2v._io.opening import File, exists, name_of
 from w2v._training.checkpoint import best_epoch
 from w2v.corpus.readers import Word2VecCText
 from w2v.models.automatic import with_defaults
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.fasttext import NGRAM_SETTINGS
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
 
 
 def train(options: Namespace) -> int:
@@ -36,7 +40,7 @@ def train(options: Namespace) -> int:
     corpus, given = read_inputs(options)
 
     settings = {"compute_loss": True, "progress": not options.quiet, "comm": comm}
-    settings = with_defaults(kind, corpus[0], settings | given, options.defaults)
+    settings = with_defaults(kind, corpus, settings | given, options.defaults)
     stop = _Stop(saves=options.checkpoint is not None)
     with stop.on_signals():
         model = _fit(kind, corpus, settings, [_Start(output, options), stop], options)
@@ -50,7 +54,7 @@ def train(options: Namespace) -> int:
     return 0
 
 
-def prepare(options: Namespace) -> Any:
+def prepare(options: Namespace) -> type[Word2Vec]:
     """Fill in the flags that others imply, check them, and return the class of the model."""
     options.doc2vec |= bool(options.tag or options.files or given_settings(options, "documents"))
     options.fasttext |= bool(given_settings(options, "subwords"))
@@ -58,16 +62,19 @@ def prepare(options: Namespace) -> Any:
     options.defaults = options.defaults or ("gensim" if options.classic else "auto")
     _check_flags(options)
     inputs = [*options.corpus, *filter(None, [options.validation, options.init])]
-    sources(inputs, announce=False)  # A missing one is named before any is read.
+    sources(inputs, announce=False)  # This names a missing file before any file is read.
     if options.fasttext:
         return FastText
-    return Node2Vec if options.graph else Doc2Vec if options.doc2vec else Word2Vec
+    if options.graph:
+        return Node2Vec
+    return Doc2Vec if options.doc2vec else Word2Vec
 
 
-def read_inputs(options: Namespace) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Return a model's first arguments, and its keywords."""
+def read_inputs(options: Namespace) -> tuple[Any, dict[str, Any]]:
+    """Return a model's first argument and its keywords. Plain text is given as `corpus_file`."""
     settings = walk_settings(options) | given_settings(options)
-    corpus, settings["validation"] = with_validation(_corpus(options), options)
+    (corpus, files), validation = with_validation(_corpus(options), options)
+    settings |= {"corpus_file": files, "validation": validation}
     if options.init:
         # --encoding is the corpus's, and would garble the UTF-8 that vector files are written in.
         settings["init"] = init = load(sources([options.init])[0], "r", errors=options.errors)
@@ -95,17 +102,15 @@ def _check_flags(options: Namespace) -> None:
         raise UserError("--vectors documents needs --doc2vec")
     if options.read_vocab and options.doc2vec:
         raise UserError("--read-vocab cannot be used with --doc2vec, which must count the lines")
-    if options.resume and not options.checkpoint:
-        raise UserError("--resume needs --checkpoint FILE, to say what to resume from")
     if options.checkpoint == "-":
         raise UserError("--checkpoint needs a file, since it is replaced again and again")
 
 
-def _corpus(options: Namespace) -> tuple[Any, ...]:
-    """Return a model's first arguments: a graph, an iterable, or None and files."""
+def _corpus(options: Namespace) -> tuple[object, list[File] | None]:
+    """Return a graph or a reader, or else the files of plain text. The other is None."""
     files = sources(options.corpus)
     if options.graph:
-        return tuple(files)
+        return files[0], None
     if options.classic and not (options.column or options.files):
         return Word2VecCText(files, **given_settings(options, "input")), None
     reader = reader_of(files, options)
@@ -113,28 +118,31 @@ def _corpus(options: Namespace) -> tuple[Any, ...]:
 
 
 def _fit(
-    kind: Any,
-    corpus: tuple[Any, ...],
+    kind: type[Word2Vec],
+    corpus: Any,
     settings: dict[str, Any],
-    callbacks: list[Any],
+    callbacks: list[CallbackAny2Vec],
     options: Namespace,
-) -> Any:
+) -> Word2Vec:
+    """Train a model or, if only --save-vocab is asked for, just count its words."""
     if options.output is not None and not options.read_vocab:
-        return kind(*corpus, **settings, callbacks=callbacks)  # It reads the corpus once.
+        # The constructor reads the corpus once, for both counting and training.
+        return kind(corpus, **settings, callbacks=callbacks)
+    files = settings.pop("corpus_file")
     model = kind(**settings)
     if options.read_vocab:
         counts = word_lists.read_counts(options.read_vocab, options)
         model.build_vocab_from_freq(counts)
         model.corpus_total_words = sum(counts.values())
     else:
-        model.build_vocab(*corpus)
+        model.build_vocab(corpus, corpus_file=files)
     if options.output is not None:
-        words = model.corpus_total_words
-        model.train(*corpus, total_words=words, epochs=model.epochs, callbacks=callbacks)
+        length = {"total_words": model.corpus_total_words, "epochs": model.epochs}
+        model.train(corpus, corpus_file=files, callbacks=callbacks, **length)
     return model
 
 
-def _world() -> Any:
+def _world() -> "MPI.Intracomm":
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
@@ -144,7 +152,7 @@ def _world() -> Any:
 
 
 def plan_output(options: Namespace, writes: bool) -> ModelOutput | None:
-    """Find now whatever would stop the result from being written."""
+    """Return where the model goes, and raise now any error that writing it would."""
     output = None
     if options.output is not None and not options.classes:
         output = ModelOutput(options.output, options)
@@ -159,7 +167,7 @@ def plan_output(options: Namespace, writes: bool) -> ModelOutput | None:
     return output
 
 
-def _write(model: Any, output: ModelOutput | None, options: Namespace, started: float) -> None:
+def _write(model: Word2Vec, output: ModelOutput | None, options: Namespace, started: float) -> None:
     if options.save_vocab:
         word_lists.write_counts(options.save_vocab, model, options.classic)
     if output:
@@ -181,7 +189,7 @@ def _write(model: Any, output: ModelOutput | None, options: Namespace, started: 
             {
                 "output": options.output,
                 "words": len(model.wv),
-                "documents": len(model.dv) if hasattr(model, "dv") else None,
+                "documents": len(model.dv) if isinstance(model, Doc2Vec) else None,
                 "vector_size": model.vector_size,
                 "corpus_words": model.corpus_total_words,
                 "epochs": model.epochs,
@@ -194,21 +202,27 @@ def _write(model: Any, output: ModelOutput | None, options: Namespace, started: 
         )
 
 
-def as_flags(settings: Mapping[str, Any]) -> list[str]:
+def as_flags(settings: Mapping[str, float]) -> list[str]:
     """Return the flags that give these settings."""
     flags = []
     for name, value in settings.items():
         flag = name.replace("_", "-")
-        if name in ("sg", "dm", "dbow_words", "shared_negatives"):
-            flags += [f"--{flag}" if value else "--dbow" if name == "dm" else f"--no-{flag}"]
+        if name == "dm" and not value:
+            flags.append("--dbow")
+        elif name in SETTINGS and SETTINGS[name].kind is bool:
+            flags.append(f"--{flag}" if value else f"--no-{flag}")
+        elif value < 0:  # argparse could take a negative number that stands alone for a flag.
+            flags.append(f"--{flag}={value}")
         else:
-            flags += [f"--{flag}={value}"] if value < 0 else [f"--{flag}", str(value)]
+            flags += [f"--{flag}", str(value)]
     return flags
 
 
 @contextmanager
-def handling(signals: Iterable[int], handler: Callable[[int, Any], Any]) -> Iterator[None]:
-    """Handle these signals meanwhile, except those that the process was told to ignore."""
+def handling(
+    signals: Iterable[int], handler: Callable[[int, FrameType | None], object]
+) -> Iterator[None]:
+    """Handle signals during a `with` block, except those that the process was told to ignore."""
     on_main_thread = threading.current_thread() is threading.main_thread()
     previous = {
         number: signal.signal(number, handler)
@@ -223,12 +237,12 @@ def handling(signals: Iterable[int], handler: Callable[[int, Any], Any]) -> Iter
 
 
 class _Start(CallbackAny2Vec):
-    """Acts between counting and training, when the settings and the keys are first known."""
+    """Checks the keys and reports the chosen settings, which are known only after counting."""
 
     def __init__(self, output: ModelOutput | None, options: Namespace) -> None:
         self._output, self._options = output, options
 
-    def on_train_begin(self, model: Any) -> None:
+    def on_train_begin(self, model: Word2Vec) -> None:
         if self._output:
             self._output.check_keys(model)
         if model.chosen_settings:
@@ -239,16 +253,17 @@ class _Start(CallbackAny2Vec):
 class _Stop(CallbackAny2Vec):
     """Turns SIGTERM, and Ctrl-C when there is a checkpoint to write, into an orderly stop.
 
-    It is a callback so as to get hold of the model while its constructor is still training.
+    Only a callback can get hold of the model while its constructor is still training.
     """
 
     def __init__(self, saves: bool) -> None:
-        self._model: Any = None
+        self._model: Word2Vec | None = None
         self._signals = [signal.SIGTERM, signal.SIGINT] if saves else [signal.SIGTERM]
         self._asked = False
-        self.number = int(signal.SIGTERM)  # Unless told otherwise: another rank may get the signal.
+        # A run that stops with no signal here was stopped through another rank, as by SIGTERM.
+        self.number = int(signal.SIGTERM)
 
-    def on_train_begin(self, model: Any) -> None:
+    def on_train_begin(self, model: Word2Vec) -> None:
         self._model = model
 
     def on_signals(self) -> AbstractContextManager[None]:
@@ -260,8 +275,9 @@ class _Stop(CallbackAny2Vec):
         if self._model is None:  # There is nothing to save yet.
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
-        self._asked, self.number = True, number
-        self._model.stop_training()
+        else:
+            self._asked, self.number = True, number
+            self._model.stop_training()
 
     def explain(self, checkpoint: str | None) -> str:
         stopped = f"w2v: stopped by {signal.Signals(self.number).name}"

@@ -5,29 +5,22 @@ import signal
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from time import monotonic
-from typing import Any
 
 import w2v
-from w2v._cli.console import UserError, note, print_json, printable, say
+from w2v._cli.console import note, print_json, printable, say
 from w2v._cli.train import as_flags, handling, plan_output, prepare, read_inputs
 from w2v._io.opening import is_url, name_of
-from w2v._tuning.search import Tuned
 
 
 def tune(options: Namespace) -> int:
     """Search for good settings, write the best model, and print the line that trains it again."""
-    if not (options.validation or options.hold_out or options.before is not None):
-        raise UserError("say what to score: --validation FILE or, for a log, --hold-out 1")
     kind, started = prepare(options), monotonic()
     output = plan_output(options, writes=True)
     assert output is not None
-    (corpus, *files), fixed = read_inputs(options)
-    if files and files[0] is not None:
-        fixed["corpus_file"] = files[0]
-    if (seconds := options.seconds - (monotonic() - started)) <= 0:
-        raise UserError("--seconds is too few: reading the inputs took them all")
+    corpus, fixed = read_inputs(options)
+    seconds = max(0, options.seconds - (monotonic() - started))
     fixed |= {"defaults": options.defaults, "progress": not options.quiet}
-    with handling([signal.SIGTERM], signal.default_int_handler):  # It ends a search as Ctrl-C does.
+    with handling([signal.SIGTERM], signal.default_int_handler):  # SIGTERM acts as Ctrl-C does.
         result = w2v.tune(kind, corpus, seconds=seconds, **fixed)
     note(options, output.write(result.model))
     note(options, f"{_verdict(result)} To train it again:")
@@ -43,7 +36,7 @@ def tune(options: Namespace) -> int:
     return 0
 
 
-def _verdict(result: Tuned) -> str:
+def _verdict(result: w2v.Tuned) -> str:
     first, best, count = result.trials[0], result.best, len(result.trials)
     held_out = f"{best.held_out_score:.4f} on the quarter held out"
     if best is first:
@@ -57,7 +50,7 @@ def _verdict(result: Tuned) -> str:
     return verdict
 
 
-def _train_line(words: list[str], settings: dict[str, Any]) -> str:
+def _train_line(words: list[str], settings: dict[str, float]) -> str:
     """Return the user's own words, with the winner's flags in place of the search's."""
     own = ArgumentParser(add_help=False, allow_abbrev=False)
     for flag in "--seconds", "--validation":

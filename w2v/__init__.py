@@ -27,7 +27,7 @@ _MODULE_OF = {
 }
 _SUBMODULES = ("downloader", "matutils", "models", "parsing", "test", "utils")
 # dir() does not list these modules, since a tool that walks it would need their extras.
-_ON_REQUEST = ("sklearn", "spark")
+_ON_REQUEST = ("plot", "sklearn", "spark")
 __all__ = [
     "Doc2Vec",
     "Events",

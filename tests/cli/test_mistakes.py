@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -91,9 +90,10 @@ def test_a_file_named_like_a_setting_keeps_its_name_in_messages(cli):
     ("module", "command"),
     [("mpi4py", "train corpus.txt -o m.w2v --mpi"), ("adjustText", "plot words.w2v -o a.png")],
 )
-def test_a_missing_extra_says_what_to_install(cli, monkeypatch, module, command):
-    monkeypatch.setitem(sys.modules, module, None)
-    assert "pip install" in cli(command, ok=False).err
+def test_a_missing_extra_says_what_to_install(spawn, module, command):
+    code = f"import sys; sys.modules[{module!r}] = None; from w2v._cli.main import main; main()"
+    (line,) = spawn("-c", code, *command.split()).communicate()[1].splitlines()
+    assert line.startswith("w2v: ") and "pip install" in line
 
 
 def test_the_untrained_words_of_dbow_are_no_answer(cli):

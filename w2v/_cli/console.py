@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING
 from w2v._io.opening import name_of
 from w2v._io.spreadsheets import escape_formula, unescape_formula
 from w2v._io.urls import URL
+from w2v._system.escaping import CONTROLS, escape_controls
 from w2v._system.messages import Message, as_argument
 
 if TYPE_CHECKING:
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
 
 # The library raises these errors for bad input. Any other error is a fault of w2v's.
 _MISTAKES = (OSError, EOFError, ValueError, RuntimeError, ArithmeticError, MemoryError, ImportError)
-# These characters can command a terminal, end a line or a field, reverse text, or spoil an SVG.
-_CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # Words such as -ing, @user and == compute nothing, and programs need them as they are.
 _PLAIN_WORD = re.compile(r"[-+@]*\w*\W*")
 # The command line names these URLs, which may hold passwords or signatures.
@@ -51,8 +50,8 @@ def _without_secrets(text: str) -> str:
 
 
 def printable(value: object) -> str:
-    r"""Return a value as text, with control characters spelled out, as in \t or \x1b."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], _without_secrets(str(value)))
+    """Return a value as text, with no control characters and no secrets of URLs."""
+    return escape_controls(_without_secrets(str(value)))
 
 
 def as_label(value: object) -> str:
@@ -175,7 +174,7 @@ def open_console(options: Namespace) -> Iterator[None]:
 def print_json(result: object) -> None:
     """Print one JSON value. JSON has no NaN, so that becomes null."""
     text = json.dumps(_plain(result), ensure_ascii=False)
-    print(_CONTROL.sub(lambda found: json.dumps(found[0])[1:-1], text))
+    print(CONTROLS.sub(lambda found: json.dumps(found[0])[1:-1], text))
 
 
 def _plain(value: object) -> object:

@@ -15,25 +15,18 @@ from w2v._system.messages import warn
 
 
 def read_labels(vectors: KeyedVectors, options: Namespace) -> dict[Hashable, str]:
-    """Return the label of each key that the vectors have, in the file's order."""
+    """Return the label of each key, in the file's order."""
     (source,) = sources([options.labels])
     name = name_of(source)
     if table_format(source) == "parquet":
         raise UserError(f"{name} is Parquet; save the keys and their labels as CSV")
     chunks = utf8_chunks(source, encoding=options.encoding, errors=options.errors)
-    pairs = _pairs(chunks, name, vectors)
     labels: dict[Hashable, str] = {}
-    unknown, repeated = [], []
-    for word, label in pairs:
-        if (key := listed_key(vectors, word)) is None:
-            unknown.append(word)
-        elif labels.setdefault(key, label) != label:
+    repeated = []
+    for word, label in _pairs(chunks, name, vectors):
+        key = listed_key(vectors, word)
+        if labels.setdefault(word if key is None else key, label) != label:
             repeated.append(word)
-    if not labels:
-        example = f": its first is {unknown[0]!r:.60}" if unknown else ""
-        raise UserError(f"{name} labels none of the model's keys{example}")
-    if unknown:
-        warn(f"{name}: left out {len(unknown):,} unknown keys, such as {unknown[0]!r:.60}")
     if repeated:
         warn(f"{name}: kept the first label where a key has several, such as {repeated[0]!r:.60}")
     return labels

@@ -12,6 +12,7 @@ _MODULE_OF = {
     "FastText": "w2v.models.fasttext",
     "KeyedVectors": "w2v.models.keyedvectors",
     "Node2Vec": "w2v.models.node2vec",
+    "Phrases": "w2v.models.phrases",
     "TaggedFiles": "w2v.corpus._tables.tagged_files",
     "TextColumn": "w2v.corpus._tables.column",
     "Trial": "w2v._tuning.search",
@@ -34,6 +35,7 @@ __all__ = [
     "FastText",
     "KeyedVectors",
     "Node2Vec",
+    "Phrases",
     "TaggedFiles",
     "TextColumn",
     "Trial",
@@ -62,6 +64,7 @@ if TYPE_CHECKING:
     from w2v.models.fasttext import FastText
     from w2v.models.keyedvectors import KeyedVectors, VectorIndex
     from w2v.models.node2vec import Node2Vec
+    from w2v.models.phrases import Phrases
     from w2v.models.word2vec import Word2Vec
 
 

@@ -15,8 +15,8 @@ _MODULE_OF = {
     "Phrases": "w2v.models.phrases",
     "TaggedFiles": "w2v.corpus._tables.tagged_files",
     "TextColumn": "w2v.corpus._tables.column",
-    "Trial": "w2v._tuning.search",
-    "Tuned": "w2v._tuning.search",
+    "Trial": "w2v._tuning.results",
+    "Tuned": "w2v._tuning.results",
     "VectorIndex": "w2v.models.keyedvectors",
     "Walks": "w2v.corpus._graphs.walks",
     "Word2Vec": "w2v.models.word2vec",
@@ -53,7 +53,8 @@ __all__ = [
 if TYPE_CHECKING:
     from w2v._patch import patch_gensim
     from w2v._system.cpu_budget import cpu_budget
-    from w2v._tuning.search import Trial, Tuned, tune
+    from w2v._tuning.results import Trial, Tuned
+    from w2v._tuning.search import tune
     from w2v.corpus._events.events import Events
     from w2v.corpus._graphs.walks import Walks
     from w2v.corpus._tables.column import TextColumn

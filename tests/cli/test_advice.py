@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import w2v
-from w2v._cli.train import as_flags
+from w2v._cli.settings import as_flags
 
 SMALL = "--size 8 --sample 0 --min-count 1 --workers 1"
 LOG = "--by user --column item --order time"

@@ -10,6 +10,7 @@ import pytest
 
 import w2v
 from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec
+from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.doc2vec import TaggedDocument
 
 TEXTS = (
@@ -131,6 +132,26 @@ def test_time_running_out_stops_a_trial_in_its_course(monkeypatch):
     assert [trial.state for trial in result.trials] == ["stopped"] and result.model.stopped_early
 
 
+def test_epochs_are_limited_so_that_several_trials_fit(monkeypatch):
+    class Clock(CallbackAny2Vec):
+        now = 0
+
+        def on_epoch_end(self, model):
+            Clock.now += 100
+
+    class Timed(Word2Vec):
+        def train(self, *arguments, callbacks, **keywords):
+            return super().train(*arguments, callbacks=[*callbacks, Clock()], **keywords)
+
+    monkeypatch.setattr("w2v._tuning.search.monotonic", lambda: Clock.now)
+    result = w2v.tune(
+        Timed, TEXTS, validation=lambda _: 1, seconds=3000, defaults="gensim", **SMALL
+    )
+    assert isinstance(result, w2v.Tuned) and isinstance(result.best, w2v.Trial)
+    assert max(trial.settings["epochs"] for trial in result.trials) == 5
+    assert len(result.trials) > 6 and Clock.now <= 3100
+
+
 def test_documents_graphs_and_files(tmp_path):
     documents = [TaggedDocument(text, [n]) for n, text in enumerate(TEXTS)]
     result = search(Doc2Vec, iter(documents), 2, lambda m: m.dbow, dbow_words=1, epochs=2, sample=0)
@@ -147,6 +168,10 @@ def test_mistakes_are_named(monkeypatch):
         search(Word2Vec, TEXTS, 1, len, checkpoint="run")
     with pytest.raises(TypeError, match="class such as Word2Vec"):
         search(Word2Vec(), TEXTS, 1, len)
+    with pytest.raises(RuntimeError, match="vocabulary is empty"):
+        w2v.tune(Word2Vec, TEXTS, validation=TEXTS, seconds=600, min_count=999)
+    with pytest.raises(TypeError, match="validation is needed"):
+        w2v.tune(Word2Vec, TEXTS, validation=None, seconds=600)
     with pytest.raises(TimeoutError, match="seconds"):
         w2v.tune(Word2Vec, TEXTS, validation=len, seconds=0)
     monkeypatch.setitem(sys.modules, "optuna", None)

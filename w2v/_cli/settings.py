@@ -1,6 +1,7 @@
 """The flags that stand for the models' settings: one for each field of `Config`, and a few more."""
 
 from argparse import BooleanOptionalAction, Namespace, _ActionsContainer
+from collections.abc import Mapping
 from typing import Any
 
 from w2v._cli.arguments import byte_count, encoding_name, error_handler
@@ -53,3 +54,19 @@ def given_settings(options: Namespace, *groups: str) -> dict[str, Any]:
     """Return the settings that have a value: those of these groups, or else all."""
     names = (name for name, setting in SETTINGS.items() if not groups or setting.group in groups)
     return {name: value for name in names if (value := getattr(options, name, None)) is not None}
+
+
+def as_flags(settings: Mapping[str, float]) -> list[str]:
+    """Return the flags that give these settings."""
+    flags = []
+    for name, value in settings.items():
+        flag = name.replace("_", "-")
+        if name == "dm" and not value:
+            flags.append("--dbow")
+        elif name in SETTINGS and SETTINGS[name].kind is bool:
+            flags.append(f"--{flag}" if value else f"--no-{flag}")
+        elif value < 0:  # argparse could take a negative number that stands alone for a flag.
+            flags.append(f"--{flag}={value}")
+        else:
+            flags += [f"--{flag}", str(value)]
+    return flags

@@ -1,12 +1,7 @@
 """`w2v train`."""
 
-import signal
-import threading
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
 from time import monotonic
-from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec, load
@@ -16,7 +11,8 @@ from w2v._cli.histories import with_validation
 from w2v._cli.inputs import sources, vectors_of
 from w2v._cli.outputs import ModelOutput, check_outputs
 from w2v._cli.readers import reader_of, walk_settings
-from w2v._cli.settings import SETTINGS, given_settings
+from w2v._cli.settings import as_flags, given_settings
+from w2v._cli.signals import Stop
 from w2v._io.opening import File, exists, name_of
 from w2v._training.checkpoint import best_epoch
 from w2v.corpus.readers import Word2VecCText
@@ -41,7 +37,7 @@ def train(options: Namespace) -> int:
 
     settings = {"compute_loss": True, "progress": not options.quiet, "comm": comm}
     settings = with_defaults(kind, corpus, settings | given, options.defaults)
-    stop = _Stop(saves=options.checkpoint is not None)
+    stop = Stop(saves=options.checkpoint is not None)
     with stop.on_signals():
         model = _fit(kind, corpus, settings, [_Start(output, options), stop], options)
         if model._cut_short:
@@ -202,40 +198,6 @@ def _write(model: Word2Vec, output: ModelOutput | None, options: Namespace, star
         )
 
 
-def as_flags(settings: Mapping[str, float]) -> list[str]:
-    """Return the flags that give these settings."""
-    flags = []
-    for name, value in settings.items():
-        flag = name.replace("_", "-")
-        if name == "dm" and not value:
-            flags.append("--dbow")
-        elif name in SETTINGS and SETTINGS[name].kind is bool:
-            flags.append(f"--{flag}" if value else f"--no-{flag}")
-        elif value < 0:  # argparse could take a negative number that stands alone for a flag.
-            flags.append(f"--{flag}={value}")
-        else:
-            flags += [f"--{flag}", str(value)]
-    return flags
-
-
-@contextmanager
-def handling(
-    signals: Iterable[int], handler: Callable[[int, FrameType | None], object]
-) -> Iterator[None]:
-    """Handle signals during a `with` block, except those that the process was told to ignore."""
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    previous = {
-        number: signal.signal(number, handler)
-        for number in signals
-        if on_main_thread and signal.getsignal(number) not in (signal.SIG_IGN, None)
-    }
-    try:
-        yield
-    finally:
-        for number, earlier in previous.items():
-            signal.signal(number, earlier)
-
-
 class _Start(CallbackAny2Vec):
     """Checks the keys and reports the chosen settings, which are known only after counting."""
 
@@ -248,39 +210,3 @@ class _Start(CallbackAny2Vec):
         if model.chosen_settings:
             flags = " ".join(as_flags(model.chosen_settings))
             note(self._options, f"For {model.corpus_total_words:,} tokens, chose {flags}")
-
-
-class _Stop(CallbackAny2Vec):
-    """Turns SIGTERM, and Ctrl-C when there is a checkpoint to write, into an orderly stop.
-
-    Only a callback can get hold of the model while its constructor is still training.
-    """
-
-    def __init__(self, saves: bool) -> None:
-        self._model: Word2Vec | None = None
-        self._signals = [signal.SIGTERM, signal.SIGINT] if saves else [signal.SIGTERM]
-        self._asked = False
-        # A run that stops with no signal here was stopped through another rank, as by SIGTERM.
-        self.number = int(signal.SIGTERM)
-
-    def on_train_begin(self, model: Word2Vec) -> None:
-        self._model = model
-
-    def on_signals(self) -> AbstractContextManager[None]:
-        return handling(self._signals, self._handle)
-
-    def _handle(self, number: int, _: object) -> None:
-        if number == signal.SIGINT and (self._asked or self._model is None):
-            raise KeyboardInterrupt
-        if self._model is None:  # There is nothing to save yet.
-            signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
-        else:
-            self._asked, self.number = True, number
-            self._model.stop_training()
-
-    def explain(self, checkpoint: str | None) -> str:
-        stopped = f"w2v: stopped by {signal.Signals(self.number).name}"
-        if checkpoint:
-            return f"{stopped}; saved {name_of(checkpoint)}. Run it again with --resume to go on"
-        return f"{stopped}; nothing was saved, since there is no --checkpoint"

@@ -8,7 +8,9 @@ from time import monotonic
 
 import w2v
 from w2v._cli.console import note, print_json, printable, say
-from w2v._cli.train import as_flags, handling, plan_output, prepare, read_inputs
+from w2v._cli.settings import as_flags
+from w2v._cli.signals import handling
+from w2v._cli.train import plan_output, prepare, read_inputs
 from w2v._io.opening import is_url, name_of
 
 

@@ -29,44 +29,27 @@ _MODULE_OF = {
 _SUBMODULES = ("downloader", "matutils", "models", "parsing", "test", "utils")
 # dir() does not list these modules, since a tool that walks it would need their extras.
 _ON_REQUEST = ("plot", "sklearn", "spark")
-__all__ = [
-    "Doc2Vec",
-    "Events",
-    "FastText",
-    "KeyedVectors",
-    "Node2Vec",
-    "Phrases",
-    "TaggedFiles",
-    "TextColumn",
-    "Trial",
-    "Tuned",
-    "VectorIndex",
-    "Walks",
-    "Word2Vec",
-    "cpu_budget",
-    "load",
-    "patch_gensim",
-    "train",
-    "tune",
-]
+__all__ = list(_MODULE_OF)
 
-if TYPE_CHECKING:
-    from w2v._patch import patch_gensim
-    from w2v._system.cpu_budget import cpu_budget
-    from w2v._tuning.results import Trial, Tuned
-    from w2v._tuning.search import tune
-    from w2v.corpus._events.events import Events
-    from w2v.corpus._graphs.walks import Walks
-    from w2v.corpus._tables.column import TextColumn
-    from w2v.corpus._tables.tagged_files import TaggedFiles
-    from w2v.models._loading import load
-    from w2v.models.automatic import train
-    from w2v.models.doc2vec import Doc2Vec
-    from w2v.models.fasttext import FastText
-    from w2v.models.keyedvectors import KeyedVectors, VectorIndex
-    from w2v.models.node2vec import Node2Vec
-    from w2v.models.phrases import Phrases
-    from w2v.models.word2vec import Word2Vec
+if TYPE_CHECKING:  # Type checkers take `import X as X` for a public name.
+    from w2v._patch import patch_gensim as patch_gensim
+    from w2v._system.cpu_budget import cpu_budget as cpu_budget
+    from w2v._tuning.results import Trial as Trial
+    from w2v._tuning.results import Tuned as Tuned
+    from w2v._tuning.search import tune as tune
+    from w2v.corpus._events.events import Events as Events
+    from w2v.corpus._graphs.walks import Walks as Walks
+    from w2v.corpus._tables.column import TextColumn as TextColumn
+    from w2v.corpus._tables.tagged_files import TaggedFiles as TaggedFiles
+    from w2v.models._loading import load as load
+    from w2v.models.automatic import train as train
+    from w2v.models.doc2vec import Doc2Vec as Doc2Vec
+    from w2v.models.fasttext import FastText as FastText
+    from w2v.models.keyedvectors import KeyedVectors as KeyedVectors
+    from w2v.models.keyedvectors import VectorIndex as VectorIndex
+    from w2v.models.node2vec import Node2Vec as Node2Vec
+    from w2v.models.phrases import Phrases as Phrases
+    from w2v.models.word2vec import Word2Vec as Word2Vec
 
 
 def __getattr__(name: str) -> Any:

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import w2v
-from w2v._formats.tables import tables
+from w2v._formats.tables import headings as tables
 
 KINDS = ["npz", "parquet", "csv"]
 KEYS = {

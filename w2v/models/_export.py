@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from w2v._formats.detect import FORMATS, format_named
-from w2v._formats.tables.files import write_columns
+from w2v._formats.tables.columns import write_columns
 from w2v._io.opening import name_of
 from w2v._system.messages import Message
 from w2v.vectors._keys import saving_order

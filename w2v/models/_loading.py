@@ -7,7 +7,7 @@ from typing import Any
 from w2v._formats.facebook import is_facebook, is_supervised
 from w2v._formats.native.container import is_native
 from w2v._formats.saveload import SaveLoad
-from w2v._formats.tables.files import column_format, read_columns
+from w2v._formats.tables.columns import column_format, read_columns
 from w2v._formats.word2vec.lines import count_values, parse_header
 from w2v._io.opening import NamedBytes, is_path, is_url, local_path, name_of, open_binary
 from w2v._io.table_files import is_collection

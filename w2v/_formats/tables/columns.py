@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v._formats.tables.keys import COUNT, KEY, KEY_TYPE, VECTOR, key_columns, typed_keys
 from w2v._formats.tables.npz import read_npz, write_npz
-from w2v._formats.tables.tables import read_rows, write_csv, write_parquet
+from w2v._formats.tables.headings import read_rows, write_csv, write_parquet
 from w2v._formats.word2vec.table import indexed
 from w2v._io.archives import is_npz
 from w2v._io.atomic import atomic_write

@@ -124,7 +124,7 @@ def test_a_failed_download_leaves_nothing(server, tmp_path, monkeypatch, fault, 
     server.fault = fault
     with monkeypatch.context() as patch:
         if fault == "silent":
-            patch.setattr(_cache, "PATIENCE", 0.1)
+            patch.setattr(_cache, "TIMEOUT", 0.1)
         with pytest.raises(OSError, match=f"(?s)Could not download {GLOVE}.*{cause}.*put it at"):
             downloader.load(GLOVE)
     assert os.listdir(tmp_path / "data") == []
@@ -164,6 +164,15 @@ def test_gensim_finds_a_loader_beside_each_download(tmp_path):
         assert np.array_equal(in_gensim(name).vectors, downloader.load(name).vectors)
     theirs, ours = in_gensim("text8"), downloader.load("text8")
     assert (list(theirs), theirs.fn) == (list(ours), ours.fn)
+
+
+def test_a_file_copied_by_hand_gets_gensims_loader(server, tmp_path):
+    pytest.importorskip("gensim")
+    (folder := tmp_path / "data" / GLOVE).mkdir(parents=True)
+    (folder / f"{GLOVE}.gz").write_bytes(FILES[GLOVE])
+    ours = downloader.load(GLOVE)
+    theirs = runpy.run_path(str(folder / "__init__.py"))["load_data"]()
+    assert np.array_equal(theirs.vectors, ours.vectors) and not server.requested
 
 
 def test_the_catalogue_needs_no_network(server):

@@ -45,7 +45,7 @@ def with_header(data, change):
     return len(text).to_bytes(8, "little") + text + data[8 + length :]
 
 
-def holding(value, cls="saved:Bag", **tensors):
+def holding(value, cls="tests.formats.saved:Bag", **tensors):
     """Return a file with right checksums whose attribute `hook` is the node `value`."""
     tree = {"type": "object", "class": cls, "base": "SaveLoad", "attributes": {"hook": value}}
     file = io.BytesIO()

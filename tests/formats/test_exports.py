@@ -1,6 +1,7 @@
 """Vectors as .npz, Parquet, CSV and data frames."""
 
 import csv
+import gzip
 import io
 import sys
 from contextlib import nullcontext, suppress
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import w2v
-from w2v._formats.tables import headings as tables
+from w2v._formats.tables import columns
 
 KINDS = ["npz", "parquet", "csv"]
 KEYS = {
@@ -51,7 +52,7 @@ def assert_same(found, expected):
 @pytest.mark.parametrize("keys", KEYS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_keys_and_values_come_back_exactly(kind, keys, packing, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "_BLOCK_VALUES", 6)
+    monkeypatch.setattr(columns, "_BLOCK_VALUES", 6)
     wv = table(KEYS[keys])
     wv.export(path := tmp_path / f"vectors.{kind}{packing}")
     assert_same(w2v.load(path := path.rename(tmp_path / "nameless")), wv)
@@ -82,10 +83,34 @@ def test_counts_and_precision_are_kept(kind, dtype, tmp_path):
     assert loaded.expandos["count"].tolist() == [0, 9]
 
 
-@pytest.mark.parametrize("ending", ["txt", "bin", "glove", "kv"])
-def test_the_older_formats_are_exported_too(ending, tmp_path):
+@pytest.mark.parametrize("ending", ["txt", "bin", "glove", "kv", "w2v", "gensim"])
+def test_the_other_formats_are_exported_too(ending, tmp_path):
     (wv := table([",", "1,000", "a"])).export(path := tmp_path / f"vectors.{ending}")
     assert_same(w2v.load(path), wv)
+
+
+def test_word2vec_files_are_exported_most_frequent_first(tmp_path):
+    wv = table(["rare", "common"])
+    wv.set_vecattr("common", "count", 9)
+    wv.export(path := tmp_path / "vectors.txt")
+    assert w2v.load(path).index_to_key == ["common", "rare"]
+
+
+def test_the_projector_gets_values_and_labels(tmp_path):
+    (wv := table(["a\tb", " ", "=1+1"])).export(tmp_path / "map.tsv.gz")
+    np.testing.assert_array_equal(np.loadtxt(tmp_path / "map.tsv.gz", "f4"), wv.vectors)
+    labels = gzip.decompress((tmp_path / "map.metadata.tsv.gz").read_bytes()).decode()
+    assert labels.splitlines() == ["a\\tb", "' '", "'=1+1"]
+    with pytest.raises(ValueError, match="two files"):
+        wv.export(io.BytesIO(), "projector")
+
+
+def test_only_vectors_with_ngrams_are_exported_for_fasttext(tmp_path):
+    wv = w2v.FastText([["cats", "purr"]] * 9, vector_size=4, bucket=50).wv
+    wv.export(path := tmp_path / "model.bin", "fasttext")
+    np.testing.assert_allclose(w2v.load(path).wv["purring"], wv["purring"])
+    with pytest.raises(TypeError, match="not KeyedVectors"):
+        table(["a"]).export(path, "fasttext")
 
 
 def test_other_programs_read_and_write_the_files(tmp_path):

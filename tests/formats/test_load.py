@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import pickle
 
 import numpy as np
 import pytest
@@ -51,3 +52,15 @@ def test_other_files_get_advice_that_load_can_follow(tmp_path):
     assert "binary=True" not in str(caught.value)
     with pytest.raises(UnicodeDecodeError, match=r"use errors='replace'\. This is row 1\.$"):
         w2v.load(io.BytesIO(b"1 2\ncaf\xe9 1 2\n"))
+
+
+def test_pickles_name_fasttexts_classes_in_their_public_module():
+    data = pickle.dumps(w2v.FastText([["cats", "purr"]] * 9, vector_size=4, bucket=50), 2)
+    assert b"w2v.models.fasttext\nFastTextKeyedVectors" in data and b"w2v.models._" not in data
+
+
+def test_a_placeholder_that_an_earlier_release_pickled_still_opens(model):
+    state = pickle.dumps({"_name": "scorers:mine", "_pickled": None}, 2)[2:-1]
+    scorer = pickle.loads(b"\x80\x02cw2v.storage.names\nUnloaded\n)\x81" + state + b"b.")
+    with pytest.raises(RuntimeError, match="scorers:mine was not loaded"):
+        scorer()

@@ -1,16 +1,18 @@
 """Files of format version 1 must open whole in every release.
 
-Once released, the files in version1/ never change. `python tests/formats/test_version1.py` writes
-those that are missing, with a record of every attribute in each.
+Once released, the files in version1/ never change. `python -m tests.formats.test_version1`
+writes those that are missing, with a record of every attribute in each.
 """
 
 import json
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.formats import saved
 from tests.formats.saved import assert_same, every_kind_of_value
 from w2v.models.doc2vec import Doc2Vec, TaggedDocument
 from w2v.models.fasttext import FastText
@@ -91,7 +93,10 @@ def test_every_attribute_comes_back(name, mmap):
     assert {path: found.get(path) for path in recorded} == recorded
 
 
-def test_every_kind_of_node_comes_back():
+def test_every_kind_of_node_comes_back(monkeypatch):
+    # The stored file names its class as "saved:Bag".
+    monkeypatch.setitem(sys.modules, "saved", saved)
+    monkeypatch.setattr(saved.Bag, "__module__", "saved")
     assert_same(load("values"), every_kind_of_value())
 
 

@@ -39,6 +39,36 @@ def saved(table, **options):
     return file
 
 
+def filled(cls):
+    keys = [f"w{number}" for number in range(700)] + ["Paris", "é"]
+    generator = np.random.default_rng(0)
+    table = cls(19)
+    table.add_vectors(keys, generator.normal(size=(len(keys), 19)))
+    for key in keys:
+        table.set_vecattr(key, "count", int(generator.integers(1, 40)))
+    return table
+
+
+@pytest.fixture
+def ours():
+    return filled(KeyedVectors)
+
+
+@pytest.fixture
+def theirs():
+    return filled(pytest.importorskip("gensim.models").KeyedVectors)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="file"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
 @pytest.mark.parametrize("binary", [False, True])
 @pytest.mark.parametrize("name", ["vectors", "vectors.gz"])
 def test_round_trips_with_gensim(ours, theirs, tmp_path, binary, name):

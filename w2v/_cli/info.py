@@ -2,16 +2,17 @@
 
 import platform
 from argparse import Namespace
-from typing import Any
 
 import numpy
 
 from w2v import __version__, cpu_budget
 from w2v._cli.console import print_json, print_table
-from w2v._cli.inputs import kind_of, load_model
+from w2v._cli.inputs import load_model
 from w2v._cli.settings import SETTINGS
 from w2v._formats.functions import function_name
 from w2v._inner import kernel_name
+from w2v.models import Doc2Vec, KeyedVectors
+from w2v.models.phrases import FrozenPhrases, Phrases
 
 _ATTRIBUTES = [
     *(name for name in SETTINGS if SETTINGS[name].group in ("model", "vocabulary", "documents")),
@@ -31,7 +32,7 @@ def info(options: Namespace) -> None:
         print_table([[name, _shown(value)] for name, value in facts.items()])
 
 
-def _machine() -> dict[str, Any]:
+def _machine() -> dict[str, object]:
     budget = cpu_budget()
     return {
         "w2v": __version__,
@@ -43,33 +44,36 @@ def _machine() -> dict[str, Any]:
     }
 
 
-def _model(model: Any) -> dict[str, Any]:
-    facts: dict[str, Any] = {"type": kind_of(model)}
-    if hasattr(model, "vector_size"):
-        words = getattr(model, "wv", model)
+def _model(model: object) -> dict[str, object]:
+    facts: dict[str, object] = {"type": type(model).__name__}
+    words = getattr(model, "wv", model)
+    if isinstance(words, KeyedVectors):
         facts |= {"words": len(words), "first_words": words.index_to_key[:8]}
-    if hasattr(model, "dv"):
+    if isinstance(model, Doc2Vec):
         facts["documents"] = len(model.dv)
-    if hasattr(model, "find_phrases"):
-        frozen = model.freeze() if hasattr(model, "freeze") else model
+    if isinstance(model, Phrases | FrozenPhrases):
+        frozen = model.freeze() if isinstance(model, Phrases) else model
         facts["phrases"] = len(frozen.phrasegrams)
         facts["scoring"] = getattr(model.scoring, "__name__", None)
         facts["connector_words"] = sorted(model.connector_words)
-    facts |= {"epochs": None, "epochs_done": getattr(model, "_epochs_done", None)}  # Side by side.
+    facts |= {"epochs": getattr(model, "epochs", None), "epochs_done": _epochs_done(model)}
     facts |= {name: getattr(model, name, None) for name in _ATTRIBUTES}
+    facts |= {name: getattr(words, name, None) for name in ("min_n", "max_n", "bucket")}
     facts["chosen_settings"] = list(getattr(model, "chosen_settings", ())) or None
     if callable(facts["tokenize"]):
         facts["tokenize"] = function_name(facts["tokenize"])
-    words = getattr(model, "wv", model)
-    facts |= {name: getattr(words, name, None) for name in ("min_n", "max_n", "bucket")}
-    if hasattr(model, "dv"):
-        del facts["sg"]
-    if state := getattr(model, "checkpoint_state", None):
-        facts["epochs_done"] = facts["checkpoint_epochs_done"] = state["positions"][0]["epoch"]
+    if isinstance(model, Doc2Vec):
+        del facts["sg"]  # Doc2Vec's `dm` says the same.
     return {name: value for name, value in facts.items() if value is not None}
 
 
-def _shown(value: Any) -> str:
+def _epochs_done(model: object) -> int | None:
+    if checkpoint := getattr(model, "checkpoint_state", None):
+        return checkpoint["positions"][0]["epoch"]
+    return getattr(model, "_epochs_done", None)
+
+
+def _shown(value: object) -> str:
     if isinstance(value, list):
         items = list(map(_shown, value))
         return " ".join(items if len(items) <= 16 else [*items[:4], "...", *items[-4:]])

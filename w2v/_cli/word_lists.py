@@ -1,19 +1,18 @@
 """word2vec.c's other files, which hold a word and a number on each line: counts and classes."""
 
-import re
 import warnings
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
 from w2v._cli.console import UserError
 from w2v._cli.inputs import sources
 from w2v._cli.outputs import target
+from w2v._formats.word2vec.table import count_lines
 from w2v._io.atomic import atomic_write
-from w2v._io.decoding import text_lines
+from w2v.models import KeyedVectors, Word2Vec
 
 _END_OF_LINE = "</s>"  # word2vec.c counts line ends as this word.
 
@@ -21,31 +20,31 @@ _END_OF_LINE = "</s>"  # word2vec.c counts line ends as this word.
 def read_counts(name: str, options: Namespace) -> dict[str, int]:
     """Read a vocabulary file."""
     counts: dict[str, int] = {}
-    lines = text_lines(sources([name])[0], encoding=options.encoding, errors=options.errors)
-    for number, line in enumerate(lines, 1):
-        if fields := re.findall(r"[^ \t\r]+", line):  # A word may hold a no-break space.
-            if len(fields) != 2 or not fields[1].isdecimal():
-                raise UserError(f"{name}, line {number}: {line[:60]!r} is not a word and its count")
-            counts[fields[0]] = counts.get(fields[0], 0) + int(fields[1])
+    for padded, count in count_lines(sources([name])[0], options.encoding, options.errors):
+        word = padded.strip(" \t")
+        counts[word] = counts.get(word, 0) + count
     counts.pop(_END_OF_LINE, None)
     if not counts:
         raise UserError(f"{name} holds no words")
     return counts
 
 
-def write_counts(name: str, model: Any, for_word2vec_c: bool) -> None:
+def write_counts(name: str, model: Word2Vec, for_word2vec_c: bool) -> None:
     """Write a vocabulary file. word2vec.c takes its first word for the line end, whatever it is."""
-    counts = Counter({_END_OF_LINE: model.corpus_count} if for_word2vec_c else {})
+    counts: Counter[Hashable] = Counter(
+        {_END_OF_LINE: model.corpus_count} if for_word2vec_c else {}
+    )
     counts.update(dict(zip(model.wv.index_to_key, model.wv.expandos["count"], strict=True)))
     _write(name, counts, counts.values())
 
 
-def write_classes(name: str, vectors: Any, classes: int) -> None:
+def write_classes(name: str, vectors: KeyedVectors, classes: int) -> None:
     """Group the keys by k-means on their directions, and write each one's class."""
     from scipy.cluster.vq import kmeans2
 
     units = vectors.get_normed_vectors()
-    # Each class starts at the common word least like the starts so far. Two in one group can stick.
+    # Each class starts at the common word that is least like the earlier starts, because k-means
+    # may never separate two classes that start in one cluster.
     common, starts = units[: 20 * classes], [0]
     likeness = np.full(len(common), -np.inf)
     while len(starts) < min(classes, len(units)):
@@ -57,7 +56,7 @@ def write_classes(name: str, vectors: Any, classes: int) -> None:
     _write(name, vectors.index_to_key, labels.tolist())
 
 
-def _write(name: str, keys: Iterable[Any], numbers: Iterable[int]) -> None:
+def _write(name: str, keys: Iterable[Hashable], numbers: Iterable[int]) -> None:
     with atomic_write(target(name)) as file:
         for key, number in zip(keys, numbers, strict=True):
             file.write(f"{key} {number}\n".encode())

@@ -4,6 +4,8 @@ import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from w2v._system.messages import Message
+
 
 class ModelFileError(ValueError, pickle.UnpicklingError):
     """A saved model is cut, damaged, too new, not a model at all, or holds code."""
@@ -28,3 +30,14 @@ def malformed_is_damaged() -> Iterator[None]:
         raise
     except Exception as error:
         raise damaged(f"{type(error).__name__}: {str(error)[:200]}") from error
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Put the file's name at the start of any `ModelFileError`."""
+    try:
+        yield
+    except ModelFileError as error:
+        why = error.args[0] if isinstance(error.args[0], Message) else Message(str(error))
+        message = Message(f"cannot load {name}: {why.cause}", why.remedy)
+        raise ModelFileError(message) from error.__cause__

@@ -1,4 +1,4 @@
-"""Users' functions on their way into a file or a copy, and what stands for those not loaded."""
+"""How a user's function is saved and copied, and the placeholder for one that was not loaded."""
 
 import pickle
 import pkgutil
@@ -12,12 +12,16 @@ from w2v._system.messages import Message
 
 
 class Unloaded:
-    """Stands for code that a file holds and that was not loaded. It is saved again as it came."""
+    """Stands for code that a file holds and that was not loaded. It is saved again as it came.
+
+    Its attributes are all private, so that any use of it as the missing object is an error.
+    """
+
+    _attribute = ""  # The setting that holds it, such as "tokenize".
 
     def __init__(self, name: str, pickled: bytes | None = None) -> None:
         self._name = name
         self._pickled = pickled
-        self._attribute = ""
 
     def _explain(self) -> str:
         name, _, script = self._name.partition("#")
@@ -37,12 +41,26 @@ class Unloaded:
     def __repr__(self) -> str:
         return f"<unloaded {self._name}>"
 
-    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
         """Say why there is nothing to call."""
         raise RuntimeError(self._explain())
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(name if name.startswith("_") else self._explain())
+
+
+# A model that an earlier release pickled with a placeholder in it names `Unloaded` in this module.
+sys.modules["w2v.storage.names"] = sys.modules[__name__]
+
+
+def why_unloaded(placeholder: Unloaded) -> str:
+    """Return what was not loaded, and how to load it."""
+    return placeholder._explain()
+
+
+def pickle_of(placeholder: Unloaded) -> bytes | None:
+    """Return the pickle that the file had for a placeholder, or None if it had only a name."""
+    return placeholder._pickled
 
 
 class KeptFunction:
@@ -52,19 +70,19 @@ class KeptFunction:
         self.function = function
 
     def stand_in(self) -> Unloaded:
-        """Return its name and, if that cannot bring it back and a pickle can, the pickle."""
+        """Return a placeholder with the function's name, and its pickle if the name is no use."""
         if isinstance(self.function, Unloaded):
             return self.function
         name = function_name(self.function)
         try:
             return Unloaded(name, pickle.dumps(self.function, 4) if "<" in name else None)
-        except Exception:  # It is a lambda, or holds something such as a lock.
+        except Exception:  # The function is a lambda, or holds something such as a lock.
             return Unloaded(name)
 
-    def __deepcopy__(self, memo: Any) -> "KeptFunction":
+    def __deepcopy__(self, memo: object) -> "KeptFunction":
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         stand_in = self.stand_in()
         name = stand_in._name
         if stand_in._pickled or stand_in is self.function:
@@ -83,7 +101,7 @@ def restored(value: Any, attribute: str) -> Any:
     return value
 
 
-def function_name(function: Any) -> str:
+def function_name(function: object) -> str:
     """Return "module:name" if the module has it under that name, or else a name in <brackets>.
 
     Every script is the module `__main__`, so the name of a script's function ends in # and a
@@ -100,14 +118,15 @@ def function_name(function: Any) -> str:
     return f"{module}:{name}"
 
 
-def _outline(code: Any) -> str:
+def _outline(code: object) -> str:
     """Describe code without its place in a file, or the order of its sets, which varies."""
     if isinstance(code, CodeType):
         return ascii([code.co_code, code.co_names, *map(_outline, code.co_consts)])
     return ascii(sorted(map(ascii, code)) if isinstance(code, frozenset) else code)
 
 
-def _imported(name: str) -> Any:
+def _imported(name: str) -> object:
+    """Return the function that a pickle names, or a placeholder if it is missing or changed."""
     try:
         function = pkgutil.resolve_name(name.partition("#")[0])
     except (ImportError, AttributeError):

@@ -2,14 +2,14 @@
 
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from types import FunctionType, MethodType
 from typing import Any
 
-from w2v._formats.errors import ModelFileError, damaged
-from w2v._formats.functions import Unloaded, function_name
-from w2v._formats.state import Stateful
+from w2v._formats.errors import ModelFileError
+from w2v._formats.functions import Unloaded, function_name, pickle_of, why_unloaded
+from w2v._formats.state import Stateful, function_settings, restore_state
 from w2v._system.messages import Message, warn
 
 #: What files may name in w2v, with its public module. These names outlive any move of the code.
@@ -31,14 +31,14 @@ OWN_FUNCTIONS = {
     "original_scorer": "w2v.models.phrases",
 }
 
-#: Harmless whoever calls them: hash functions, and what a defaultdict makes its values with.
+#: These are harmless whoever calls them: hash functions, and the factories of a defaultdict.
 HARMLESS: dict[str, Any] = {
     f"{value.__module__}:{value.__name__}": value
     for value in (hash, zlib.crc32, zlib.adler32, bool, int, float, str, list, dict, set, tuple)
 }
 
 
-def qualified_name(value: Any) -> str:
+def qualified_name(value: Callable[..., object]) -> str:
     """Return "module:name" for a class or a function."""
     module, name = value.__module__ or "", value.__qualname__
     if module.startswith("w2v."):
@@ -58,7 +58,7 @@ def own_base(cls: type) -> str:
 
 
 def find_imported(name: str) -> Any:
-    """Return what is defined as "module:name" in an imported module, or None. Runs no code."""
+    """Return what is defined as "module:name" in an imported module, or None, running no code."""
     module, _, path = name.partition("#")[0].partition(":")
     value: Any = sys.modules.get(module)
     for part in path.split("."):
@@ -124,14 +124,9 @@ class Builder:
             return None
         return value
 
-    def fill(self, instance: Stateful, state: Any) -> None:
+    def fill(self, instance: Stateful, state: object) -> None:
         """Give a new object its state and let it restore itself."""
-        cls = type(instance)
-        cls.__setstate__(instance, state)
-        if cls.__setstate__ is not Stateful.__setstate__:
-            cls._restore(instance)
-        if not all(isinstance(name, str) for name in vars(instance)):
-            raise damaged("an attribute's name is not a string")
+        restore_state(instance, state)
         self._objects.append(instance)
 
     def finish(self) -> None:
@@ -147,13 +142,14 @@ class Builder:
                     continue
                 if function := _users_function(value):
                     vars(instance)[attribute] = function
-                if function or attribute in instance._functions:  # Its use raises an error.
+                # A setting such as `tokenize` raises an error when used, so it needs no warning.
+                if function or attribute in function_settings(instance):
                     missing.pop(value, None)
-        for message in dict.fromkeys(value._explain() for value in missing):
+        for message in dict.fromkeys(map(why_unloaded, missing)):
             warn(message)
 
 
-def _holds_unloaded(keys: Iterable[Any]) -> bool:
+def _holds_unloaded(keys: Iterable[object]) -> bool:
     return any(
         _holds_unloaded(key) if isinstance(key, tuple | frozenset) else isinstance(key, Unloaded)
         for key in keys
@@ -164,8 +160,10 @@ def _is_method(cls: type, name: str) -> bool:
     return callable(getattr(cls, name, None))
 
 
-def _users_function(value: Unloaded) -> Any:
-    package = value._name.partition(":")[0].partition(".")[0]
-    if value._pickled is not None or package in sys.stdlib_module_names:
+def _users_function(placeholder: Unloaded) -> object:
+    """Return the function if its module is imported, and is not the standard library's."""
+    name = function_name(placeholder)
+    package = name.partition(":")[0].partition(".")[0]
+    if pickle_of(placeholder) is not None or package in sys.stdlib_module_names:
         return None
-    return find_imported(value._name)
+    return find_imported(name)

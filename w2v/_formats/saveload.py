@@ -6,34 +6,34 @@ import os
 import platform
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
 from w2v import __version__
-from w2v._formats.errors import ModelFileError, cut_short, damaged, malformed_is_damaged
-from w2v._formats.facebook import SIGNATURE as FACEBOOK_SIGNATURE
+from w2v._formats.arrays import check_mmap_mode
+from w2v._formats.contents import ReadOptions
+from w2v._formats.errors import ModelFileError, damaged, loading, malformed_is_damaged
+from w2v._formats.gensim.export import to_gensim
 from w2v._formats.names import Builder
-from w2v._formats.native.container import START_BYTES, is_native, read_tensors, write_tensors
+from w2v._formats.native.container import START_BYTES, read_tensors, write_tensors
 from w2v._formats.native.decode import decode
 from w2v._formats.native.encode import encode
+from w2v._formats.signatures import is_native, is_pickle, wrong_format
 from w2v._formats.state import Stateful
-from w2v._io.atomic import Target, atomic_write
-from w2v._io.opening import is_path, name_of, open_binary
-from w2v._system.messages import Message
+from w2v._io.atomic import atomic_write
+from w2v._io.opening import File, is_path, name_of, open_binary
 
 logger = logging.getLogger("w2v.utils")
 
 #: The release of gensim whose interface w2v follows.
 GENSIM_VERSION = "4.4.0"
 
-_PICKLE = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n")
 _PATH_IN_EVENT = {
     "fname": re.compile(r"(?s).+"),
     "fname_or_handle": re.compile(r"(?s).+"),
     "msg": re.compile(r"(?s)(?<= from ).+"),
 }
-_VECTORS = re.compile(rb"(\xef\xbb\xbf)?(\d+ \d+\s|\S+[ \t]-?\d\.\d)")
 
 
 class SaveLoad(Stateful):
@@ -47,10 +47,10 @@ class SaveLoad(Stateful):
         [1, 2]
     """
 
-    lifecycle_events: list[dict[str, Any]] | None
+    lifecycle_events: list[dict[str, object]] | None
 
     def add_lifecycle_event(
-        self, event_name: str, log_level: int = logging.INFO, **event: Any
+        self, event_name: str, log_level: int = logging.INFO, **event: object
     ) -> None:
         """Log an event and append it to `lifecycle_events`, unless that attribute is None.
 
@@ -82,7 +82,7 @@ class SaveLoad(Stateful):
 
     def save(
         self,
-        fname_or_handle: Target,
+        fname_or_handle: File,
         separately: Iterable[str] | None = None,
         sep_limit: int = 10 * 1024**2,
         ignore: Iterable[str] = frozenset(),
@@ -108,7 +108,7 @@ class SaveLoad(Stateful):
             write_tensors(file, tensors)
 
     @classmethod
-    def load(cls, fname: Target, mmap: str | None = None, *, allow_pickle: bool = False) -> Any:
+    def load(cls, fname: File, mmap: str | None = None, *, allow_pickle: bool = False) -> Any:
         """Return the object that w2v or gensim saved in a file, whatever its class.
 
         Args:
@@ -120,24 +120,21 @@ class SaveLoad(Stateful):
         Raises:
             ValueError: The file is cut, damaged, from a newer w2v, or a pickle that holds code.
         """
-        if mmap not in (None, "r", "c"):
-            raise ValueError(f"mmap must be None, 'r' (read-only) or 'c' (copy-on-write): {mmap!r}")
+        check_mmap_mode(mmap)
         builder = Builder(cls, trusted=allow_pickle)
-        try:
-            loaded = _read(fname, mmap, builder)
+        with loading(name_of(fname)):
+            loaded = _read_object(fname, mmap, builder)
             with malformed_is_damaged():
                 SaveLoad.add_lifecycle_event(loaded, "loaded", fname=name_of(fname))
             builder.finish()
-        except ModelFileError as error:
-            why = error.args[0] if isinstance(error.args[0], Message) else Message(str(error))
-            advice = Message(f"cannot load {name_of(fname)}: {why.cause}", why.remedy)
-            raise ModelFileError(advice) from error.__cause__
         return loaded
 
-    def _load_specials(self, fname: str, mmap: Any, compress: bool, subname: Any) -> None:
+    def _load_specials(
+        self, fname: str, mmap: str | None, compress: bool, subname: Callable[[str, str], str]
+    ) -> None:
         """Read side files for gensim, which asks each part of an object that it is loading.
 
-        After `patch_gensim()`, the vectors inside its WmdSimilarity, for one, are w2v's.
+        After `patch_gensim()`, objects such as gensim's WmdSimilarity hold w2v's vectors.
         """
         from w2v._formats.gensim.files import read_side_file
 
@@ -153,12 +150,20 @@ class SaveLoad(Stateful):
         Raises:
             ImportError: gensim is not installed.
         """
-        from w2v._formats.gensim.export import to_gensim
-
         return to_gensim(self)
 
 
-def _without_folders(event: Any) -> Any:
+def read(source: File, options: ReadOptions) -> SaveLoad:
+    """Return the object that w2v or gensim saved."""
+    return SaveLoad.load(source, options.mmap, allow_pickle=options.allow_pickle)
+
+
+def write(saved: SaveLoad, target: File) -> None:
+    """Write an object in w2v's own format."""
+    saved.save(target)
+
+
+def _without_folders(event: object) -> object:
     """Keep only base names, also in events that gensim or an earlier release logged."""
     if not isinstance(event, dict):
         return event
@@ -169,39 +174,24 @@ def _without_folders(event: Any) -> Any:
     return event
 
 
-def _read(source: Target, mmap: str | None, builder: Builder) -> SaveLoad:
+def _read_object(source: File, mmap: str | None, builder: Builder) -> SaveLoad:
     with open_binary(source) as file:
         start = file.read(START_BYTES)
         if is_native(start):
             tensors = read_tensors(file, start, mmap)
-            if is_path(source) and file.read(1):  # Also makes an archive check its own end.
+            # Reading past the end also makes an archive test its checksum.
+            if is_path(source) and file.read(1):
                 raise damaged("it goes on after the model ends")
             with malformed_is_damaged():
                 loaded = decode(tensors, builder)
-        elif _PICKLE.match(start):
+        elif is_pickle(start):
             from w2v._formats.gensim.files import read_gensim
 
             name = os.fsdecode(source) if is_path(source) else None  # type: ignore[arg-type]
             with malformed_is_damaged():
                 loaded = read_gensim(start + file.read(), name, mmap, builder)
         else:
-            raise _not_a_model(start)
+            raise wrong_format(start, "save()")
     if not isinstance(loaded, SaveLoad):
         raise ModelFileError(f"it holds a {type(loaded).__name__}, not a model")
     return loaded
-
-
-def _not_a_model(start: bytes) -> ModelFileError:
-    if len(start) <= 8 and not _VECTORS.match(start):
-        return cut_short(f"it has {len(start)} bytes")
-    if start.startswith(b"version https://git-lfs"):
-        return ModelFileError("it is a Git LFS pointer. Fetch the real file with `git lfs pull`")
-    if start.startswith(FACEBOOK_SIGNATURE):
-        return ModelFileError("it is fastText's .bin. Use w2v.models.fasttext.load_facebook_model")
-    if _VECTORS.match(start):
-        return ModelFileError(
-            "it looks like word2vec or GloVe vectors. Use KeyedVectors.load_word2vec_format"
-        )
-    return ModelFileError(
-        f"it is damaged at its start, or was not written by save(): it begins {start[:16]!r}"
-    )

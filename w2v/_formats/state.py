@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from w2v._formats.errors import damaged
 from w2v._formats.functions import KeptFunction, restored
 
 # gensim's pickles carry its own bookkeeping among the attributes.
@@ -27,7 +28,7 @@ class Stateful:
         return state
 
     def _gensim_state(self) -> dict[str, Any]:
-        """The attributes of gensim's counterpart. Private ones are left out later."""
+        """Return the attributes of gensim's counterpart. Private ones are left out later."""
         return self.__getstate__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -37,3 +38,23 @@ class Stateful:
         if state.get("__numpys"):  # gensim is unpickling this, and will call `_load_specials`.
             vars(self)["_side_files"] = state["__numpys"]
         self._restore()
+
+
+def restore_state(instance: Stateful, state: Any) -> None:
+    """Give a new object the state in a file, which is whatever its `__getstate__` returned."""
+    cls = type(instance)
+    cls.__setstate__(instance, state)
+    if cls.__setstate__ is not Stateful.__setstate__:  # A user's own may not call ours.
+        cls._restore(instance)
+    if not all(isinstance(name, str) for name in vars(instance)):
+        raise damaged("an attribute's name is not a string")
+
+
+def function_settings(instance: Stateful) -> tuple[str, ...]:
+    """Return the names of the attributes that may be a user's function."""
+    return type(instance)._functions
+
+
+def gensim_state(instance: Stateful) -> dict[str, Any]:
+    """Return the attributes that gensim's counterpart of an object has."""
+    return {name: value for name, value in instance._gensim_state().items() if name[:1] != "_"}

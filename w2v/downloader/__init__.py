@@ -14,7 +14,7 @@ from w2v.downloader import _cache, _catalogue
 __all__ = ["BASE_DIR", "DOWNLOAD_BASE_URL", "info", "load"]
 
 BASE_DIR = os.environ.get("GENSIM_DATA_DIR") or os.path.expanduser(f"~{os.sep}gensim-data")
-base_dir = BASE_DIR  # gensim's older name, which programs read.
+base_dir = BASE_DIR  # Programs for gensim also read it under this older name.
 DOWNLOAD_BASE_URL = "https://github.com/RaRe-Technologies/gensim-data/releases/download"
 
 

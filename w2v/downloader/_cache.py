@@ -10,13 +10,13 @@ from typing import Any
 
 from w2v._io import urls
 from w2v._io.atomic import atomic_write
-from w2v._io.opening import local_path
+from w2v._io.opening import StrPath, local_path
 from w2v._system.progress import open_display
 from w2v.corpus.readers import Text8Corpus
 from w2v.downloader._catalogue import BINARY, CORPORA, entry
 from w2v.models._loading import load
 
-PATIENCE = 60.0  # Seconds for which the server may stay silent.
+TIMEOUT = 60.0  # The server may stay silent for this many seconds.
 _CHUNK_BYTES = 1 << 18
 
 # gensim takes any folder here for a finished download, and calls the `load_data` in it.
@@ -31,7 +31,7 @@ def load_data():
 '''
 
 
-def open_download(name: str, return_path: bool, folder: Any, host: str, progress: bool) -> Any:
+def open_download(name: str, return_path: bool, folder: StrPath, host: str, progress: bool) -> Any:
     """Return a download's contents or its path, first fetching it if `folder` lacks it."""
     facts = entry(name)
     path = Path(local_path(folder), name, facts["file_name"])
@@ -39,18 +39,19 @@ def open_download(name: str, return_path: bool, folder: Any, host: str, progress
         _check_kept(path, facts)
     else:
         _fetch(f"{host.rstrip('/')}/{name}/{path.name}", path, facts, progress)
+    _write_loader(path)
     if return_path:
         return str(path)
     if name not in CORPORA:
         return load(path)
     corpus: Any = Text8Corpus(str(path))
-    corpus.fn = corpus.fname  # gensim's name for it here.
+    corpus.fn = corpus.fname  # gensim's downloader gives the path this name.
     return corpus
 
 
 def _check_kept(path: Path, facts: dict[str, Any]) -> None:
     with open(path, "rb") as file:
-        if _fault(file, facts, lambda chunk: None):
+        if _fault(file.read, facts, lambda chunk: None):
             raise OSError(
                 f"{path} is damaged, or is another file: its checksum is not the catalogue's. "
                 "Delete it to download it again, or open it as it is with w2v.load."
@@ -65,7 +66,7 @@ def _fetch(url: str, path: Path, facts: dict[str, Any], progress: bool) -> None:
         base.mkdir(parents=True, exist_ok=True)
         with (
             atomic_write(staged) as file,
-            urls.download(url, timeout=PATIENCE) as stream,
+            urls.download(url, timeout=TIMEOUT) as stream,
             open_display(progress) as display,
         ):
             display.phase(name, facts["file_size"], "bytes")
@@ -74,7 +75,7 @@ def _fetch(url: str, path: Path, facts: dict[str, Any], progress: bool) -> None:
                 file.write(chunk)
                 display.update(file.tell())
 
-            if fault := _fault(stream, facts, keep):
+            if fault := _fault(stream.read, facts, keep):
                 raise OSError(fault)
     except Exception as error:  # Each layer of the transport has types of its own.
         raise OSError(
@@ -85,13 +86,14 @@ def _fetch(url: str, path: Path, facts: dict[str, Any], progress: bool) -> None:
     path.parent.mkdir(exist_ok=True)
     with suppress(FileNotFoundError):  # Another process finished too, and has moved it.
         os.replace(staged, path)
-    _write_loader(path)
 
 
-def _fault(stream: Any, facts: dict[str, Any], keep: Callable[[bytes], None]) -> str | None:
-    """Hand a stream's bytes to `keep`, and say how they differ from the catalogue's."""
+def _fault(
+    read: Callable[[int], bytes], facts: dict[str, Any], keep: Callable[[bytes], None]
+) -> str | None:
+    """Hand all that `read` gives to `keep`, and say how it differs from the catalogue's file."""
     digest, size, expected = hashlib.md5(usedforsecurity=False), 0, facts["file_size"]
-    for chunk in iter(partial(stream.read, _CHUNK_BYTES), b""):
+    for chunk in iter(partial(read, _CHUNK_BYTES), b""):
         if (size := size + len(chunk)) > expected:
             return f"it is longer than the catalogue's {expected:,} bytes"
         digest.update(chunk)
@@ -102,9 +104,11 @@ def _fault(stream: Any, facts: dict[str, Any], keep: Callable[[bytes], None]) ->
 
 
 def _write_loader(path: Path) -> None:
+    """Give gensim its loader, also for a file that was copied into the folder by hand."""
     name = path.parent.name
     call = f"KeyedVectors.load_word2vec_format(path, binary={name in BINARY})"
     if name in CORPORA:
         call = "type('Text8', (word2vec.Text8Corpus,), {'fn': path})(path)"
-    with suppress(FileExistsError), open(path.with_name("__init__.py"), "x") as file:
+    # The loader may be there already, or the folder may be read-only. w2v itself needs none.
+    with suppress(OSError), open(path.with_name("__init__.py"), "x") as file:
         file.write(_FOR_GENSIM.format(file_name=path.name, call=call))

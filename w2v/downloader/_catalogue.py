@@ -14,7 +14,7 @@ class _Source(NamedTuple):
     page: str
 
 
-_UNSTATED = "not found"  # As gensim's `info` has it.
+_UNSTATED = "not found"  # gensim's `info` gives this for a missing licence.
 _GLOVE = "http://opendatacommons.org/licenses/pddl/", "https://nlp.stanford.edu/projects/glove/"
 _TEXT8 = _Source(
     "Matt Mahoney's 100 MB of English Wikipedia, in lower case and without punctuation.",
@@ -44,7 +44,7 @@ _CONCEPTNET = _Source(
     "https://github.com/commonsense/conceptnet-numberbatch",
 )
 
-# Each one's source, its number of texts or keys, its bytes, and their MD5.
+# Each download has a source, a number of texts or keys, a size in bytes, and an MD5 checksum.
 CORPORA = {"text8": (_TEXT8, 1701, 33182058, "68799af40b6bda07dfa47a32612e5364")}
 MODELS = {
     "fasttext-wiki-news-subwords-300": (

@@ -1,44 +1,69 @@
-"""Handing vectors to other programs, as a file in the format of its name or as a data frame."""
+"""From a model or its vectors to the plain data of a file format, or to a data frame."""
 
-from importlib import import_module
-from typing import Any
+from __future__ import annotations
 
-from w2v._formats.detect import FORMATS, format_named
-from w2v._formats.tables.columns import write_columns
-from w2v._io.opening import name_of
-from w2v._system.messages import Message
-from w2v.vectors._keys import saving_order
+from collections.abc import Hashable, Sequence
+from functools import singledispatch
+from typing import TYPE_CHECKING, Protocol, cast
 
-_COMMAND_ONLY = ("projector", "fasttext", "gensim")
-_KINDS = [name for name in FORMATS if name not in _COMMAND_ONLY]
+import numpy as np
+
+from w2v._formats import facebook
+from w2v._formats.contents import Vectors
+from w2v._formats.detect import output_format
+from w2v._formats.saveload import SaveLoad
+from w2v._io.opening import File
+
+if TYPE_CHECKING:
+    import pandas
 
 
-def export(wv: Any, target: Any, kind: str | None, newlines: bool = False) -> None:
-    """Write `KeyedVectors` in one of `FORMATS`."""
-    chosen = kind or format_named(name_of(target))
-    if chosen not in _KINDS:
-        if kind:
-            raise ValueError(Message(f"must be one of {_KINDS}, not {kind!r}.", setting="format"))
-        remedy = "End it in .npz, .parquet, .csv, .bin, .txt or .kv, or pass {format=}."
-        raise ValueError(
-            Message(f"The name of {name_of(target)} tells no format to export.", remedy)
-        )
-    if chosen in ("native", "vectors"):
-        wv.save(target)
-    elif chosen in ("binary", "text", "glove"):
-        layout = {"binary": chosen == "binary", "write_header": chosen != "glove"}
-        wv.save_word2vec_format(target, **layout, newlines=newlines)
+class _KeyedRows(Protocol):
+    """What is read of `KeyedVectors`, whose module imports this one."""
+
+    index_to_key: list
+    vectors: np.ndarray
+    expandos: dict[str, np.ndarray]
+
+
+def export(source: SaveLoad, target: File, kind: str | None, **options: bool) -> None:
+    """Write a file in the format named `kind`, or else in that of the target's name.
+
+    `source` is `KeyedVectors`, or may be a model if the format holds one. `options` are those of
+    the format's writer.
+    """
+    chosen = output_format(target, kind)
+    if chosen.takes == "vectors":
+        chosen.write(_filled_rows(cast(_KeyedRows, source)), target, **options)
+    elif chosen.takes == "facebook":
+        chosen.write(facebook_contents(source), target, **options)
     else:
-        write_columns(target, chosen, wv.index_to_key, wv.vectors, wv.expandos.get("count"))
+        chosen.write(source, target, **options)
 
 
-def to_frame(wv: Any) -> Any:
+@singledispatch
+def facebook_contents(source: object, encoding: str = "utf-8") -> facebook.Contents:
+    """Return what Facebook's format holds of `source`. `_facebook.py` registers its two types."""
+    raise TypeError(f"fastText's format holds a FastText model, not {type(source).__name__}.")
+
+
+def to_frame(wv: _KeyedRows) -> pandas.DataFrame:
     """Return a pandas data frame of the rows that have keys."""
     try:
-        pandas = import_module("pandas")
+        import pandas
     except ImportError as error:
         raise ImportError("to_frame needs the extra `frames`: pip install 'w2v[frames]'") from error
-    rows = saving_order(wv.index_to_key, None)
-    keys = [wv.index_to_key[row] for row in rows.tolist()]
+    keys, matrix, _ = _filled_rows(wv)
     index = pandas.Index(keys, name="key", tupleize_cols=False)
-    return pandas.DataFrame(wv.vectors[rows], index=index, copy=False)
+    return pandas.DataFrame(matrix, index=index, copy=True)
+
+
+def _filled_rows(wv: _KeyedRows) -> Vectors:
+    """Leave out the rows that are reserved for `add_vector`, whose key is None."""
+    keys: Sequence[Hashable] = wv.index_to_key
+    rows = [row for row, key in enumerate(keys) if key is not None]
+    matrix = wv.vectors if len(rows) == len(wv.vectors) else wv.vectors[rows]
+    counts = wv.expandos.get("count")
+    if counts is not None:
+        counts = counts[rows] if rows and len(counts) > rows[-1] else None
+    return Vectors([keys[row] for row in rows], matrix, counts)

@@ -1,28 +1,25 @@
 """Open a model or vectors in any format, which the file's first bytes tell."""
 
 import os
-import re
 from typing import Any
 
-from w2v._formats.facebook import is_facebook, is_supervised
-from w2v._formats.native.container import is_native
-from w2v._formats.saveload import SaveLoad
-from w2v._formats.tables.columns import column_format, read_columns
-from w2v._formats.word2vec.lines import count_values, parse_header
-from w2v._io.opening import NamedBytes, is_path, is_url, local_path, name_of, open_binary
+import numpy as np
+
+from w2v._formats import facebook
+from w2v._formats.contents import ReadOptions, Vectors, index_keys
+from w2v._formats.detect import BY_NAME, input_format
+from w2v._formats.signatures import START_BYTES
+from w2v._io.opening import File, NamedBytes, is_path, is_url, local_path, name_of, open_binary
 from w2v._io.table_files import is_collection
 from w2v._system.checks import whole_number
-from w2v._system.messages import Message, warn
-from w2v.models.fasttext import load_facebook_model, load_facebook_vectors
+from w2v._system.messages import warn
+from w2v.models._facebook import model_from, vectors_from
+from w2v.models.fasttext import FastText
 from w2v.models.keyedvectors import KeyedVectors
-
-_HEAD_BYTES = 1 << 16
-_PICKLE_OR_POINTER = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n|version https://git-lfs")
-_NPY_MAGIC = b"\x93NUMPY"
 
 
 def load(
-    path: Any,
+    path: File,
     mmap: str | None = None,
     *,
     limit: int | None = None,
@@ -56,58 +53,38 @@ def load(
         [0.5, 1.0]
     """
     limit = None if limit is None else whole_number("limit", limit, 0)
-    if is_collection(path):  # Spark saves vectors as a folder of Parquet files.
-        return _load_table(path, "arrow", limit, encoding, errors)
-    is_file = is_path(path) and os.path.isfile(local_path(path))
-    with open_binary(path, keep_npz=True) as file:
-        head = file.read(_HEAD_BYTES)
-        mmap = mmap if is_file and file.seekable() else None
-        if not is_file and not is_url(path):  # A pipe cannot be opened again.
-            path = NamedBytes(head + file.read(), name_of(path))
-
-    if is_native(head) or _PICKLE_OR_POINTER.match(head):
-        return SaveLoad.load(path, mmap, allow_pickle=allow_pickle)
-    if head.startswith(_NPY_MAGIC):
-        raise ValueError(
-            f"{name_of(path)} is a NumPy array, and has no keys. If it lies beside a gensim model, "
-            "open the model. Otherwise save it with np.savez(path, keys=..., vectors=...)."
-        )
-    if is_facebook(head) and is_supervised(head):
-        words = load_facebook_vectors(path, encoding, mmap=mmap)
-        warn(f"{name_of(path)} is a supervised model, so only its word vectors were loaded.")
-        return words
-    if is_facebook(head):
-        return load_facebook_model(path, encoding, mmap=mmap)
-    if kind := column_format(head, path):
-        return _load_table(path, kind, limit, encoding, errors)
-    try:
-        return KeyedVectors.load_word2vec_format(
-            path, binary=_is_word2vec_binary(head), encoding=encoding, errors=errors, limit=limit
-        )
-    except ValueError as error:
-        # Its remedy names arguments that only it has. The command's remedy suits `load` too.
-        if isinstance(error, UnicodeDecodeError):
-            error.reason = _general(error.reason)
-        error.args = tuple(map(_general, error.args))
-        raise
+    options = ReadOptions(mmap, limit, encoding, errors, allow_pickle)
+    contents, name = _read(path, options), name_of(path)
+    if isinstance(contents, Vectors):
+        return _keyed_vectors(contents, name)
+    if not isinstance(contents, facebook.Contents):
+        return contents
+    if contents.header.model == facebook.SUPERVISED:
+        warn(f"{name} is a supervised model, so only its word vectors were loaded.")
+        return vectors_from(contents, encoding, name)
+    return model_from(FastText, contents, encoding, name)
 
 
-def _load_table(path: Any, kind: str, limit: int | None, encoding: str, errors: str) -> Any:
-    index, vectors, counts = read_columns(path, kind, limit, encoding, errors)
-    loaded = KeyedVectors(vectors.shape[1], dtype=vectors.dtype)
-    loaded._fill(index, vectors)
-    loaded.expandos |= {} if counts is None else {"count": counts}
-    return loaded
+def _read(source: File, options: ReadOptions) -> object:
+    if is_collection(source):  # Spark saves vectors as a folder of Parquet files.
+        return BY_NAME["parquet"].read(source, options)
+    name = name_of(source)
+    is_file = is_path(source) and os.path.isfile(local_path(source))
+    with open_binary(source, keep_npz=True) as file:
+        start = file.read(START_BYTES)
+        if not (is_file and file.seekable()):
+            options = options._replace(mmap=None)
+        if not is_file and not is_url(source):  # A pipe cannot be opened again.
+            source = NamedBytes(start + file.read(), name)
+    return input_format(start, name).read(source, options)
 
 
-def _general(text: Any) -> Any:
-    return Message(text.cause, text.shell, text.setting) if isinstance(text, Message) else text
-
-
-def _is_word2vec_binary(head: bytes) -> bool:
-    first_line, _, rest = head.partition(b"\n")
-    header = parse_header(first_line)
-    if header is None or count_values(rest.lstrip().partition(b"\n")[0]) >= min(header[1], 2):
-        return False
-    first_vector = rest.partition(b" ")[2][: 4 * header[1]]
-    return re.search(rb"[^\t\n\r -~]", first_vector) is not None
+def _keyed_vectors(vectors: Vectors, name: str) -> KeyedVectors:
+    index, matrix, counts = index_keys(name, *vectors)
+    wv = KeyedVectors(matrix.shape[1], dtype=matrix.dtype)
+    wv.index_to_key, wv.key_to_index = list(index), index
+    wv.vectors, wv.next_index = matrix, len(index)
+    # A file without counts has its most frequent keys first, and falling counts keep that order.
+    wv.expandos["count"] = np.arange(len(wv), 0, -1, dtype=np.int64) if counts is None else counts
+    wv.add_lifecycle_event("loaded", fname=name)
+    return wv

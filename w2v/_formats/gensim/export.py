@@ -8,7 +8,15 @@ import numpy as np
 
 from w2v._formats.functions import KeptFunction, function_name
 from w2v._formats.names import OWN_CLASSES, OWN_FUNCTIONS, own_base
-from w2v._formats.state import Stateful
+from w2v._formats.state import Stateful, gensim_state
+from w2v._io.atomic import atomic_write
+from w2v._io.opening import File
+
+
+def write(source: Stateful, target: File) -> None:
+    """Write one file that gensim's `load` reads."""
+    with atomic_write(target) as file:
+        to_gensim(source).save(file)
 
 
 def to_gensim(source: Stateful) -> Any:
@@ -18,14 +26,15 @@ def to_gensim(source: Stateful) -> Any:
     # A new object has a default for every attribute of gensim's that ours does without.
     if kind == "FrozenPhrases":
         target = cls(_from_gensim(OWN_CLASSES[kind], "Phrases")())
+    elif kind == "FastTextKeyedVectors":
+        target = cls(vector_size=0, min_n=0, max_n=0, bucket=0)
     else:
-        target = cls(*{"KeyedVectors": [0], "FastTextKeyedVectors": [0] * 4}.get(kind, []))
-    for name, value in source._gensim_state().items():
+        target = cls(vector_size=0) if kind == "KeyedVectors" else cls()
+    for name, value in gensim_state(source).items():
         # A property may work out what None stands for, as `workers` does.
         if value is None and isinstance(getattr(type(source), name, None), property):
             value = getattr(source, name, None)
-        if not name.startswith("_"):
-            vars(target)[name] = _convert(value)
+        vars(target)[name] = _convert(value)
     if getattr(target, "negative", 0) and len(target.wv):
         target.make_cum_table()
     return target
@@ -37,7 +46,7 @@ def _convert(value: Any) -> Any:
     if isinstance(value, KeptFunction):
         return function_name(value.function)
     if isinstance(value, np.ndarray):
-        return np.array(value)  # In memory and writable, whatever ours is.
+        return np.array(value)  # The copy is writable and in memory, even of a mapped array.
     name = getattr(value, "__name__", None)
     if name in OWN_FUNCTIONS and value.__module__.startswith("w2v."):
         return _from_gensim(OWN_FUNCTIONS[name], name)

@@ -4,15 +4,15 @@ import math
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from w2v._formats.errors import ModelFileError, cut_short, damaged
-from w2v._formats.gensim import layouts as gensim_layouts
+from w2v._formats.arrays import MAP_INSTEAD, check_left, read_array
+from w2v._formats.errors import ModelFileError, damaged
+from w2v._formats.gensim import layouts
 from w2v._formats.gensim.inert_pickle import Record, read_inert
 from w2v._formats.names import HARMLESS, OWN_CLASSES, OWN_FUNCTIONS, Builder, own, own_base
-from w2v._formats.native.container import MAP_INSTEAD, bytes_left, check_mappable, read_into
 from w2v._formats.native.decode import make_random, object_array, plain_dtype
 from w2v._formats.state import GENSIM_BOOKKEEPING, Stateful
 from w2v._io.opening import name_of, open_binary, split_query
@@ -41,14 +41,14 @@ _PARTS = {
 _ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
 
 
-def read_gensim(data: bytes, name: str | None, mmap: str | None, builder: Builder) -> Any:
+def read_gensim(data: bytes, name: str | None, mmap: str | None, builder: Builder) -> object:
     """Build w2v's objects from a pickle, and from the side files beside `name`."""
 
-    def real(full: str) -> bool:
+    def may_run(full: str) -> bool:
         is_gensims = full.startswith(("gensim.", "gensim:"))
         return builder.trusted and not is_gensims and builder.find_class(full) is None
 
-    root = read_inert(data, real)
+    root = read_inert(data, may_run)
     if "__numpys" in getattr(root, "__dict__", ()):
         raise ModelFileError(
             f"its class {type(root).__name__} derives from gensim's. Derive it from w2v's, "
@@ -62,7 +62,8 @@ class _Converter:
         self.name = name
         self.mmap = mmap
         self.builder = builder
-        self.done: dict[int, tuple[Any, Any]] = {}  # Holding the original keeps its id its own.
+        # Each original is kept beside its result, so that no other object can be given its id.
+        self.done: dict[int, tuple[object, object]] = {}
 
     def value(self, value: Any, path: str = "") -> Any:
         """Convert anything. `path`, such as ".wv", is an object's part in side files' names."""
@@ -72,7 +73,8 @@ class _Converter:
         if id(value) in self.done:
             return self.done[id(value)][1]
         if kind is list:
-            self.keep(value, []).extend(self.items(value))  # Kept first, as it may hold itself.
+            # A container is noted while it is still empty, since it may hold itself.
+            self.keep(value, []).extend(self.items(value))
         elif kind is dict:
             self.keep(value, {}).update(self.pairs(value))
         elif kind in (tuple, set, frozenset):
@@ -119,7 +121,7 @@ class _Converter:
             raise _refusal(name)
         instance: Stateful = self.keep(record, cls.__new__(cls))
         state = self.attributes(record, path)
-        gensim_layouts.upgrade(own_base(cls), state)
+        layouts.upgrade(own_base(cls), state)
         self.builder.fill(instance, state)
         return instance
 
@@ -184,9 +186,9 @@ class _Converter:
         dtype, data = self.value(record.args[0]), record.args[1]
         return self.from_bytes(data, dtype, 1, "C")[0] if dtype.itemsize else dtype.type()
 
-    def random_state(self, record: Record) -> np.random.RandomState:
+    def random_state(self, record: Record) -> object:
         state = self.value(record.state)
-        if type(state) is tuple:  # Before numpy 1.17.
+        if type(state) is tuple:  # NumPy pickled a tuple before version 1.17.
             name, key, position, has_gauss, gauss = state
             inner = {"key": key, "pos": position}
             state = dict(bit_generator=name, state=inner, has_gauss=has_gauss, gauss=gauss)
@@ -233,7 +235,7 @@ def _refusal(name: str) -> ModelFileError:
     return ModelFileError(Message(cause, "If you trust the file, pass {allow_pickle=True}"))
 
 
-def read_side_file(name: str, zipped: bool, mmap: Any) -> np.ndarray:
+def read_side_file(name: str, zipped: bool, mmap: str | None) -> np.ndarray:
     """Return the array that gensim saved beside a pickle, as .npy or, if `zipped`, .npz."""
     if zipped and mmap:
         raise OSError(f"cannot map {name_of(name)}, which is compressed: load it with mmap=None")
@@ -241,8 +243,8 @@ def read_side_file(name: str, zipped: bool, mmap: Any) -> np.ndarray:
         return _read_npy(file, name_of(name), mmap)
 
 
-def _read_npy(file: Any, name: str, mmap: Any) -> np.ndarray:
-    """Read a .npy file as np.load does, but weigh its header's claim before allocating."""
+def _read_npy(file: BinaryIO, name: str, mmap: str | None) -> np.ndarray:
+    """Read a .npy file as np.load does, but check the size in its header before allocating."""
     formats = np.lib.format
     first = formats.read_magic(file) == (1, 0)
     read_header = formats.read_array_header_1_0 if first else formats.read_array_header_2_0
@@ -251,14 +253,10 @@ def _read_npy(file: Any, name: str, mmap: Any) -> np.ndarray:
         raise ModelFileError(f"{name} holds pickled objects, not numbers, so it was refused")
     if not dtype.itemsize:
         raise damaged(f"the header of {name} gives its numbers no size")
-    size, left = math.prod(shape) * dtype.itemsize, bytes_left(file)
-    if left is not None and size > left:
-        raise cut_short(f"the header of {name} promises {size:,} bytes and {left:,} follow")
-    order: Any = "F" if fortran else "C"
-    if mmap and size:
-        check_mappable(file)
-        return np.memmap(file, dtype, mmap, file.tell(), shape, order)
-    check_fits(size, f"The array in {name}", MAP_INSTEAD)
-    array = np.empty(shape, dtype, order)
-    read_into(file, array.T if fortran else array, name)
-    return array
+    size = math.prod(shape) * dtype.itemsize
+    check_left(file, size, name)
+    if not mmap:
+        check_fits(size, f"The array in {name}", MAP_INSTEAD)
+    if fortran:
+        return read_array(file, dtype, shape[::-1], mmap, name).T
+    return read_array(file, dtype, shape, mmap, name)

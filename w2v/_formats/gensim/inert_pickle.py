@@ -21,7 +21,7 @@ _LENGTH_BYTES = {
     pickletools.TAKEN_FROM_ARGUMENT4U: 4,
     pickletools.TAKEN_FROM_ARGUMENT8U: 8,
 }
-# Protocol 0, and ways of reaching objects other than by name. gensim writes none of them.
+# gensim never writes protocol 0, or the opcodes that reach an object other than by its name.
 _REFUSED = {"PUT", "INST", "OBJ", "EXT1", "EXT2", "EXT4", "PERSID", "BINPERSID", "NEXT_BUFFER"}
 
 
@@ -32,35 +32,36 @@ class Record:
     args: tuple[Any, ...] = ()
     state: Any = None
 
-    def __new__(cls, *args: Any) -> "Record":
+    def __new__(cls, *args: object) -> "Record":
         """Note the arguments, whether the pickle calls the name or only allocates it."""
         record = super().__new__(cls)
         record.args = args
         return record
 
-    def __setstate__(self, state: Any) -> None:
+    def __setstate__(self, state: object) -> None:
         self.state = state
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: object, value: object) -> None:
         vars(self).setdefault("items", {})[key] = value
 
-    def extend(self, items: list[Any]) -> None:
+    def extend(self, items: list[object]) -> None:
         """Accept the items of a list-like object, which nothing that is allowed has."""
 
 
-def read_inert(data: bytes, real: Callable[[str], bool]) -> Any:
-    """Unpickle `data`. Only the names ("module:name") that `real` accepts are imported and run."""
+def read_inert(data: bytes, may_run: Callable[[str], bool]) -> object:
+    """Unpickle `data`. Only a "module:name" that `may_run` accepts is imported and run."""
     _check_opcodes(data)
 
     class Unpickler(pickle.Unpickler):
-        def find_class(self, module: str, name: str) -> Any:
+        def find_class(self, module: str, name: str) -> object:
             full = f"{_OLD_MODULES.get(module, module)}:{name}"
             full = _OLD_NAMES.get(full, full)
-            if real(full):
+            if may_run(full):
                 return super().find_class(module, name)
             return type("Record", (Record,), {"name": full})
 
-    return Unpickler(_OneFrame(data), encoding="latin-1").load()  # Python 2's str holds arrays.
+    # Python 2 pickled the bytes of arrays as str, which only Latin-1 leaves unchanged.
+    return Unpickler(_OneFrame(data), encoding="latin-1").load()
 
 
 class _OneFrame:
@@ -117,7 +118,7 @@ def _short_opcodes() -> re.Pattern[bytes]:
     choices += [
         b"[%s](?:%s)" % (by_width[pickletools.TAKEN_FROM_ARGUMENT1], lengths),
         b"X(?:%s)" % padded,  # Protocol 2 gives every string four bytes of length.
-        rb"r..[\x00-\x3f]\x00",  # A memo slot below four million.
+        rb"r..[\x00-\x3f]\x00",  # This is a memo slot below four million.
         rb"c[^\n]*\n[^\n]*\n",
         rb"[%s][^\n]*\n" % by_width[pickletools.UP_TO_NEWLINE],
     ]

@@ -24,7 +24,7 @@ def upgrade(kind: str, state: State) -> None:
         _upgrade_model(state)
         del state["bucket"]
         for name in ("vectors_vocab_lockf", "vectors_ngrams_lockf"):
-            state.pop(name, None)  # Their shape is not that of locks now.
+            state.pop(name, None)  # gensim 4 gives these arrays another shape.
     elif kind in ("Phrases", "FrozenPhrases") and "connector_words" not in state:
         _upgrade_phrases(state)
 
@@ -66,7 +66,8 @@ def _upgrade_ngrams(state: State) -> None:
             "Train it again, or export its words from gensim 3.8 with save_word2vec_format"
         )
     rows_of = state.pop("hash2index", None)
-    if rows_of and any(bucket != row for bucket, row in rows_of.items()):  # 3.7.0 packed them.
+    if rows_of and any(bucket != row for bucket, row in rows_of.items()):
+        # gensim 3.7.0 stored only the buckets in use.
         rows = state.pop("vectors_ngrams")[list(rows_of.values())]
         state["_ngrams"] = {"rows": rows, "buckets": np.array(list(rows_of), np.uint32)}
 
@@ -76,7 +77,7 @@ def _upgrade_model(state: State) -> None:
         raise ModelFileError(
             "it is from gensim 0.13.3 or earlier. Load and save it with gensim 3.8 first"
         )
-    if "trainables" in state:  # From 3.3 to 3.8.
+    if "trainables" in state:  # gensim 3.3 to 3.8 kept a model in three parts.
         for part in ("vocabulary", "trainables"):
             state.update(state.pop(part))
     elif "epochs" not in state:
@@ -96,7 +97,8 @@ def _upgrade_model(state: State) -> None:
 def _upgrade_phrases(state: State) -> None:
     delimiter = state["delimiter"] = _text(state["delimiter"])
     state["connector_words"] = frozenset(map(_text, state.pop("common_terms", ())))
-    if isinstance(scoring := state.get("scoring", "default"), str):  # Before 3.1.
+    if isinstance(scoring := state.get("scoring", "default"), str):
+        # Before gensim 3.1, the scorer was a name.
         state["scoring"] = own("npmi_scorer" if scoring == "npmi" else "original_scorer")
     if "vocab" in state:
         state.setdefault("corpus_word_count", 0)

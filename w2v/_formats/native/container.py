@@ -4,27 +4,31 @@ The safetensors package reads these files but is not used here: it can neither w
 nor map an array, and a model may be larger than memory. docs/formats.md describes the layout.
 """
 
-import io
 import json
 import math
-import os
-import stat
 import zlib
 from collections.abc import Iterator
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from w2v import __version__
+from w2v._formats.arrays import (
+    MAP_INSTEAD,
+    PIECE_BYTES,
+    bytes_of,
+    check_left,
+    check_mappable,
+    read_array,
+)
 from w2v._formats.errors import ModelFileError, cut_short, damaged, malformed_is_damaged
+from w2v._formats.signatures import NATIVE
 from w2v._system.memory import check_fits
 
 FORMAT_VERSION = 1
-_SIGNATURE = b'{"__metadata__":{"format":"w2v"'
-#: How much of a file's start `is_native` needs.
-START_BYTES = 8 + len(_SIGNATURE)
+#: The header's length and its signature.
+START_BYTES = 8 + len(NATIVE)
 CHECKSUMS = "__checksums__"
-MAP_INSTEAD = "Load an uncompressed local copy with mmap='r'."
 
 DTYPES = {
     "BOOL": np.dtype("?"),
@@ -33,8 +37,7 @@ DTYPES = {
 }
 DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 
-_MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
-_PIECE_BYTES = 1 << 20
+_MAX_HEADER_BYTES = 100_000_000  # This is safetensors' own limit.
 # Checking a mapped matrix means reading it, which is what mapping is meant to avoid.
 _CHECK_MAPPED_UP_TO = 16 << 20
 
@@ -44,11 +47,7 @@ class _Entry(NamedTuple):
     dtype: np.dtype
     shape: tuple[int, ...]
     size: int
-
-
-def is_native(start: bytes) -> bool:
-    """Tell whether a file that begins with these bytes is w2v's own, even if it stops there."""
-    return len(start) > 8 and _SIGNATURE.startswith(start[8:START_BYTES])
+    is_matrix: bool
 
 
 def write_tensors(file: BinaryIO, tensors: dict[str, np.ndarray]) -> None:
@@ -70,7 +69,7 @@ def write_tensors(file: BinaryIO, tensors: dict[str, np.ndarray]) -> None:
 
 def _header(tensors: dict[str, np.ndarray]) -> bytes:
     metadata = {"format": "w2v", "version": str(FORMAT_VERSION), "writer": f"w2v {__version__}"}
-    table: dict[str, Any] = {"__metadata__": metadata}
+    table: dict[str, object] = {"__metadata__": metadata}
     offset = 0
     for name, array in tensors.items():
         span = [offset, offset + array.nbytes]
@@ -85,16 +84,17 @@ def _header(tensors: dict[str, np.ndarray]) -> bytes:
 
 def _pieces(array: np.ndarray) -> Iterator[bytes]:
     """Yield copies, so that a checksum is of the bytes written even while threads train."""
-    if array.nbytes <= _PIECE_BYTES:
+    if array.nbytes <= PIECE_BYTES:
         yield array.tobytes()
         return
-    rows = max(1, _PIECE_BYTES * len(array) // array.nbytes)
+    rows = max(1, PIECE_BYTES * len(array) // array.nbytes)
     for start in range(0, len(array), rows):
         yield from _pieces(array[start] if rows == 1 else array[start : start + rows])
 
 
 def _write(file: BinaryIO, data: bytes) -> None:
-    while (count := file.write(data)) is not None and count < len(data):  # An unbuffered file.
+    """Write all of `data`, of which an unbuffered file may take only a part at a time."""
+    while (count := file.write(data)) is not None and count < len(data):
         data = data[count:]
 
 
@@ -108,21 +108,24 @@ def read_tensors(file: BinaryIO, start: bytes, mmap: str | None) -> dict[str, np
     if len(start) < START_BYTES:
         raise cut_short("it ends inside the header")
     length = int.from_bytes(start[:8], "little")
-    if not len(_SIGNATURE) < length <= _MAX_HEADER_BYTES:
+    if not len(NATIVE) < length <= _MAX_HEADER_BYTES:
         raise damaged(f"a header of {length:,} bytes")
     header = start + file.read(8 + length - len(start))
     if len(header) < 8 + length:
         raise cut_short("it ends inside the header")
     with malformed_is_damaged():
         entries = _parse_header(header[8:])
-    _check_sizes(entries, bytes_left(file), mmap)
+    check_left(file, sum(entry.size for entry in entries), "its arrays")
+    unmapped = sum(entry.size for entry in entries if not (mmap and entry.is_matrix))
+    check_fits(unmapped, "The arrays that the file's header lists", MAP_INSTEAD)
 
     tensors: dict[str, np.ndarray] = {}
     found: list[int | None] = [zlib.crc32(header)]
     for entry in entries:
-        mapped = _is_mapped(entry, mmap)
-        tensors[entry.name], checksum = _map(file, entry, mmap) if mapped else _read(file, entry)
-        found.append(checksum)
+        mode = mmap if entry.is_matrix else None
+        array = tensors[entry.name] = read_array(file, entry.dtype, entry.shape, mode, entry.name)
+        is_checked = not mode or entry.size <= _CHECK_MAPPED_UP_TO
+        found.append(zlib.crc32(bytes_of(array)) if is_checked else None)
     stated = tensors.pop(CHECKSUMS).view("<u4").tolist()
     for name, ours, theirs in zip(["the header", *tensors], found, stated, strict=False):
         if ours not in (theirs, None):
@@ -148,58 +151,9 @@ def _parse_header(text: bytes) -> list[_Entry]:
         if fields["data_offsets"] != [offset, offset + size]:
             raise damaged(f"the shape of {name} does not match its place")
         if not size:
-            np.empty(shape, dtype)  # Refuses an empty array whose other sides are impossible.
-        entries.append(_Entry(name, dtype, shape, size))
+            np.empty(shape, dtype)  # This refuses an empty array with an impossible shape.
+        entries.append(_Entry(name, dtype, shape, size, is_matrix=len(shape) > 1))
         offset += size
     if entries[-1][:3] != (CHECKSUMS, DTYPES["U8"], (4 * len(entries),)):
         raise damaged("no checksums")
     return entries
-
-
-def _is_mapped(entry: _Entry, mmap: str | None) -> bool:
-    return mmap is not None and len(entry.shape) > 1 and entry.size > 0
-
-
-def _check_sizes(entries: list[_Entry], available: int | None, mmap: str | None) -> None:
-    claimed = sum(entry.size for entry in entries)
-    if available is not None and claimed > available:
-        raise cut_short(f"its header promises {claimed:,} bytes of arrays and {available:,} follow")
-    unmapped = sum(entry.size for entry in entries if not _is_mapped(entry, mmap))
-    check_fits(unmapped, "The arrays that the file's header lists", MAP_INSTEAD)
-
-
-def check_mappable(file: BinaryIO) -> None:
-    """Refuse to map anything but a plain file on disk."""
-    if bytes_left(file) is None:
-        raise OSError("only an uncompressed local file can be mapped: load this one with mmap=None")
-
-
-def _read(file: BinaryIO, entry: _Entry) -> tuple[np.ndarray, int]:
-    array = np.empty(entry.shape, entry.dtype)
-    return array, read_into(file, array, entry.name)
-
-
-def read_into(file: Any, array: np.ndarray, name: str) -> int:
-    """Fill a contiguous array from the file, and return the checksum of what was read."""
-    rest, checksum = array.reshape(-1).view(np.uint8).data, 0
-    while rest:
-        count = file.readinto(rest[:_PIECE_BYTES])
-        if not count:
-            raise cut_short(f"it ends inside {name}")
-        checksum, rest = zlib.crc32(rest[:count], checksum), rest[count:]
-    return checksum
-
-
-def _map(file: BinaryIO, entry: _Entry, mmap: Any) -> tuple[np.ndarray, int | None]:
-    offset = file.tell()
-    array = np.memmap(file, entry.dtype, mmap, offset, entry.shape)
-    file.seek(offset + entry.size)
-    return array, zlib.crc32(array.data) if entry.size <= _CHECK_MAPPED_UP_TO else None
-
-
-def bytes_left(file: BinaryIO) -> int | None:
-    """Return how much is unread of a plain file on disk, or None for any other stream."""
-    if not isinstance(getattr(file, "raw", file), io.FileIO):
-        return None
-    status = os.fstat(file.fileno())
-    return status.st_size - file.tell() if stat.S_ISREG(status.st_mode) else None

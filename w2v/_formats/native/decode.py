@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ _SIMPLE: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def decode(tensors: dict[str, np.ndarray], builder: Builder) -> Any:
+def decode(tensors: dict[str, np.ndarray], builder: Builder) -> object:
     """Return the object that `encode` turned into these arrays."""
     tree = json.loads(str(tensors.pop(STATE).data, "utf-8", "surrogatepass"))
     return _Decoder(tensors, builder).value(tree)
@@ -43,12 +43,12 @@ def plain_dtype(description: Any) -> np.dtype:
     return dtype
 
 
-def object_array(items: list[Any], shape: Any) -> np.ndarray:
+def object_array(items: list[object], shape: int | Sequence[int]) -> np.ndarray:
     """Return an array of these very objects, even if they are sequences."""
     return np.fromiter(items, object, len(items)).reshape(shape)
 
 
-def make_random(kind: str, state: dict[str, Any]) -> Any:
+def make_random(kind: str, state: dict[str, Any]) -> np.random.RandomState | np.random.Generator:
     """Return a "RandomState" or a "Generator" that goes on from `state`."""
     name = state["bit_generator"]
     # numpy does not check the position, and would read outside its table.
@@ -65,7 +65,7 @@ def make_random(kind: str, state: dict[str, Any]) -> Any:
 
 class _Decoder:
     def __init__(self, tensors: dict[str, np.ndarray], builder: Builder) -> None:
-        self.take = tensors.pop  # Each array has one owner.
+        self.take = tensors.pop  # An array is removed, so that no two nodes can share it.
         self.builder = builder
         self.shared: dict[int, Any] = {}
 
@@ -89,7 +89,7 @@ class _Decoder:
             self.shared[node["id"]] = value
         return value
 
-    def sequence(self, node: Node) -> Any:
+    def sequence(self, node: Node) -> object:
         cls = SEQUENCES[node["type"]]
         if cls not in (list, set):
             return cls(self.items(node["items"]))
@@ -97,7 +97,7 @@ class _Decoder:
         (container.extend if cls is list else container.update)(self.items(node["items"]))
         return container
 
-    def mapping(self, node: Node) -> Any:
+    def mapping(self, node: Node) -> object:
         mapping = self.keep(node, MAPPINGS[node["type"]]())
         if "factory" in node:
             mapping.default_factory = HARMLESS[node["factory"]]
@@ -129,7 +129,7 @@ class _Decoder:
             raise damaged(f"the shape of {name}")
         return array
 
-    def read_ref(self, node: Node) -> Any:
+    def read_ref(self, node: Node) -> object:
         return self.shared[node["to"]]
 
     def read_index(self, node: Node) -> dict[Any, int]:
@@ -138,7 +138,7 @@ class _Decoder:
             raise damaged("an index of something that is not a list")
         return dict(zip(keys, range(len(keys)), strict=True))
 
-    def read_scalar(self, node: Node) -> Any:
+    def read_scalar(self, node: Node) -> object:
         return np.frombuffer(bytes.fromhex(node["hex"]), plain_dtype(node["dtype"]))[0]
 
     def read_array(self, node: Node) -> np.ndarray:
@@ -151,10 +151,10 @@ class _Decoder:
     def read_object_array(self, node: Node) -> np.ndarray:
         return object_array(self.items(node["items"]), node["shape"])
 
-    def read_function(self, node: Node) -> Any:
+    def read_function(self, node: Node) -> object:
         return self.builder.function(node["name"])
 
-    def read_pickle(self, node: Node) -> Any:
+    def read_pickle(self, node: Node) -> object:
         name, data = str(node["name"]), self.take(node["tensor"]).tobytes()
         if not self.builder.trusted:
             return self.builder.unloaded(name, data)
@@ -164,7 +164,7 @@ class _Decoder:
             remedy = "Without {allow_pickle} the rest will load"
             raise ModelFileError(Message(f"cannot unpickle {name}: {error}.", remedy)) from error
 
-    def read_object(self, node: Node) -> Any:
+    def read_object(self, node: Node) -> object:
         cls = self.builder.find_class(node["class"])
         if cls is None:
             if node["base"] not in OWN_CLASSES:

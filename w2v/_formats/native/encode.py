@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from w2v._formats.functions import KeptFunction, Unloaded
+from w2v._formats.functions import KeptFunction, Unloaded, function_name, pickle_of
 from w2v._formats.names import HARMLESS, find_imported, own_base, qualified_name
 from w2v._formats.native.container import CHECKSUMS, DTYPE_NAMES
-from w2v._formats.state import Stateful
+from w2v._formats.state import Stateful, function_settings
 from w2v._io.text_forms import text_form
 from w2v._system.messages import warn
 
@@ -44,7 +44,8 @@ class _Encoder:
     def __init__(self, ignore: frozenset[str]) -> None:
         self.ignore = ignore
         self.tensors: dict[str, np.ndarray] = {}
-        self.seen: dict[int, tuple[Any, Node]] = {}  # Holding the value keeps its id its own.
+        # Each value is kept beside its node, so that no other object can be given its id.
+        self.seen: dict[int, tuple[object, Node]] = {}
         self.shared = 0
         self.last_list_of_length: dict[int, list[Any]] = {}
 
@@ -62,7 +63,7 @@ class _Encoder:
             node.update(self.mutable(value, path))
         return node
 
-    def reference(self, value: Any) -> Node:
+    def reference(self, value: object) -> Node:
         node = self.seen[id(value)][1]
         if "id" not in node:
             node["id"] = self.shared
@@ -77,11 +78,10 @@ class _Encoder:
             return {"type": kind.__name__, "value": value.decode("latin-1")}
         if kind is np.str_:
             return {"type": "str_", "value": str.__str__(value)}
-        if kind in (float, complex) or isinstance(value, PurePath):
-            return {
-                "type": "path" if isinstance(value, PurePath) else kind.__name__,
-                "value": str(value),
-            }
+        if kind in (float, complex):
+            return {"type": kind.__name__, "value": str(value)}
+        if isinstance(value, PurePath):
+            return {"type": "path", "value": str(value)}
         if form := text_form(value):
             return {"type": form[0], "value": form[1]}
         if kind is range:
@@ -96,8 +96,8 @@ class _Encoder:
             return {"type": "function", "name": qualified_name(value)}
         if kind is KeptFunction:
             return self.value(value.stand_in(), path)
-        if kind is Unloaded and value._pickled is None:
-            return {"type": "function", "name": value._name}
+        if kind is Unloaded and pickle_of(value) is None:
+            return {"type": "function", "name": function_name(value)}
         return None
 
     def mutable(self, value: Any, path: str) -> Node:
@@ -114,11 +114,8 @@ class _Encoder:
         if kind in (np.ndarray, np.memmap) and (value.dtype == object or not value.dtype.hasobject):
             return self.array(value, path)
         if kind in (np.random.RandomState, np.random.Generator):
-            state = (
-                value.get_state(False)
-                if kind is np.random.RandomState
-                else value.bit_generator.state
-            )
+            is_legacy = kind is np.random.RandomState
+            state = value.get_state(legacy=False) if is_legacy else value.bit_generator.state
             if state["bit_generator"] in BIT_GENERATORS:
                 return {"type": kind.__name__, "state": self.value(state, path)}
         return self.pickled(value, path)
@@ -128,15 +125,15 @@ class _Encoder:
         node: Node = {"type": "object", "class": qualified_name(cls), "base": own_base(cls)}
         if type(state) is not dict or not all(type(name) is str for name in state):
             return {**node, "state": self.value(state, path)}
-        # As None, a tokenize that was left out would split text in another way.
-        ignore = self.ignore.difference(cls._functions)
+        # `tokenize` is always kept, since a model without it would silently split text otherwise.
+        ignore = self.ignore.difference(function_settings(value))
         node["attributes"] = {
             name: None if name in ignore else self.value(item, f"{path}.{name}".lstrip("."))
             for name, item in state.items()
         }
         return node
 
-    def mapping(self, value: Any, path: str) -> Node:
+    def mapping(self, value: dict, path: str) -> Node:
         keys, values = list(value), list(value.values())
         # key_to_index only inverts index_to_key; rebuilt from it, the two share their strings.
         listed = self.last_list_of_length.get(len(keys))
@@ -147,7 +144,7 @@ class _Encoder:
             node["values"] = [self.value(item, f"{path}.{key}") for key, item in value.items()]
         else:
             node["values"] = self.items(values, f"{path}.values")
-        if getattr(value, "default_factory", None):
+        if isinstance(value, defaultdict) and value.default_factory:
             node["factory"] = qualified_name(value.default_factory)
         return node
 
@@ -166,7 +163,7 @@ class _Encoder:
             return {"scalars": self.tensor(np.array(items, first.dtype), path)}
         if np.ndarray not in kinds:
             return None
-        # Huffman codes: many short arrays, with a zero for any word that has none yet.
+        # Huffman codes are many short arrays, with a zero for any word that has none yet.
         rows = [item for item in items if type(item) is np.ndarray]
         dtype = rows[0].dtype
         if dtype not in DTYPE_NAMES or not all(r.ndim == 1 and r.dtype == dtype for r in rows):
@@ -191,9 +188,9 @@ class _Encoder:
             "tensor": self.tensor(np.frombuffer(value.tobytes(), np.uint8), path),
         }
 
-    def pickled(self, value: Any, path: str) -> Node:
+    def pickled(self, value: object, path: str) -> Node:
         if type(value) is Unloaded:
-            name, data = value._name, value._pickled or b""
+            name, data = function_name(value), pickle_of(value) or b""
         else:
             name = f"the attribute {path!r} ({type(value).__name__})"
             try:
@@ -222,17 +219,18 @@ def _is_simple(dtype: np.dtype) -> bool:
     return dtype.kind in "biufcmMSU"
 
 
-def _is_named(value: Any) -> bool:
+def _is_named(value: object) -> bool:
     if any(value is harmless for harmless in HARMLESS.values()):
         return True
     return isinstance(value, FunctionType | type) and find_imported(qualified_name(value)) is value
 
 
-def _has_harmless_factory(mapping: Any) -> bool:
+def _has_harmless_factory(mapping: object) -> bool:
     return getattr(mapping, "default_factory", None) in (None, *HARMLESS.values())
 
 
-def _numbers_the_list(keys: list[Any], values: list[Any], listed: list[Any]) -> bool:
+def _numbers_the_list(keys: list[object], values: list[object], listed: list[object]) -> bool:
+    """Tell whether a dictionary maps each item of `listed` to its position."""
     return (
         set(map(type, values)) == {int}
         and values == list(range(len(values)))
@@ -243,7 +241,7 @@ def _numbers_the_list(keys: list[Any], values: list[Any], listed: list[Any]) -> 
     )
 
 
-def _narrowest(numbers: list[Any]) -> np.ndarray:
+def _narrowest(numbers: list[float] | list[int]) -> np.ndarray:
     """Return Python's floats, or its ints in the smallest type that holds them."""
     if type(numbers[0]) is float:
         return np.array(numbers, np.float64)

@@ -2,9 +2,8 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,11 @@ from w2v._io.text_forms import READERS, text_form
 KEY, KEY_TYPE, COUNT, VECTOR = "key", "key_type", "count", "vector"
 # NumPy drops a last NUL, CSV loses CR and empty cells, and UTF-8 has no lone surrogates.
 _FRAGILE = re.compile(r"[\0\r\ud800-\udfff]")
-_READERS: dict[str, Any] = {**READERS, "datetime64": np.datetime64}
+_READERS: dict[str, Callable[[str], Hashable]] = {**READERS, "datetime64": np.datetime64}
+_BAD_CELL = (ValueError, SyntaxError, TypeError, ArithmeticError, AttributeError, RecursionError)
 
 
-def key_columns(keys: Sequence[Any]) -> dict[str, Any]:
+def key_columns(keys: Sequence[Hashable]) -> dict[str, list | np.ndarray]:
     """Return the keys as int64 or as strings, with `KEY_TYPE` if some had to be spelled.
 
     Such a key is written as a Python literal or in its `text_form`, and its type is not "str".
@@ -31,20 +31,13 @@ def key_columns(keys: Sequence[Any]) -> dict[str, Any]:
     return {KEY: [key if kind == "str" else _literal(key) for key, kind in pairs], KEY_TYPE: types}
 
 
-def typed_keys(cells: list[Any], types: list[Any], name: str) -> list[Any]:
+def typed_keys(cells: list[str], types: list[str], name: str) -> list[Hashable]:
     """Return the keys for which `key_columns` gave these cells and types."""
-    keys = []
+    keys: list[Hashable] = []
     for cell, kind in zip(cells, types, strict=True):
         try:
             keys.append(cell if kind == "str" else _READERS.get(kind, _value_of)(cell))
-        except (
-            ValueError,
-            SyntaxError,
-            TypeError,
-            ArithmeticError,
-            AttributeError,
-            RecursionError,
-        ):
+        except _BAD_CELL:
             raise ValueError(
                 f"{name}: the key {cell!r:.60} is not of its type, {kind!r:.20}. "
                 f"If it is text, set its {KEY_TYPE} to str."
@@ -52,7 +45,7 @@ def typed_keys(cells: list[Any], types: list[Any], name: str) -> list[Any]:
     return keys
 
 
-def _plain(key: Any) -> Any:
+def _plain(key: Hashable) -> Hashable:
     if isinstance(key, tuple):
         return tuple(map(_plain, key))
     if isinstance(key, np.number | np.bool_ | np.character):
@@ -60,13 +53,13 @@ def _plain(key: Any) -> Any:
     return str.__str__(key) if isinstance(key, str) else key
 
 
-def _type_name(key: Any) -> str:
+def _type_name(key: Hashable) -> str:
     if type(key) is not str:
         return type(key).__name__
     return "str" if key and not _FRAGILE.search(key) else "quoted"
 
 
-def _literal(key: Any) -> str:
+def _literal(key: Hashable) -> str:
     if form := text_form(key):
         return form[1]
     if isinstance(key, np.datetime64):
@@ -80,7 +73,7 @@ def _literal(key: Any) -> str:
     )
 
 
-def _value_of(literal: str) -> Any:
+def _value_of(literal: str) -> Hashable:
     value = int(literal) if literal.isdecimal() else ast.literal_eval(literal)
-    hash(value)  # A list is no key.
+    hash(value)  # This refuses a list, which cannot be a key.
     return value

@@ -4,36 +4,42 @@ import io
 import zipfile
 import zlib
 from types import SimpleNamespace
-from typing import Any, BinaryIO
+from typing import BinaryIO, cast
 
 import numpy as np
 
+from w2v._formats.contents import ReadOptions, Vectors
+from w2v._formats.tables.columns import from_columns, to_columns
 from w2v._formats.tables.keys import COUNT, KEY, KEY_TYPE, VECTOR
 from w2v._io.archives import broken
-from w2v._io.opening import open_binary
+from w2v._io.atomic import atomic_write
+from w2v._io.opening import File, has_archive_name, name_of, open_binary
 from w2v._system.memory import check_fits
 
 _ARRAYS = {KEY: "keys", KEY_TYPE: "key_types", COUNT: "counts", VECTOR: "vectors"}
 
 
-def write_npz(file: BinaryIO, columns: dict[str, Any], compressed: bool) -> None:
-    """Write the columns, to a `compressed` file or a plain one."""
+def write(vectors: Vectors, target: File) -> None:
+    """Write an archive that `np.load` reads without pickle."""
+    columns = to_columns(vectors, name_of(target))
     if isinstance(keys := columns[KEY], list):
         size = 4 * len(keys) * max(map(len, keys))
         check_fits(size, "The keys, each as wide as the longest,", "Export to .parquet instead.")
-    # A gzip file says that it can seek, but cannot go back as zipfile then would.
-    stream: Any = SimpleNamespace(write=file.write, flush=file.flush, read=None)
-    with zipfile.ZipFile(stream if compressed else file, "w") as archive:
-        for name, values in columns.items():
-            member = zipfile.ZipInfo(f"{_ARRAYS[name]}.npy")
-            if isinstance(values, list):  # NumPy pads every string to the longest.
-                member.compress_type = zipfile.ZIP_DEFLATED
-            with archive.open(member, "w", force_zip64=True) as array:
-                np.save(array, np.asarray(values), allow_pickle=False)
+    with atomic_write(target) as file:
+        # A gzip file says that it can seek, but cannot go back as zipfile then would.
+        stream = cast(BinaryIO, SimpleNamespace(write=file.write, flush=file.flush, read=None))
+        with zipfile.ZipFile(stream if has_archive_name(name_of(target)) else file, "w") as archive:
+            for name, values in columns.items():
+                member = zipfile.ZipInfo(f"{_ARRAYS[name]}.npy")
+                if isinstance(values, list):  # NumPy pads every string to the longest.
+                    member.compress_type = zipfile.ZIP_DEFLATED
+                with archive.open(member, "w", force_zip64=True) as array:
+                    np.save(array, np.asarray(values), allow_pickle=False)
 
 
-def read_npz(source: Any, name: str, limit: int | None) -> dict[str, Any]:
-    """Return the first `limit` rows of the columns."""
+def read(source: File, options: ReadOptions) -> Vectors:
+    """Read the arrays, after checking the whole archive."""
+    name, limit = name_of(source), options.limit
     with open_binary(source, keep_npz=True) as file:
         try:
             whole = file if file.seekable() else io.BytesIO(file.read())
@@ -63,5 +69,5 @@ def read_npz(source: Any, name: str, limit: int | None) -> dict[str, Any]:
                 f"{name} has {len(vectors):,} vectors, but its {_ARRAYS[column]!r} have the shape "
                 f"{values.shape}."
             )
-    lists = {column: values[:limit].tolist() for column, values in columns.items()}
-    return {**lists, VECTOR: vectors if limit is None else vectors[:limit].copy()}
+    labels = {column: values[:limit].tolist() for column, values in columns.items()}
+    return from_columns(labels, vectors if limit is None else vectors[:limit].copy(), name, limit)

@@ -69,7 +69,7 @@ def split_row(line: bytes, size: int) -> tuple[bytes, list[bytes]]:
     for value in values:
         if not _NUMBER.fullmatch(value):
             raise BadRowError(f"expected {size} numbers after the key, but found {shown(value)}")
-    if len(fields) == size:  # The key is white space.
+    if len(fields) == size:  # The key itself is white space.
         return line[: fields[0].start() - 1], values
     last_word = fields[-size - 1]
     # "area 51" may stand before fractions; any other number there is a value too many.

@@ -8,12 +8,12 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from w2v._formats.facebook import SIGNATURE
+from w2v._formats.signatures import is_facebook, wrong_format
 from w2v._formats.word2vec import _rows
 from w2v._formats.word2vec.lines import (
     MAX_DIMENSIONS,
@@ -28,7 +28,7 @@ from w2v._formats.word2vec.lines import (
     split_row,
 )
 from w2v._io.decoding import UndecodableError, check_codec, to_text, utf8_chunks, whole_lines
-from w2v._io.opening import is_path, is_url, local_path, name_of, open_binary
+from w2v._io.opening import File, is_path, is_url, local_path, name_of, open_binary
 from w2v._system.messages import Message
 
 BLOCK_BYTES = 1 << 20
@@ -38,7 +38,7 @@ Block = tuple[list[str], np.ndarray]
 
 @contextmanager
 def open_vectors(
-    source: Any,
+    source: File,
     binary: bool,
     encoding: str,
     errors: str,
@@ -62,7 +62,7 @@ def open_vectors(
             yield TextVectorReader(source, limit, dtype, chunks, no_header)
 
 
-def _plain_size(source: Any) -> int | None:
+def _plain_size(source: File) -> int | None:
     """Return the bytes in an uncompressed local file. Nothing else tells its size in advance."""
     if not is_path(source) or is_url(source) or not os.path.isfile(local_path(source)):
         return None
@@ -73,11 +73,14 @@ def _plain_size(source: Any) -> int | None:
 class VectorReader(ABC):
     """The rows of one file, held to what its header says."""
 
-    size: int  # Dimensions.
-    claimed: int | None = None  # Rows, by the header.
-    certain = 0  # Rows that the file is large enough to hold, and so are safe to allocate.
+    size: int
+    """The dimensions of a vector."""
+    claimed: int | None = None
+    """The rows that the header gives, if there is one."""
+    certain = 0
+    """The rows that the file is large enough to hold, which are therefore safe to allocate."""
 
-    def __init__(self, source: Any, limit: int | None, dtype: DTypeLike) -> None:
+    def __init__(self, source: File, limit: int | None, dtype: DTypeLike) -> None:
         self.source = source
         self.name = name_of(source)
         self.wanted = int(limit or sys.maxsize)
@@ -86,7 +89,7 @@ class VectorReader(ABC):
 
     @abstractmethod
     def _read(self, count: int) -> Block:
-        """Read up to `count` rows, into a buffer that the next call reuses. None at the end."""
+        """Read up to `count` rows, or none at the end, into a buffer that the next call reuses."""
 
     @abstractmethod
     def _has_more(self) -> bool:
@@ -152,7 +155,7 @@ class TextVectorReader(VectorReader):
 
     def __init__(
         self,
-        source: Any,
+        source: File,
         limit: int | None,
         dtype: DTypeLike,
         chunks: Iterator[bytes],
@@ -167,7 +170,8 @@ class TextVectorReader(VectorReader):
         header = None if no_header else parse_header(line)
         if header:
             self._at += len(line) + 1
-            refuse_sparse(self.name, self._data[self._at :])  # Its size would seem too small.
+            # Sparse vectors are refused first, or their file would be reported as cut short.
+            refuse_sparse(self.name, self._data[self._at :])
             self._accept(*header, value_bytes=2)
         elif (size := count_values(line)) and (no_header or not is_fraction(line.split()[0])):
             self._accept(None, size, value_bytes=2)
@@ -234,7 +238,7 @@ class BinaryVectorReader(VectorReader):
 
     def __init__(
         self,
-        source: Any,
+        source: File,
         limit: int | None,
         dtype: DTypeLike,
         stream: BinaryIO,
@@ -246,11 +250,8 @@ class BinaryVectorReader(VectorReader):
         line, _, self._data = stream.read(BLOCK_BYTES).partition(b"\n")
         self._at = 0
         refuse_sparse(self.name, self._data)
-        if line.startswith(SIGNATURE):
-            raise ValueError(
-                f"{self.name} is fastText's .bin, not word2vec's. "
-                "Use w2v.models.fasttext.load_facebook_vectors"
-            )
+        if is_facebook(line):
+            raise ValueError(f"{self.name}: {wrong_format(line, 'word2vec')}")
         header = parse_header(line)
         if header is None:
             raise ValueError(

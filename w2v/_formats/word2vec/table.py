@@ -2,24 +2,50 @@
 
 import logging
 import re
-from typing import Any
+from collections.abc import Hashable, Iterator, Mapping
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from w2v._formats.word2vec.reader import BLOCK_BYTES, VectorReader, open_vectors
+from w2v._formats.contents import ReadOptions, Vectors, index_keys
+from w2v._formats.word2vec.reader import VectorReader, open_vectors
 from w2v._io.decoding import text_lines
-from w2v._io.opening import name_of
+from w2v._io.opening import File, name_of
 from w2v._system.memory import check_fits
 from w2v._system.messages import Message
 
 logger = logging.getLogger(__name__)
 
+_Text = TypeVar("_Text")
 _COUNT_LINE = re.compile(r"(.*)[ \t](\d{1,18})", re.DOTALL)
 
 
+def read_text(source: File, options: ReadOptions, binary: bool = False) -> Vectors:
+    """Read word2vec's or GloVe's text, or a `binary` file, for `w2v.load`."""
+    encoding, errors, limit = options.encoding, options.errors, options.limit
+    try:
+        with open_vectors(source, binary, encoding, errors, np.float32, limit=limit) as reader:
+            return Vectors(*_gather(reader))
+    except ValueError as error:
+        if isinstance(error, UnicodeDecodeError):
+            error.reason = _for_load(error.reason)
+        error.args = tuple(map(_for_load, error.args))
+        raise
+
+
+def read_binary(source: File, options: ReadOptions) -> Vectors:
+    """Read word2vec's binary format for `w2v.load`."""
+    return read_text(source, options, binary=True)
+
+
+def _for_load(text: _Text) -> _Text | Message:
+    """Give a message the command's remedy, which names no argument of `load_word2vec_format`."""
+    return Message(text.cause, text.shell, text.setting) if isinstance(text, Message) else text
+
+
 def read_table(
-    source: Any,
+    source: File,
     binary: bool,
     encoding: str,
     errors: str,
@@ -30,17 +56,8 @@ def read_table(
     """Return the row of each key, and the vectors. Of duplicate keys, the first is kept."""
     with open_vectors(source, binary, encoding, errors, dtype, no_header, limit) as reader:
         keys, vectors = _gather(reader)
-    return indexed(reader.name, keys, vectors), vectors
-
-
-def indexed(name: str, keys: list[Any], vectors: np.ndarray) -> dict[Any, int]:
-    """Return the row of each key, and shrink `vectors` in place to the first row of each."""
-    index = dict(zip(keys, range(len(keys)), strict=True))
-    if len(index) < len(keys):
-        _drop_duplicates(name, keys, vectors)
-        index = dict(zip(index, range(len(index)), strict=True))
-    vectors.resize((len(index), vectors.shape[1]), refcheck=False)
-    return index
+    index, vectors, _ = index_keys(reader.name, keys, vectors)
+    return index, vectors
 
 
 def _gather(reader: VectorReader) -> tuple[list[str], np.ndarray]:
@@ -59,11 +76,17 @@ def _gather(reader: VectorReader) -> tuple[list[str], np.ndarray]:
         cause = f"the vectors in {reader.name} do not fit in memory: {str(error).rstrip('. ')}."
         remedy = "Load the first rows with {limit=}, or halve their size with datatype='float16'."
         raise MemoryError(Message(cause, remedy, shell="Use the first rows, by {limit}.")) from None
+    vectors.resize((len(keys), reader.size), refcheck=False)
     return keys, vectors
 
 
 def read_shared(
-    source: Any, binary: bool, encoding: str, errors: str, index: dict[Any, int], like: np.ndarray
+    source: File,
+    binary: bool,
+    encoding: str,
+    errors: str,
+    index: Mapping[Hashable, int],
+    like: np.ndarray,
 ) -> tuple[list[int], np.ndarray]:
     """Return the rows of the keys in `index` that the file has too, and its vectors for them."""
     found: dict[int, np.ndarray] = {}
@@ -79,31 +102,20 @@ def read_shared(
     return list(found), np.reshape(list(found.values()), (-1, reader.size))
 
 
-def _drop_duplicates(name: str, keys: list[str], vectors: np.ndarray) -> None:
-    """Move the first row of each key to the front of `vectors`, in place."""
-    first: dict[str, int] = {}
-    repeats = [row for row, key in enumerate(keys) if first.setdefault(key, row) != row]
-    logger.warning(
-        "%s: dropped %d rows with a duplicate key. The first is row %d, %.60r",
-        *(name, len(repeats), repeats[0] + 1, keys[repeats[0]]),
-    )
-    kept = list(first.values())
-    step = max(1, BLOCK_BYTES // vectors[0].nbytes)
-    for start in range(repeats[0], len(kept), step):
-        rows = kept[start : start + step]
-        vectors[start : start + len(rows)] = vectors[rows]
-
-
-def read_counts(source: Any, keys: list[str], encoding: str, errors: str) -> np.ndarray:
-    """Return the count of each key from lines of "key count", and 0 for a key without a line."""
-    counts: dict[str, int] = {}
+def count_lines(source: File, encoding: str, errors: str) -> Iterator[tuple[str, int]]:
+    """Yield the key and the count on each line of a vocabulary file."""
     for number, line in enumerate(text_lines(source, encoding=encoding, errors=errors), 1):
         if match := _COUNT_LINE.fullmatch(line.rstrip()):
-            counts[match[1]] = int(match[2])
+            yield match[1], int(match[2])
         elif line.strip():
             raise ValueError(
                 f"{name_of(source)}, line {number}: expected a key and its count, not {line!r:.60}"
             )
+
+
+def read_counts(source: File, keys: list[str], encoding: str, errors: str) -> np.ndarray:
+    """Return the count of each key in a vocabulary file, and 0 for a key without a line."""
+    counts = dict(count_lines(source, encoding, errors))
     for key, count in list(counts.items()):  # Columns may be padded.
         counts.setdefault(key.strip(" \t"), count)
     if missing := [key for key in keys if key not in counts]:

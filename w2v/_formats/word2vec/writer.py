@@ -2,24 +2,73 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain, repeat
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
+from w2v._formats.contents import Vectors
 from w2v._formats.word2vec import _rows
 from w2v._formats.word2vec.lines import MAX_DIMENSIONS, MAX_KEY_BYTES, text_label
 from w2v._io.atomic import atomic_write
-from w2v._io.opening import is_path, is_url, local_path
+from w2v._io.opening import File, is_url, local_path
 from w2v._system.messages import Message
 
 BLOCK_VALUES = 1 << 16
 
 
+def write_text(vectors: Vectors, target: File) -> None:
+    """Write word2vec's text format."""
+    _write_sorted(vectors, target, binary=False, header=True)
+
+
+def write_glove(vectors: Vectors, target: File) -> None:
+    """Write GloVe's format, which is word2vec's text without the header."""
+    _write_sorted(vectors, target, binary=False, header=False)
+
+
+def write_binary(vectors: Vectors, target: File, newlines: bool = False) -> None:
+    """Write word2vec's binary format. With `newlines`, each row ends as word2vec.c's do."""
+    _write_sorted(vectors, target, binary=True, header=True, newlines=newlines)
+
+
+def _write_sorted(
+    vectors: Vectors, target: File, binary: bool, header: bool, newlines: bool = False
+) -> None:
+    rows = saving_order(vectors.keys, vectors.counts)
+    keys = [str(vectors.keys[row]) for row in rows.tolist()]
+    header_rows = len(keys) if header else None
+    write_vectors(
+        target,
+        keys,
+        vectors.matrix,
+        rows,
+        binary=binary,
+        header_rows=header_rows,
+        append=False,
+        newlines=newlines,
+    )
+
+
+def saving_order(keys: Sequence[Hashable], counts: np.ndarray | None) -> np.ndarray:
+    """Return the rows that have keys, by falling count, since a file's order stands for frequency.
+
+    Leading keys that are their own row numbers, as a document's may be, keep their places.
+    """
+    filled = [row for row, key in enumerate(keys) if key is not None]
+    rows = np.array(filled, np.int64)
+    if counts is not None:
+        numbered = next((at for at, row in enumerate(filled) if keys[row] != row), len(rows))
+        # An ascending sort of the reversed rows keeps ties in order, and suits unsigned counts.
+        rest = rows[numbered:][::-1]
+        rest[:] = rest[np.argsort(counts[rest], kind="stable")]
+    return rows
+
+
 def write_vectors(
-    target: Any,
+    target: File,
     keys: list[str],
     vectors: np.ndarray,
     rows: np.ndarray,
@@ -28,7 +77,7 @@ def write_vectors(
     header_rows: int | None,
     append: bool,
     newlines: bool = False,
-    counts_target: Any = None,
+    counts_target: File | None = None,
     counts: np.ndarray | None = None,
 ) -> None:
     """Write each key with its row of `vectors`, under a header unless `header_rows` is None.
@@ -38,7 +87,7 @@ def write_vectors(
     size = vectors.shape[1]
     if not 0 < size <= MAX_DIMENSIONS:
         raise ValueError(f"word2vec files hold 1 to {MAX_DIMENSIONS:,} dimensions, not {size}")
-    labels = labels_of(keys, binary)
+    labels = _labels(keys, binary)
     if counts is not None and (broken := next((key for key in keys if "\n" in key), None)):
         raise ValueError(f"a vocabulary file cannot hold the line break in the key {broken!r:.60}")
     step = max(1, BLOCK_VALUES // size)
@@ -46,7 +95,7 @@ def write_vectors(
     for part in parts:
         _check_finite(keys[part], _stored(vectors[rows[part]], binary))
 
-    beside = nullcontext() if counts is None else _open(counts_target, append)
+    beside = nullcontext() if counts_target is None else _open(counts_target, append)
     with beside as counts_file, _open(target, append) as file:
         if header_rows is not None:
             file.write(b"%d %d\n" % (header_rows, size))
@@ -58,7 +107,7 @@ def write_vectors(
                 counts_file.write("".join(f"{key} {count}\n" for key, count in pairs).encode())
 
 
-def labels_of(keys: list[str], binary: bool) -> list[bytes]:
+def _labels(keys: list[str], binary: bool) -> list[bytes]:
     """Return each key as it is written, with the separator that follows it."""
     if len(set(keys)) < len(keys):
         twice = Counter(keys).most_common(1)[0][0]
@@ -107,16 +156,17 @@ def _format(labels: list[bytes], block: np.ndarray, binary: bool, newlines: bool
     return b"".join(chain.from_iterable(zip(labels, lines, strict=True)))
 
 
-def _open(target: Any, append: bool) -> AbstractContextManager[BinaryIO]:
-    return _appending(target) if append and is_path(target) else atomic_write(target)
+def _open(target: File, append: bool) -> AbstractContextManager[BinaryIO]:
+    if append and isinstance(target, str | bytes | os.PathLike):
+        return _appending(os.fsdecode(target) if is_url(target) else local_path(target))
+    return atomic_write(target)
 
 
 @contextmanager
-def _appending(target: Any) -> Iterator[BinaryIO]:
+def _appending(name: str) -> Iterator[BinaryIO]:
     """Give a file to append to. After a failure, a local one is cut back to what it was."""
     import smart_open
 
-    name = target if is_url(target) else local_path(target)
     length = os.path.getsize(name) if os.path.isfile(name) else 0
     file = smart_open.open(name, "ab")
     try:

@@ -44,7 +44,7 @@ class ModelOutput:
         if self._format.holds_model and not self._options.vectors:
             return
         keys = vectors_of(model, self._options, default="documents").index_to_key
-        if keys and self._format.takes == "vectors" and len(self.paths) == 1:
+        if len(keys) and self._format.takes == "vectors" and len(self.paths) == 1:
             self._format.write(Vectors(keys, np.zeros((len(keys), 1), np.float32)), io.BytesIO())
 
     def write(self, model: SaveLoad) -> str:

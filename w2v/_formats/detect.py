@@ -10,10 +10,9 @@ its help, and must not import NumPy until it has limited the threads of BLAS.
 
 import os
 import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from importlib.util import find_spec
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from w2v._formats import signatures
 from w2v._formats.errors import ModelFileError
@@ -27,8 +26,7 @@ _INSTALL = {
 }
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     """A row of the table."""
 
     name: str
@@ -38,7 +36,7 @@ class Format:
     signature: Callable[[bytes], object] | None
     """Tells whether a file that starts with these bytes is for `reader`."""
     reader: str | None
-    """A function in this package, as "module:name"."""
+    """A function in this package, as "module:name". None if another row or none reads it."""
     writer: str
     takes: Literal["vectors", "state", "facebook"] = "vectors"
     """What the writer is given: `Vectors`, a `SaveLoad`, or `facebook.Contents`."""
@@ -48,14 +46,18 @@ class Format:
     """An optional package that the writer imports."""
     companion: str | None = None
     """The ending of a second file, which the writer is given after the first."""
+    variant: Mapping[str, bool] = {}
+    """Keywords for a reader and a writer that serve several formats."""
 
     def read(self, source: File, options: object) -> object:
         """Return what a file holds, given `contents.ReadOptions`."""
-        return pkgutil.resolve_name(f"{__package__}.{self.reader}")(source, options)
+        reader = pkgutil.resolve_name(f"{__package__}.{self.reader}")
+        return reader(source, options, **self.variant)
 
     def write(self, data: object, target: File, **options: bool) -> None:
         """Write `data`, with any `options` that this format's writer has."""
-        pkgutil.resolve_name(f"{__package__}.{self.writer}")(data, *self.files(target), **options)
+        writer = pkgutil.resolve_name(f"{__package__}.{self.writer}")
+        writer(data, *self.files(target), **self.variant, **options)
 
     def files(self, target: File) -> list[File]:
         """Return `target`, and the name of its companion if the format has one."""
@@ -76,7 +78,7 @@ TABLE = (
     ),
     Format(
         "vectors", ".kv", "only the vectors, in the same format",
-        None, "saveload:read", "saveload:write", "state",
+        None, None, "saveload:write", "state",
     ),
     Format(
         "gensim", ".gensim", "for gensim's load(); needs gensim",
@@ -101,16 +103,16 @@ TABLE = (
     ),
     Format(
         "binary", ".bin", "word2vec's binary format",
-        signatures.is_word2vec_binary, "word2vec.table:read_binary", "word2vec.writer:write_binary",
+        signatures.is_word2vec_binary, "word2vec.table:read", "word2vec.writer:write",
+        variant={"binary": True},
     ),
     Format(
         "text", ".txt .vec -", "word2vec's text format; - is standard output",
-        signatures.is_word2vec_text, "word2vec.table:read_text", "word2vec.writer:write_text",
-        is_text=True,
+        signatures.is_word2vec_text, "word2vec.table:read", "word2vec.writer:write", is_text=True,
     ),
     Format(
         "glove", ".glove", "the same without the header line",
-        None, "word2vec.table:read_text", "word2vec.writer:write_glove", is_text=True,
+        None, None, "word2vec.writer:write", is_text=True, variant={"header": False},
     ),
     Format(
         "projector", ".tsv", "for the Embedding Projector, with NAME.metadata.tsv",

@@ -1,5 +1,6 @@
 """Classes and functions, which files hold by name and which loading must never run."""
 
+import pkgutil
 import sys
 import zlib
 from collections.abc import Callable, Iterable
@@ -115,14 +116,10 @@ class Builder:
     def _find(self, name: str) -> Any:
         if not self.trusted or "#" in name:  # A script cannot be imported.
             return find_imported(name)
-        module, _, path = name.partition(":")
         try:
-            value = import_module(module)
-            for part in path.split("."):
-                value = getattr(value, part)
-        except (ImportError, AttributeError):
-            return None
-        return value
+            return pkgutil.resolve_name(name)
+        except (ImportError, AttributeError, ValueError):
+            return find_imported(name)  # A module's name need not be an identifier.
 
     def fill(self, instance: Stateful, state: object) -> None:
         """Give a new object its state and let it restore itself."""

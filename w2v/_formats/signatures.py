@@ -14,7 +14,6 @@ FACEBOOK = (793712314).to_bytes(4, "little")
 # The oldest fastText files begin with their settings, of which the loss and the model are small.
 _OLD_FACEBOOK = re.compile(rb"(?s).{3}\0.{20}[\1-\4]\0\0\0[\1-\3]\0\0\0")
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|ccopy_reg\n")
-_WORD2VEC_START = re.compile(rb"(\xef\xbb\xbf)?(\d+ \d+\s|\S+[ \t]-?\d\.\d)")
 
 _HEADER_LINE = re.compile(r"\d+[ \t]+\d+\s*")
 # A key, white space and a number, unless the numbers are the headings 0 and 1 of a table.
@@ -104,7 +103,7 @@ def wrong_format(start: bytes, expected_writer: str) -> ModelFileError:
         reason = "it was written by save(). Use w2v.load, or a method such as FastText.load"
     elif is_facebook(start):
         reason = "it is fastText's .bin. Use w2v.load, or w2v.models.fasttext.load_facebook_model"
-    elif _WORD2VEC_START.match(start):
+    elif is_word2vec_text(start):
         reason = "it looks like word2vec or GloVe vectors. Use KeyedVectors.load_word2vec_format"
     elif len(start) <= 8:
         return cut_short(f"it has {len(start)} bytes")

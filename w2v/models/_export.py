@@ -33,12 +33,12 @@ def export(source: SaveLoad, target: File, kind: str | None, **options: bool) ->
     the format's writer.
     """
     chosen = output_format(target, kind)
+    data: object = source
     if chosen.takes == "vectors":
-        chosen.write(_filled_rows(cast(_KeyedRows, source)), target, **options)
+        data = _filled_rows(cast(_KeyedRows, source))
     elif chosen.takes == "facebook":
-        chosen.write(facebook_contents(source), target, **options)
-    else:
-        chosen.write(source, target, **options)
+        data = facebook_contents(source)
+    chosen.write(data, target, **options)
 
 
 @singledispatch

@@ -6,7 +6,15 @@ from contextlib import closing
 import numpy as np
 
 from w2v._formats.contents import ReadOptions, Vectors
-from w2v._formats.tables.columns import Columns, blocks, from_columns, to_columns
+from w2v._formats.tables.columns import (
+    KEY,
+    KEY_TYPE,
+    VECTOR,
+    Columns,
+    blocks,
+    from_columns,
+    to_columns,
+)
 from w2v._formats.tables.headings import (
     FRACTION,
     INTEGER_KEY,
@@ -15,7 +23,6 @@ from w2v._formats.tables.headings import (
     join_batches,
     parse_vectors,
 )
-from w2v._formats.tables.keys import KEY, KEY_TYPE, VECTOR
 from w2v._io.arrow import arrow
 from w2v._io.atomic import atomic_write
 from w2v._io.cells import KEY_HEADING, Row, counts_up, folded, is_number

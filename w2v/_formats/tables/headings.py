@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from w2v._formats.tables.keys import COUNT, KEY, KEY_TYPE, VECTOR
+from w2v._formats.tables.columns import COUNT, KEY, KEY_TYPE, VECTOR
 from w2v._io.cells import KEY_HEADING, folded
 from w2v._system.messages import warn
 

@@ -9,8 +9,7 @@ from typing import BinaryIO, cast
 import numpy as np
 
 from w2v._formats.contents import ReadOptions, Vectors
-from w2v._formats.tables.columns import from_columns, to_columns
-from w2v._formats.tables.keys import COUNT, KEY, KEY_TYPE, VECTOR
+from w2v._formats.tables.columns import COUNT, KEY, KEY_TYPE, VECTOR, from_columns, to_columns
 from w2v._io.archives import broken
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import File, has_archive_name, name_of, open_binary

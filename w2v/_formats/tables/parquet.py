@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from w2v._formats.contents import ReadOptions, Vectors
-from w2v._formats.tables.columns import Columns, blocks, from_columns, to_columns
+from w2v._formats.tables.columns import VECTOR, Columns, blocks, from_columns, to_columns
 from w2v._formats.tables.headings import Batch, choose_columns, join_batches, parse_vectors
-from w2v._formats.tables.keys import VECTOR
 from w2v._io.arrow import arrow, as_keys, numbers_of
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import File, name_of

@@ -21,7 +21,7 @@ _Text = TypeVar("_Text")
 _COUNT_LINE = re.compile(r"(.*)[ \t](\d{1,18})", re.DOTALL)
 
 
-def read_text(source: File, options: ReadOptions, binary: bool = False) -> Vectors:
+def read(source: File, options: ReadOptions, binary: bool = False) -> Vectors:
     """Read word2vec's or GloVe's text, or a `binary` file, for `w2v.load`."""
     encoding, errors, limit = options.encoding, options.errors, options.limit
     try:
@@ -32,11 +32,6 @@ def read_text(source: File, options: ReadOptions, binary: bool = False) -> Vecto
             error.reason = _for_load(error.reason)
         error.args = tuple(map(_for_load, error.args))
         raise
-
-
-def read_binary(source: File, options: ReadOptions) -> Vectors:
-    """Read word2vec's binary format for `w2v.load`."""
-    return read_text(source, options, binary=True)
 
 
 def _for_load(text: _Text) -> _Text | Message:

@@ -19,24 +19,14 @@ from w2v._system.messages import Message
 BLOCK_VALUES = 1 << 16
 
 
-def write_text(vectors: Vectors, target: File) -> None:
-    """Write word2vec's text format."""
-    _write_sorted(vectors, target, binary=False, header=True)
-
-
-def write_glove(vectors: Vectors, target: File) -> None:
-    """Write GloVe's format, which is word2vec's text without the header."""
-    _write_sorted(vectors, target, binary=False, header=False)
-
-
-def write_binary(vectors: Vectors, target: File, newlines: bool = False) -> None:
-    """Write word2vec's binary format. With `newlines`, each row ends as word2vec.c's do."""
-    _write_sorted(vectors, target, binary=True, header=True, newlines=newlines)
-
-
-def _write_sorted(
-    vectors: Vectors, target: File, binary: bool, header: bool, newlines: bool = False
+def write(
+    vectors: Vectors,
+    target: File,
+    binary: bool = False,
+    header: bool = True,
+    newlines: bool = False,
 ) -> None:
+    """Export vectors. With `newlines`, each binary row ends as word2vec.c's do."""
     rows = saving_order(vectors.keys, vectors.counts)
     keys = [str(vectors.keys[row]) for row in rows.tolist()]
     header_rows = len(keys) if header else None

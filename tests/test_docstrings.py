@@ -22,7 +22,7 @@ WITH_EXAMPLES = sorted(
 PUBLIC_MODULES = """w2v.downloader w2v.test.utils
     w2v w2v.utils w2v.matutils w2v.parsing.preprocessing w2v.parsing.porter
     w2v.models.word2vec w2v.models.doc2vec w2v.models.keyedvectors w2v.models.phrases
-    w2v.models.callbacks w2v.models.fasttext w2v.sklearn"""
+    w2v.models.callbacks w2v.models.fasttext w2v.sklearn w2v.plot"""
 
 
 def public_functions():

@@ -143,7 +143,7 @@ def test_a_signal_leaves_a_checkpoint_that_resumes_to_the_same_vectors(cli, spaw
     assert "saved run.ckpt" in process.communicate(timeout=60)[1]
     assert process.returncode == 128 + number
     assert not Path("resumed.bin").exists()
-    assert 0 < cli("info run.ckpt --json").json["checkpoint_epochs_done"] < 60
+    assert 0 < cli("info run.ckpt --json").json["epochs_done"] < 60
 
     cli(f"{command} run.ckpt -o resumed.bin")
     cli(f"{command} other.ckpt -o unbroken.bin")

@@ -5,7 +5,6 @@ import io
 import json
 import logging
 import math
-import re
 import shlex
 import sys
 import unicodedata
@@ -17,7 +16,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from w2v._io.opening import name_of
-from w2v._io.spreadsheets import escape_formula, unescape_formula
+from w2v._io.spreadsheets import escape_label, unescape_formula
 from w2v._io.urls import URL
 from w2v._system.escaping import CONTROLS, escape_controls
 from w2v._system.messages import Message, as_argument
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
 
 # The library raises these errors for bad input. Any other error is a fault of w2v's.
 _MISTAKES = (OSError, EOFError, ValueError, RuntimeError, ArithmeticError, MemoryError, ImportError)
-# Words such as -ing, @user and == compute nothing, and programs need them as they are.
-_PLAIN_WORD = re.compile(r"[-+@]*\w*\W*")
 # The command line names these URLs, which may hold passwords or signatures.
 _URLS: list[str] = []
 
@@ -56,8 +53,7 @@ def printable(value: object) -> str:
 
 def as_label(value: object) -> str:
     """Return a value as one line, which may well be opened in a spreadsheet."""
-    text = printable(value)
-    return text if _PLAIN_WORD.fullmatch(text) else escape_formula(text)
+    return escape_label(printable(value))
 
 
 def as_field(value: object) -> str:

@@ -13,6 +13,7 @@ from w2v._formats.functions import function_name
 from w2v._inner import kernel_name
 from w2v.models import Doc2Vec, KeyedVectors
 from w2v.models.phrases import FrozenPhrases, Phrases
+from w2v.models.word2vec import epochs_done
 
 _ATTRIBUTES = [
     *(name for name in SETTINGS if SETTINGS[name].group in ("model", "vocabulary", "documents")),
@@ -56,7 +57,7 @@ def _model(model: object) -> dict[str, object]:
         facts["phrases"] = len(frozen.phrasegrams)
         facts["scoring"] = getattr(model.scoring, "__name__", None)
         facts["connector_words"] = sorted(model.connector_words)
-    facts |= {"epochs": getattr(model, "epochs", None), "epochs_done": _epochs_done(model)}
+    facts |= {"epochs": getattr(model, "epochs", None), "epochs_done": epochs_done(model)}
     facts |= {name: getattr(model, name, None) for name in _ATTRIBUTES}
     facts |= {name: getattr(words, name, None) for name in ("min_n", "max_n", "bucket")}
     facts["chosen_settings"] = list(getattr(model, "chosen_settings", ())) or None
@@ -65,12 +66,6 @@ def _model(model: object) -> dict[str, object]:
     if isinstance(model, Doc2Vec):
         del facts["sg"]  # Doc2Vec's `dm` says the same.
     return {name: value for name, value in facts.items() if value is not None}
-
-
-def _epochs_done(model: object) -> int | None:
-    if checkpoint := getattr(model, "checkpoint_state", None):
-        return checkpoint["positions"][0]["epoch"]
-    return getattr(model, "_epochs_done", None)
 
 
 def _shown(value: object) -> str:

@@ -12,6 +12,7 @@ from w2v import Doc2Vec, KeyedVectors, load
 from w2v._cli.console import UserError, from_field, note, say
 from w2v._io.opening import File, is_url, local_path
 from w2v.models.fasttext import FastTextKeyedVectors
+from w2v.models.keyedvectors import check_readable
 
 
 def sources(names: Iterable[str], announce: bool = True) -> list[File]:
@@ -63,7 +64,7 @@ def vectors_of(model: object, options: Namespace, default: str = "words") -> Key
             vectors = model.dv
     elif choice == "documents":
         raise UserError("--vectors documents needs a Doc2Vec model")
-    vectors._before_reading()
+    check_readable(vectors)
     if limit and limit < len(vectors):
         if isinstance(vectors, FastTextKeyedVectors):
             return vectors.pruned(limit)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from w2v._cli.console import UserError, note, print_json, print_table
 from w2v._cli.inputs import kind_of, load_model, sources
@@ -11,7 +11,8 @@ from w2v._cli.settings import given_settings
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import File
 from w2v._system.progress import Display, open_display
-from w2v.corpus.readers import TaggedLineDocument
+from w2v.corpus._source import source_of
+from w2v.corpus.readers import TaggedDocument, TaggedLineDocument
 from w2v.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
 
 _LEARNING = ("min_count", "threshold", "scoring", "delimiter", "max_vocab_size", "connector_words")
@@ -67,7 +68,7 @@ class _Text:
     def __init__(self, files: list[File], options: Namespace, display: Display) -> None:
         # This reader keeps blank lines and long ones, so line numbers still match the input's.
         reader = TaggedLineDocument(files, **given_settings(options, "input"))
-        self._source = reader._source(tagged=True)
+        self._source = source_of(reader, tagged=True)
         if not options.model:
             self._source = self._source.replayable()
         self._display = display
@@ -78,8 +79,7 @@ class _Text:
         """Yield the tokens of each line, and show the progress under the name `phase`."""
         self._display.phase(phase, self._words)
         done = 0
-        for document in self._source.texts():
-            tokens = document.words
+        for tokens, _ in cast(Iterator[TaggedDocument], self._source.texts()):
             done += len(tokens)
             for model in self.models:
                 tokens = model[tokens]

@@ -19,6 +19,7 @@ from w2v.corpus.readers import Word2VecCText
 from w2v.models.automatic import with_defaults
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.fasttext import NGRAM_SETTINGS
+from w2v.models.word2vec import was_interrupted
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -40,7 +41,7 @@ def train(options: Namespace) -> int:
     stop = Stop(saves=options.checkpoint is not None)
     with stop.on_signals():
         model = _fit(kind, corpus, settings, [_Start(output, options), stop], options)
-        if model._cut_short:
+        if was_interrupted(model):
             options.abort_job = None  # All ranks stop together.
             if writes:
                 say(stop.explain(options.checkpoint))

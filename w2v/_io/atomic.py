@@ -11,13 +11,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import BinaryIO, TypeAlias, cast
+from typing import BinaryIO, cast
 
 from w2v._io.opening import COMPRESSORS, File, is_path, is_url, local_path, name_of
 from w2v._io.uploads import check_upload, upload
 from w2v._io.urls import without_file_scheme
-
-Target: TypeAlias = File
 
 _DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)|/dev/std(out|err)")
 _FULL = {errno.ENOSPC, errno.EFBIG, getattr(errno, "EDQUOT", errno.ENOSPC)}

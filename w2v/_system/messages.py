@@ -5,12 +5,10 @@ import re
 import sys
 import warnings
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _MENTION = re.compile(r"\{(\w+)(?:=([^}]*))?\}")
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 Spelling = Callable[[str, str | None], str]
 """A function that writes a setting for a reader, given its name and any value as Python source."""
@@ -64,18 +62,3 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(category(message), stacklevel=level)
-
-
-def renamed_arguments(**names: str) -> Callable[[_Function], _Function]:
-    """Make a function answer each gensim 3 keyword with a TypeError that names its replacement."""
-
-    def decorate(function: _Function) -> _Function:
-        @wraps(function)
-        def checked(*args: Any, **kwargs: Any) -> Any:
-            for old in names.keys() & kwargs.keys():
-                raise TypeError(f"{old}= was removed in gensim 4: use {names[old]}=")
-            return function(*args, **kwargs)
-
-        return cast(_Function, checked)
-
-    return decorate

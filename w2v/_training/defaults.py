@@ -1,6 +1,6 @@
 """The settings that `w2v.train` chooses from the kind of data and its size.
 
-docs/training.md shows this rule as a table, and bench/defaults.py measures it. Small corpora need
+docs/training.md shows this rule as a table, and bench/report.py measures it. Small corpora need
 many more epochs than gensim's five, and all do better with skip-gram at a higher learning rate.
 """
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from w2v._io.opening import is_path
 from w2v._tuning.space import Settings
-from w2v.corpus._cache import SharedCorpusCache
+from w2v.corpus._cache import CorpusCache, SharedCorpusCache
 from w2v.corpus._graphs.walks import Walks
 from w2v.models._loading import load
 from w2v.models.automatic import are_files, with_defaults
 from w2v.models.callbacks import CallbackAny2Vec
-from w2v.models.node2vec import Node2Vec
-from w2v.models.word2vec import Word2Vec
+from w2v.models.node2vec import Node2Vec, read_graph
+from w2v.models.word2vec import Word2Vec, set_corpus_cache
 
 
 class Trainer:
@@ -29,13 +29,12 @@ class Trainer:
         self._corpus_file = self.fixed.pop("corpus_file", None)
         self._trim_rule = self.fixed.pop("trim_rule", None)
         self.template = template = model_class(**self.fixed)
-        if is_path(init := fixed.get("init")) or hasattr(init, "read"):
+        init = fixed.get("init", ())
+        if is_path(init) or hasattr(init, "read"):
             self.fixed["init"] = load(init, "r")
         if isinstance(template, Node2Vec):
-            if isinstance(corpus, Walks):
-                template._take_settings(corpus)
-                self.fixed |= template._walk_settings()
-            corpus = template._walks(corpus)
+            corpus, walk_settings = read_graph(template, corpus)
+            self.fixed |= walk_settings
         elif are_files(corpus) and self._corpus_file is None:
             corpus, self._corpus_file = None, corpus
         self._corpus = corpus
@@ -51,7 +50,7 @@ class Trainer:
         keywords = with_defaults(model_class, self._corpus, self.fixed | settings, defaults)
         model = model_class(**keywords)
         if not isinstance(model, Node2Vec):  # The walks differ from model to model.
-            vars(model)["_corpora"] = self._cache
+            set_corpus_cache(model, self._cache)
         texts = self._texts(model)
         model.build_vocab(texts, corpus_file=self._corpus_file, trim_rule=self._trim_rule)
         return model
@@ -71,7 +70,7 @@ class Trainer:
         finally:
             timer.cancel()
             timer.join()
-            vars(model).pop("_corpora", None)
+            set_corpus_cache(model, CorpusCache())
 
     def _texts(self, model: Word2Vec) -> Any:
         if not (isinstance(model, Node2Vec) and isinstance(self._corpus, Walks)):

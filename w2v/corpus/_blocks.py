@@ -55,9 +55,8 @@ class Block:
         head = self.head_starts
         if not head:
             return self.starts[:]
-        return np.concatenate(
-            [np.arange(head.start, head.stop, head.step, np.int64), self.starts[:]]
-        )
+        head_starts = np.arange(head.start, head.stop, head.step, dtype=np.int64)
+        return np.concatenate([head_starts, self.starts[:]])
 
     def move_to(self, store: ArrayStore | None) -> None:
         """Hand the arrays to a store, or with None drop all that counting does not need."""

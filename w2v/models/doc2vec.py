@@ -9,8 +9,8 @@ import numpy as np
 
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import File, is_path
-from w2v._system.checks import whole_number
-from w2v._system.messages import Message, renamed_arguments, warn
+from w2v._system.checks import renamed_arguments, whole_number
+from w2v._system.messages import Message, warn
 from w2v._training.architecture import Architecture
 from w2v._training.config import SETTINGS, Schedule, setting_names
 from w2v._training.driver import BatchTrainer

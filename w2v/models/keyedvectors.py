@@ -18,10 +18,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from w2v._formats.names import own as own_class
 from w2v._formats.saveload import SaveLoad
 from w2v._formats.word2vec.table import read_counts, read_shared, read_table
-from w2v._formats.word2vec.writer import write_vectors
+from w2v._formats.word2vec.writer import saving_order, write_vectors
 from w2v._io.opening import File, name_of
-from w2v._system.checks import whole_number
-from w2v._system.messages import Message, renamed_arguments, warn
+from w2v._system.checks import renamed_arguments, whole_number
+from w2v._system.messages import Message, warn
 from w2v._training.weights import initial_vectors, is_initial
 from w2v._vocab._encoder import encode_tokens, token_list
 from w2v.models._export import export, to_frame
@@ -1065,12 +1065,13 @@ class KeyedVectors(SaveLoad):
     # Files
 
     def export(self, path: File, format: str | None = None) -> None:
-        """Write the vectors for other programs, in a file that `w2v.load` reads back.
+        """Write the vectors for other programs.
 
         Args:
             path: A path, a URL or an open binary file. A name such as "x.csv.gz" is compressed.
-            format: "npz", "parquet", "csv", "binary", "text", "glove" or "vectors". By default,
-                that of the name's ending: .npz, .parquet, .csv, .bin, .txt, .glove or .kv.
+            format: "npz", "parquet", "csv", "binary", "text", "glove", "vectors", "projector",
+                "gensim" or "fasttext". By default it follows from the name's ending: .npz,
+                .parquet, .csv, .bin, .txt, .glove, .kv, .tsv or .gensim.
 
         Raises:
             ValueError: The format is unknown, or a key or a value could not be read back.
@@ -1207,7 +1208,7 @@ class KeyedVectors(SaveLoad):
             self.allocate_vecattrs([sort_attr])
         elif fvocab is not None:
             raise ValueError(f"fvocab needs the attribute {sort_attr!r}, which these keys lack")
-        rows = table.saving_order(self.index_to_key, self.expandos.get(sort_attr))
+        rows = saving_order(self.index_to_key, self.expandos.get(sort_attr))
         keys = [f"{prefix}{self.index_to_key[row]}" for row in rows.tolist()]
         header_rows = len(keys) if total_vec is None else total_vec
         write_vectors(
@@ -1306,13 +1307,6 @@ def start_from(wv: KeyedVectors, other: KeyedVectors, freeze: bool) -> np.ndarra
 def rows_among(wv: KeyedVectors, among: Selection) -> RowFilter:
     """Return the filter that allows the rows that `among` selects."""
     return wv._row_filter(among)
-
-
-def from_rows(key_to_index: dict[Any, int], vectors: np.ndarray) -> KeyedVectors:
-    """Return a table that takes over the keys and the matrix, with counts that keep their order."""
-    wv = KeyedVectors(vectors.shape[1], dtype=vectors.dtype)
-    wv._fill(key_to_index, vectors)
-    return wv
 
 
 def __getattr__(name: str) -> Any:

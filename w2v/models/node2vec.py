@@ -1,6 +1,5 @@
 """Node2Vec: skip-gram on random walks over a graph."""
 
-import copy
 from collections.abc import Callable
 from inspect import signature
 from typing import Any
@@ -156,12 +155,6 @@ class Node2Vec(Word2Vec):
     def _walk_settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in WALK_DEFAULTS}
 
-    def _walks_like(self, walks: Walks) -> Walks:
-        """Return walks over the same graph, which is not read again, with this model's p and q."""
-        own = copy.copy(walks)
-        own.p, own.q = self.p, self.q
-        return own
-
     def _take_settings(self, walks: Walks) -> None:
         for name, default in WALK_DEFAULTS.items():
             value, own = getattr(self, name), settings_of(walks)[name]
@@ -169,3 +162,11 @@ class Node2Vec(Word2Vec):
                 cause = "is a setting of the walks, so give it to Walks."
                 raise ValueError(Message(cause, setting=name))
             setattr(self, name, own)
+
+
+def read_graph(model: Node2Vec, graph: object) -> tuple[Walks | None, dict[str, object]]:
+    """Return the walks that a model would train on, and the walks' settings if they bring any."""
+    if not isinstance(graph, Walks):
+        return model._walks(graph), {}
+    model._take_settings(graph)
+    return graph, model._walk_settings()

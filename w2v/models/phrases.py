@@ -14,7 +14,8 @@ from w2v._phrases import counting
 from w2v._phrases._joiner import PairFilter, join, keys_from
 from w2v._phrases.scoring import Candidate, lower_scores, phrase_scores
 from w2v._phrases.sentences import PhrasedIterator, check_sentence
-from w2v._system.messages import Message, renamed_arguments
+from w2v._system.checks import renamed_arguments
+from w2v._system.messages import Message
 from w2v._vocab._encoder import check_characters
 from w2v.corpus._source import Reader
 

@@ -16,11 +16,11 @@ from w2v._formats.names import own_base
 from w2v._formats.saveload import SaveLoad
 from w2v._io.atomic import check_writable
 from w2v._io.opening import File, StrPath
-from w2v._system.checks import real_number, whole_number
+from w2v._system.checks import real_number, renamed_arguments, whole_number
 from w2v._system.cluster import Cluster
 from w2v._system.cpu_budget import cpu_budget
 from w2v._system.memory import check_fits
-from w2v._system.messages import Message, renamed_arguments, warn
+from w2v._system.messages import Message, warn
 from w2v._system.progress import open_display
 from w2v._training.architecture import Architecture
 from w2v._training.checkpoint import Position, RunIdentity, check_ranks_agree, vocabulary_digest
@@ -161,7 +161,7 @@ class Word2Vec(SaveLoad):
     _transient: tuple[str, ...] = (
         "_call_settings",
         "_corpora",
-        "_cut_short",
+        "_interrupted",
         "_default_callbacks",
         "_default_rule",
         "_default_trim_rule",
@@ -181,7 +181,7 @@ class Word2Vec(SaveLoad):
     _first_new_word: int | None = None
     """The first row of `wv` that has not been through a run yet."""
     _stop_requested = False
-    _cut_short = False
+    _interrupted = False
     """Whether the latest run was stopped by request, and so may be resumed."""
     _started_from: Mapping[str, str | bool | None] = {"init": None, "freeze": False}
     """A digest of `init`, and `freeze`, which a run that resumes must repeat."""
@@ -401,7 +401,7 @@ class Word2Vec(SaveLoad):
     @exclusive
     def build_vocab_from_freq(
         self,
-        word_freq: Mapping[Hashable, int],
+        word_freq: Mapping[Any, int],
         keep_raw_vocab: bool = False,
         corpus_count: int | None = None,
         trim_rule: TrimRule | None = None,
@@ -765,7 +765,7 @@ class Word2Vec(SaveLoad):
         self.total_train_time += seconds
         summary = "trained {} of {} tokens in {:.1f} s".format(*counts, seconds)
         self.add_lifecycle_event("train", msg=summary)
-        if not self._cut_short:
+        if not self._interrupted:
             # The next call is another run, which must not resume this one.
             self._call_settings = {**self._call_settings, "resume": False}
         for callback in callbacks:
@@ -813,9 +813,9 @@ class Word2Vec(SaveLoad):
         corpus.coverage = Coverage(len(self.wv), len(self._vector_sets()[-1]))
         totals = self._follow(run, call, callbacks, checkpoint)
         self.stopped_early = position.epoch < epochs
-        self._cut_short = self.stopped_early and not run.out_of_patience
+        self._interrupted = self.stopped_early and not run.out_of_patience
         # An overridden `_do_train_job` trains texts of its own making.
-        if not self._cut_short and not corpus.options.count_words:
+        if not self._interrupted and not corpus.options.count_words:
             if totals.trained_pairs:
                 self._zero_untrained(new_rows, corpus)
                 self._weights_changed()
@@ -1262,3 +1262,20 @@ class Word2Vec(SaveLoad):
 # Each setting has its default on the class, for files that are older than the setting.
 for _name in set(setting_names(tagged=False)) - {"workers"}:
     setattr(Word2Vec, _name, SETTINGS[_name].default)
+
+
+def set_corpus_cache(model: Word2Vec, cache: CorpusCache) -> None:
+    """Have a model open its corpora through `cache`, which other models may share."""
+    model._corpora = cache
+
+
+def was_interrupted(model: Word2Vec) -> bool:
+    """Tell whether the latest run was ended by `stop_training`, and so can be resumed."""
+    return model._interrupted
+
+
+def epochs_done(model: object) -> int | None:
+    """Return the whole epochs of a model's latest run, if it has recorded them."""
+    if checkpoint := getattr(model, "checkpoint_state", None):
+        return checkpoint["positions"][0]["epoch"]
+    return getattr(model, "_epochs_done", None)

@@ -177,18 +177,6 @@ def as_list(keys: Iterable[Key]) -> list[Key]:
     return keys.tolist() if hasattr(keys, "tolist") else list(keys)
 
 
-def saving_order(index_to_key: Sequence[Key], values: np.ndarray | None) -> np.ndarray:
-    """Return the filled rows: first the keys that are their own rows, then by falling value."""
-    filled = [row for row, key in enumerate(index_to_key) if key is not None]
-    rows = np.array(filled, np.int64)
-    if values is not None:
-        own = next((at for at, row in enumerate(filled) if index_to_key[row] != row), len(rows))
-        rest = rows[own:][::-1]
-        # Sorting the reversed rows upwards keeps equals in order and negates nothing.
-        rest[:] = rest[np.argsort(values[rest], kind="stable")]
-    return rows
-
-
 def writable(array: np.ndarray) -> np.ndarray:
     """Return the array, or a copy in memory if it was loaded with mmap="r"."""
     return array if array.flags.writeable else np.array(array)

@@ -74,7 +74,7 @@ class TextColumn(Reader):
     source: Any
     column: Hashable = None
     _: KW_ONLY
-    tags: Hashable | list[Hashable] = None
+    tags: Any = None
     lower: bool = False
     tokenize: Tokenizer = False
     delimiter: str | None = None

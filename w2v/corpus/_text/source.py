@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v._io.opening import File, is_path, is_url, local_path
+from w2v._io.opening import File, StrPath, is_path, is_url, local_path
 from w2v._io.spill import ArrayStore
 from w2v._system.messages import Message
 from w2v._vocab._word_table import WordTable, translate
@@ -117,7 +117,7 @@ def existing_files(corpus_file: Files) -> list[File]:
     return as_list(corpus_file)
 
 
-def _exists(path: File) -> bool:
+def _exists(path: StrPath) -> bool:
     return is_url(path) or os.path.exists(local_path(path))
 
 

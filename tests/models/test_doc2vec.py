@@ -181,3 +181,8 @@ def test_a_tag_that_is_a_string_is_one_tag():
 def test_documents_may_hold_their_tags_in_an_iterator():
     documents = [TaggedDocument(words, iter([n])) for n, words in enumerate(texts())]
     assert digest(make("dm", documents, callbacks=[On()])) == digest(make("dm", texts()))
+
+
+def test_sg_is_refused_with_the_setting_for_documents():
+    with pytest.raises(TypeError, match="dm=0"):
+        Doc2Vec(sg=1)

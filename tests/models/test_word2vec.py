@@ -1,6 +1,7 @@
 """Training in every mode of the base class: edge cases, subclasses and divergence."""
 
 import warnings
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -88,3 +89,21 @@ def test_a_model_prepares_later_files_as_it_did_its_corpus(tmp_path, by_reader):
     model, new = Doc2Vec.load(tmp_path / "model"), write(tmp_path / "new", [["T0W0,", "T0W1!"]])
     expected = model.infer_vector(["t0w0", "t0w1"])
     assert np.array_equal(model.infer_vectors(corpus_file=new), [expected])
+
+
+@pytest.mark.parametrize(
+    ("mode", "shown"),
+    [
+        ("sg-both", ["Word2Vec", "skip-gram", "5 negative samples and hierarchical softmax"]),
+        ("dbow-words", ["Doc2Vec", "PV-DBOW with trained words", "200"]),
+        ("cbow-ft", ["FastText", "CBOW"]),
+    ],
+)
+def test_a_notebook_shows_a_summary(mode, shown):
+    def cells(model):
+        return set(ElementTree.fromstring(model._repr_html_()).itertext())
+
+    assert "0 of 2" in cells(make(mode))
+    model = make(mode, texts(), compute_loss=True)
+    loss = "from {:.3f} to {:.3f}".format(*model.loss_history)
+    assert cells(model) >= {*shown, "100", "4,000 tokens in 200 texts", "2 of 2", loss}

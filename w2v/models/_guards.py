@@ -1,4 +1,4 @@
-"""Clear errors for calls on a model that cannot work."""
+"""Markers for the methods and attributes of models: exclusive, overridable and removed ones."""
 
 import threading
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any, NoReturn, TypeVar, cast
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+_originals: list[Callable[..., Any]] = []
 
 
 def exclusive(method: Method) -> Method:
@@ -25,6 +26,17 @@ def exclusive(method: Method) -> Method:
             lock.release()
 
     return cast(Method, guarded)
+
+
+def overridable(method: Method) -> Method:
+    """Mark a method that w2v bypasses for speed unless a program has replaced it."""
+    _originals.append(method)
+    return method
+
+
+def overridden(*bound_methods: object) -> bool:
+    """Tell whether any of these methods is not one that `overridable` marked."""
+    return any(getattr(method, "__func__", None) not in _originals for method in bound_methods)
 
 
 class Moved:

@@ -31,8 +31,8 @@ from w2v.corpus._streamed import document_batches
 from w2v.corpus._tables.column import TextColumn
 from w2v.corpus._text.files import Files
 from w2v.corpus.readers import TaggedBrownCorpus, TaggedLineDocument
+from w2v.models._guards import overridable
 from w2v.models._outcome import NewRows, on_any_rank
-from w2v.models._overrides import overridable
 from w2v.models._weights import MatrixRef, new_vectors, resize_documents
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.keyedvectors import KeyedVectors, mark_untrained
@@ -136,6 +136,9 @@ class Doc2Vec(Word2Vec):
         shrink_windows: bool = True,
         **kwargs: Any,
     ) -> None:
+        if "sg" in kwargs:
+            cause = "is for words."
+            raise TypeError(Message(cause, "For documents, pass {dm=0} for PV-DBOW.", "sg"))
         self.dbow_words, self.dm_concat = int(dbow_words), int(dm_concat)
         self.dm_tag_count = whole_number("dm_tag_count", dm_tag_count, 1 if dm_concat else 0, 2**20)
         size = whole_number("vector_size", vector_size, 1)
@@ -504,6 +507,11 @@ class Doc2Vec(Word2Vec):
             f"t{self.workers}": self.workers > 1,
         }
         return f"{type(self).__name__}<{','.join(part for part, shown in parts.items() if shown)}>"
+
+    def _mode(self) -> str:
+        if self.dm:
+            return "PV-DM, concatenated" if self.dm_concat else "PV-DM"
+        return "PV-DBOW with trained words" if self.dbow_words else "PV-DBOW"
 
     def _restore(self) -> None:
         super()._restore()

@@ -50,9 +50,9 @@ from w2v.corpus.readers import BrownCorpus, LineSentence, PathLineSentences, Tex
 from w2v.models import _logs
 from w2v.models._arguments import as_callbacks, check_length, train_settings
 from w2v.models._checkpoint import Checkpoint, check_replaceable
-from w2v.models._guards import Moved, exclusive
+from w2v.models._guards import Moved, exclusive, overridable, overridden
+from w2v.models._notebook import summary_table
 from w2v.models._outcome import NewRows, explain_no_pairs, on_any_rank
-from w2v.models._overrides import overridable, overridden
 from w2v.models._validation import Validation, as_validation
 from w2v.models._warm_start import Pretrained
 from w2v.models._weights import MatrixRef, check_weights, new_vectors, resize_words
@@ -1158,6 +1158,33 @@ class Word2Vec(SaveLoad):
     def __str__(self) -> str:
         details = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{details}>"
+
+    def _repr_html_(self) -> str:
+        """Return the summary that a notebook shows."""
+        objectives = {
+            f"{self.negative} negative samples": self.negative,
+            "hierarchical softmax": self.hs,
+        }
+        rows = {
+            "Mode": self._mode(),
+            "Objective": " and ".join(name for name, used in objectives.items() if used),
+            "Vocabulary": f"{len(self.wv):,}",
+        }
+        if self._tagged:
+            rows["Documents"] = f"{len(self.dv):,}"
+        rows["Vector size"], rows["Window"] = str(self.vector_size), str(self.window)
+        rows["Corpus"] = f"{self.corpus_total_words:,} tokens in {self.corpus_count:,} texts"
+        if (done := epochs_done(self)) is None:
+            done = self.epochs if self.train_count else 0
+        rows["Epochs"] = f"{done} of {self.epochs}"
+        rows["Training time"] = f"{self.total_train_time:.1f} s"
+        for name, history in ("Loss", self.loss_history), ("Validation", self.validation_history):
+            if history:
+                rows[name] = f"from {history[0]:.3f} to {history[-1]:.3f}"
+        return summary_table(type(self).__name__, rows)
+
+    def _mode(self) -> str:
+        return "skip-gram" if self.sg else "CBOW"
 
     # gensim 3's names
 

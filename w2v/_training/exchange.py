@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from w2v import _inner
 from w2v._system.cluster import Cluster
-from w2v._training.lockstep import Together
+from w2v._training.barrier import Together
 from w2v._training.parameters import DOCUMENTS, Parameters
 from w2v.corpus._corpus import Corpus
 

@@ -13,11 +13,11 @@ import numpy as np
 from w2v import _inner
 from w2v._system.cpu_budget import cpu_ceiling
 from w2v._system.memory import check_fits
+from w2v._training.barrier import Together, lead_threads
 from w2v._training.config import Config
 from w2v._training.exchange import has_shared_tags, merge_ranks, pool_samples
 from w2v._training.hogwild import MeteredWorker, Team, Watch
 from w2v._training.jobs import Feed, Task
-from w2v._training.lockstep import Together, lead_threads
 from w2v._training.merging import FULL_MERGES, MergePlan
 from w2v._training.parameters import DOCUMENTS, Parameters
 from w2v.corpus._corpus import Corpus

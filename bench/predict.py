@@ -19,6 +19,7 @@ from w2v._system.cluster import Cluster
 from w2v._training import merging
 from w2v._training.exchange import merge_ranks
 from w2v._training.parameters import TARGETS, WORDS
+from w2v._training.workers import make_views, make_worker
 from w2v.corpus._corpus import Length, ReadOptions
 from w2v.corpus._open import open_corpus
 
@@ -31,8 +32,8 @@ def timed(action):
     return time.perf_counter() - start, result
 
 
-def feed_rates(path, keys, words):
-    """Tokens a second that each input can supply, and whether that grows with the workers."""
+def input_rates(path, keys, words):
+    """Return the tokens a second that each kind of input can supply."""
 
     def bound(iterable, file=None):
         corpus = open_corpus(iterable, file, ReadOptions())
@@ -53,7 +54,7 @@ def feed_rates(path, keys, words):
 
 
 def serial_seconds(model, path, workers):
-    """Choosing the vocabulary, building its tables and planning the merges."""
+    """Return the time to choose the vocabulary, build its tables and plan the merges."""
     corpus = open_corpus(None, path, ReadOptions(memory_budget=0))
     counted = corpus.count(keep=True)
     fresh = Word2Vec(sg=model.sg, hs=model.hs, negative=model.negative)
@@ -61,32 +62,35 @@ def serial_seconds(model, path, workers):
     seconds += timed(lambda: corpus.bind(fresh.wv.key_to_index, None, Length()))[0]
     fresh.init_weights()
     parts = fresh._parameters(), model._config().schedule, workers, model.corpus_total_words
-    return seconds + timed(lambda: merging.MergePlan(*parts).for_rows(workers))[0]
+    return seconds + timed(lambda: merging.MergePlan(*parts).matrices(workers))[0]
 
 
 def merges_a_word(plan, rows, rates, workers):
-    """How often one worker merges each row, for each word that it trains."""
-    intervals = np.ceil(rows.least_uses / (workers * rates * plan.longest_interval / 2 + 1e-30))
+    """Return how often one worker merges each row, for each word that it trains."""
+    intervals = np.ceil(rows.min_uses / (workers * rates * plan.longest_interval / 2 + 1e-30))
     return 2 / (intervals.clip(1) * plan.longest_interval)
 
 
-def core_traffic(network, schedule, workers, words, local=True):
-    """Rows a raw token that another worker wrote last, and the largest share of any one row."""
-    plan, kept = merging.MergePlan(network, schedule, workers, words), network.vocab.word_rates
-    plans, total, busiest = plan.for_rows(workers) if local else {}, 0, 0
-    for name, rates in plan._rates.items():
+def core_traffic(parameters, schedule, workers, words, local=True):
+    """Return the rows that move between cores for each raw token, and the most of any one row."""
+    plan, kept = (
+        merging.MergePlan(parameters, schedule, workers, words),
+        parameters.vocab.word_rates,
+    )
+    plans, total, most_moved = plan.matrices(workers) if local else {}, 0, 0
+    for name, rates in plan.rates.items():
         moves = rates.copy()
-        if name == TARGETS:  # a negative moves once for its five uses
+        if name == TARGETS:  # A negative moves once for its five uses.
             moves -= 0.8 * (rates - kept / kept.sum())
         if name in plans:
             own = plans[name].local
             moves[own] = merges_a_word(plan, plans[name], rates[own], workers)
-        total, busiest = total + moves.sum(), max(busiest, moves.max())
-    return total * kept.sum() * (1 - 1 / workers), busiest * kept.sum()
+        total, most_moved = total + moves.sum(), max(most_moved, moves.max())
+    return total * kept.sum() * (1 - 1 / workers), most_moved * kept.sum()
 
 
 def measure_workers(model, path):
-    """One worker's seconds a word, and the seconds that two lose for each row that they pass."""
+    """Return one worker's seconds a word, and the seconds that two lose for each moved row."""
 
     def seconds_a_word(workers):
         model.workers, before = workers, model.total_train_time
@@ -99,33 +103,33 @@ def measure_workers(model, path):
     return one, max(0, two - one) / rows
 
 
-def network_traffic(network, schedule, nodes, cores, words):
-    """The rows that a node merges, the bytes that it reduces, and its rounds, for each token."""
-    plan = merging.MergePlan(network, schedule, nodes * cores, words, nodes)
+def network_traffic(parameters, schedule, nodes, cores, words):
+    """Return a node's merged rows, reduced bytes and rounds, for each token."""
+    plan = merging.MergePlan(parameters, schedule, nodes * cores, words, nodes)
     full = (merging.FULL_MERGES + schedule.epochs) * plan.progress_per_word
     rounds, merged, size = 2 / plan.longest_interval + full, 0, 0
-    for name, rows in plan.for_rows(cores, network.trained).items():
-        merges = merges_a_word(plan, rows, plan._rates[name], nodes * cores) + full
+    for name, rows in plan.matrices(cores, parameters.trained).items():
+        merges = merges_a_word(plan, rows, plan.rates[name], nodes * cores) + full
         merged += merges.sum()
-        # A row is 16-bit steps and three floats, and every row's uses are a float in each round.
-        size += merges.sum() * (2 * network.size + 12) + 4 * len(merges) * rounds
-    return np.array([merged, size, rounds]) * network.vocab.word_rates.sum() / cores
+        # A row is sent as 16-bit integers and three floats. Each round also sends all rows' uses.
+        size += merges.sum() * (2 * parameters.size + 12) + 4 * len(merges) * rounds
+    return np.array([merged, size, rounds]) * parameters.vocab.word_rates.sum() / cores
 
 
 def measure_ranks(model, path):
-    """One core's seconds to merge a row with other ranks, and to join one more's vocabulary."""
-    network, corpus = model._parameters(), open_corpus(None, path, ReadOptions())
+    """Return one core's seconds to merge a row between ranks, and to add a rank's vocabulary."""
+    parameters, corpus = model._parameters(), open_corpus(None, path, ReadOptions())
     counts = corpus.count(keep=True)
     corpus.bind(model.wv.key_to_index, None, Length())
-    plan = merging.MergePlan(network, model._config().schedule, 2, corpus.words, 2)
-    copies = {name: weights.copy() for name, weights in network.weights.items()}
-    views = network.views(plan.for_rows(1, network.trained), copies)
-    worker = plan.worker(views, False)
+    plan = merging.MergePlan(parameters, model._config().schedule, 2, corpus.words, 2)
+    copies = {name: weights.copy() for name, weights in parameters.weights.items()}
+    views = make_views(parameters, plan.matrices(1, parameters.trained), copies)
+    worker = make_worker(parameters, views, model.alpha)
     worker.begin_round(JOB_WORDS)
     worker.load(corpus.job(0, corpus.words, 0), 0, 0.01, 0.01, corpus.words)
     worker.merge()
-    replicas = _inner.Replicas(network.weights[WORDS].copy(), [views[WORDS]])
-    replicas.count(0, 1)
+    replicas = _inner.Replicas(parameters.weights[WORDS].copy(), [views[WORDS]])
+    replicas.count_uses(0, 1)
     seconds = timed(lambda: merge_ranks(replicas, worker, True, Cluster(), 1, lambda f: f(0)))[0]
     return seconds / len(model.wv), timed(lambda: counts.over_ranks(Cluster(), False))[0]
 
@@ -145,7 +149,7 @@ def main():
     word_seconds, row_seconds = measure_workers(model, path)
     row_seconds = options.row_ns * 1e-9 if options.row_ns else row_seconds
     model.epochs = 5
-    network, schedule, serial = (
+    parameters, schedule, serial = (
         model._parameters(),
         model._config().schedule,
         serial_seconds(model, path, 16),
@@ -157,7 +161,7 @@ def main():
         f"serial: {serial:.2f} s, {serial / one_worker:.2%}; "
         f"a row merged between ranks: {merge_seconds * 1e9:.0f} ns"
     )
-    for name, rate in feed_rates(path, model.wv.key_to_index, model.corpus_total_words).items():
+    for name, rate in input_rates(path, model.wv.key_to_index, model.corpus_total_words).items():
         print(f"{name}: {rate / 1e6:.0f}M words/s")
 
     for scale in options.scale:
@@ -165,9 +169,9 @@ def main():
         print(f"\nPredicted for {words / 1e6:,.0f}M words:")
 
         def seconds_a_word(workers, local=True, words=words):
-            rows, busiest = core_traffic(network, schedule, workers, words, local)
+            rows, most_moved = core_traffic(parameters, schedule, workers, words, local)
             shared = (word_seconds + rows * row_seconds) / workers
-            return rows, max(shared, busiest * options.hop_ns * 1e-9)
+            return rows, max(shared, most_moved * options.hop_ns * 1e-9)
 
         for workers in (2, 4, 16, 64):
             (rows, seconds), (plain_rows, plain) = (
@@ -183,9 +187,9 @@ def main():
         compute = seconds_a_word(options.node_cores)[1]
         for nodes in (2, 8, 32):
             cores = options.node_cores
-            rows, size, rounds = network_traffic(network, schedule, nodes, cores, words)
+            rows, size, rounds = network_traffic(parameters, schedule, nodes, cores, words)
             once = (serial + nodes * joining) * nodes / (words * model.epochs)
-            # A ring all-reduce that adds 5 GB a second, and has a millisecond of latency a round.
+            # The ring all-reduce is taken to add 5 GB a second, with a latency of 1 ms a round.
             fixed = compute + once + rows * merge_seconds / cores + size / 5e9 + rounds * 1e-3
             wire = 2 * (nodes - 1) / nodes * size * 8
             shares = ", ".join(

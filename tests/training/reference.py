@@ -1,4 +1,4 @@
-"""Training in plain NumPy and float64, one word at a time: what the kernels are held to.
+"""The reference that the kernels are held to: training in NumPy and float64, word by word.
 
 It shares with the extension only the order of the words and how random numbers are addressed. Every
 row moves in place and at once. Negatives are uniform here; their distribution has its own test.
@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 MASK, GOLDEN = 2**64 - 1, 0x9E3779B97F4A7C15
-SHORTEST_LANE, MOST_OPEN_SETS, MOST_DECK_BITS = 16, 16, 11
+MIN_CURSOR_TOKENS, MAX_OPEN_SETS, MAX_STRATA_BITS = 16, 16, 11
 
 
 def random_at(key, counter):
@@ -21,13 +21,13 @@ def random_at(key, counter):
 
 
 def draw(key, at, size):
-    """Draw number `at` from `size` words that are equally likely."""
-    bits = min(MOST_DECK_BITS, max(1, (size - 1).bit_length()))
+    """Return draw number `at` of a stratified sample of `size` equally likely words."""
+    bits = min(MAX_STRATA_BITS, max(1, (size - 1).bit_length()))
     order = random_at(~key & MASK, at >> bits)
-    card = (at * (order | 1) + (order >> 16)) % 2**bits
-    card ^= card >> (bits + 1) // 2
-    card = (card * (order >> 32 | 1) + (order >> 48)) % 2**bits
-    return (card << 64 - bits | random_at(key, at) >> bits) * size >> 64
+    stratum = (at * (order | 1) + (order >> 16)) % 2**bits
+    stratum ^= stratum >> (bits + 1) // 2
+    stratum = (stratum * (order >> 32 | 1) + (order >> 48)) % 2**bits
+    return (stratum << 64 - bits | random_at(key, at) >> bits) * size >> 64
 
 
 @dataclass
@@ -39,14 +39,14 @@ class Reference:
     window: int
     shrink_windows: bool
     negative: int
-    group: int
-    lanes: int
+    tile_inputs: int
+    cursors: int
     reuse: int
     spacing: int
-    bags: list | None = None
-    shares: list | None = None
+    subword_lists: list | None = None
+    scales: list | None = None
     padding: int = 0
-    locks: dict = field(default_factory=dict)
+    multipliers: dict = field(default_factory=dict)
     frozen_outputs: bool = False
     loss: float = 0.0
     trained_pairs: int = 0
@@ -55,17 +55,17 @@ class Reference:
         positions = iter(range(sum(map(len, texts))))
         drawn = [[(word, random_at(key, next(positions))) for word in text] for text in texts]
         kept = [[(w, r) for w, r in text if w >= 0 and r >> 32 <= self.keep[w]] for text in drawn]
-        places = [(number, at) for number, text in enumerate(kept) for at in range(len(text))]
-        reach, total = min(self.window, max(map(len, texts)) - 1), len(places)
-        count = max(1, min(self.lanes, total // (SHORTEST_LANE + 2 * reach)))
-        lanes = [places[total * i // count : total * (i + 1) // count] for i in range(count)]
+        entries = [(number, at) for number, text in enumerate(kept) for at in range(len(text))]
+        max_radius, total = min(self.window, max(map(len, texts)) - 1), len(entries)
+        count = max(1, min(self.cursors, total // (MIN_CURSOR_TOKENS + 2 * max_radius)))
+        cursors = [entries[total * i // count : total * (i + 1) // count] for i in range(count)]
         self.pool_key, self.first_set, self.open_sets, done = pool_key, 0, 0, 0
-        for step in range(len(lanes[-1])):
+        for step in range(len(cursors[-1])):
             rate = first_rate + (last_rate - first_rate) * done / total
             previous = []
-            for lane in lanes:
-                number, at = lane[min(step, len(lane) - 1)]
-                if step < len(lane):
+            for cursor in cursors:
+                number, at = cursor[min(step, len(cursor) - 1)]
+                if step < len(cursor):
                     if any(a == b for a, b in zip(previous, tags[number], strict=False)):
                         self.close_sets()
                     words = [word for word, _ in kept[number]]
@@ -78,9 +78,12 @@ class Reference:
         return total
 
     def parts(self, word):
-        """The rows of a word, each with its share of the word's error."""
-        bag, shares = (self.bags[word], self.shares[word]) if self.bags else ([], [1])
-        return list(zip(["words", *["subwords"] * len(bag)], [word, *bag], shares, strict=True))
+        """Return the rows of a word, each with its factor for the word's gradient."""
+        if not self.subword_lists:
+            return [("words", word, 1)]
+        own, *scales = self.scales[word]
+        subwords = zip(self.subword_lists[word], scales, strict=True)
+        return [("words", word, own), *(("subwords", row, scale) for row, scale in subwords)]
 
     def context(self, words, at, random):
         if self.combine == "CONCATENATE":
@@ -93,9 +96,9 @@ class Reference:
         """Each input is a list of rows, and stands for their mean."""
         if not inputs:
             return
-        rows = [place for parts in inputs for place in parts]
+        rows = [entry for parts in inputs for entry in parts]
         if self.combine == "EACH":
-            size = math.ceil(len(inputs) / math.ceil(len(inputs) / self.group))
+            size = math.ceil(len(inputs) / math.ceil(len(inputs) / self.tile_inputs))
             for tile, start in enumerate(range(0, len(inputs), size)):
                 group = inputs[start : start + size]
                 hidden = np.array([self.rows(parts).mean(axis=0) for parts in group])
@@ -110,13 +113,13 @@ class Reference:
             error = self.learn(hidden, word, rate) / (1 if mean else len(rows))
             self.move(rows, error.repeat(len(rows), axis=0))
 
-    def rows(self, places):
-        return np.array([self.weights[name][row] for name, row, _ in places])
+    def rows(self, entries):
+        return np.array([self.weights[name][row] for name, row, _ in entries])
 
-    def move(self, places, changes):
-        for (name, row, share), change in zip(places, changes, strict=True):
-            locks = self.locks.get(name, [1])
-            self.weights[name][row] += locks[row % len(locks)] * share * change
+    def move(self, entries, changes):
+        for (name, row, scale), change in zip(entries, changes, strict=True):
+            multipliers = self.multipliers.get(name, [1])
+            self.weights[name][row] += multipliers[row % len(multipliers)] * scale * change
 
     def learn(self, hidden, word, rate, tile=0):
         self.trained_pairs += len(hidden)
@@ -124,26 +127,26 @@ class Reference:
         if self.negative:
             noise = [other for other in self.negatives(tile) if other != word]
             outputs += [(("targets", other, 1), other == word) for other in (word, *noise)]
-        places, labels = zip(*outputs, strict=True)
-        rows = self.rows(places)
+        entries, labels = zip(*outputs, strict=True)
+        rows = self.rows(entries)
         scores = hidden @ rows.T
         self.loss += np.logaddexp(0, np.where(labels, -scores, scores)).sum()
         gradients = rate * (np.array(labels) - 1 / (1 + np.exp(-scores)))
         if not self.frozen_outputs:
-            self.move(places, gradients.T @ hidden)
+            self.move(entries, gradients.T @ hidden)
         return gradients @ rows
 
     def negatives(self, tile):
-        number = tile % (MOST_OPEN_SETS if self.lanes > 1 else 1)
+        number = tile % (MAX_OPEN_SETS if self.cursors > 1 else 1)
         if tile and number == 0:
             self.close_sets()
         self.open_sets = max(self.open_sets, number + 1)
         width = math.ceil(self.negative / self.reuse)
-        places = [
+        entries = [
             (self.first_set + number + j // width * self.spacing) * width + j % width
             for j in range(self.negative)
         ]
-        return [draw(self.pool_key, place, len(self.keep)) for place in places]
+        return [draw(self.pool_key, entry, len(self.keep)) for entry in entries]
 
     def close_sets(self):
         self.first_set, self.open_sets = self.first_set + self.open_sets, 0

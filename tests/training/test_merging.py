@@ -7,12 +7,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from tests.training.runs import run_parts
 from w2v import Doc2Vec, Word2Vec, _inner
-from w2v._training import hogwild as team
-from w2v._training import merging
+from w2v._training import hogwild, merging
 from w2v._training.config import Schedule
-from w2v._training.exchange import merge_ranks, pool_samples
-from w2v._training.parameters import DOCUMENTS, NODES, TARGETS, WORDS, RowPlan
+from w2v._training.exchange import merge_ranks, share_sample
+from w2v._training.jobs import Epoch
+from w2v._training.merging import MatrixPlan
+from w2v._training.parameters import DOCUMENTS, NODES, TARGETS, WORDS
+from w2v._training.workers import make_views, make_worker
 from w2v.corpus._job import Job
 from w2v.models.doc2vec import TaggedDocument
 
@@ -23,13 +26,13 @@ TEXTS = (np.random.default_rng(0).zipf(1.3, (3000, 20)) % 500).astype(str).tolis
 def worker_that_has_sampled(partner, rate):
     """Every output row is `partner` and every score is 0, so the curvature is known."""
     size, local = len(partner), range(0)
-    plan = RowPlan(local, range(2), np.zeros((3, 2), np.uint32), 0, False, 1, 1, None, 0)
-    words = _inner.Rows(np.zeros((2, size), np.float32), np.zeros(1, np.float32), plan)
-    targets = _inner.Rows(np.tile(partner, (2, 1)), frozen=True)
+    plan = MatrixPlan(local, range(2), np.zeros((3, 2), np.uint32))
+    words = _inner.MatrixView(np.zeros((2, size), np.float32), np.zeros(1, np.float32), plan)
+    targets = _inner.MatrixView(np.tile(partner, (2, 1)), frozen=True)
     tables = _inner.Tables(np.full(2, 2**32 - 1, np.uint32), np.ones(2))
     shape = {"combine": _inner.Combine.EACH, "window": 1, "shrink_windows": False, "negative": 1}
-    shape |= dict.fromkeys(["group", "lanes", "reuse", "spacing"], 1)
-    shape |= dict.fromkeys(["way", "exact_loss", "tag_slots", "padding"], 0)
+    shape |= dict.fromkeys(["tile_inputs", "cursors", "reuse", "spacing"], 1)
+    shape |= dict.fromkeys(["overlap_damping", "exact_loss", "tag_slots", "padding"], 0)
     worker = _inner.Worker(tables, words, None, None, targets, **shape)
     worker.count_uses(2)
     worker.begin_round(200)
@@ -41,7 +44,7 @@ def worker_that_has_sampled(partner, rate):
 
 
 def merge_as_ranks(bases, views, worker):
-    """Each rank is a thread here, and a barrier stands for the parameters."""
+    """Each rank is a thread here, and a barrier stands for the network."""
     barrier, sent = threading.Barrier(len(views), timeout=10), [None] * len(views)
 
     def merge(rank):
@@ -53,7 +56,7 @@ def merge_as_ranks(bases, views, worker):
             return array
 
         replicas = _inner.Replicas(bases[rank], [views[rank]])
-        replicas.count(0, 1)
+        replicas.count_uses(0, 1)
         cluster = SimpleNamespace(allreduce=allreduce)
         merge_ranks(replicas, worker, True, cluster, 2, lambda step: [step(0), step(1)])
 
@@ -68,18 +71,20 @@ def test_replicas_are_averaged_along_a_steep_direction_and_summed_across_it(kern
     partner = random.normal(0, 1, size).astype(np.float32)
     uses = np.array([[0, 0, 0], [10, 12, 0], [900, 900, 900], [3000, 0, 0], [900, 900, 900]])
     changes = random.normal(0, 1, (3, 5, size))
-    changes[:, 4] = changes[0, 4]  # All went the same way, as towards a frequent partner.
+    changes[:, 4] = changes[
+        0, 4
+    ]  # All went the same overlap_damping, as towards a frequent partner.
     base, views = random.normal(0, 1, (5, size)).astype(np.float32), []
     copies, expected = (base + changes).astype(np.float32), base.astype(np.float64)
     for copy, own in zip(copies, uses.T, strict=True):
         counts = np.c_[np.append(own, 0), np.zeros(6)].astype(np.uint32)
-        plan = RowPlan(range(0), range(5), counts, 0, False, pairs, 1, None, 0)
-        views.append(_inner.Rows(copy, None, plan))
+        plan = MatrixPlan(range(0), range(5), counts, pairs_per_use=pairs)
+        views.append(_inner.MatrixView(copy, None, plan))
     worker = worker_that_has_sampled(partner, rate)
     if ranks == 1:
         replicas = _inner.Replicas(base, views)
-        replicas.count(0, 1)
-        replicas.merge(replicas.due(0, 1, True), worker)
+        replicas.count_uses(0, 1)
+        replicas.merge(replicas.due_rows(0, 1, True), worker)
     else:
         merge_as_ranks([base, base.copy(), base.copy()], views, worker)
 
@@ -104,17 +109,17 @@ def test_replicas_are_averaged_along_a_steep_direction_and_summed_across_it(kern
 def test_ranks_estimate_the_curvature_from_each_others_pairs():
     ours, theirs = (worker_that_has_sampled(row, 0.05) for row in np.eye(2, 8, dtype=np.float32))
 
-    def allreduce(pooled):
-        pooled[1::3] = theirs.samples[0]  # The third rank has trained nothing.
-        return pooled
+    def allreduce(combined):
+        combined[1::3] = theirs.get_sample()[0]  # The third rank has trained nothing.
+        return combined
 
-    pool_samples(ours, SimpleNamespace(rank=0, size=3, allreduce=allreduce))
-    np.testing.assert_allclose(ours.samples.mean(axis=0)[:4], [0.25, 0.5, 0.5, 0])
+    share_sample(ours, SimpleNamespace(rank=0, size=3, allreduce=allreduce))
+    np.testing.assert_allclose(ours.get_sample().mean(axis=0)[:4], [0.25, 0.5, 0.5, 0])
     base, counts = np.zeros((1, 8), np.float32), np.array([[5000, 0], [0, 0]], np.uint32)
-    plan = RowPlan(range(0), range(1), counts, 0, False, 1, 1, None, 0)
-    views = [_inner.Rows(base + 1, None, plan), _inner.Rows(base.copy(), None, plan)]
+    plan = MatrixPlan(range(0), range(1), counts)
+    views = [_inner.MatrixView(base + 1, None, plan), _inner.MatrixView(base.copy(), None, plan)]
     replicas = _inner.Replicas(base, views)
-    replicas.count(0, 1)
+    replicas.count_uses(0, 1)
     replicas.uses[0] *= 2
     replicas.merge(np.zeros(1, np.int64), ours)
     assert base[0, 0] == pytest.approx(base[0, 1], abs=0.002) and base[0, 1] < base[0, 2] - 0.01
@@ -125,11 +130,11 @@ def test_every_use_is_counted():
     model.build_vocab([TaggedDocument(list(range(10)), [tag]) for tag in range(3)])
     parameters = model._parameters()
     plan = merging.MergePlan(parameters, SCHEDULE, 2, 100)
-    rows = plan.for_rows(1, parameters.trained)
+    rows = plan.matrices(1, parameters.trained)
     ids = np.random.default_rng(0).integers(10, size=100, dtype=np.int32)
     offsets, tags = np.cumsum([0, 15, 0, 20, 10, 30, 25]), np.array([2, 1, 0, -1, 2, 1])
     job = Job(ids, offsets, 10, 90, 0, 0, tags, np.arange(7))
-    plan.worker(parameters.views(rows), False).load(job, 1, 0.025, 0.025, 50)
+    make_worker(parameters, make_views(parameters, rows), 0.025).load(job, 1, 0.025, 0.025, 50)
     counted = {name: each.uses[:, 0].tolist() for name, each in rows.items()}
     assert counted[WORDS] == counted[TARGETS] == [*np.bincount(ids[10:60], minlength=10), 50]
     assert counted[DOCUMENTS] == [20, 0, 20, 50]
@@ -147,20 +152,20 @@ def parameters():
 
 
 @pytest.mark.parametrize("workers", [2, 8, 128])
-def test_the_busiest_rows_are_local_within_the_memory(parameters, workers):
-    rows = merging.MergePlan(parameters, SCHEDULE, workers, 10**9).for_rows(workers)
+def test_the_most_used_rows_are_local_within_the_memory(parameters, workers):
+    rows = merging.MergePlan(parameters, SCHEDULE, workers, 10**9).matrices(workers)
     assert 10_000 < sum(len(each.local) for each in rows.values()) < merging.LOCAL_BYTES / 896
     assert 0 in rows[WORDS].local and len(parameters.vocab.keep) - 2 in rows[NODES].local
 
 
 def test_one_worker_keeps_no_copies(parameters):
-    assert merging.MergePlan(parameters, SCHEDULE, 1, 10**9).for_rows(1) == {}
+    assert merging.MergePlan(parameters, SCHEDULE, 1, 10**9).matrices(1) == {}
 
 
 def test_two_workers_can_follow_the_plan_of_many(parameters, monkeypatch):
     def planned(workers):
         plan = merging.MergePlan(parameters, SCHEDULE, workers, 10**8)
-        return plan.longest_interval, {n: rows.local for n, rows in plan.for_rows(2).items()}
+        return plan.longest_interval, {n: rows.local for n, rows in plan.matrices(2).items()}
 
     few, many = planned(2), planned(64)
     monkeypatch.setenv("W2V_PLAN_WORKERS", "64")
@@ -169,35 +174,43 @@ def test_two_workers_can_follow_the_plan_of_many(parameters, monkeypatch):
 
 @pytest.fixture
 def all_local(monkeypatch):
-    """Have 32 interleaved workers copy every row, and return a function that trains so."""
+    """Have interleaved workers copy every row, and return settings to train with."""
     monkeypatch.setenv("W2V_INTERLEAVE", "1")
-    monkeypatch.setattr(team, "cpu_ceiling", lambda: 1)
+    monkeypatch.setattr(hogwild, "cpu_ceiling", lambda: 1)
     monkeypatch.setattr(merging, "_USES_PER_MERGE", 0.01)
     monkeypatch.setattr(merging, "_MERGES_SCALE", 0)
-    settings = {"sg": 1, "sample": 0, "batch_words": 100, "vector_size": 16, "compute_loss": True}
-    return lambda workers: Word2Vec(TEXTS * 3, workers=workers, **settings)
+    return {"sg": 1, "sample": 0, "batch_words": 100, "vector_size": 16, "compute_loss": True}
 
 
 def test_many_copies_of_every_row_learn_as_one_worker_does(all_local):
-    assert all_local(32).loss_history[-1] == pytest.approx(all_local(1).loss_history[-1], rel=0.02)
+    many, one = (Word2Vec(TEXTS * 3, workers=count, **all_local) for count in (32, 1))
+    assert many.loss_history[-1] == pytest.approx(one.loss_history[-1], rel=0.02)
 
 
-@pytest.mark.parametrize(("pairs", "oscillates"), [(1, False), (0.3, True)])
-def test_rows_that_oscillate_are_merged_more_often(all_local, monkeypatch, pairs, oscillates):
-    """With too few pairs in its plan, the rule damps too little."""
-    for_rows, merge, highest = merging.MergePlan.for_rows, team.MeteredWorker.check, [1]
+@pytest.mark.parametrize(("damping", "oscillates"), [(1, False), (0.3, True)])
+def test_rows_that_oscillate_are_merged_more_often(all_local, monkeypatch, damping, oscillates):
+    matrices = merging.MergePlan.matrices
 
-    def underestimated(plan, workers):
-        return {n: r._replace(pairs=r.pairs * pairs) for n, r in for_rows(plan, workers).items()}
+    def with_scaled_damping(plan, workers):
+        return {
+            name: matrix._replace(pairs_per_use=matrix.pairs_per_use * damping)
+            for name, matrix in matrices(plan, workers).items()
+        }
 
-    def check(member):
-        highest.append(member.worker.shortening)
-        merge(member)
+    monkeypatch.setattr(merging.MergePlan, "matrices", with_scaled_damping)
+    parameters, corpus, config = run_parts(Word2Vec(**all_local), TEXTS * 3)
+    strategy, divisors = hogwild.Hogwild(parameters, corpus, config, 32), set()
 
-    monkeypatch.setattr(merging.MergePlan, "for_rows", underestimated)
-    monkeypatch.setattr(team.MeteredWorker, "check", check)
-    assert np.abs(all_local(32).wv.vectors).max() < 10
-    assert (max(highest) > 2) == oscillates
+    def note_divisors():
+        divisors.update(worker.interval_divisor for worker in strategy.workers)
+        return False
+
+    sizes = {"job_words": strategy.job_words, "workers": 32}
+    for number in range(config.epochs):
+        epoch = Epoch(corpus, config, parameters.architecture, seed=1, number=number, **sizes)
+        strategy.train(epoch, number / config.epochs, note_divisors)
+    assert np.abs(parameters.weights[WORDS]).max() < 10
+    assert (max(divisors) > 2) == oscillates
 
 
 def test_a_corpus_of_one_job_gives_one_result_with_any_worker_count():

@@ -15,7 +15,8 @@ gensim_models = pytest.importorskip("gensim.models")
 
 pytestmark = pytest.mark.filterwarnings("ignore:PV-DBOW leaves")
 TOPICS, TOKENS = 4, 12_000
-MOST_WORDS, MOST_PAIRS = 60_000, 2e6  # that a model trains, to the next whole epoch
+# A model trains at most this much, rounded up to a whole epoch.
+MAX_WORDS, MAX_PAIRS = 60_000, 2e6
 SPELLINGS = "{:x}", "product_sku_{:07}", "https://example.com/items/{}.html"
 MODES = [
     ("Word2Vec", {"sg": 1}),
@@ -87,15 +88,15 @@ def draw(seed):
 
 
 def count_epochs(texts, sample, window=5, negative=5, hs=0, sg=0, dbow_words=0, **_):
-    """As many as make up for subsampling, and no more than gensim trains quickly."""
+    """Return enough epochs to make up for subsampling, but few enough for gensim to be quick."""
     counts = np.array([*Counter(chain(*texts)).values()])
     pairs = (window + 1 if sg or dbow_words else 1) * (1 + negative + 8 * hs)
-    words = min(MOST_WORDS, MOST_PAIRS / pairs)
+    words = min(MAX_WORDS, MAX_PAIRS / pairs)
     return min(40, math.ceil(words / (counts @ survival(counts, sample))))
 
 
 def score(models, name, settings, corpus, seed):
-    """The share of the five nearest neighbours, of common words or of texts, that are on topic."""
+    """Return the share of common words' or texts' five nearest neighbours that are on topic."""
     texts, keys = corpus.make(np.random.default_rng(seed))
     epochs = count_epochs(texts, **settings)
     settings = {"min_count": 1, "epochs": epochs, "seed": seed, "batch_words": 1000} | settings

@@ -106,7 +106,7 @@ def test_ranks_whose_shares_differ_in_subject_make_as_good_a_model():
         sys.path.append({os.path.dirname(orders.__file__)!r})
         import orders
 
-        def from_file(texts, **settings):  # of which each rank reads one stretch
+        def from_file(texts, **settings):  # Each rank reads one part of the file.
             with open(f"{{comm.rank}}.txt", "w") as file:
                 file.writelines(" ".join(text) + "\\n" for text in texts)
             return Word2Vec(corpus_file=file.name, workers=1, comm=comm, **settings)
@@ -166,7 +166,7 @@ def test_a_rank_may_send_more_than_two_gibibytes():
     ("variables", "refused"),
     [
         ({"SLURM_NTASKS": "8", "SLURM_STEP_NUM_TASKS": "8"}, True),
-        ({"SLURM_NTASKS": "8"}, False),  # a batch script, which runs alone
+        ({"SLURM_NTASKS": "8"}, False),  # A batch script runs alone.
         ({"SLURM_STEP_NUM_TASKS": "8", "SLURM_PTY_PORT": "1"}, False),
     ],
 )

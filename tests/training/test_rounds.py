@@ -2,16 +2,20 @@
 
 import hashlib
 import threading
+from contextlib import closing
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import orders
 import pytest
 
+from tests.training.runs import run_parts
 from w2v import Doc2Vec, Word2Vec
 from w2v._system import memory
-from w2v._training import driver, rounds
-from w2v._training.run import Run
+from w2v._training import rounds
+from w2v._training.checkpoint import Position
+from w2v._training.run import Event, Run
 from w2v.models.doc2vec import TaggedDocument
 
 TEXTS = (np.random.default_rng(0).zipf(1.3, (2000, 20)) % 500).astype(str).tolist()
@@ -55,7 +59,7 @@ def test_documents_sorted_by_a_tag_that_they_share(dm):
 
 
 def digest(model):
-    arrays = [getattr(*place) for place in model._matrices().values()]
+    arrays = model._parameters().weights.values()
     return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
@@ -91,21 +95,21 @@ def test_the_same_bytes_on_any_number_of_cores(model, corpus, mode, competing_lo
     assert train(1, seed=2) not in digests
 
 
-def test_a_checkpoint_among_jobs_of_one_round_each_resumes(tmp_path, monkeypatch):
-    """The first release cut its epochs so, and a checkpoint counts jobs."""
+def test_a_checkpoint_among_jobs_of_one_round_each_resumes():
+    """The first release cut its epochs into such short jobs, and a checkpoint counts jobs."""
     texts = orders.shuffled(np.random.default_rng(0), 6)
     settings = {"sg": 1, "workers": 4, "deterministic": True, "compute_loss": True, **orders.SMALL}
-    saving = {"checkpoint": tmp_path / "run", "checkpoint_interval": 0, "resume": True}
-    save = Run._save
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(driver, "_JOBS_PER_WORKER", 300)
-        patch.setattr(driver, "_SHORTEST_JOB", 1)
-        patch.setattr(Run, "_save", lambda run: save(run) or 1 / 0)
-        Word2Vec(texts, **settings, **saving)
-    position = Word2Vec.load(tmp_path / "run").checkpoint_state["positions"][0]
-    assert position["jobs"] > 0 and position["job_words"] == 75
-    resumed, whole = Word2Vec(texts, **settings, **saving), Word2Vec(texts, **settings)
-    assert resumed.loss_history == pytest.approx(whole.loss_history, rel=0.01)
+    parameters, corpus, config = run_parts(Word2Vec(**settings), texts)
+    position = Position(seed=1, job_words=75)
+    saving = replace(config, checkpoint="unused", checkpoint_interval=0)
+    with closing(Run(parameters, corpus, saving, position).events()) as events:
+        assert Event.CHECKPOINT in events
+    assert position.epoch == 0 and position.jobs > 0 and position.job_words == 75
+
+    resumed = Run(parameters, corpus, config, position)
+    list(resumed.events())
+    assert resumed.totals().raw_words == corpus.words * config.epochs
+    assert position.losses == pytest.approx(Word2Vec(texts, **settings).loss_history, rel=0.01)
 
 
 def test_copies_that_cannot_fit_are_refused_before_training(monkeypatch):

@@ -1,69 +1,74 @@
-# One worker's view of a weight matrix: local copies of the busiest rows, and the shared rest.
+# One worker's view of a weight matrix: its own copies of the most used rows, and the shared rest.
 #
-# Shared rows are read and written by all workers without locks (Hogwild). They are the only
-# memory that is raced on, and the worst that a race does is lose part of one small update.
+# All workers read and write the shared rows without locks (Niu, Recht, Ré and Wright 2011,
+# "Hogwild!"). The worst that such a race does is to lose part of one small update. The rows of
+# frequent words would always be in transit between the cores' caches, so each worker trains copies
+# of them, called local rows, which local_rows.pxi merges.
+#
+# With subwords, a word's input is the mean of its "parts": its own row and its n-grams' rows
+# (Bojanowski, Grave, Joulin and Mikolov 2017, "Enriching Word Vectors with Subword Information").
+# Such a word is always trained as a copy, which `read_copy` composes and `write_back` distributes.
 
 cdef struct Uses:
-    # All workers' uses of a row. The counts wrap around, and only their differences are read.
+    # These count all workers' uses of a row. They wrap around, and only their differences are read.
     uint32_t begun
     uint32_t merged
 
 
-cdef struct OwnUses:
-    uint32_t own  # since this worker last merged the row
-    Uses seen  # at that merge
-    double own_words, words  # that it and all workers had trained by then
+cdef struct LocalUses:
+    uint32_t own  # The worker has used the row this often since it last merged the row.
+    Uses seen  # These were the shared counts at that merge.
+    double own_words, all_words  # The worker, and all workers, had trained this much by then.
 
 
-cdef struct Due:
+cdef struct DueRow:
     int32_t slot
-    float own, everyone
+    float own_uses, all_uses
 
 
 cdef struct Matrix:
-    float* shared  # NULL if the model has no such matrix
+    float* shared  # This is NULL if the model has no such matrix.
     int64_t count
     int64_t size
     bint frozen
-    const float* locks  # NULL if every row trains freely
-    int64_t lock_count
-    # The local rows are one range, so finding a row takes no table, which would miss the cache.
+    const float* multipliers  # This is NULL if every row trains at the full rate.
+    int64_t multiplier_count
+
+    # The local rows are one range, since a lookup table for them would miss the cache. A local
+    # row's "slot" is its index in that range.
     uint64_t first_local
     uint64_t local_count
     int64_t stride
-    float* copies  # followed by their bases, which are what they held after their last merge
+    float* copies  # The local rows are followed by their values after their last merge.
     uint64_t first_counted
     uint64_t counted
-    Uses* uses  # of each row, and then the count of trained words
-    OwnUses* own_uses  # of each local row, and then the same count
-    float least_uses  # by all workers, at which a local row is merged
-    Due* due  # room for the local rows
+    Uses* uses  # Each row has an entry, and one more entry counts the trained tokens.
+    LocalUses* local_uses  # Each local row has an entry, and one more counts the trained tokens.
+    float min_uses  # A row is due for a merge after this many uses by all workers.
+    DueRow* due  # This is scratch for `merge_matrix`.
     Damping damping
     bint is_output
-    # With subwords, a word's input is the mean of its own row and its bag of their rows.
+
+    # `MatrixView` describes the next four fields.
     Matrix* subwords
-    const int64_t* bag_offsets
-    const int32_t* bag_rows
-    const float* shares  # of a word's change, for its own row and then for each row of its bag
-    float** parts  # room for the rows of the largest bag, and the word's own
-    float* spare  # and for two rows
+    const int64_t* subword_offsets
+    const int32_t* subword_rows
+    const float* gradient_scales
+    float** parts  # This scratch holds the parts of any one word.
+    float* scratch  # This scratch holds two rows.
+    const Kernel* kernel
 
 
 cdef inline void* choose(bint condition, void* yes, void* no) noexcept nogil:
-    # By a mask, because the processor could not predict a branch.
+    """Choose a pointer with a mask, where the processor could not predict a branch."""
     return <void*>(<uintptr_t>no ^ ((<uintptr_t>no ^ <uintptr_t>yes) & -<uintptr_t>condition))
 
 
 cdef inline float* row_of(const Matrix* matrix, int64_t row) noexcept nogil:
+    """Return the worker's copy of the row if it is local, and otherwise the shared row."""
     cdef uint64_t slot = row - matrix.first_local
     cdef uintptr_t copy = <uintptr_t>matrix.copies + slot * matrix.stride * sizeof(float)
     return <float*>choose(slot < matrix.local_count, <void*>copy, matrix.shared + row * matrix.size)
-
-
-cdef inline float lock_of(const Matrix* matrix, int64_t row) noexcept nogil:
-    if matrix.frozen:
-        return 0
-    return 1 if matrix.locks == NULL else matrix.locks[row % matrix.lock_count]
 
 
 cdef inline float* shared_row(const Matrix* matrix, int64_t row) noexcept nogil:
@@ -74,178 +79,190 @@ cdef inline bint is_local(const Matrix* matrix, int64_t row) noexcept nogil:
     return <uint64_t>(row - matrix.first_local) < matrix.local_count
 
 
+cdef inline Copy local_copy(const Matrix* matrix, int64_t slot) noexcept nogil:
+    cdef float* current = matrix.copies + slot * matrix.stride
+    return Copy(current, current + matrix.local_count * matrix.stride, matrix.size)
+
+
 cdef inline int64_t count_parts(const Matrix* matrix, int64_t row) noexcept nogil:
-    """How many rows an input is the mean of."""
     if matrix.subwords == NULL:
         return 1
-    return 1 + matrix.bag_offsets[row + 1] - matrix.bag_offsets[row]
+    return 1 + matrix.subword_offsets[row + 1] - matrix.subword_offsets[row]
 
 
 cdef inline int64_t list_parts(const Matrix* matrix, int64_t row, bint shared) noexcept nogil:
+    """Fill `matrix.parts` and return their number. With `shared`, none of them is a local row."""
     cdef int64_t i, part, count = count_parts(matrix, row)
     matrix.parts[0] = shared_row(matrix, row)
     for i in range(1, count):
-        part = matrix.bag_rows[matrix.bag_offsets[row] + i - 1]
+        part = matrix.subword_rows[matrix.subword_offsets[row] + i - 1]
         matrix.parts[i] = (
             shared_row(matrix.subwords, part) if shared else row_of(matrix.subwords, part)
         )
     return count
 
 
-cdef inline float part_lock(const Matrix* matrix, int64_t row, int64_t part) noexcept nogil:
-    if part == 0:
-        return lock_of(matrix, row)
-    return lock_of(matrix.subwords, matrix.bag_rows[matrix.bag_offsets[row] + part - 1])
-
-
-cdef inline bint has_locks(const Matrix* matrix) noexcept nogil:
+cdef inline bint has_multipliers(const Matrix* matrix) noexcept nogil:
     return (
-        matrix.frozen or matrix.locks != NULL
-        or matrix.subwords != NULL and has_locks(matrix.subwords)
+        matrix.frozen or matrix.multipliers != NULL
+        or matrix.subwords != NULL and has_multipliers(matrix.subwords)
     )
 
 
-cdef inline float input_lock(const Matrix* matrix, int64_t row) noexcept nogil:
-    """The share of its error by which an input moves."""
+cdef inline float row_multiplier(const Matrix* matrix, int64_t row) noexcept nogil:
+    if matrix.frozen:
+        return 0
+    return 1 if matrix.multipliers == NULL else matrix.multipliers[row % matrix.multiplier_count]
+
+
+cdef inline float part_multiplier(const Matrix* matrix, int64_t row, int64_t part) noexcept nogil:
+    if part == 0:
+        return row_multiplier(matrix, row)
+    return row_multiplier(
+        matrix.subwords, matrix.subword_rows[matrix.subword_offsets[row] + part - 1]
+    )
+
+
+cdef inline float word_multiplier(const Matrix* matrix, int64_t row) noexcept nogil:
+    """Return the mean of the rate multipliers of a word's parts."""
     cdef int64_t i, count = count_parts(matrix, row)
     cdef float total = 0
     for i in range(count):
-        total += part_lock(matrix, row, i)
+        total += part_multiplier(matrix, row, i)
     return total / count
 
 
-cdef inline int64_t whole_lines(int64_t floats) noexcept nogil:
-    return floats + (-floats & (LINE_FLOATS - 1))
-
-
-cdef inline Copy slot_copy(float* slots, int64_t slot, int64_t size) noexcept nogil:
-    cdef float* now = slots + 2 * slot * whole_lines(size)
-    return Copy(now, now + whole_lines(size), size)
-
-
-cdef inline void take_copy(
-    const Matrix* matrix, int64_t row, const Copy* copy, Upcoming* upcoming, bint shared
+cdef inline void read_copy(
+    const Matrix* matrix, int64_t row, const Copy* copy, PrefetchQueue* queue, bint shared
 ) noexcept nogil:
+    """Set a copy to the mean of the row's parts."""
     cdef int64_t count = list_parts(matrix, row, shared)
-    kernel.gather(copy, matrix.parts, NULL, count, <float>1 / count, upcoming)
+    matrix.kernel.gather(copy, matrix.parts, NULL, count, <float>1 / count, queue)
 
 
-cdef void return_copy(
-    const Matrix* matrix, int64_t row, const Copy* copy, float way, Upcoming* upcoming, bint shared
+cdef void write_back(
+    const Matrix* matrix, int64_t row, const Copy* copy, float overlap_damping,
+    PrefetchQueue* queue, bint shared,
 ) noexcept nogil:
-    """Add a copy's change, which took it about `way` to its optimum, to each row behind it.
+    """Add a copy's change to each of the row's parts.
 
-    Other workers' copies, and words with the same subwords, correct the same error and would
-    overshoot. As far as they have already moved the row in this direction, the change is cut down.
-    With `shared`, the subwords' local copies are passed over.
+    Other workers' copies, and words with the same subwords, correct the same error, and together
+    they would overshoot. So the change is scaled down as far as they have already moved the row in
+    its direction. `overlap_damping` is the fraction of the error that the change has corrected.
     """
+    cdef const Kernel* kernel = matrix.kernel
     cdef int64_t i, count = list_parts(matrix, row, shared)
-    cdef Copy current = Copy(matrix.spare, matrix.spare, matrix.size)
-    cdef const float* shares = NULL
-    cdef float lock, weight = 1
+    cdef Copy latest = Copy(matrix.scratch, matrix.scratch, matrix.size)
+    cdef const float* scales = NULL
+    cdef float multiplier, weight = 1
     if count == 1:
-        current.now = matrix.parts[0]
+        latest.current = matrix.parts[0]
     else:
-        shares = matrix.shares + matrix.bag_offsets[row] + row
-        prefetch(shares)  # They arrive while the rows are gathered.
-        prefetch(shares + count - 1)
-        kernel.gather(&current, matrix.parts, NULL, count, <float>1 / count, upcoming)
-    weight -= min(1, max(0, way * kernel.overlap(copy, current.now)))
-    if count == 1 or not has_locks(matrix):
-        kernel.scatter(copy, matrix.parts, shares, count, weight, upcoming)
-    elif (lock := input_lock(matrix, row)) != 0:
+        scales = matrix.gradient_scales + matrix.subword_offsets[row] + row
+        # The scales reach the cache while the parts are gathered.
+        prefetch(scales)
+        prefetch(scales + count - 1)
+        kernel.gather(&latest, matrix.parts, NULL, count, <float>1 / count, queue)
+    weight -= min(1, max(0, overlap_damping * kernel.overlap(copy, latest.current)))
+    if count == 1 or not has_multipliers(matrix):
+        kernel.scatter(copy, matrix.parts, scales, count, weight, queue)
+    elif (multiplier := word_multiplier(matrix, row)) != 0:
+        # The copy was trained with the mean multiplier, and each part gets its own instead.
         for i in range(count):
             kernel.scatter(
-                copy, matrix.parts + i, shares + i, 1, weight * part_lock(matrix, row, i) / lock,
-                upcoming,
+                copy, matrix.parts + i, scales + i, 1,
+                weight * part_multiplier(matrix, row, i) / multiplier, queue,
             )
 
 
-cdef inline Copy local_copy(const Matrix* matrix, int64_t slot) noexcept nogil:
-    cdef float* now = matrix.copies + slot * matrix.stride
-    return Copy(now, now + matrix.local_count * matrix.stride, matrix.size)
-
-
 @cython.final
-cdef class Rows:
-    """A weight matrix as one worker sees it.
+cdef class MatrixView:
+    """A weight matrix as one worker sees it. No two workers may share a view.
 
-    Row i's updates are multiplied by `locks[i % len(locks)]`. A frozen matrix is only read.
-    With a `plan` (see `training/merging.py`), it counts uses and keeps copies of the local rows.
-    `bags` is `(offsets, rows, shares, subwords)`: input i is then the mean of row i and of the rows
-    `rows[offsets[i]:offsets[i + 1]]` of `subwords`. Each of them in turn gets the input's error
-    times the next of `shares`.
+    Args:
+        weights: The shared matrix.
+        multipliers: Row i's learning rate is multiplied by `multipliers[i % len(multipliers)]`.
+        plan: A `MatrixPlan`, which says whose uses to count and which rows to copy.
+        frozen: Whether the matrix is only read.
+        subwords: A tuple `(offsets, rows, gradient_scales, view)`. Word i is the mean of row i and
+            of the rows `rows[offsets[i]:offsets[i + 1]]` of `view`. `gradient_scales` has a factor
+            for each of those parts, word after word.
     """
 
     cdef Matrix matrix
     cdef Buffer scratch
-    cdef object arrays
+    cdef object arrays  # This keeps alive all that `matrix` points into.
 
     def __init__(
-        self, weights, const float[::1] locks=None, plan=None, bint frozen=False, bags=None
+        self, weights, const float[::1] multipliers=None, plan=None, bint frozen=False,
+        subwords=None,
     ):
         cdef const float[:, ::1] view = weights
         cdef Matrix* matrix = &self.matrix
         if view.shape[0] == 0 or view.shape[1] == 0 or not (frozen or weights.flags.writeable):
             raise ValueError("Weights must be writable and not empty.")
-        self.arrays = (view, locks)
+        self.arrays = (view, multipliers)
+        matrix.kernel = chosen_kernel()
         matrix.shared, matrix.frozen = <float*>&view[0, 0], frozen
         matrix.count, matrix.size = view.shape[0], view.shape[1]
-        if locks is not None and locks.shape[0]:
-            matrix.locks, matrix.lock_count = &locks[0], locks.shape[0]
+        if multipliers is not None and multipliers.shape[0]:
+            matrix.multipliers, matrix.multiplier_count = &multipliers[0], multipliers.shape[0]
         if plan is not None:
-            self.follow(plan, plan.uses, plan.uncounted)
+            self.attach_plan(plan, plan.uses, plan.expected_uses)
         cdef int64_t parts = 1
-        if bags is not None:
-            parts += self.attach(bags[0], bags[1], bags[2], bags[3])
+        if subwords is not None:
+            parts += self.attach_subwords(subwords[0], subwords[1], subwords[2], subwords[3])
         self.scratch = Buffer()
         matrix.parts = <float**>self.scratch.reserve(parts * 8 + 2 * matrix.size * sizeof(float))
-        matrix.spare = <float*>(matrix.parts + parts)
+        matrix.scratch = <float*>(matrix.parts + parts)
 
-    cdef int64_t attach(
-        self, const int64_t[::1] offsets, const int32_t[::1] rows, const float[::1] shares,
-        Rows subwords,
+    cdef int64_t attach_subwords(
+        self, const int64_t[::1] offsets, const int32_t[::1] rows, const float[::1] scales,
+        MatrixView view,
     ) except -1:
-        """Check the bags, keep them, and return the size of the largest."""
+        """Check and keep the words' subwords, and return the most that one word has."""
         cdef Matrix* matrix = &self.matrix
         if (
-            offsets is None or rows is None or shares is None or subwords is None
-            or shares.shape[0] != matrix.count + rows.shape[0]
+            offsets is None or rows is None or scales is None or view is None
+            or scales.shape[0] != matrix.count + rows.shape[0]
             or offsets.shape[0] != matrix.count + 1
-            or not cuts_cleanly(offsets, rows.shape[0])
-            or not 0 <= np.min(rows, initial=0) <= np.max(rows, initial=0) < subwords.matrix.count
-            or subwords.matrix.size != matrix.size
-            or subwords.matrix.frozen != matrix.frozen
+            or not are_offsets(offsets, rows.shape[0])
+            or not 0 <= np.min(rows, initial=0) <= np.max(rows, initial=0) < view.matrix.count
+            or view.matrix.size != matrix.size
+            or view.matrix.frozen != matrix.frozen
         ):
-            raise ValueError("The bags of subwords do not fit the words or the subwords' vectors.")
-        self.arrays += (offsets, rows, shares, subwords)
-        matrix.subwords, matrix.shares = &subwords.matrix, &shares[0]
-        matrix.bag_offsets, matrix.bag_rows = &offsets[0], &rows[0]
+            raise ValueError("The lists of subwords do not fit the words or the subwords' vectors.")
+        self.arrays += (offsets, rows, scales, view)
+        matrix.subwords, matrix.gradient_scales = &view.matrix, &scales[0]
+        matrix.subword_offsets, matrix.subword_rows = &offsets[0], &rows[0]
         return np.diff(offsets).max()
 
-    cdef follow(self, plan, uint32_t[:, ::1] uses, const float[::1] uncounted):
+    cdef attach_plan(self, plan, uint32_t[:, ::1] uses, const float[::1] expected_uses):
+        """Check the plan, and allocate the local rows and their counts."""
         cdef Matrix* matrix = &self.matrix
         cdef Damping* damping = &matrix.damping
         local, counted = plan.local, plan.counted
         if (
             not 0 <= counted.start <= local.start <= local.stop <= counted.stop <= matrix.count
             or (uses.shape[0], uses.shape[1]) != (matrix.count + 1, 2)
-            or uncounted is not None and uncounted.shape[0] != matrix.count
+            or expected_uses is not None and expected_uses.shape[0] != matrix.count
         ):
             raise ValueError("The merges were planned for another matrix.")
         matrix.first_local, matrix.local_count = local.start, len(local)
         matrix.first_counted, matrix.counted = counted.start, len(counted)
-        matrix.stride, matrix.is_output = whole_lines(matrix.size), plan.is_output
-        # NumPy asks the kernel for huge pages, which malloc does not.
-        cdef float[::1] block = np.empty(2 * len(local) * matrix.stride + 32, np.float32)
-        cdef float[::1] moves = np.zeros(WATCHED_ROWS * matrix.size, np.float32)
-        cdef uint32_t[:, ::1] own_uses = np.zeros((len(local) + 1, sizeof(OwnUses) // 4), np.uint32)
-        cdef uint32_t[:, ::1] due = np.empty((len(local) + 1, 3), np.uint32)
-        matrix.due = <Due*>&due[0, 0]
-        self.arrays += (block, moves, own_uses, due, uses, uncounted)
-        matrix.copies = <float*>((<uintptr_t>&block[0] + 127) & ~<uintptr_t>127)
-        matrix.uses, matrix.own_uses = <Uses*>&uses[0, 0], <OwnUses*>&own_uses[0, 0]
-        matrix.least_uses = plan.least_uses
-        damping.pairs, damping.share = plan.pairs, plan.share
-        damping.uncounted = NULL if uncounted is None else &uncounted[0]
-        damping.first_watched, damping.moves = plan.first_watched, &moves[0]
+        matrix.stride = whole_lines(matrix.size)
+        matrix.is_output, matrix.min_uses = plan.is_output, plan.min_uses
+
+        # NumPy asks the operating system for huge pages, which malloc does not.
+        cdef float[::1] copies = np.empty(2 * len(local) * matrix.stride + 32, np.float32)
+        cdef float[::1] recent_merges = np.zeros(MONITORED_ROWS * matrix.size, np.float32)
+        cdef uint32_t[::1] local_uses = np.zeros((len(local) + 1) * sizeof(LocalUses) // 4, "u4")
+        cdef uint32_t[::1] due = np.empty((len(local) + 1) * sizeof(DueRow) // 4, "u4")
+        self.arrays += (copies, recent_merges, local_uses, due, uses, expected_uses)
+        matrix.copies = <float*>((<uintptr_t>&copies[0] + 127) & ~<uintptr_t>127)
+        matrix.uses, matrix.local_uses = <Uses*>&uses[0, 0], <LocalUses*>&local_uses[0]
+        matrix.due = <DueRow*>&due[0]
+        damping.pairs_per_use, damping.input_fraction = plan.pairs_per_use, plan.input_fraction
+        if expected_uses is not None:
+            damping.expected_uses = &expected_uses[0]
+        damping.first_monitored, damping.recent_merges = plan.first_monitored, &recent_merges[0]

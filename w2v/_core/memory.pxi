@@ -8,7 +8,7 @@ cdef class Buffer:
     cdef size_t capacity
 
     cdef void* reserve(self, size_t size) except NULL nogil:
-        # What the block held is lost when it grows.
+        """Return room for `size` bytes. The old contents are lost if the block has to grow."""
         if self.block == NULL or size > self.capacity:
             free(self.block)
             self.capacity = size + size // 8
@@ -20,3 +20,8 @@ cdef class Buffer:
 
     def __dealloc__(self):
         free(self.block)
+
+
+cdef inline int64_t whole_lines(int64_t floats) noexcept nogil:
+    """Round a number of floats up to whole cache lines."""
+    return floats + (-floats & (LINE_FLOATS - 1))

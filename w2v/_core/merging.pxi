@@ -1,184 +1,209 @@
-# The one rule by which copies of a row are merged, for threads, repeatable runs and ranks.
+# The one rule by which copies of a row are merged, for threads, repeatable runs and MPI ranks.
 #
-# Copies that are trained apart all move towards the same optimum. Along the few directions that a
-# row's partners share, the loss is steep and each copy arrives quickly, so the sum of their changes
-# would overshoot. Along the rest they move slowly, and their mean would undertrain.
+# Workers train copies of a row apart and merge them now and then, as in local SGD (Stich 2019,
+# "Local SGD Converges Fast and Communicates Little"). All copies move towards the same optimum.
+# Along a few steep directions of the loss each copy gets there quickly, so the sum of their changes
+# would overshoot. Along the other directions they move slowly, so their mean would undertrain.
 #
-# So each change is weighted by direction. If one use of a row corrects the share h of its error
-# along a direction, a copy that had u of all U uses has the weight (1 + h u) / (1 + h U) there.
-# That sums the changes where h U is small, and averages them by their uses where it is large.
+# A "use" of a row is one trained token that updates it. Suppose that a use corrects the fraction h
+# of the row's error along some direction. A copy with u uses then corrects about h u / (1 + h u),
+# and one worker with all U uses would have corrected h U / (1 + h U). The changes add up to just
+# that if each has the weight
 #
-# h is the learning rate times an eigenvalue of the loss's Hessian, which is estimated from a sample
-# of the pairs that were trained. Uses are counted, since in text that is sorted by topic the rates
-# of the whole corpus say nothing.
+#     (1 + h u) / (1 + h U).
+#
+# This sums the changes where h U is small, and averages them by their uses where it is large.
+# `add_damped` applies the weights. Uses are counted (local_rows.pxi), since the frequencies of the
+# whole corpus mislead in text that is sorted by topic. h is the learning rate times an eigenvalue
+# of the loss's Hessian, which `estimate_curvature` finds from a sample of the trained pairs. A pair
+# is an input row and an output row, and each is the other's "partner".
 #
 # Two guards cover what the sample misses. A row with few partners, such as half of a name, has a
-# steep direction of its own, so a change is held back as far as the other copies have already made
-# it (`most_progress`). And when the busiest rows' changes undo their last merge, as they do when
-# rows oscillate, merges come more often (`next_shortening`).
+# steep direction of its own, so a change is scaled down as far as the other copies have already
+# made it (`corrected_fraction`). And if the most used rows' changes undo their previous merge, the
+# rows are oscillating, so merges come more often (`next_interval_divisor`).
+#
+# `merge_row` (local_rows.pxi) applies the rule to one worker's copy, and `Replicas.merge`
+# (replicas.pxi) to all copies at once. _training/merging.py plans when, and scales h for each case.
 
 cdef enum:
-    DIRECTIONS = 4  # that are weighted separately
-    SAMPLES = 128
+    DIRECTIONS = 4  # This many of the steepest directions get a weight of their own.
+    SAMPLES = 128  # The curvature is estimated from this many pairs.
     POWER_ITERATIONS = 3
-    WATCHED_ROWS = 16
-    SHORTEST_INTERVAL = 16  # words
+    MONITORED_ROWS = 16  # This many rows of each matrix are checked for oscillation.
+    MIN_INTERVAL = 16  # A worker trains at least this many tokens between two merges.
 
-# These three were fitted with 64 workers on 16 million words of English. Less diverges in CBOW,
-# and more undertrains.
-cdef float FLAT_CURVATURE = 0.5  # The curvature of the other directions, over the mean eigenvalue.
-cdef float PARTNER_SHARE = 0.1  # The share of a row's pairs that one partner may be in.
-cdef float OSCILLATING = -0.7  # Noise alone gives a change a cosine of about -0.4 with a merge.
+# The next three numbers were fitted with 64 workers on 16 million words of English. With less
+# damping CBOW diverges, and with more it undertrains.
+# Every direction is taken to have at least this multiple of the mean eigenvalue.
+cdef float FLAT_CURVATURE = 0.5
+# One partner is taken to be in this fraction of a row's pairs.
+cdef float PARTNER_FRACTION = 0.1
+# A cosine below this between a change and the previous merge means oscillation. Noise gives -0.4.
+cdef float OSCILLATION_COSINE = -0.7
 
-SAMPLE_COUNT, WATCHED_ROW_COUNT = SAMPLES, WATCHED_ROWS
+SAMPLE_COUNT, MONITORED_ROW_COUNT = SAMPLES, MONITORED_ROWS
 
 
 cdef struct Curvature:
-    # The Hessian of a row's loss in one pair is sigmoid'(score) times its partner's outer product.
+    # For one pair, the Hessian of a row's loss is sigmoid'(score) times its partner's outer
+    # product. The eigenvalues here are multiplied by the learning rate.
     int64_t size
-    float* partners  # SAMPLES of them
-    float* directions  # DIRECTIONS unit rows, and a spare one
-    float values[DIRECTIONS]  # Each direction's eigenvalue, times the learning rate.
-    float mean  # The same for an average direction.
+    float* partners  # These are SAMPLES rows.
+    float* directions  # These are DIRECTIONS unit eigenvectors, and one row of scratch.
+    float eigenvalues[DIRECTIONS]
+    float mean_eigenvalue
 
 
-cdef struct Sampler:
-    Curvature of_inputs  # whose partners are output rows
+cdef struct PairSample:
+    Curvature of_inputs  # The partners of inputs are the sampled output rows.
     Curvature of_outputs
-    float slopes[SAMPLES]
+    float slopes[SAMPLES]  # Each is a pair's sigmoid'(score).
     int64_t count
-    int64_t pairs_left  # until the next sample
-    int64_t stride
+    int64_t stride  # One pair in this many is sampled.
+    int64_t pairs_until_next
 
 
-cdef void sample_pair(Sampler* sampler, const Tile* tile) noexcept nogil:
-    cdef uint64_t random = random_at(0, sampler.count)
-    cdef int64_t at = sampler.count % SAMPLES, size = sampler.of_inputs.size
+cdef void sample_pair(const Kernel* kernel, PairSample* sample, const Tile* tile) noexcept nogil:
+    """Copy a random pair of the tile into the sample, over the oldest if the sample is full."""
+    cdef uint64_t random = random_at(0, sample.count)
+    cdef int64_t at = sample.count % SAMPLES, size = sample.of_inputs.size
     cdef const float* hidden = tile.inputs[0 if tile.targets else random % tile.input_count]
     cdef const float* output = tile.outputs[(random >> 16) % tile.output_count]
     cdef float odds = expf(-abs(kernel.dot(hidden, output, tile.size)))
-    sampler.slopes[at] = odds / ((1 + odds) * (1 + odds))
-    memcpy(sampler.of_outputs.partners + at * tile.size, hidden, tile.size * sizeof(float))
-    # An input of a concatenation meets one part of the output.
+    sample.slopes[at] = odds / ((1 + odds) * (1 + odds))
+    memcpy(sample.of_outputs.partners + at * tile.size, hidden, tile.size * sizeof(float))
+    # In a concatenation, an input row is multiplied by only one part of the output row.
     output += (random >> 32) % (tile.size // size) * size
-    memcpy(sampler.of_inputs.partners + at * size, output, size * sizeof(float))
-    sampler.count += 1
-    sampler.pairs_left = max(0, sampler.pairs_left + sampler.stride)
+    memcpy(sample.of_inputs.partners + at * size, output, size * sizeof(float))
+    sample.count += 1
+    sample.pairs_until_next = max(0, sample.pairs_until_next + sample.stride)
 
 
-cdef tuple sample_arrays(Sampler* sampler):
+cdef tuple sample_arrays(PairSample* sample):
+    """Return NumPy views of the sample's slopes, output rows and input rows."""
     return (
-        np.asarray(<float[:SAMPLES, :1]>&sampler.slopes[0]),
-        np.asarray(<float[:SAMPLES, :sampler.of_inputs.size]>sampler.of_inputs.partners),
-        np.asarray(<float[:SAMPLES, :sampler.of_outputs.size]>sampler.of_outputs.partners),
+        np.asarray(<float[:SAMPLES, :1]>&sample.slopes[0]),
+        np.asarray(<float[:SAMPLES, :sample.of_inputs.size]>sample.of_inputs.partners),
+        np.asarray(<float[:SAMPLES, :sample.of_outputs.size]>sample.of_outputs.partners),
     )
 
 
-cdef void estimate(Curvature* curvature, const Sampler* sampler, float rate) noexcept nogil:
-    """Find the steepest directions by power iteration."""
-    cdef int64_t i, j, size = curvature.size, count = min(sampler.count, SAMPLES)
+cdef void estimate_curvature(const Kernel* kernel, PairSample* sample, float rate) noexcept nogil:
+    find_eigenvectors(kernel, &sample.of_inputs, sample, rate)
+    find_eigenvectors(kernel, &sample.of_outputs, sample, rate)
+
+
+cdef void find_eigenvectors(
+    const Kernel* kernel, Curvature* curvature, const PairSample* sample, float rate
+) noexcept nogil:
+    """Find the steepest directions by power iteration, each orthogonal to those before it."""
+    cdef int64_t i, j, size = curvature.size, count = min(sample.count, SAMPLES)
     cdef float* product = curvature.directions + DIRECTIONS * size
+    cdef float* partner
     cdef float* direction
-    cdef float length
+    cdef float square, length
     cdef float minus_ones[DIRECTIONS]
-    curvature.mean = 0
+    curvature.mean_eigenvalue = 0
     for i in range(count):
-        direction = curvature.partners + i * size
-        length = kernel.dot(direction, direction, size)
-        curvature.mean += rate * sampler.slopes[i] * length / (count * size)
+        partner = curvature.partners + i * size
+        square = kernel.dot(partner, partner, size)
+        curvature.mean_eigenvalue += rate * sample.slopes[i] * square / (count * size)
     for j in range(DIRECTIONS):
-        direction, minus_ones[j] = curvature.directions + j * size, -1
+        direction = curvature.directions + j * size
+        minus_ones[j] = -1
         for i in range(size):
             direction[i] = <float>(random_at(j, i) >> 63) - 0.5
         for _ in range(POWER_ITERATIONS + 1):
             memset(product, 0, size * sizeof(float))
-            kernel.project(product, direction, curvature.partners, sampler.slopes, count, size)
+            kernel.project(product, direction, curvature.partners, sample.slopes, count, size)
             kernel.project(product, product, curvature.directions, minus_ones, j, size)
             length = sqrtf(kernel.dot(product, product, size))
-            # What is left of a sample with fewer directions is rounding error.
-            if j and length * rate <= 1e-3 * count * curvature.values[0]:
+            # If the sample spans fewer than j + 1 directions, only rounding error is left.
+            if j and length * rate <= 1e-3 * count * curvature.eigenvalues[0]:
                 length = 0
             for i in range(size):
                 direction[i] = product[i] / length if length > 1e-15 else 0
-        curvature.values[j] = rate * length / max(1, count)
+        curvature.eigenvalues[j] = rate * length / max(1, count)
 
 
 cdef struct Damping:
-    # What the rule needs to know of one matrix.
-    float pairs  # that one use of a row is part of
-    float share  # of a mixture that one row is, on average
-    const float* uncounted  # NULL, or each row's uses for each trained word that are not counted
-    int64_t first_watched
-    float* moves  # What the latest merges added to each watched row.
-    # Sums for `cosine`. Each row has its own, since different threads may merge them.
-    float along[WATCHED_ROWS]
-    float changes[WATCHED_ROWS]
-    float movements[WATCHED_ROWS]
+    # `MatrixPlan` in _training/merging.py describes the first four fields.
+    float pairs_per_use
+    float input_fraction
+    const float* expected_uses
+    int64_t first_monitored
+    float* recent_merges  # Each monitored row has a decaying sum of what merges added to it.
+    # These sums make `oscillation_cosine`. They are kept by row, as threads merge different rows.
+    float products[MONITORED_ROWS]
+    float change_squares[MONITORED_ROWS]
+    float merge_squares[MONITORED_ROWS]
 
 
 cdef inline float add_damped(
-    float* total, const float* change, float own, float everyone, const Damping* damping,
-    const Curvature* curvature,
+    const Kernel* kernel, float* row, const float* change, float own_uses, float all_uses,
+    const Damping* damping, const Curvature* curvature,
 ) noexcept nogil:
-    """Add a copy's change to `total`, where the copy had `own` of `everyone`'s uses.
-
-    Return its weight along the flat directions.
-    """
-    cdef float weights[DIRECTIONS]
-    cdef float h, flat = damping.pairs * damping.share * curvature.mean * FLAT_CURVATURE
-    cdef float weight = (1 + flat * own) / (1 + flat * everyone)
+    """Add a copy's weighted change to `row`, and return its weight along the flat directions."""
+    cdef float corrections[DIRECTIONS]
+    cdef float h, flat_h = (
+        damping.pairs_per_use * damping.input_fraction * curvature.mean_eigenvalue * FLAT_CURVATURE
+    )
+    cdef float weight = (1 + flat_h * own_uses) / (1 + flat_h * all_uses)
     cdef int64_t i, size = curvature.size
     for i in range(DIRECTIONS):
-        h = flat + damping.pairs * curvature.values[i]
-        weights[i] = (1 + h * own) / (1 + h * everyone) - weight
-    kernel.add_scaled(total, change, weight, size)
-    # Most rows are used too little for the directions to differ.
-    if weights[0] < -0.05 * weight:
-        kernel.project(total, change, curvature.directions, weights, DIRECTIONS, size)
+        h = flat_h + damping.pairs_per_use * curvature.eigenvalues[i]
+        corrections[i] = (1 + h * own_uses) / (1 + h * all_uses) - weight
+    kernel.add_scaled(row, change, weight, size)
+    # Most rows are used so little that the weights differ by under 5%, which is not worth the time.
+    if corrections[0] < -0.05 * weight:
+        kernel.project(row, change, curvature.directions, corrections, DIRECTIONS, size)
     return weight
 
 
-cdef inline float most_progress(
+cdef inline float corrected_fraction(
     float uses, const Damping* damping, const Curvature* curvature
 ) noexcept nogil:
-    """Return the share of its error that a copy would correct along one frequent partner."""
-    cdef float h = damping.pairs * damping.share * curvature.mean * curvature.size
-    cdef float steps = PARTNER_SHARE * h * (uses + 1) + 1e-9
+    """Return the fraction of its error that a copy would correct along one frequent partner."""
+    cdef float h = (
+        damping.pairs_per_use * damping.input_fraction * curvature.mean_eigenvalue * curvature.size
+    )
+    cdef float steps = PARTNER_FRACTION * h * (uses + 1) + 1e-9
     return steps / (1 + steps)
 
 
-cdef inline void watch(
+cdef inline void monitor_row(
     Damping* damping, int64_t row, const float* change, const float* before, const float* after,
     int64_t size,
 ) noexcept nogil:
-    """Compare a watched row's change with its latest merges, and remember this merge."""
-    cdef uint64_t slot = row - damping.first_watched
-    cdef float* move = damping.moves + slot * size
+    """If the row is monitored, compare its change with its recent merges, and record this merge."""
+    cdef uint64_t slot = row - damping.first_monitored
+    cdef float* recent = damping.recent_merges + slot * size
     cdef int64_t i
-    for i in range(size if slot < WATCHED_ROWS else 0):
-        damping.along[slot] += change[i] * move[i]
-        damping.changes[slot] += change[i] * change[i]
-        damping.movements[slot] += move[i] * move[i]
-        # Workers that merge at different times swing more slowly, so earlier merges count too.
-        move[i] = move[i] / 2 + after[i] - before[i]
+    for i in range(size if slot < MONITORED_ROWS else 0):
+        damping.products[slot] += change[i] * recent[i]
+        damping.change_squares[slot] += change[i] * change[i]
+        damping.merge_squares[slot] += recent[i] * recent[i]
+        # Workers that merge at different times oscillate more slowly, so earlier merges count too.
+        recent[i] = recent[i] / 2 + after[i] - before[i]
 
 
-cdef float cosine(Damping* damping) noexcept nogil:
-    """Return the cosine of the watched rows' changes with their merges before, and start anew."""
-    cdef float along = 0, changes = 0, movements = 0
-    for slot in range(WATCHED_ROWS):
-        along += damping.along[slot]
-        changes += damping.changes[slot]
-        movements += damping.movements[slot]
-        damping.along[slot] = damping.changes[slot] = damping.movements[slot] = 0
-    return along / (sqrtf(changes) * sqrtf(movements) + 1e-30)
+cdef float oscillation_cosine(Damping* damping) noexcept nogil:
+    """Return the cosine of the monitored rows' changes with their recent merges, and reset it."""
+    cdef float product = 0, change_square = 0, merge_square = 0
+    for slot in range(MONITORED_ROWS):
+        product += damping.products[slot]
+        change_square += damping.change_squares[slot]
+        merge_square += damping.merge_squares[slot]
+        damping.products[slot] = damping.change_squares[slot] = damping.merge_squares[slot] = 0
+    return product / (sqrtf(change_square) * sqrtf(merge_square) + 1e-30)
 
 
-cpdef double next_shortening(double shortening, float cosine) noexcept nogil:
-    """Return the factor by which intervals are shortened, after a merge with this cosine."""
-    return min(2 * shortening, 16) if cosine < OSCILLATING else max(1, 0.9 * shortening)
+cpdef double next_interval_divisor(double divisor, float cosine) noexcept nogil:
+    """Halve the intervals if rows oscillate, down to a sixteenth, and else let them grow back."""
+    return min(2 * divisor, 16) if cosine < OSCILLATION_COSINE else max(1, 0.9 * divisor)
 
 
-cpdef int64_t merge_interval(double longest, double progress, double shortening) noexcept nogil:
-    """Return the words until the next merge. Early ones come soon, while the rows change fast."""
-    return <int64_t>max(<double>SHORTEST_INTERVAL, longest * sqrt(min(progress, 1)) / shortening)
+cpdef int64_t merge_interval(double longest, double progress, double divisor) noexcept nogil:
+    """Return the tokens until the next merge. Early intervals are short, as rows change fast."""
+    return <int64_t>max(<double>MIN_INTERVAL, longest * sqrt(min(progress, 1)) / divisor)

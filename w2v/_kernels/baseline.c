@@ -1,4 +1,4 @@
-/* Four lanes, which every 64-bit processor has: NEON on Arm, SSE2 on x86. */
+/* Every 64-bit processor has SIMD registers of four floats: NEON on Arm, and SSE2 on x86. */
 #include "kernel.h"
 
 #ifdef W2V_VECTOR_TYPES

@@ -1,4 +1,4 @@
-/* Plain C, for compilers without vector types, such as MSVC. */
+/* This kernel is plain C, for compilers without vector types, such as MSVC. */
 #include "kernel.h"
 
 #define LANES 1

@@ -1,4 +1,4 @@
-/* The search kernel: one query against many rows, each of which is read once. */
+/* The search kernel scores one query against many rows, and reads each row once. */
 #include <math.h>
 
 /* Memory is the limit, and a core reads it fastest as several streams at once. So the rows are cut
@@ -24,29 +24,29 @@ INLINE void sum_products(const float *matrix, int64_t size, const int64_t *chose
     const int64_t run = (count + SCAN_STREAMS - 1) / SCAN_STREAMS, last = count - 1;
     const int64_t rows_ahead = 1 + SCAN_AHEAD / (size + 1);
     for (int64_t step = 0; step < run; step++) {
-        const float *rows[SCAN_STREAMS], *upcoming[SCAN_STREAMS];
-        int64_t places[SCAN_STREAMS];
+        const float *rows[SCAN_STREAMS], *ahead[SCAN_STREAMS];
+        int64_t positions[SCAN_STREAMS];
         union { vec vectors[12]; float floats[12]; } sums;
         UNROLLED for (int k = 0; k < SCAN_STREAMS; k++) {
-            const int64_t place = places[k] = k * run + step < last ? k * run + step : last;
-            const int64_t later = place + rows_ahead < last ? place + rows_ahead : last;
-            rows[k] = matrix + size * (chosen ? chosen[place] : place);
-            upcoming[k] = chosen ? matrix + size * chosen[later] : rows[k] + SCAN_AHEAD;
+            const int64_t position = positions[k] = k * run + step < last ? k * run + step : last;
+            const int64_t later = position + rows_ahead < last ? position + rows_ahead : last;
+            rows[k] = matrix + size * (chosen ? chosen[position] : position);
+            ahead[k] = chosen ? matrix + size * chosen[later] : rows[k] + SCAN_AHEAD;
             sums.vectors[k] = sums.vectors[SCAN_STREAMS + k] = splat(0);
         }
         EACH_VECTOR(size, {
-            const vec asked = load(query + at, lanes);
+            const vec query_part = load(query + at, lanes);
             UNROLLED for (int k = 0; k < SCAN_STREAMS; k++) {
                 const vec row = in_register(load(rows[k] + at, lanes));
-                if (LANES > 1) w2v_prefetch(upcoming[k] + at);
-                sums.vectors[k] += row * asked;
+                if (LANES > 1) w2v_prefetch(ahead[k] + at);
+                sums.vectors[k] += row * query_part;
                 sums.vectors[SCAN_STREAMS + k] += row * row;
             }
         });
         total_each(sums.vectors, 2 * SCAN_STREAMS);
         UNROLLED for (int k = 0; k < SCAN_STREAMS; k++) {
-            dots[places[k]] = sums.floats[k];
-            squares[places[k]] = sums.floats[SCAN_STREAMS + k];
+            dots[positions[k]] = sums.floats[k];
+            squares[positions[k]] = sums.floats[SCAN_STREAMS + k];
         }
     }
 }

@@ -1,13 +1,13 @@
-/* A vector of LANES floats, and the few operations that differ between instruction sets. */
+/* A `vec` holds LANES floats. This file has the operations that differ between instruction sets. */
 #include <string.h>
 
 #ifdef W2V_VECTOR_TYPES
 #define INLINE static inline __attribute__((always_inline))
-#define APART static __attribute__((noinline))
+#define NOINLINE static __attribute__((noinline))
 #define UNROLLED _Pragma("GCC unroll 16")
 #else
 #define INLINE static __forceinline
-#define APART static
+#define NOINLINE static
 #define UNROLLED
 #endif
 
@@ -15,11 +15,11 @@
 typedef float vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES)));
-typedef float loose_vec __attribute__((vector_size(4 * LANES), aligned(4)));
+typedef float unaligned_vec __attribute__((vector_size(4 * LANES), aligned(4)));
 INLINE ivec bits_of(vec v) { return (ivec)v; }
 INLINE vec floats_of(ivec v) { return (vec)v; }
 #else
-typedef float vec, loose_vec;
+typedef float vec, unaligned_vec;
 typedef int32_t ivec;
 typedef uint32_t uvec;
 INLINE ivec bits_of(vec v) { ivec bits; memcpy(&bits, &v, 4); return bits; }
@@ -30,7 +30,7 @@ INLINE vec splat(float value) { return value - (vec){0}; }
 INLINE ivec shift_left(ivec v, int by) { return (ivec)((uvec)v << by); }
 INLINE ivec load_ints(const int32_t *from) { ivec v; memcpy(&v, from, sizeof v); return v; }
 
-/* A NaN in b comes through. */
+/* `larger` and `smaller` return b if it is NaN, so that divergence shows in the loss. */
 #if LANES == 16
 INLINE vec larger(vec a, vec b) { return _mm512_max_ps(a, b); }
 INLINE vec smaller(vec a, vec b) { return _mm512_min_ps(a, b); }
@@ -48,7 +48,7 @@ INLINE vec larger(vec a, vec b) { return a > b ? a : b; }
 INLINE vec smaller(vec a, vec b) { return a < b ? a : b; }
 #endif
 
-/* Stops the compiler from loading a value again for each use, which the load ports cannot bear. */
+/* Stop the compiler from loading a value again for each use, which saturates the load ports. */
 INLINE vec in_register(vec v) {
 #if LANES >= 8
     __asm__("" : "+v"(v));
@@ -73,7 +73,7 @@ INLINE vec load_part(const float *from, int count) {
         return _mm256_zextps128_ps256(_mm_loadu_ps(from));
     return _mm256_maskload_ps(from, (__m256i)((ivec){0, 1, 2, 3, 4, 5, 6, 7} < count));
 }
-/* In pieces, because a masked store takes some twenty cycles on AMD processors. */
+/* This stores in pieces, because a masked store takes some twenty cycles on AMD processors. */
 INLINE void store_part(float *to, vec v, int count) {
     __m128 rest = _mm256_castps256_ps128(v);
     if (count & 4) { _mm_storeu_ps(to, rest); rest = _mm256_extractf128_ps(v, 1); to += 4; }
@@ -95,15 +95,15 @@ INLINE void store_part(float *to, vec v, int count) { *to = v; }
 #endif
 
 INLINE vec load(const float *from, int count) {
-    return count == LANES ? *(const loose_vec *)from : load_part(from, count);
+    return count == LANES ? *(const unaligned_vec *)from : load_part(from, count);
 }
 INLINE void store(float *to, vec v, int count) {
-    if (count == LANES) *(loose_vec *)to = v;
+    if (count == LANES) *(unaligned_vec *)to = v;
     else store_part(to, v, count);
 }
 
 /* Run the statements for each vector of a row, with `at` its offset and `lanes` its length.
-   Four floats are a register too, and cheaper than a masked access, which reaches past the row. */
+   A rest of four floats gets an SSE register, which is cheaper than a masked access. */
 #define EACH_VECTOR(size, ...)                                                                    \
     do {                                                                                          \
         const int rest = (int)((size) & (LANES - 1));                                             \
@@ -114,8 +114,8 @@ INLINE void store(float *to, vec v, int count) {
         else if (rest) { const int lanes = rest; __VA_ARGS__ }                                    \
     } while (0)
 
-/* Run the statements for each block of up to `most` of `count` rows. It starts at row `first`,
-   and the compiler knows its length `n`, so that it can keep the rows in registers. */
+/* Run the statements for each block of up to `most` of `count` rows. A block starts at row
+   `first`. Its length `n` is a constant, so that the compiler can keep the rows in registers. */
 #define EACH_BLOCK(count, most, ...)                                                              \
     for (int64_t first = 0; first < (count); first += most)                                       \
         switch ((count) - first < most ? (count) - first : most) { CASES_TO_##most(__VA_ARGS__) }

@@ -1,1 +1,1 @@
-"""Private: the driver that turns jobs into trained weights."""
+"""Training without a model: `run.Run` turns a corpus and a config into trained weights."""

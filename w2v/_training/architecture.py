@@ -10,19 +10,27 @@ from w2v._training.config import Config
 
 @dataclass(frozen=True)
 class Architecture:
-    """The shape of a prediction."""
+    """The shape of a prediction.
+
+    Attributes:
+        combine: How the input rows are combined.
+        window: The distance of the farthest neighbour that is an input, or 0 if only tags are.
+        shrink_windows: Whether each token's window is shortened at random.
+        negative: The number of negative samples for each prediction.
+        hs: Whether to use hierarchical softmax.
+        shared_negatives: Whether several predictions may share their negative samples.
+        tag_slots: The tags in a concatenation. Otherwise it is 1 for documents and 0 for text.
+        text_length: The mean length of a text, which bounds the work of a very wide window.
+    """
 
     combine: Combine
     window: int
-    """The farthest neighbour that is an input; 0 if only tags are."""
     shrink_windows: bool
     negative: int
     hs: bool
     shared_negatives: bool = True
     tag_slots: int = 0
-    """How many tags a concatenation holds; otherwise 1 for documents and 0 for plain text."""
     text_length: float = math.inf
-    """The mean length of a text, which bounds the work of a very wide window."""
 
     @classmethod
     def of(cls, config: Config, text_length: float = math.inf) -> "Architecture":
@@ -33,14 +41,20 @@ class Architecture:
             window = 0
         elif config.tagged and not config.sg and config.dm_concat:
             combine, tag_slots = Combine.CONCATENATE, config.dm_tag_count
-        objectives = int(config.negative), bool(config.hs), bool(config.shared_negatives)
         return cls(
-            combine, window, bool(config.shrink_windows), *objectives, tag_slots, text_length
+            combine=combine,
+            window=window,
+            shrink_windows=bool(config.shrink_windows),
+            negative=int(config.negative),
+            hs=bool(config.hs),
+            shared_negatives=bool(config.shared_negatives),
+            tag_slots=tag_slots,
+            text_length=text_length,
         )
 
     @property
-    def parts(self) -> int:
-        """How many vectors long the hidden layer is."""
+    def hidden_slices(self) -> int:
+        """The length of the hidden layer, as a number of word vectors."""
         return self.tag_slots + 2 * self.window if self.combine == Combine.CONCATENATE else 1
 
     def check_tag_counts(self, fewest: int, most: int) -> None:
@@ -51,19 +65,20 @@ class Architecture:
             raise ValueError(Message(cause, f"Change them, or {{dm_tag_count={self.tag_slots}}}."))
 
     @property
-    def mixes(self) -> bool:
+    def sums_inputs(self) -> bool:
         """Whether a prediction's input is a mean or a sum of rows."""
         return self.combine in (Combine.MEAN, Combine.SUM)
 
     @property
     def neighbours(self) -> int:
-        """How many words a window holds, on average."""
+        """The mean number of words in a window."""
         if self.combine == Combine.CONCATENATE:
             return 2 * self.window
         span = self.window + 1 if self.shrink_windows and self.window else 2 * self.window
+        # No window is longer than its text. Lengths vary, so only very wide windows are capped.
         return int(min(span, max(128, 2 * self.text_length)))
 
     @property
-    def inputs(self) -> int:
-        """How many separate predictions of each word are made, on average."""
+    def predictions_per_word(self) -> int:
+        """The mean number of separate inputs that predict a token."""
         return self.neighbours + self.tag_slots if self.combine == Combine.EACH else 1

@@ -1,7 +1,6 @@
-"""Threads that take short steps together."""
+"""Fork-join parallelism for rounds: threads take one short step each, and meet at a barrier."""
 
 import threading
-from array import array
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Generic, TypeVar
@@ -9,57 +8,61 @@ from typing import Generic, TypeVar
 from w2v import _inner
 from w2v._system.threads import run_threads
 
-Together = Callable[[Callable[[int], object]], None]
-"""Calls a function on every thread, with the thread's number, and waits for them all."""
+T = TypeVar("T")
 
-# A virtual core that sleeps may wake on a cold cache, or beside its waker on the same real core.
-_AWAKE_SECONDS = 0.02
+Step = Callable[[int], object]
+"""A step is called on every thread, with the thread's number."""
+InParallel = Callable[[Step], None]
+"""This runs a step, and returns when every thread has finished it."""
 
-Item = TypeVar("Item")
+# A thread spins for this long before it sleeps. A virtual core that sleeps may wake with a cold
+# cache, or on the same physical core as the thread that woke it.
+_SPIN_SECONDS = 0.02
 
 
-class _Inbox(Generic[Item]):
-    """A queue with one reader, who stays awake through a short wait."""
+class _SpinQueue(Generic[T]):
+    """A queue with one reader, which spins through a short wait."""
 
     def __init__(self) -> None:
-        self._queue: SimpleQueue[Item] = SimpleQueue()
-        self._waiting = array("q", [0])  # only a hint: the queue decides
+        self._items: SimpleQueue[T] = SimpleQueue()
+        self._has_item = _inner.SpinFlag()
 
-    def put(self, item: Item) -> None:
-        self._queue.put(item)
-        self._waiting[0] = 1
+    def put(self, item: T) -> None:
+        self._items.put(item)
+        self._has_item.set()
 
-    def get(self) -> Item:
-        self._waiting[0] = 0
-        if self._queue.empty():
-            _inner.linger(self._waiting, _AWAKE_SECONDS)
-        return self._queue.get()
+    def get(self) -> T:
+        self._has_item.clear()
+        if self._items.empty():
+            self._has_item.spin_wait(_SPIN_SECONDS)
+        return self._items.get()
 
 
-def lead_threads(count: int, lead: Callable[[Together], object]) -> None:
-    """Call `lead(together)` here, with `count - 1` more threads standing by for short steps."""
-    orders: list[_Inbox[Callable[[int], object] | None]] = [_Inbox() for _ in range(count - 1)]
-    successes: _Inbox[bool] = _Inbox()
+def run_with_barrier(count: int, main: Callable[[InParallel], object]) -> None:
+    """Call `main(in_parallel)` on this thread, while `count - 1` more wait for its steps."""
+    steps: list[_SpinQueue[Step | None]] = [_SpinQueue() for _ in range(count - 1)]
+    successes: _SpinQueue[bool] = _SpinQueue()
 
-    def together(step: Callable[[int], object]) -> None:
-        for queue in orders:
+    def in_parallel(step: Step) -> None:
+        for queue in steps:
             queue.put(step)
         step(0)
-        if not all(successes.get() for _ in orders):
-            raise threading.BrokenBarrierError  # the other thread's error came first, and is raised
+        if not all(successes.get() for _ in steps):
+            # `run_threads` raises the other thread's error instead, since that came first.
+            raise threading.BrokenBarrierError
 
-    def dismiss() -> None:
+    def release_all() -> None:
         successes.put(False)
-        for queue in orders:
+        for queue in steps:
             queue.put(None)
 
     def work(thread: int) -> None:
         if thread == 0:
-            lead(together)
-            dismiss()
+            main(in_parallel)
+            release_all()
         else:
-            while step := orders[thread - 1].get():
+            while step := steps[thread - 1].get():
                 step(thread)
                 successes.put(True)
 
-    run_threads(count, work, dismiss)
+    run_threads(count, work, cancel=release_all)

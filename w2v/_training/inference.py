@@ -1,83 +1,89 @@
 """Training with the model frozen: vectors for new documents, and the likelihood of texts."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import islice, pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v._inner import Combine, Worker
 from w2v._system.messages import Message
-from w2v._system.threads import run_threads
+from w2v._system.tasks import map_tasks
 from w2v._training.config import Schedule
-from w2v._training.jobs import QueuedFeed
-from w2v._training.parameters import DOCUMENTS, NODES, SUBWORDS, WORDS, Parameters, VocabTables
+from w2v._training.parameters import DOCUMENTS, NODES, SUBWORDS, WORDS, Parameters
 from w2v._training.weights import Weights
+from w2v._training.workers import make_views, make_worker
 from w2v._vocab._encoder import check_characters
+from w2v._vocab.tables import VocabTables
 from w2v.corpus._job import Job, known_per_text
 from w2v.corpus._objects import IterableSource
 from w2v.corpus._source import Source
 from w2v.corpus._streamed import document_batches
 
-_SCORED_AT_ONCE = 10_000  # tokens
-_LONGEST_REUSED = 10_000  # tokens; a worker keeps the scratch of its longest text
+# Texts to be scored are read in batches of about this many tokens.
+_SCORED_AT_ONCE = 10_000
+# A worker keeps the scratch memory of its longest text, so it is dropped after more tokens.
+_MAX_REUSED_TOKENS = 10_000
 
 
 class Inference:
     """Fits vectors to new documents. Any number of threads may use it at once."""
 
     def __init__(self, parameters: Parameters, schedule: Schedule, seed: int) -> None:
-        self._parameters, self._alpha = parameters, schedule.alpha
-        self._settings = seed, schedule.epochs, schedule.alpha, schedule.min_alpha
-        # Making a worker costs as much as a short text does, so they are used again.
+        self._parameters, self._schedule, self._seed = parameters, schedule, seed
+        # Making a worker costs as much as a short text does, so idle workers are kept. A thread
+        # takes one with a single `pop`, which is atomic, so no two threads get the same worker.
         self._idle: list[tuple[Worker, Weights]] = []
 
     def one(self, ids: NDArray[np.int32]) -> tuple[Weights, int]:
-        """Return the vector of a text, and 1 if it has no known word. Its vector is then zero."""
+        """Return a text's vector and 0, or a zero vector and 1 if the text has no known word."""
         try:
             worker, vectors = self._idle.pop()
         except IndexError:
-            worker, vectors = self._worker(1)
-        empty = worker.infer(ids, np.array((0, len(ids)), np.int64), *self._settings)
+            worker, vectors = self._new_worker(texts=1)
+        empty = self._fit(worker, ids, np.array((0, len(ids)), np.int64))
         vector = np.zeros_like(vectors[0]) if empty else vectors[0].copy()
-        if len(ids) <= _LONGEST_REUSED:
+        if len(ids) <= _MAX_REUSED_TOKENS:
             self._idle.append((worker, vectors))
-        return self._finite(vector), empty
+        self._check_finite(vector)
+        return vector, empty
 
     def many(self, batches: Iterator[Job], threads: int) -> tuple[Weights, int]:
         """Return a vector for each text, and how many of the texts have no known word."""
-        results: dict[int, tuple[Weights, int]] = {}
-        feed = QueuedFeed(enumerate(batches), 0, 2 * threads)
 
-        def work(thread: int) -> None:
-            while feed.open:
-                if item := feed.take(thread):
-                    number, batch = item
-                    worker, vectors = self._worker(len(batch.offsets) - 1)
-                    empty = worker.infer(batch.ids, batch.offsets, *self._settings)
-                    if empty:
-                        vectors[known_per_text(batch) == 0] = 0
-                    results[number] = self._finite(vectors), empty
+        def infer(thread: int, number: int, batch: Job) -> Iterator[tuple[Weights, int]]:
+            worker, vectors = self._new_worker(texts=len(batch.offsets) - 1)
+            if empty := self._fit(worker, batch.ids, batch.offsets):
+                vectors[known_per_text(batch) == 0] = 0
+            self._check_finite(vectors)
+            yield vectors, empty
 
-        run_threads(threads, work, feed.pause)
-        blocks = [results[number][0] for number in range(len(results))]
-        vectors = np.concatenate(blocks or [np.empty((0, self._parameters.size), np.float32)])
-        return vectors, sum(empty for _, empty in results.values())
+        results = map_tasks(infer, batches, threads)
+        if not results:
+            return np.empty((0, self._parameters.size), np.float32), 0
+        blocks, empty_counts = zip(*results, strict=True)
+        return np.concatenate(blocks), sum(empty_counts)
 
-    def _worker(self, texts: int) -> tuple[Worker, Weights]:
-        vectors = np.empty((texts, self._parameters.size), np.float32)
-        views = self._parameters.views(instead={DOCUMENTS: vectors}, inferring=True)
-        return self._parameters.worker(self._alpha, views, inferring=True), vectors
+    def _new_worker(self, texts: int) -> tuple[Worker, Weights]:
+        """Return a worker, and the array in which it fits the vectors of so many texts."""
+        parameters = self._parameters
+        vectors = np.empty((texts, parameters.size), np.float32)
+        views = make_views(parameters, replacements={DOCUMENTS: vectors}, inferring=True)
+        return make_worker(parameters, views, self._schedule.alpha, inferring=True), vectors
 
-    def _finite(self, vectors: Weights) -> Weights:
+    def _fit(self, worker: Worker, ids: NDArray[np.int32], offsets: NDArray[np.int64]) -> int:
+        rates = self._schedule
+        return worker.infer(ids, offsets, self._seed, rates.epochs, rates.alpha, rates.min_alpha)
+
+    def _check_finite(self, vectors: Weights) -> None:
+        # The loss is no guide here, since an unusual document may rightly have a high one.
         if np.count_nonzero(np.isfinite(vectors)) < vectors.size:
             cause = "Inference diverged: the rate is too high, or the weights are not finite."
-            raise FloatingPointError(Message(cause, f"Try less than {{alpha={self._alpha:g}}}."))
-        return vectors
+            remedy = f"Try less than {{alpha={self._schedule.alpha:g}}}."
+            raise FloatingPointError(Message(cause, remedy))
 
 
 def likeliest_words(
@@ -91,7 +97,7 @@ def likeliest_words(
 
 
 def score_texts(
-    parameters: Parameters, source: Source, key_to_index: Mapping[Any, int], most: int | None
+    parameters: Parameters, source: Source, key_to_index: Mapping[Hashable, int], most: int | None
 ) -> NDArray[np.float32]:
     """Return the log-likelihood of each text, or of the first `most`."""
     if not source.numbered:
@@ -100,8 +106,8 @@ def score_texts(
     return np.fromiter(islice(scores, most), np.float32)
 
 
-def _as_tokens(text: Any) -> Any:
-    """Take a string as training does."""
+def _as_tokens(text: object) -> object:
+    """Split a string into characters, after the check that training makes of it."""
     if not isinstance(text, str | bytes):
         return text
     check_characters(text, "A text", False)
@@ -122,17 +128,17 @@ def _log_likelihoods(parameters: Parameters, batches: Iterator[Job]) -> Iterator
             for name in (WORDS, SUBWORDS, NODES)
             if name in parameters.weights
         },
-        bags=parameters.bags,
+        subword_lists=parameters.subword_lists,
     )
-    worker = scorer.worker(0, scorer.views(inferring=True), exact_loss=True, inferring=True)
+    views = make_views(scorer, inferring=True)
+    worker = make_worker(scorer, views, rate=0, exact_loss=True, inferring=True)
     for batch in batches:
         for start, stop in pairwise(batch.offsets.tolist()):
-            before = worker.totals[0]
-            text = Job(
-                batch.ids[start:stop], np.array([0, stop - start], np.int64), 0, stop - start, 0
-            )
-            worker.load(text, 0, 0, 0, stop - start)
-            score = before - worker.totals[0]
+            length, loss_before = stop - start, worker.loss
+            offsets = np.array([0, length], np.int64)
+            text = Job(batch.ids[start:stop], offsets, start=0, stop=length, position=0)
+            worker.load(text, key=0, rate=0, final_rate=0, words=length)
+            score = loss_before - worker.loss
             known = text.ids[text.ids >= 0]
             if len(known) == 1 and parameters.architecture.combine != Combine.EACH:
                 # Training skips a word without context. At each node it has an even chance.

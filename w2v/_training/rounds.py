@@ -1,11 +1,14 @@
-"""Synchronous rounds: repeatable training on many threads, and one model from many machines.
+"""Synchronous training in rounds, for repeatable results on many threads and for MPI.
 
-A replica is a copy of the weights. In a round, each worker trains some words of its job on its
-replica; then the rows that were used enough are merged over all replicas in a fixed order. For
-repeatable results every worker has a replica of its own. Otherwise a rank has one, on which its
-workers race as usual.
+This is local SGD (Stich 2019, "Local SGD Converges Fast and Communicates Little"). A replica is a
+copy of the weights. In a round, each worker trains the same number of tokens on its replica. Then
+the rows that have been used enough are merged over all replicas in a fixed order, as `merging.py`
+plans. For repeatable results every worker has a replica of its own. Otherwise each rank has one,
+which its workers share as in `hogwild.py`.
 """
 
+import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -13,147 +16,215 @@ import numpy as np
 from w2v import _inner
 from w2v._system.cpu_budget import cpu_ceiling
 from w2v._system.memory import check_fits
-from w2v._training.barrier import Together, lead_threads
+from w2v._training.barrier import InParallel, run_with_barrier
 from w2v._training.config import Config
-from w2v._training.exchange import has_shared_tags, merge_ranks, pool_samples
-from w2v._training.hogwild import MeteredWorker, Team, Watch
-from w2v._training.jobs import Feed, Task
+from w2v._training.exchange import has_shared_tags, merge_ranks, share_sample
+from w2v._training.jobs import (
+    JOBS_PER_WORKER,
+    MAX_JOB_WORDS,
+    MIN_JOB_WORDS,
+    Epoch,
+    uninterrupted_words,
+)
 from w2v._training.merging import FULL_MERGES, MergePlan
 from w2v._training.parameters import DOCUMENTS, Parameters
-from w2v.corpus._corpus import Corpus
+from w2v._training.weights import Weights
+from w2v._training.workers import check_divergence, make_views, make_worker, running_workers
+from w2v.corpus._corpus import Corpus, PlannedJob
+from w2v.corpus._streamed import BatchedCorpus
 
-_THREADED_OPERATIONS = 4e6  # A round with less work is done before another thread could wake.
+# A round with fewer operations is done before another thread could wake, so one thread runs it.
+_THREADED_OPERATIONS = 4e6
 
 
-class Rounds(Team):
-    """Replicas that train against a snapshot, which is the model's own weights."""
+class Rounds:
+    """Trains replicas with `workers` workers on this rank, and merges them into the parameters.
+
+    Attributes:
+        workers: This rank's workers.
+        job_words: The best number of raw tokens for a job.
+    """
 
     def __init__(
         self, parameters: Parameters, corpus: Corpus, config: Config, workers: int
     ) -> None:
-        super().__init__(parameters)
-        cluster, schedule = corpus.options.cluster, config.schedule
-        replicas = workers if config.deterministic else 1
-        all_workers, words = sum(cluster.allgather(workers)), sum(cluster.allgather(corpus.words))
-        self._parameters, self._cluster = parameters, cluster
+        cluster = corpus.options.cluster
+        self._parameters, self._cluster, self._alpha = parameters, cluster, config.alpha
         # An extra merge would change the result, so a run that may be resumed waits for a full one.
         self._pauses_anywhere = not config.deterministic or config.checkpoint is None
-        names = parameters.trained
-        is_alone = max(cluster.allgather(replicas)) == 1
-        if DOCUMENTS in names and is_alone and not has_shared_tags(parameters, corpus):
-            names.remove(DOCUMENTS)  # each rank trains its own in place
-        self._copies = _empty_copies(parameters, names, replicas)
-        self._plan = plan = MergePlan(parameters, schedule, all_workers, words, cluster.size)
-        rows = [plan.for_rows(workers // replicas, names) for _ in range(replicas)]
-        self._other_uses = [each.uses for name, each in rows[0].items() if name not in names]
-        own = [*zip(rows, self._copies, strict=True)] * (workers // replicas)
-        views = [parameters.views(plans, copies) for plans, copies in own]
-        self._workers = [plan.worker(view, config.compute_loss) for view in views]
-        self.members = [MeteredWorker(worker, schedule.alpha) for worker in self._workers]
-        self._replicas = {
-            name: _inner.Replicas(
-                parameters.weights[name], [view[name] for view in views[:replicas]]
-            )
-            for name in names
-        }
-        self.longest_round = _inner.merge_interval(plan.longest_interval, 1, 1)
-        is_short = (
-            self.longest_round * workers * parameters.operations_per_word < _THREADED_OPERATIONS
+        if config.deterministic:
+            replicas, workers_per_replica = workers, 1
+        else:
+            workers = running_workers(workers)
+            replicas, workers_per_replica = 1, workers
+        self._plan = MergePlan(
+            parameters,
+            config.schedule,
+            workers=sum(cluster.allgather(workers)),
+            epoch_words=sum(cluster.allgather(corpus.words)),
+            ranks=cluster.size,
         )
-        self._threads = 1 if is_short else min(workers, cpu_ceiling())
 
-    def run(self, feed: Feed[Task], watch: Watch) -> None:
-        """Train until the feed ends or `watch` asks for a pause, and leave the weights whole."""
-        lead_threads(self._threads, partial(self._lead, feed, watch))
+        replicated = _matrices_to_replicate(parameters, corpus, replicas)
+        self._copies = _allocate_replicas(parameters, replicated, replicas)
+        plans = [self._plan.matrices(workers_per_replica, replicated) for _ in range(replicas)]
+        self._unreplicated_uses = [
+            plan.uses for name, plan in plans[0].items() if name not in replicated
+        ]
+        views = [
+            make_views(parameters, plans[number % replicas], self._copies[number % replicas])
+            for number in range(workers)
+        ]
+        self.workers = [
+            make_worker(parameters, own, config.alpha, exact_loss=config.compute_loss)
+            for own in views
+        ]
+        self._replicas = [
+            _inner.Replicas(parameters.weights[name], [own[name] for own in views[:replicas]])
+            for name in replicated
+        ]
 
-    def _lead(self, feed: Feed[Task], watch: Watch, together: Together) -> None:
-        together(self._fill_copies)
-        cluster, last, unmerged = self._cluster, False, 0
-        while not last:
-            if not unmerged:  # A full merge leaves no state, so a checkpoint needs none.
-                self._shortening, self._round_words, self._trained = 1.0, 0, 0
-            tasks: list[Task] = []
-            while len(tasks) < len(self._workers) and feed.open:
-                if task := feed.take(0):
-                    tasks.append(task)
-            together(partial(self._load, tasks))
-            if tasks:
-                self.progress = tasks[0].progress
-            unmerged += self._train_jobs(together)
-            is_due = unmerged * self._plan.progress_per_word * FULL_MERGES >= 1
-            more, pause, is_due = cluster.any(not feed.exhausted, watch(), is_due)
-            last = not more or (pause and (is_due or self._pauses_anywhere))
-            if is_due or last:
-                self._merge(together, every_row=True)
-                unmerged = 0
+        longest_round = _inner.merge_interval(self._plan.longest_interval, 1, 1)
+        operations = longest_round * workers * parameters.operations_per_word
+        self._threads = 1 if operations < _THREADED_OPERATIONS else min(workers, cpu_ceiling())
+        self.job_words = self._choose_job_words(corpus, longest_round)
+        self._progress = 0.0
+        self._reset_rounds()
 
-    def _fill_copies(self, thread: int) -> None:
+    def _choose_job_words(self, corpus: Corpus, longest_round: int) -> int:
+        workers, words = len(self.workers), corpus.words
+        longest = min(MAX_JOB_WORDS, uninterrupted_words(self._parameters))
+        if isinstance(corpus, BatchedCorpus):
+            # A subclass may train a whole job while it is being loaded, outside any round.
+            longest = min(longest, longest_round)
+        jobs = min(JOBS_PER_WORKER, words // (workers * MIN_JOB_WORDS))
+        jobs = max(1, jobs, math.ceil(words / (workers * longest)))
+        # Every rank takes the same number of jobs, whatever its share of the corpus.
+        jobs = max(self._cluster.allgather(jobs))
+        return max(1, math.ceil(words / (workers * jobs)))
+
+    def _reset_rounds(self) -> None:
+        """Forget all state, as every full merge does, so that a checkpoint need not hold any."""
+        self._interval_divisor = 1.0
+        self._round_words = self._words_in_round = self._words_since_full_merge = 0
+
+    def train(self, epoch: Epoch, progress: float, should_pause: Callable[[], bool]) -> None:
+        """Train until the epoch ends or `should_pause` says so, and then merge every row.
+
+        `progress` is the fraction of the run that is done. `should_pause` is called often, and
+        only on the calling thread.
+        """
+        self._progress = progress
+        run_with_barrier(self._threads, partial(self._train_epoch, epoch, should_pause))
+
+    def _train_epoch(
+        self, epoch: Epoch, should_pause: Callable[[], bool], in_parallel: InParallel
+    ) -> None:
+        in_parallel(self._fill_replicas)
+        done = False
+        while not done:
+            self._load_jobs(epoch, in_parallel)
+            self._train_jobs(in_parallel)
+            unmerged = self._words_since_full_merge * self._plan.progress_per_word
+            more, pause, full_merge_due = self._cluster.any(
+                not epoch.queue.exhausted, should_pause(), unmerged * FULL_MERGES >= 1
+            )
+            done = not more or (pause and (full_merge_due or self._pauses_anywhere))
+            if full_merge_due or done:
+                self._merge(in_parallel, every_row=True)
+                self._reset_rounds()
+
+    def _fill_replicas(self, thread: int) -> None:
         for replica in self._copies[thread :: self._threads]:
             for name, copy in replica.items():
                 np.copyto(copy, self._parameters.weights[name])
 
-    def _load(self, tasks: list[Task], thread: int) -> None:
-        for number in range(thread, len(tasks), self._threads):
-            tasks[number].load(self._workers[number], 0)
-            self.members[number].raw_words += tasks[number].words
+    def _load_jobs(self, epoch: Epoch, in_parallel: InParallel) -> None:
+        """Give each worker its next job, as far as there are any."""
+        jobs: list[PlannedJob] = []
+        while len(jobs) < len(self.workers) and epoch.queue.open:
+            if job := epoch.queue.take(0):
+                jobs.append(job)
 
-    def _train_jobs(self, together: Together) -> int:
-        """Finish the workers' jobs, and return how many words the longest had."""
-        left = total = max(self._cluster.allgather(max(each.words_left for each in self._workers)))
+        def load(thread: int) -> None:
+            for number in range(thread, len(jobs), self._threads):
+                epoch.load(self.workers[number], jobs[number], words_now=0)
+
+        in_parallel(load)
+        if jobs:
+            self._progress = epoch.progress_at(jobs[0])
+
+    def _train_jobs(self, in_parallel: InParallel) -> None:
+        """Finish the workers' jobs. A round may end inside a job, or span several."""
+        left = max(self._cluster.allgather(max(worker.words_left for worker in self.workers)))
+        self._words_since_full_merge += left
         while left:
-            if self._trained == self._round_words:
-                self._next_round(together)
-            words = min(left, self._round_words - self._trained)
-            together(partial(self._train, words))
-            for member in self.members:
-                member.check()
-            self.progress += words * self._plan.progress_per_word
-            left, self._trained = left - words, self._trained + words
-        return total
+            if self._words_in_round == self._round_words:
+                self._next_round(in_parallel)
+            words = min(left, self._round_words - self._words_in_round)
+            in_parallel(partial(self._advance, words))
+            check_divergence(self.workers, self._alpha)
+            self._progress += words * self._plan.progress_per_word
+            self._words_in_round += words
+            left -= words
 
-    def _next_round(self, together: Together) -> None:
-        if self._trained:
-            self._merge(together, every_row=False)
-        # One rank decides for all: two processors might round differently, and never agree.
-        words = _inner.merge_interval(self._plan.longest_interval, self.progress, self._shortening)
-        self._round_words, self._trained = self._cluster.broadcast(words), 0
-        for worker in self._workers:
+    def _advance(self, words: int, thread: int) -> None:
+        _inner.advance(self.workers[thread :: self._threads], words)
+
+    def _next_round(self, in_parallel: InParallel) -> None:
+        if self._words_in_round:
+            self._merge(in_parallel, every_row=False)
+        longest = self._plan.longest_interval
+        words = _inner.merge_interval(longest, self._progress, self._interval_divisor)
+        # One rank decides for all, since two processors might round differently.
+        self._round_words, self._words_in_round = self._cluster.broadcast(words), 0
+        for worker in self.workers:
             worker.begin_round(self._round_words)
 
-    def _train(self, words: int, thread: int) -> None:
-        _inner.advance(self._workers[thread :: self._threads], words)
+    def _merge(self, in_parallel: InParallel, every_row: bool) -> None:
+        """Merge the local rows into their replicas, and the replicas into the parameters."""
+        cluster, threads = self._cluster, self._threads
+        # The worker with the largest sample of pairs estimates the curvature for all.
+        estimator = max(self.workers, key=lambda worker: worker.sample_count)
 
-    def _merge_local_rows(self, thread: int) -> None:
-        for worker in self._workers[thread :: self._threads]:
-            worker.merge()
+        def merge_local_rows(thread: int) -> None:
+            for worker in self.workers[thread::threads]:
+                worker.merge()
 
-    def _merge(self, together: Together, every_row: bool) -> None:
-        sampled, threads = max(self._workers, key=lambda worker: worker.sampled), self._threads
-        if len(self._copies) < len(self._workers):  # They have local rows.
-            together(self._merge_local_rows)
+        def merge_replicas(thread: int) -> None:
+            for replicas in self._replicas:
+                replicas.count_uses(thread, threads)
+                if cluster.size == 1:
+                    replicas.merge(replicas.due_rows(thread, threads, every_row), estimator)
+
+        if len(self._copies) < len(self.workers):
+            in_parallel(merge_local_rows)
         else:
-            sampled.merge()
-        for uses in self._other_uses:
+            # No worker has local rows, so this only estimates the curvature.
+            estimator.merge()
+        for uses in self._unreplicated_uses:
             uses.fill(0)
-
-        def merge(thread: int) -> None:
-            for replicas in self._replicas.values():
-                replicas.count(thread, threads)
-                if self._cluster.size == 1:
-                    replicas.merge(replicas.due(thread, threads, every_row), sampled)
-
-        together(merge)
-        if self._cluster.size > 1:
-            pool_samples(sampled, self._cluster)
-            for replicas in self._replicas.values():
-                merge_ranks(replicas, sampled, every_row, self._cluster, threads, together)
-        cosine = min(each.end_round(forget=every_row) for each in self._replicas.values())
-        self._shortening = _inner.next_shortening(self._shortening, cosine)
+        in_parallel(merge_replicas)
+        if cluster.size > 1:
+            share_sample(estimator, cluster)
+            for replicas in self._replicas:
+                merge_ranks(replicas, estimator, every_row, cluster, threads, in_parallel)
+        cosine = min(replicas.end_round(reset=every_row) for replicas in self._replicas)
+        self._interval_divisor = _inner.next_interval_divisor(self._interval_divisor, cosine)
 
 
-def _empty_copies(
+def _matrices_to_replicate(parameters: Parameters, corpus: Corpus, replicas: int) -> list[str]:
+    """Return the trained matrices, less the documents if each rank can train its own in place."""
+    names = parameters.trained
+    one_for_each_rank = max(corpus.options.cluster.allgather(replicas)) == 1
+    if DOCUMENTS in names and one_for_each_rank and not has_shared_tags(parameters, corpus):
+        names.remove(DOCUMENTS)
+    return names
+
+
+def _allocate_replicas(
     parameters: Parameters, names: list[str], count: int
-) -> list[dict[str, np.ndarray]]:
+) -> list[dict[str, Weights]]:
     matrices = {name: parameters.weights[name] for name in names}
     in_memory = sum(each.nbytes for each in matrices.values() if not isinstance(each, np.memmap))
     check_fits(

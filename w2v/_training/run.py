@@ -1,4 +1,8 @@
-"""One run of training: its epochs, its progress, and the moments at which its owner may act."""
+"""One run of training: its epochs, its progress, and the moments at which its owner may act.
+
+For each epoch a run makes a queue of jobs (`jobs.Epoch`), and gives it to a strategy, which is
+`Hogwild` or `Rounds`. The strategy's threads load the jobs into workers of `_inner.pyx`.
+"""
 
 import logging
 from collections.abc import Callable, Generator
@@ -12,12 +16,13 @@ from w2v._system.cpu_budget import resolve_workers
 from w2v._system.memory import check_fits
 from w2v._system.messages import Message
 from w2v._system.progress import Display, open_display
-from w2v._training.checkpoint import Position
+from w2v._training.checkpoint import Position, Totals
 from w2v._training.config import Config
-from w2v._training.driver import BatchTrainer, Driver
 from w2v._training.exchange import gather_documents
-from w2v._training.hogwild import Totals
+from w2v._training.hogwild import Hogwild
+from w2v._training.jobs import Epoch, TrainBatch
 from w2v._training.parameters import DOCUMENTS, Parameters
+from w2v._training.rounds import Rounds
 from w2v.corpus._corpus import Corpus
 
 # Programs written for gensim listen to the logger of the model's module.
@@ -43,9 +48,9 @@ class Run:
         corpus: This rank's share of the corpus.
         config: The settings.
         position: Where to start. The run moves it on.
-        stop_requested: Says whether to end early. It is asked often, while workers run.
-        train_batch: Trains a batch of a `BatchedCorpus`, on a worker's thread.
-        report_delay: Seconds between lines of progress in the log.
+        stop_requested: A function that says whether to end early. It is called while workers run.
+        train_batch: A function that trains a batch of a `BatchedCorpus`, on a worker's thread.
+        report_delay: The seconds between lines of progress in the log.
     """
 
     def __init__(
@@ -56,10 +61,11 @@ class Run:
         position: Position,
         *,
         stop_requested: Callable[[], bool] = lambda: False,
-        train_batch: Callable[[list, float, BatchTrainer], object] = lambda *batch: None,
+        train_batch: TrainBatch = lambda *batch: None,
         report_delay: float = 1.0,
     ) -> None:
-        self.config = replace(config, workers=resolve_workers(config.asked_workers))
+        self._workers = resolve_workers(config.asked_workers)
+        self.config = replace(config, workers=self._workers)
         self.position = position
         self.learning_rate: float | None = None
         """The learning rate at the end of the latest job."""
@@ -67,9 +73,10 @@ class Run:
         self._cluster = corpus.options.cluster
         self._stop_requested, self._train_batch = stop_requested, train_batch
         self._report_delay = report_delay
-        self._driver: Driver | None = None
+        self._strategy: Hogwild | Rounds | None = None
+        self._job_words = 0
         self._counted = Totals()
-        """The work that the driver had done when the position last moved."""
+        """The work that the strategy had done when the position last moved."""
         self._display = Display()
         self._saved_at = self._shown_at = self._logged_at = monotonic()
         # The length of a corpus that is read ahead is known only after a pass.
@@ -109,8 +116,8 @@ class Run:
 
     def continue_with(self, parameters: Parameters, config: Config) -> None:
         """Take other arrays or settings from the next job on. The number of workers stays."""
-        self._parameters, self._driver = parameters, None
-        self.config = replace(config, workers=self.config.workers)
+        self._parameters, self._strategy = parameters, None
+        self.config = replace(config, workers=self._workers)
 
     def add_score(self, score: float) -> None:
         """Record rank 0's validation score for the epoch that has just ended."""
@@ -138,37 +145,52 @@ class Run:
     def _should_stop(self) -> bool:
         return self._cluster.any(self._stop_requested())[0]
 
-    def _train_epoch(self) -> Generator[Event, None, None]:
-        """Train the rest of the current epoch, unless asked to stop."""
+    def _start_strategy(self) -> Hogwild | Rounds:
+        """Return the strategy, which is made anew if the corpus's length or the model changed."""
         position = self.position
         if position.pass_words and self._corpus.set_length(position.pass_words):
-            self._driver = None
-        # Ranks make their drivers together, even if only one of them has callbacks.
-        if self._cluster.any(self._driver is None)[0] or self._driver is None:
-            # The old driver goes first, so that two sets of replicas are never held at once.
-            self._driver = None
-            self._driver = Driver(
-                self._parameters, self._corpus, self.config, self._train_batch, position.job_words
-            )
+            self._strategy = None
+        # Ranks make their strategies together, even if only one of them has callbacks.
+        if self._cluster.any(self._strategy is None)[0] or self._strategy is None:
+            # The old strategy goes first, so that two sets of replicas are never held at once.
+            self._strategy = None
+            in_rounds = self._cluster.size > 1 or (self.config.deterministic and self._workers > 1)
+            kind = Rounds if in_rounds else Hogwild
+            self._strategy = kind(self._parameters, self._corpus, self.config, self._workers)
+            # A checkpoint counts jobs, so a resumed epoch must cut them as it did before.
+            self._job_words = position.job_words or self._strategy.job_words
             self._counted = Totals()
-        driver = self._driver
-        feed = driver.begin_epoch(position.seed, position.epoch, position.jobs)
+        return self._strategy
+
+    def _train_epoch(self) -> Generator[Event, None, None]:
+        """Train the rest of the current epoch, unless asked to stop."""
+        position, strategy = self.position, self._start_strategy()
+        epoch = Epoch(
+            self._corpus,
+            self.config,
+            self._parameters.architecture,
+            seed=position.seed,
+            number=position.epoch,
+            job_words=self._job_words,
+            workers=len(strategy.workers),
+            skip=position.jobs,
+            train_batch=self._train_batch,
+        )
         while True:
             done = position.epoch + position.current.raw_words / max(1, self._corpus.words)
-            driver.team.progress = done / self.config.schedule.epochs
             try:
-                driver.team.run(feed, self._watch)
+                strategy.train(epoch, done / self.config.schedule.epochs, self._should_pause)
             finally:
-                if feed.last is not None:
-                    self.learning_rate = feed.last.rate
-            position.current, self._counted = self._this_epoch(), driver.team.totals()
-            position.jobs, position.job_words = feed.taken, driver.job_words
-            if not self._cluster.any(not feed.exhausted)[0]:
+                if epoch.latest_rate is not None:
+                    self.learning_rate = epoch.latest_rate
+            position.current, self._counted = self._this_epoch(), self._strategy_totals()
+            position.jobs, position.job_words = epoch.jobs_taken, self._job_words
+            if not self._cluster.any(not epoch.queue.exhausted)[0]:
                 break
             if self._should_stop():
                 return
             yield from self._checkpoint()
-            feed.paused = False
+            epoch.queue.resume()
         self._finish_epoch()
         if self.config.validation is not None:
             self._gather_documents()
@@ -195,11 +217,20 @@ class Run:
             "epoch %d: trained %d of %d tokens", position.epoch, done.trained_words, done.raw_words
         )
 
-    def _this_epoch(self) -> Totals:
-        assert self._driver is not None
-        return self.position.current + (self._driver.team.totals() - self._counted)
+    def _strategy_totals(self) -> Totals:
+        assert self._strategy is not None
+        workers = self._strategy.workers
+        return Totals(
+            raw_words=sum(worker.raw_words for worker in workers),
+            trained_words=sum(worker.trained_words for worker in workers),
+            loss=sum(worker.loss for worker in workers),
+            trained_pairs=sum(worker.trained_pairs for worker in workers),
+        )
 
-    def _watch(self) -> bool:
+    def _this_epoch(self) -> Totals:
+        return self.position.current + (self._strategy_totals() - self._counted)
+
+    def _should_pause(self) -> bool:
         """Show progress, and return whether the workers should pause."""
         now, config = monotonic(), self.config
         if now - self._shown_at >= _SECONDS_BETWEEN_UPDATES:

@@ -7,8 +7,10 @@ from w2v._system.threads import run_threads
 
 Weights = NDArray[np.float32]
 
-_BLOCK = 1 << 16  # floats handled at a time, so that several passes stay in cache
-_SHARE = 1 << 20  # floats that are worth a thread
+# This many floats are handled at a time, so that several passes over them stay in cache.
+_BLOCK = 1 << 16
+# A thread is worth starting for this many floats.
+_SHARE = 1 << 20
 
 
 def initial_vectors(
@@ -32,7 +34,8 @@ def initial_vectors(
     def fill(thread: int) -> None:
         start, stop = (first + (flat.size - first) * t // threads for t in (thread, thread + 1))
         generator = np.random.Generator(np.random.PCG64(sequence).advance(start // 2))
-        generator.random(start % 2, np.float32)  # one step of the generator yields two floats
+        # One step of the generator yields two floats, so an odd start skips the first.
+        generator.random(start % 2, np.float32)
         for at in range(start, stop, _BLOCK):
             block = flat[at : min(at + _BLOCK, stop)]
             generator.random(dtype=np.float32, out=block)
@@ -62,6 +65,6 @@ def check_finite(name: str, weights: Weights, workers: int) -> None:
     run_threads(threads, check)
 
 
-def is_initial(rows: np.ndarray) -> np.ndarray:
+def is_initial(rows: NDArray[np.floating]) -> NDArray[np.bool_]:
     """Return whether each row lies within the narrow range that initial vectors are drawn from."""
-    return (np.abs(rows) <= np.float32(1) / rows.shape[1]).all(axis=1)
+    return np.all(np.abs(rows) <= np.float32(1) / rows.shape[1], axis=1)

@@ -12,7 +12,15 @@ from w2v._vocab.huffman import Paths
 
 
 class VocabTables:
-    """What training needs to know about a vocabulary. Costly to make, so models keep it."""
+    """What training needs to know about a vocabulary. It is costly to make, so models keep it.
+
+    Attributes:
+        counts: How often each word is in the corpus.
+        keep: Each word's chance to survive subsampling, as a fraction of 2**32.
+        noise: Each word's weight as a negative sample, or None.
+        paths: The offsets and the steps of the Huffman paths, or None.
+        native: The same tables, as workers read them.
+    """
 
     def __init__(
         self,
@@ -23,7 +31,7 @@ class VocabTables:
     ) -> None:
         self.counts, self.keep, self.noise, self.paths = counts, keep, noise, paths
         self.native = _inner.Tables(keep, noise, *(paths or ()))
-        self._pushes: dict[int, float] = {}
+        self._noise_gradients: dict[int, float] = {}
 
     @cached_property
     def word_rates(self) -> NDArray[np.float64]:
@@ -44,24 +52,26 @@ class VocabTables:
         kept = self.word_rates.sum()
         return float(self.node_rates.sum() / kept) if self.paths and kept else 0.0
 
-    def push(self, negative: int) -> float:
-        """The gradient of a trained word when it is drawn as a negative, on average.
+    def noise_gradient(self, negative: int) -> float:
+        """Return the mean gradient of a word that is drawn as a negative, in a trained model.
 
-        That is the chance that a pair with it is true, which is high where it is seldom drawn.
+        The gradient is the chance that a pair with the word is real and not noise. That is high for
+        a frequent word that is seldom drawn.
         """
         assert self.noise is not None
-        if negative not in self._pushes:
-            shares = self.word_rates / max(self.word_rates.sum(), 1e-30)
-            pairs = shares + self.noise * (negative / self.noise.sum())
-            self._pushes[negative] = max(1e-3, float((shares**2 / pairs.clip(1e-30)).sum()))
-        return self._pushes[negative]
+        if negative not in self._noise_gradients:
+            real = self.word_rates / max(self.word_rates.sum(), 1e-30)
+            real_or_noise = real + self.noise * (negative / self.noise.sum())
+            gradient = float((real**2 / real_or_noise.clip(1e-30)).sum())
+            self._noise_gradients[negative] = max(1e-3, gradient)
+        return self._noise_gradients[negative]
 
 
 class TablesCache:
     """Keeps a vocabulary's tables until one of the arrays that they are made from is replaced."""
 
-    _sources: tuple[np.ndarray | None, ...] = ()
-    _cum_table: np.ndarray | None = None
+    # The tables and their sources are one value, so that another thread never sees half an update.
+    _entry: tuple[VocabTables, tuple[np.ndarray, ...], np.ndarray] | None = None
 
     def get(
         self, columns: Mapping[str, np.ndarray], cum_table: np.ndarray | None, hs: bool
@@ -70,16 +80,19 @@ class TablesCache:
         counts, keep = columns["count"], columns["sample_int"]
         tree = (columns["point"], columns["code"]) if hs else ()
         sources = counts, keep, *tree
-        same = len(sources) == len(self._sources) and all(map(operator.is_, sources, self._sources))
-        # The kernels read `keep` itself, but would miss an edit within `cum_table`.
-        if not (same and np.array_equal(cum_table, self._cum_table)):  # type: ignore[arg-type]
-            paths = Paths.join(*tree) if tree else None
-            self._tables = VocabTables(
-                counts,
-                np.ascontiguousarray(keep, np.uint32),
-                None if cum_table is None else np.diff(cum_table.astype(np.float64), prepend=0),
-                None if paths is None else (paths.offsets, paths.steps),
-            )
-            self._sources = sources
-            self._cum_table = None if cum_table is None else cum_table.copy()
-        return self._tables
+        cumulative = np.empty(0) if cum_table is None else cum_table
+        if entry := self._entry:
+            tables, old_sources, old_cumulative = entry
+            same = len(sources) == len(old_sources) and all(map(operator.is_, sources, old_sources))
+            # The workers read `keep` itself, but they would miss an edit within `cum_table`.
+            if same and np.array_equal(cumulative, old_cumulative):
+                return tables
+        paths = Paths.join(*tree) if tree else None
+        tables = VocabTables(
+            counts,
+            np.ascontiguousarray(keep, np.uint32),
+            noise=None if cum_table is None else np.diff(cum_table.astype(np.float64), prepend=0),
+            paths=None if paths is None else (paths.offsets, paths.steps),
+        )
+        self._entry = tables, sources, cumulative.copy()
+        return tables

@@ -13,6 +13,7 @@ from corpus import default_corpus
 from train import MODES
 
 from w2v import Word2Vec, _inner
+from w2v._training.workers import make_views, make_worker
 from w2v.corpus._corpus import Length, ReadOptions
 from w2v.corpus._open import open_corpus
 
@@ -21,14 +22,15 @@ JOB_WORDS, RUNS = 50_000, 9
 
 def peak():
     start = time.perf_counter()
-    return _inner.spin(3_000_000) / (time.perf_counter() - start)
+    return _inner.multiply_adds(3_000_000) / (time.perf_counter() - start)
 
 
 def rate(model, job):
-    worker = model._parameters().worker(model.alpha)
+    parameters = model._parameters()
+    worker = make_worker(parameters, make_views(parameters), model.alpha)
     start = time.perf_counter()
     worker.load(job, job.position, 0.01, 0.01, JOB_WORDS)
-    return 6 * model.vector_size * worker.totals[1] / (time.perf_counter() - start)
+    return 6 * model.vector_size * worker.scored_pairs / (time.perf_counter() - start)
 
 
 def main():

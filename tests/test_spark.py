@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import numpy as np
-import orders
 import pytest
+
+from bench import orders
 
 pytest.importorskip("pyspark")
 if not (shutil.which("java") or os.environ.get("JAVA_HOME")):

@@ -6,12 +6,13 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
-import orders
 import pytest
 from graphs import node_accuracy, planted_walks
 
+from bench import orders
 from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec, _inner
 
 pytestmark = pytest.mark.skipif(
@@ -30,6 +31,7 @@ OPEN_MPI = {
 SMALL = {"corpus_file": "walks.txt", "vector_size": 32, "epochs": 3, "min_count": 1, "workers": 1}
 PRELUDE = f"""
 import os
+from pathlib import Path
 from mpi4py import MPI
 from w2v import Doc2Vec, FastText, Word2Vec
 from w2v.models.callbacks import CallbackAny2Vec
@@ -103,8 +105,8 @@ def test_ranks_whose_shares_differ_in_subject_make_as_good_a_model():
         3,
         f"""
         import sys, numpy
-        sys.path.append({os.path.dirname(orders.__file__)!r})
-        import orders
+        sys.path.append({str(Path(orders.__file__).parents[1])!r})
+        from bench import orders
 
         def from_file(texts, **settings):  # Each rank reads one part of the file.
             with open(f"{{comm.rank}}.txt", "w") as file:

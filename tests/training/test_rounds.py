@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-import orders
 import pytest
 
+from bench import orders
 from tests.training.runs import run_parts
 from w2v import Doc2Vec, Word2Vec
 from w2v._system import memory

@@ -9,8 +9,8 @@ from w2v._io.mapped import mapped_matrix
 from w2v._system.cluster import Cluster
 from w2v._system.memory import check_fits
 from w2v._training.config import Config
-from w2v._training.hogwild import running_workers
 from w2v._training.weights import Weights, check_finite, initial_vectors
+from w2v._training.workers import running_workers
 from w2v._vocab.documents import set_tags
 from w2v._vocab.tags import TagSummary
 from w2v.models.keyedvectors import KeyedVectors

@@ -12,10 +12,10 @@ from w2v._io.opening import File, is_path
 from w2v._system.checks import renamed_arguments, whole_number
 from w2v._system.messages import Message, warn
 from w2v._training.architecture import Architecture
+from w2v._training.checkpoint import Totals
 from w2v._training.config import SETTINGS, Schedule, setting_names
-from w2v._training.driver import BatchTrainer
-from w2v._training.hogwild import Totals
 from w2v._training.inference import Inference
+from w2v._training.jobs import BatchTrainer
 from w2v._training.parameters import DOCUMENTS, Parameters
 from w2v._vocab._encoder import encode_tokens
 from w2v._vocab.counts import Counts, TrimRule

@@ -231,7 +231,7 @@ class FastText(Word2Vec):
         parameters = super()._parameters(frozen)
         if SUBWORDS in parameters.weights:
             bags = training_bags(self.wv)
-            parameters.bags = bags.offsets, bags.rows
+            parameters.subword_lists = bags.offsets, bags.rows
         return parameters
 
     def _weights_changed(self) -> None:

@@ -23,12 +23,17 @@ from w2v._system.memory import check_fits
 from w2v._system.messages import Message, warn
 from w2v._system.progress import open_display
 from w2v._training.architecture import Architecture
-from w2v._training.checkpoint import Position, RunIdentity, check_ranks_agree, vocabulary_digest
+from w2v._training.checkpoint import (
+    Position,
+    RunIdentity,
+    Totals,
+    check_ranks_agree,
+    vocabulary_digest,
+)
 from w2v._training.config import CALL_SETTINGS, SETTINGS, Config, Schedule, converted, setting_names
 from w2v._training.defaults import UPDATE_RATE, Size
-from w2v._training.driver import BatchTrainer
-from w2v._training.hogwild import Totals
 from w2v._training.inference import likeliest_words, score_texts
+from w2v._training.jobs import BatchTrainer
 from w2v._training.parameters import NODES, TARGETS, WORDS, Parameters
 from w2v._training.run import Event, Run
 from w2v._vocab import words
@@ -272,7 +277,7 @@ class Word2Vec(SaveLoad):
         self.vector_size = whole_number("vector_size", vector_size, 1)
         self.compute_loss = bool(compute_loss or progress)
         config = self._config()
-        self.layer1_size = Architecture.of(config).parts * config.vector_size
+        self.layer1_size = Architecture.of(config).hidden_slices * config.vector_size
         self.hashfxn, self.random = hashfxn, np.random.RandomState(config.seed)
         Cluster(comm)  # This refuses what is not a communicator.
         self.corpus_count = self.corpus_total_words = self.train_count = 0
@@ -899,6 +904,7 @@ class Word2Vec(SaveLoad):
         assert isinstance(saved, Word2Vec)
         for name, matrix in saved._matrices().items():
             np.copyto(matrices[name].for_training(), matrix.get())
+        self._weights_changed()
         # Callbacks may have steered the learning rate.
         self.alpha, self.min_alpha = saved.alpha, saved.min_alpha
         self.min_alpha_yet_reached = saved.min_alpha_yet_reached

@@ -23,14 +23,14 @@ def phrases(package, path):
 
 
 def write_edges(nodes, path):
-    from graphs import write_graph
+    from communities import write_graph
 
     write_graph(path, nodes, 4 * nodes, weighted=False)
 
 
 def node2vec(package, path, **arguments):
     """Train on a graph. w2v reads it and walks on the clock, while gensim is given the walks."""
-    from graphs import node_accuracy
+    from communities import node_accuracy
 
     import w2v
 

@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from graphs import mean_accuracy, planted_walks
 
 import w2v.models
 from bench import shapes
+from bench.communities import mean_accuracy, planted_walks
 from w2v import Doc2Vec, Word2Vec
 from w2v.models.doc2vec import TaggedDocument
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from graphs import node_accuracy, planted_walks
 
 from bench import orders
+from bench.communities import node_accuracy, planted_walks
 from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec, _inner
 
 pytestmark = pytest.mark.skipif(

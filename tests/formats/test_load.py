@@ -64,3 +64,19 @@ def test_a_placeholder_that_an_earlier_release_pickled_still_opens(model):
     scorer = pickle.loads(b"\x80\x02cw2v.storage.names\nUnloaded\n)\x81" + state + b"b.")
     with pytest.raises(RuntimeError, match="scorers:mine was not loaded"):
         scorer()
+
+
+def test_pickles_name_the_base_class_in_its_public_module():
+    data = pickle.dumps(w2v.utils.SaveLoad(), 2)
+    assert b"w2v.utils\nSaveLoad" in data
+    earlier = data.replace(b"w2v.utils", b"w2v._formats.saveload")
+    assert type(pickle.loads(data)) is type(pickle.loads(earlier)) is w2v.utils.SaveLoad
+
+
+@pytest.mark.parametrize("kind", ["model", "text"])
+@pytest.mark.parametrize("option", [{"encoding": "utf9"}, {"encoding": "hex"}, {"errors": "skip"}])
+def test_an_unknown_encoding_or_error_handler_is_refused(model, kind, option, tmp_path):
+    WRITERS[kind](model, path := tmp_path / "file")
+    (value,) = option.values()
+    with pytest.raises(ValueError, match=f"{value}.*Give encoding and errors"):
+        w2v.load(path, **option)

@@ -12,18 +12,11 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from w2v._formats.arrays import (
-    MAP_INSTEAD,
-    PIECE_BYTES,
-    bytes_left,
-    check_left,
-    check_mappable,
-    check_mmap_mode,
-    read_array,
-)
+from w2v._formats import arrays
+from w2v._formats.arrays import MAP_INSTEAD, PIECE_BYTES, check_left
 from w2v._formats.contents import ReadOptions
+from w2v._formats.detect import FACEBOOK, is_facebook, wrong_format
 from w2v._formats.errors import ModelFileError, cut_short, damaged, loading
-from w2v._formats.signatures import FACEBOOK, is_facebook, wrong_format
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import File, name_of, open_binary
 from w2v._system.memory import check_fits
@@ -50,18 +43,6 @@ _RANGES = {
     "max_n": (0, 1000),
     "sample": (0, sys.float_info.max),
 }
-_QUANTISED = (
-    "it is a quantised supervised model (.ftz), which w2v does not read. Take the word vectors of "
-    "the .bin that it was made from, with load_facebook_vectors"
-)
-_SUPERVISED = (
-    "it is a supervised model, which classifies texts, and w2v cannot train or run those. Take its "
-    "word vectors with load_facebook_vectors"
-)
-_FLORET = (
-    "it is a model of floret, spaCy's variant of fastText, which w2v does not read. Load the .vec "
-    "file that floret wrote beside it"
-)
 
 
 class Header(NamedTuple):
@@ -103,10 +84,10 @@ def read(source: File, options: ReadOptions) -> Contents:
 
 def read_parts(source: File, mmap: str | None, outputs: bool, allow_supervised: bool) -> Contents:
     """Read a file, with the `outputs` that further training needs or without."""
-    check_mmap_mode(mmap)
+    arrays.check_mmap_mode(mmap)
     with loading(name_of(source)), open_binary(source) as file:
         if mmap:
-            check_mappable(file)
+            arrays.check_mappable(file)
         return _Reader(file, name_of(source), mmap).contents(outputs, allow_supervised)
 
 
@@ -134,11 +115,17 @@ class _Reader:
         self.skip(8 * max(0, pruned), "the pruned buckets")
         quantised = self.read(1, "the vectors")[0] if self.version else 0
         if quantised == 1:
-            raise NotImplementedError(f"cannot load {self.name}: {_QUANTISED}")
+            raise NotImplementedError(
+                f"cannot load {self.name}: it is a quantised model (.ftz), which w2v cannot read. "
+                "Take the vectors of the .bin that it was made from, with load_facebook_vectors"
+            )
         if quantised or pruned != -1:
             raise damaged("it has no vectors" if quantised else "it is pruned but not quantised")
         if is_supervised and not allow_supervised:
-            raise NotImplementedError(f"cannot load {self.name}: {_SUPERVISED}")
+            raise NotImplementedError(
+                f"cannot load {self.name}: it is a supervised model, which classifies texts, and "
+                "w2v cannot train or run those. Take its word vectors with load_facebook_vectors"
+            )
 
         with_outputs = with_outputs and not is_supervised
         output_rows = labels if is_supervised else words
@@ -167,7 +154,10 @@ class _Reader:
                 raise ModelFileError(f"it has format version {self.version}; w2v reads 11 and 12")
         header = Header(*_HEADER.unpack(start + self.read(_HEADER.size - len(start), "the header")))
         if 0 < header.sample < 1e-300:  # floret has two integer settings in place of this float.
-            raise ModelFileError(_FLORET)
+            raise ModelFileError(
+                "it is a model of floret, spaCy's variant of fastText, which w2v does not read. "
+                "Load the .vec file that floret wrote beside it"
+            )
         for name, (least, most) in _RANGES.items():
             if not least <= getattr(header, name) <= most:
                 raise damaged(f"its {name} is {getattr(header, name)}")
@@ -208,7 +198,7 @@ class _Reader:
 
     def skip(self, size: int, part: str) -> None:
         check_left(self.file, size, part)
-        if bytes_left(self.file) is not None:
+        if arrays.bytes_left(self.file) is not None:
             self.file.seek(size, 1)
         else:
             for done in range(0, size, PIECE_BYTES):
@@ -217,7 +207,8 @@ class _Reader:
     def matrix(self, rows: int, size: int, part: str, wanted: bool = True) -> np.ndarray:
         if not wanted:
             self.skip(4 * rows * size, part)
-        return read_array(self.file, "<f4", (rows if wanted else 0, size), self.mmap, part)
+            rows = 0
+        return arrays.read_array(self.file, "<f4", (rows, size), self.mmap, part)
 
 
 def write(contents: Contents, target: File) -> None:

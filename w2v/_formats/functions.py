@@ -23,30 +23,15 @@ class Unloaded:
         self._name = name
         self._pickled = pickled
 
-    def _explain(self) -> str:
-        name, _, script = self._name.partition("#")
-        if self._pickled:
-            remedy = "If you trust the file, pass {allow_pickle=True}"
-        elif "<" in name:
-            remedy = "A file cannot hold it"
-        elif script:
-            remedy = "Define it, unchanged, before loading"
-        else:
-            remedy = "Import its module before loading or, if you trust the file, pass "
-            remedy += "{allow_pickle=True}"
-        if self._attribute:
-            remedy += f". To supply it now, assign it in Python to model.{self._attribute}"
-        return Message(f"{name} was not loaded.", remedy)
-
     def __repr__(self) -> str:
         return f"<unloaded {self._name}>"
 
     def __call__(self, *args: object, **kwargs: object) -> NoReturn:
         """Say why there is nothing to call."""
-        raise RuntimeError(self._explain())
+        raise RuntimeError(why_unloaded(self))
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise AttributeError(name if name.startswith("_") else self._explain())
+        raise AttributeError(name if name.startswith("_") else why_unloaded(self))
 
 
 # A model that an earlier release pickled with a placeholder in it names `Unloaded` in this module.
@@ -55,7 +40,19 @@ sys.modules["w2v.storage.names"] = sys.modules[__name__]
 
 def why_unloaded(placeholder: Unloaded) -> str:
     """Return what was not loaded, and how to load it."""
-    return placeholder._explain()
+    name, _, script = placeholder._name.partition("#")
+    if placeholder._pickled:
+        remedy = "If you trust the file, pass {allow_pickle=True}"
+    elif "<" in name:
+        remedy = "A file cannot hold it"
+    elif script:
+        remedy = "Define it, unchanged, before loading"
+    else:
+        remedy = "Import its module before loading or, if you trust the file, pass "
+        remedy += "{allow_pickle=True}"
+    if placeholder._attribute:
+        remedy += f". To supply it now, assign it in Python to model.{placeholder._attribute}"
+    return Message(f"{name} was not loaded.", remedy)
 
 
 def pickle_of(placeholder: Unloaded) -> bytes | None:

@@ -135,7 +135,8 @@ class Builder:
                 remedy = "If you trust the file, pass {allow_pickle=True}"
                 raise ModelFileError(Message("its keys are objects, which are pickled.", remedy))
             for attribute, value in vars(instance).items():
-                if not isinstance(value, Unloaded) or _is_method(type(instance), attribute):
+                hides_method = callable(getattr(type(instance), attribute, None))
+                if hides_method or not isinstance(value, Unloaded):
                     continue
                 if function := _users_function(value):
                     vars(instance)[attribute] = function
@@ -151,10 +152,6 @@ def _holds_unloaded(keys: Iterable[object]) -> bool:
         _holds_unloaded(key) if isinstance(key, tuple | frozenset) else isinstance(key, Unloaded)
         for key in keys
     )
-
-
-def _is_method(cls: type, name: str) -> bool:
-    return callable(getattr(cls, name, None))
 
 
 def _users_function(placeholder: Unloaded) -> object:

@@ -13,13 +13,13 @@ from typing import Any
 from w2v import __version__
 from w2v._formats.arrays import check_mmap_mode
 from w2v._formats.contents import ReadOptions
+from w2v._formats.detect import is_native, is_pickle, wrong_format
 from w2v._formats.errors import ModelFileError, damaged, loading, malformed_is_damaged
 from w2v._formats.gensim.export import to_gensim
 from w2v._formats.names import Builder
 from w2v._formats.native.container import START_BYTES, read_tensors, write_tensors
 from w2v._formats.native.decode import decode
 from w2v._formats.native.encode import encode
-from w2v._formats.signatures import is_native, is_pickle, wrong_format
 from w2v._formats.state import Stateful
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import File, is_path, name_of, open_binary
@@ -47,6 +47,7 @@ class SaveLoad(Stateful):
         [1, 2]
     """
 
+    __module__ = "w2v.utils"  # Pickles name the class in its public module.
     lifecycle_events: list[dict[str, object]] | None
 
     def add_lifecycle_event(
@@ -142,7 +143,7 @@ class SaveLoad(Stateful):
             if isinstance(part, SaveLoad):
                 part._load_specials(f"{fname}.{name}", mmap, compress, subname)
         for name in vars(self).pop("_side_files", ()):
-            setattr(self, name, read_side_file(subname(fname, name), compress, mmap))
+            setattr(self, name, read_side_file(subname(fname, name), mmap))
 
     def to_gensim(self) -> Any:
         """Return an independent copy as an object of gensim's.
@@ -151,6 +152,10 @@ class SaveLoad(Stateful):
             ImportError: gensim is not installed.
         """
         return to_gensim(self)
+
+
+# doctest would skip the example in a class that names another module as its own.
+__test__ = {"SaveLoad": SaveLoad}
 
 
 def read(source: File, options: ReadOptions) -> SaveLoad:

@@ -24,7 +24,7 @@ def load(name: str, return_path: bool = False, *, progress: bool = True) -> Any:
     The file is checked against a checksum that comes with w2v. No code is downloaded or run.
 
     Args:
-        name: One that `info` lists, such as "glove-wiki-gigaword-50" or "text8".
+        name: A name that `info` lists, such as "glove-wiki-gigaword-50" or "text8".
         return_path: Return the file's path instead of opening it.
         progress: Show a download's progress on standard error.
 

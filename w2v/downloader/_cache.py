@@ -2,9 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,12 +49,15 @@ def open_download(name: str, return_path: bool, folder: StrPath, host: str, prog
 
 
 def _check_kept(path: Path, facts: dict[str, Any]) -> None:
-    with open(path, "rb") as file:
-        if _fault(file.read, facts, lambda chunk: None):
-            raise OSError(
-                f"{path} is damaged, or is another file: its checksum is not the catalogue's. "
-                "Delete it to download it again, or open it as it is with w2v.load."
-            )
+    try:
+        with open(path, "rb") as file:
+            for _ in _checked_chunks(file.read, facts):
+                pass
+    except ValueError as error:
+        raise OSError(
+            f"{path} is damaged, or is another file: {error}. "
+            "Delete it to download it again, or open it as it is with w2v.load."
+        ) from None
 
 
 def _fetch(url: str, path: Path, facts: dict[str, Any], progress: bool) -> None:
@@ -70,13 +72,9 @@ def _fetch(url: str, path: Path, facts: dict[str, Any], progress: bool) -> None:
             open_display(progress) as display,
         ):
             display.phase(name, facts["file_size"], "bytes")
-
-            def keep(chunk: bytes) -> None:
+            for chunk in _checked_chunks(stream.read, facts):
                 file.write(chunk)
                 display.update(file.tell())
-
-            if fault := _fault(stream.read, facts, keep):
-                raise OSError(fault)
     except Exception as error:  # Each layer of the transport has types of its own.
         raise OSError(
             f"Could not download {name} ({error}). Try again, or fetch "
@@ -88,19 +86,18 @@ def _fetch(url: str, path: Path, facts: dict[str, Any], progress: bool) -> None:
         os.replace(staged, path)
 
 
-def _fault(
-    read: Callable[[int], bytes], facts: dict[str, Any], keep: Callable[[bytes], None]
-) -> str | None:
-    """Hand all that `read` gives to `keep`, and say how it differs from the catalogue's file."""
+def _checked_chunks(read: Callable[[int], bytes], facts: dict[str, Any]) -> Iterator[bytes]:
+    """Yield all that `read` gives, and raise ValueError unless that is the catalogue's file."""
     digest, size, expected = hashlib.md5(usedforsecurity=False), 0, facts["file_size"]
-    for chunk in iter(partial(read, _CHUNK_BYTES), b""):
+    while chunk := read(_CHUNK_BYTES):
         if (size := size + len(chunk)) > expected:
-            return f"it is longer than the catalogue's {expected:,} bytes"
+            raise ValueError(f"it is longer than the catalogue's {expected:,} bytes")
         digest.update(chunk)
-        keep(chunk)
+        yield chunk
     if size < expected:
-        return f"it ended after {size:,} of {expected:,} bytes"
-    return None if digest.hexdigest() == facts["checksum"] else "its checksum is wrong"
+        raise ValueError(f"it ended after {size:,} of {expected:,} bytes")
+    if digest.hexdigest() != facts["checksum"]:
+        raise ValueError("its checksum is wrong")
 
 
 def _write_loader(path: Path) -> None:

@@ -5,40 +5,34 @@ packed and hosts the files: https://github.com/piskvorky/gensim-data
 """
 
 from difflib import get_close_matches
-from typing import Any, NamedTuple
-
-
-class _Source(NamedTuple):
-    description: str
-    license: str
-    page: str
-
+from typing import Any
 
 _UNSTATED = "not found"  # gensim's `info` gives this for a missing licence.
 _GLOVE = "http://opendatacommons.org/licenses/pddl/", "https://nlp.stanford.edu/projects/glove/"
-_TEXT8 = _Source(
+# Each source is a description, a licence and a page to read.
+_TEXT8 = (
     "Matt Mahoney's 100 MB of English Wikipedia, in lower case and without punctuation.",
     _UNSTATED,
     "http://mattmahoney.net/dc/textdata.html",
 )
-_GIGAWORD = _Source("Stanford's GloVe, from Wikipedia and Gigaword news, in lower case.", *_GLOVE)
-_TWITTER = _Source("Stanford's GloVe, from two billion tweets, in lower case.", *_GLOVE)
-_GOOGLE = _Source(
+_GIGAWORD = ("Stanford's GloVe, from Wikipedia and Gigaword news, in lower case.", *_GLOVE)
+_TWITTER = ("Stanford's GloVe, from two billion tweets, in lower case.", *_GLOVE)
+_GOOGLE = (
     "Google's word2vec for words and phrases, from some 100 billion words of news.",
     _UNSTATED,
     "https://code.google.com/archive/p/word2vec/",
 )
-_RUSSIAN = _Source(
+_RUSSIAN = (
     "RusVectores' skip-gram, from the Russian National Corpus. Keys are lemmas with a word class.",
     "https://creativecommons.org/licenses/by/4.0/deed.en",
     "http://rusvectores.org/en/",
 )
-_FASTTEXT = _Source(
+_FASTTEXT = (
     "Facebook's fastText, from Wikipedia, the web and news. It holds words, and no n-grams.",
     "https://creativecommons.org/licenses/by-sa/3.0/",
     "https://fasttext.cc/docs/en/english-vectors.html",
 )
-_CONCEPTNET = _Source(
+_CONCEPTNET = (
     "ConceptNet's Numberbatch: other published vectors, fitted to its knowledge graph.",
     "https://github.com/commonsense/conceptnet-numberbatch/blob/master/LICENSE.txt",
     "https://github.com/commonsense/conceptnet-numberbatch",
@@ -76,16 +70,16 @@ def entry(name: str) -> dict[str, Any]:
             f"{name!r:.60} is not among the downloads, which are gensim-data's vectors and text8. "
             + (f"Did you mean {alike[0]!r}?" if alike else "info(name_only=True) lists them.")
         )
-    source, records, size, checksum = known[name]
+    (description, licence, page), records, size, checksum = known[name]
     facts = {
-        "description": source.description,
+        "description": description,
         "num_records": records,
         "file_name": f"{name}.gz",
         "file_size": size,
         "checksum": checksum,
         "parts": 1,
-        "license": source.license,
-        "read_more": [source.page],
+        "license": licence,
+        "read_more": [page],
     }
     if name in MODELS:
         return facts | {"parameters": {"dimension": int(name.rpartition("-")[2])}}

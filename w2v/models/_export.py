@@ -43,7 +43,7 @@ def export(source: SaveLoad, target: File, kind: str | None, **options: bool) ->
 
 @singledispatch
 def facebook_contents(source: object, encoding: str = "utf-8") -> facebook.Contents:
-    """Return what Facebook's format holds of `source`. `_facebook.py` registers its two types."""
+    """Return what Facebook's format holds of `source`. `fasttext.py` registers its two types."""
     raise TypeError(f"fastText's format holds a FastText model, not {type(source).__name__}.")
 
 

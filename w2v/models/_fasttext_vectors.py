@@ -144,8 +144,7 @@ class FastTextKeyedVectors(KeyedVectors):
         super()._rotate(rotation)
         if self.bucket:
             self.vectors_ngrams = self.vectors_ngrams @ rotation
-        if self.vectors_vocab is not None:
-            self.vectors_vocab = self.vectors_vocab @ rotation
+        self.vectors_vocab = self.vectors_vocab @ rotation
 
     def _replace_part(
         self, name: str, value: np.ndarray | NgramTable | None, keeps_shape: bool
@@ -242,8 +241,8 @@ class FastTextKeyedVectors(KeyedVectors):
         """Return the mean of the unit vectors of the tokens in `sentence`.
 
         Raises:
-            TypeError: It is a string.
-            ValueError: It has none.
+            TypeError: `sentence` is a string.
+            ValueError: `sentence` has no tokens.
         """
         return self.get_mean_vector(sentence)
 
@@ -389,7 +388,7 @@ class FastTextKeyedVectors(KeyedVectors):
         """Take `fb_vectors`, as fastText keeps them: the words' own rows, then every bucket's.
 
         Raises:
-            ValueError: It has another shape.
+            ValueError: `fb_vectors` has another shape.
         """
         if fb_vectors.shape != (shape := (len(self) + self.bucket, self.vector_size)):
             raise ValueError(f"fb_vectors must have the shape {shape}, not {fb_vectors.shape}")

@@ -7,14 +7,13 @@ import numpy as np
 
 from w2v._formats import facebook
 from w2v._formats.contents import ReadOptions, Vectors, index_keys
-from w2v._formats.detect import BY_NAME, input_format
-from w2v._formats.signatures import START_BYTES
+from w2v._formats.detect import BY_NAME, START_BYTES, input_format
+from w2v._io.decoding import check_codec
 from w2v._io.opening import File, NamedBytes, is_path, is_url, local_path, name_of, open_binary
 from w2v._io.table_files import is_collection
 from w2v._system.checks import whole_number
-from w2v._system.messages import warn
-from w2v.models._facebook import model_from, vectors_from
-from w2v.models.fasttext import FastText
+from w2v._system.messages import Message, warn
+from w2v.models.fasttext import model_from, vectors_from
 from w2v.models.keyedvectors import KeyedVectors
 
 
@@ -42,8 +41,9 @@ def load(
         allow_pickle: Also import and run whatever the file names. Only for files you trust.
 
     Raises:
-        ValueError: The file is damaged, or in none of these formats.
-        EOFError: It holds fewer rows than its header says.
+        ValueError: The file is damaged or in none of these formats, or `encoding` or `errors` is
+            unknown.
+        EOFError: The file holds fewer rows than its header says.
 
     Examples:
         >>> wv = KeyedVectors(2)
@@ -53,6 +53,11 @@ def load(
         [0.5, 1.0]
     """
     limit = None if limit is None else whole_number("limit", limit, 0)
+    try:
+        check_codec(encoding, errors)
+    except LookupError as error:
+        remedy = "Give {encoding} and {errors} as for Python's open(), such as 'utf8' and 'strict'."
+        raise ValueError(Message(f"{error}.", remedy)) from None
     options = ReadOptions(mmap, limit, encoding, errors, allow_pickle)
     contents, name = _read(path, options), name_of(path)
     if isinstance(contents, Vectors):
@@ -62,7 +67,7 @@ def load(
     if contents.header.model == facebook.SUPERVISED:
         warn(f"{name} is a supervised model, so only its word vectors were loaded.")
         return vectors_from(contents, encoding, name)
-    return model_from(FastText, contents, encoding, name)
+    return model_from(contents, encoding, name)
 
 
 def _read(source: File, options: ReadOptions) -> object:

@@ -1,5 +1,6 @@
 """FastText: word vectors made of character n-grams, so that unseen words have them too."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
 from typing import Any
@@ -14,15 +15,11 @@ from w2v._training.config import Config
 from w2v._training.parameters import SUBWORDS, Parameters
 from w2v._vocab import huffman, words
 from w2v._vocab.counts import TrimRule
+from w2v._vocab.sampling import ALWAYS, survival
 from w2v._vocab.subwords import Hasher
-from w2v.models._facebook import load_facebook_vectors, model_from, save_facebook_model
-from w2v.models._fasttext_vectors import (
-    FastTextKeyedVectors,
-    ft_ngram_hashes,
-    ngram_table,
-    reset_ngrams,
-    training_bags,
-)
+from w2v.models import _fasttext_vectors as ngram_vectors
+from w2v.models._export import facebook_contents
+from w2v.models._fasttext_vectors import FastTextKeyedVectors, ft_ngram_hashes
 from w2v.models._warm_start import Pretrained
 from w2v.models._weights import MatrixRef, agreed_seed
 from w2v.models.keyedvectors import REAL
@@ -41,6 +38,8 @@ __all__ = [
 ]
 
 NGRAM_SETTINGS = ("min_n", "max_n", "bucket")
+# A file of hierarchical softmax still has a number of negatives, which is kept to be written back.
+_UNUSED_NEGATIVE = "_unused_negative"
 
 
 def _of_vectors(name: str) -> Any:
@@ -61,7 +60,7 @@ class FastText(Word2Vec):
         word_ngrams: Must be 1.
         min_n: The fewest characters in an n-gram, counting the brackets put round a word.
         max_n: The most characters. With 0 there are no n-grams.
-        bucket: How many rows the n-grams are hashed to. Only those in use take memory.
+        bucket: How many rows the n-grams are hashed to. Only rows in use take memory.
         **settings: The other keywords of `Word2Vec`, such as `validation` and `init`.
 
     Raises:
@@ -166,14 +165,14 @@ class FastText(Word2Vec):
         """Forget all training, and keep the vocabulary."""
         super().init_weights()
         # gensim draws the n-grams from the seed after that of the words.
-        reset_ngrams(self.wv, agreed_seed(self.seed, self._config()) + 1)
+        ngram_vectors.reset_ngrams(self.wv, agreed_seed(self.seed, self._config()) + 1)
 
     def estimate_memory(
         self, vocab_size: int | None = None, report: dict[str, int] | None = None
     ) -> dict[str, int]:
         """Return the bytes of each part, with the `vocab_size` and `report` of `Word2Vec`'s.
 
-        They are counted as gensim counts them, with every bucket: an upper bound.
+        The bytes are an upper bound, since every bucket is counted, as in gensim.
         """
         report = super().estimate_memory(vocab_size, report)
         report["syn0_vocab"] = report.pop("vectors")
@@ -198,7 +197,7 @@ class FastText(Word2Vec):
         super()._restore()
         if isinstance(self.wv, FastTextKeyedVectors) and isinstance(self.seed, int):
             # With gensim's seed, the rows that it never trained are recognised and not saved again.
-            ngrams = ngram_table(self.wv)
+            ngrams = ngram_vectors.ngram_table(self.wv)
             if ngrams.buckets is None:
                 ngrams.seed = self.seed + 1
 
@@ -217,25 +216,25 @@ class FastText(Word2Vec):
         return MatrixRef(self.wv, "vectors_vocab")
 
     def _matrices(self) -> dict[str, MatrixRef]:
-        used = training_bags(self.wv).used
+        used = ngram_vectors.training_bags(self.wv).used
         if not len(used):
             return super()._matrices()
         multipliers = np.ravel(self.wv.vectors_ngrams_lockf)
         if len(multipliers) > 1:
             multipliers = multipliers[used % len(multipliers)]
-        rows = ngram_table(self.wv).lend(used)
+        rows = ngram_vectors.ngram_table(self.wv).lend(used)
         lent = SimpleNamespace(used_ngrams=rows, used_ngrams_lockf=multipliers)
         return {**super()._matrices(), SUBWORDS: MatrixRef(lent, "used_ngrams")}
 
     def _parameters(self, frozen: bool = False) -> Parameters:
         parameters = super()._parameters(frozen)
         if SUBWORDS in parameters.weights:
-            bags = training_bags(self.wv)
+            bags = ngram_vectors.training_bags(self.wv)
             parameters.bags = bags.offsets, bags.rows
         return parameters
 
     def _weights_changed(self) -> None:
-        ngram_table(self.wv).collect()
+        ngram_vectors.ngram_table(self.wv).collect()
         super()._weights_changed()
 
 
@@ -253,4 +252,120 @@ def load_facebook_model(
         (100,)
     """
     contents = facebook.read_parts(path, mmap, outputs=True, allow_supervised=False)
-    return model_from(FastText, contents, encoding, name_of(path))
+    return model_from(contents, encoding, name_of(path))
+
+
+def load_facebook_vectors(
+    path: File, encoding: str = "utf-8", *, mmap: str | None = None
+) -> FastTextKeyedVectors:
+    """Return the word and n-gram vectors in a .bin file of Facebook's fastText, supervised or not.
+
+    Args:
+        path: A path, a URL or an open binary file, compressed or not.
+        encoding: The encoding of the training text. Bytes that it cannot decode become `\\xNN`.
+        mmap: "r" maps the matrices read-only, so that only the rows in use are ever read; "c" maps
+            them copy-on-write.
+
+    Raises:
+        ValueError: The file is cut, damaged or of another format.
+        NotImplementedError: The model is quantised.
+        MemoryError: The vectors would not fit.
+    """
+    contents = facebook.read_parts(path, mmap, outputs=False, allow_supervised=True)
+    return vectors_from(contents, encoding, name_of(path))
+
+
+def save_facebook_model(
+    model: FastText | FastTextKeyedVectors,
+    path: File,
+    encoding: str = "utf-8",
+    lr_update_rate: int = 100,
+    word_ngrams: int = 1,
+) -> None:
+    """Write a .bin file from which Facebook's fastText gives the same vectors.
+
+    Args:
+        model: A `FastText` model, or just its vectors.
+        path: A path, a URL or an open binary file. A name such as "x.bin.gz" is compressed.
+        encoding: The encoding of the words in the file.
+        lr_update_rate: A setting of fastText's, which is only recorded.
+        word_ngrams: A setting of fastText's classifiers, which is only recorded.
+
+    Raises:
+        TypeError: The model is of another kind.
+        ValueError: The model has no vocabulary, or a word with a NUL.
+    """
+    contents = facebook_contents(model, encoding)
+    header = contents.header._replace(lr_update_rate=lr_update_rate, word_ngrams=word_ngrams)
+    facebook.write(contents._replace(header=header), path)
+
+
+def vectors_from(contents: facebook.Contents, encoding: str, name: str) -> FastTextKeyedVectors:
+    """Return the vectors in the contents of the file `name`."""
+    header = contents.header
+    wv = FastTextKeyedVectors(header.vector_size, header.min_n, header.max_n, header.bucket)
+    ngram_vectors.fill_from_facebook(wv, contents, encoding)
+    wv.add_lifecycle_event("load_facebook_vectors", fname=name)
+    return wv
+
+
+def model_from(contents: facebook.Contents, encoding: str, name: str) -> FastText:
+    """Return the model in the contents of the file `name`, ready to be trained further."""
+    header, hs = contents.header, contents.header.loss == facebook.HIERARCHICAL
+    same = ("vector_size", "min_count", "bucket", "min_n", "max_n", "epochs")
+    model = FastText(
+        sg=header.model == facebook.SKIP_GRAM,
+        hs=hs,
+        negative=0 if hs else header.negative,
+        # From 1 on, fastText's threshold keeps every word, and ours would be taken as a count.
+        sample=header.sample if header.sample < 1 else 0,
+        window=max(1, header.window),
+        **{setting: getattr(header, setting) for setting in same},
+    )
+    ngram_vectors.fill_from_facebook(model.wv, contents, encoding)
+    kept = survival(contents.counts, model.sample)
+    model.wv.expandos["sample_int"] = (kept * int(ALWAYS)).astype(np.uint32)
+    model.corpus_total_words = contents.corpus_tokens
+    model.effective_min_count, model.raw_vocab = model.min_count, defaultdict(int)
+    if hs:
+        model.syn1 = contents.outputs
+        setattr(model, _UNUSED_NEGATIVE, header.negative)
+        model.create_binary_tree()
+    else:
+        model.syn1neg = contents.outputs
+        model.make_cum_table()
+    model.add_lifecycle_event("load_facebook_model", fname=name)
+    return model
+
+
+facebook_contents.register(FastTextKeyedVectors, ngram_vectors.to_facebook)
+
+
+@facebook_contents.register(FastText)
+def _contents_of_model(model: FastText, encoding: str = "utf-8") -> facebook.Contents:
+    """Add a model's settings and output weights to the contents of its vectors."""
+    contents = ngram_vectors.to_facebook(model.wv, encoding)
+    sample = model.sample or 0
+    if sample >= 1:  # This is a count, and fastText's threshold is always a share.
+        sample /= max(1, contents.counts.sum())
+    header = contents.header._replace(
+        window=int(model.window),
+        epochs=int(model.epochs),
+        min_count=int(model.min_count),
+        negative=model.negative or getattr(model, _UNUSED_NEGATIVE, 0),
+        loss=facebook.HIERARCHICAL if model.hs else facebook.NEGATIVES,
+        model=facebook.SKIP_GRAM if model.sg else facebook.CBOW,
+        sample=sample or 1,
+    )
+    tokens = model.corpus_total_words or contents.corpus_tokens
+    contents = contents._replace(header=header, corpus_tokens=tokens)
+    outputs = getattr(model, "syn1" if model.hs else "syn1neg", None)
+    if outputs is None or len(outputs) != len(model.wv):
+        return contents
+    if model.hs:
+        # A file holds no tree, so trained nodes are of use only if its reader builds the same tree.
+        ours = huffman.Paths.join(model.wv.expandos["point"], model.wv.expandos["code"])
+        theirs = huffman.facebook_paths(model.wv.expandos["count"])
+        if not all(map(np.array_equal, ours, theirs)):  # type: ignore[arg-type]
+            return contents
+    return contents._replace(outputs=outputs)

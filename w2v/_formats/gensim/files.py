@@ -4,7 +4,7 @@ import math
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +38,7 @@ _PARTS = {
     "gensim.models.word2vec:Word2VecVocab",
     "gensim.models.word2vec:Word2VecTrainables",
 }
+_UNWANTED = {*GENSIM_BOOKKEEPING, "load", "load_fasttext_format", "load_word2vec_format"}
 _ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
 
 
@@ -128,13 +129,7 @@ class _Converter:
     def attributes(self, record: Record, path: str) -> dict[str, Any]:
         stored = record.state or {}
         # gensim 3 kept its training callbacks, users' objects that a loaded model has no use for.
-        unwanted = {
-            *GENSIM_BOOKKEEPING,
-            "load",
-            "load_fasttext_format",
-            "load_word2vec_format",
-            *(["callbacks"] if "trainables" in stored else []),
-        }
+        unwanted = _UNWANTED | {"callbacks"} if "trainables" in stored else _UNWANTED
         state = {
             name: self.value(value, f"{path}.{name}")
             for name, value in stored.items()
@@ -155,10 +150,10 @@ class _Converter:
                 f"{path[1:]} is in a file beside it: load by name, not from a stream"
             )
         address, query = split_query(self.name)
-        zipped = address.endswith((".gz", ".bz2"))
-        name = f"{address}{path}.{'npz' if zipped else 'npy'}{query}"
+        ending = "npz" if address.endswith((".gz", ".bz2")) else "npy"
+        name = f"{address}{path}.{ending}{query}"
         try:
-            return read_side_file(name, zipped, self.mmap)
+            return read_side_file(name, self.mmap)
         except FileNotFoundError as error:
             reason = "gensim saved part of this model in another file, which must stay beside it"
             raise FileNotFoundError(error.errno, reason, name_of(name)) from None
@@ -235,28 +230,20 @@ def _refusal(name: str) -> ModelFileError:
     return ModelFileError(Message(cause, "If you trust the file, pass {allow_pickle=True}"))
 
 
-def read_side_file(name: str, zipped: bool, mmap: str | None) -> np.ndarray:
-    """Return the array that gensim saved beside a pickle, as .npy or, if `zipped`, .npz."""
-    if zipped and mmap:
-        raise OSError(f"cannot map {name_of(name)}, which is compressed: load it with mmap=None")
-    with open_binary(name) as file:
-        return _read_npy(file, name_of(name), mmap)
-
-
-def _read_npy(file: BinaryIO, name: str, mmap: str | None) -> np.ndarray:
-    """Read a .npy file as np.load does, but check the size in its header before allocating."""
-    formats = np.lib.format
-    first = formats.read_magic(file) == (1, 0)
-    read_header = formats.read_array_header_1_0 if first else formats.read_array_header_2_0
-    shape, fortran, dtype = read_header(file)
-    if dtype.hasobject:
-        raise ModelFileError(f"{name} holds pickled objects, not numbers, so it was refused")
-    if not dtype.itemsize:
-        raise damaged(f"the header of {name} gives its numbers no size")
-    size = math.prod(shape) * dtype.itemsize
-    check_left(file, size, name)
-    if not mmap:
-        check_fits(size, f"The array in {name}", MAP_INSTEAD)
-    if fortran:
-        return read_array(file, dtype, shape[::-1], mmap, name).T
-    return read_array(file, dtype, shape, mmap, name)
+def read_side_file(path: str, mmap: str | None) -> np.ndarray:
+    """Read a .npy or .npz file as np.load does, but check its header's size before allocating."""
+    name, npy = name_of(path), np.lib.format
+    with open_binary(path) as file:
+        is_first_version = npy.read_magic(file) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        shape, fortran, dtype = read_header(file)
+        if dtype.hasobject:
+            raise ModelFileError(f"{name} holds pickled objects, not numbers, so it was refused")
+        if not dtype.itemsize:
+            raise damaged(f"the header of {name} gives its numbers no size")
+        size = math.prod(shape) * dtype.itemsize
+        check_left(file, size, name)
+        if not mmap:
+            check_fits(size, f"The array in {name}", MAP_INSTEAD)
+        array = read_array(file, dtype, shape[::-1] if fortran else shape, mmap, name)
+    return array.T if fortran else array

@@ -39,11 +39,9 @@ def _upgrade_vectors(state: State) -> None:
     entries = [vocab.get(key, {}) for key in keys]
     expandos = {}
     for name in dict.fromkeys(name for entry in entries for name in entry if name != "index"):
-        values = [
-            entry.get(name) or 0 if name == "count" else entry.get(name, 0) for entry in entries
-        ]
+        values = [entry.get(name, 0) for entry in entries]
         if name == "count":
-            expandos[name] = np.array(values, np.int64)
+            expandos[name] = np.array([count or 0 for count in values], np.int64)
         elif name == "sample_int":  # gensim 3 marks a word that is always kept with 2**32.
             expandos[name] = np.array(values, np.float64).clip(0, 2**32 - 1).astype(np.uint32)
         else:

@@ -21,13 +21,12 @@ from w2v._formats.arrays import (
     check_mappable,
     read_array,
 )
+from w2v._formats.detect import NATIVE
 from w2v._formats.errors import ModelFileError, cut_short, damaged, malformed_is_damaged
-from w2v._formats.signatures import NATIVE
 from w2v._system.memory import check_fits
 
 FORMAT_VERSION = 1
-#: The header's length and its signature.
-START_BYTES = 8 + len(NATIVE)
+START_BYTES = 8 + len(NATIVE)  # A file starts with its header's length and the signature.
 CHECKSUMS = "__checksums__"
 
 DTYPES = {
@@ -47,7 +46,7 @@ class _Entry(NamedTuple):
     dtype: np.dtype
     shape: tuple[int, ...]
     size: int
-    is_matrix: bool
+    mmap: str | None
 
 
 def write_tensors(file: BinaryIO, tensors: dict[str, np.ndarray]) -> None:
@@ -105,8 +104,6 @@ def read_tensors(file: BinaryIO, start: bytes, mmap: str | None) -> dict[str, np
     """
     if mmap:
         check_mappable(file)
-    if len(start) < START_BYTES:
-        raise cut_short("it ends inside the header")
     length = int.from_bytes(start[:8], "little")
     if not len(NATIVE) < length <= _MAX_HEADER_BYTES:
         raise damaged(f"a header of {length:,} bytes")
@@ -114,17 +111,16 @@ def read_tensors(file: BinaryIO, start: bytes, mmap: str | None) -> dict[str, np
     if len(header) < 8 + length:
         raise cut_short("it ends inside the header")
     with malformed_is_damaged():
-        entries = _parse_header(header[8:])
+        entries = _parse_header(header[8:], mmap)
     check_left(file, sum(entry.size for entry in entries), "its arrays")
-    unmapped = sum(entry.size for entry in entries if not (mmap and entry.is_matrix))
+    unmapped = sum(entry.size for entry in entries if not entry.mmap)
     check_fits(unmapped, "The arrays that the file's header lists", MAP_INSTEAD)
 
     tensors: dict[str, np.ndarray] = {}
     found: list[int | None] = [zlib.crc32(header)]
-    for entry in entries:
-        mode = mmap if entry.is_matrix else None
-        array = tensors[entry.name] = read_array(file, entry.dtype, entry.shape, mode, entry.name)
-        is_checked = not mode or entry.size <= _CHECK_MAPPED_UP_TO
+    for name, dtype, shape, size, mode in entries:
+        array = tensors[name] = read_array(file, dtype, shape, mode, name)
+        is_checked = not mode or size <= _CHECK_MAPPED_UP_TO
         found.append(zlib.crc32(bytes_of(array)) if is_checked else None)
     stated = tensors.pop(CHECKSUMS).view("<u4").tolist()
     for name, ours, theirs in zip(["the header", *tensors], found, stated, strict=False):
@@ -133,7 +129,7 @@ def read_tensors(file: BinaryIO, start: bytes, mmap: str | None) -> dict[str, np
     return tensors
 
 
-def _parse_header(text: bytes) -> list[_Entry]:
+def _parse_header(text: bytes, mmap: str | None) -> list[_Entry]:
     table = json.loads(text)
     metadata = table.pop("__metadata__")
     version = int(metadata["version"])
@@ -152,7 +148,7 @@ def _parse_header(text: bytes) -> list[_Entry]:
             raise damaged(f"the shape of {name} does not match its place")
         if not size:
             np.empty(shape, dtype)  # This refuses an empty array with an impossible shape.
-        entries.append(_Entry(name, dtype, shape, size, is_matrix=len(shape) > 1))
+        entries.append(_Entry(name, dtype, shape, size, mmap if len(shape) > 1 else None))
         offset += size
     if entries[-1][:3] != (CHECKSUMS, DTYPES["U8"], (4 * len(entries),)):
         raise damaged("no checksums")

@@ -109,7 +109,8 @@ class _Encoder:
             if kind is list:
                 self.last_list_of_length[len(value)] = value
             return node
-        if kind in MAPPINGS.values() and _has_harmless_factory(value):
+        factory = value.default_factory if kind is defaultdict else None
+        if kind in MAPPINGS.values() and factory in (None, *HARMLESS.values()):
             return self.mapping(value, path)
         if kind in (np.ndarray, np.memmap) and (value.dtype == object or not value.dtype.hasobject):
             return self.array(value, path)
@@ -201,11 +202,8 @@ class _Encoder:
                     "or leave the attribute out with save(..., ignore=[...])"
                 ) from error
             warn(f"{name} is not plain data: only load(..., allow_pickle=True) will bring it back")
-        return {
-            "type": "pickle",
-            "name": name,
-            "tensor": self.tensor(np.frombuffer(data, np.uint8), path),
-        }
+        tensor = self.tensor(np.frombuffer(data, np.uint8), path)
+        return {"type": "pickle", "name": name, "tensor": tensor}
 
     def tensor(self, array: np.ndarray, path: str) -> str:
         name = path[:200].encode("utf-8", "replace").decode()
@@ -223,10 +221,6 @@ def _is_named(value: object) -> bool:
     if any(value is harmless for harmless in HARMLESS.values()):
         return True
     return isinstance(value, FunctionType | type) and find_imported(qualified_name(value)) is value
-
-
-def _has_harmless_factory(mapping: object) -> bool:
-    return getattr(mapping, "default_factory", None) in (None, *HARMLESS.values())
 
 
 def _numbers_the_list(keys: list[object], values: list[object], listed: list[object]) -> bool:

@@ -6,23 +6,9 @@ from contextlib import closing
 import numpy as np
 
 from w2v._formats.contents import ReadOptions, Vectors
-from w2v._formats.tables.columns import (
-    KEY,
-    KEY_TYPE,
-    VECTOR,
-    Columns,
-    blocks,
-    from_columns,
-    to_columns,
-)
-from w2v._formats.tables.headings import (
-    FRACTION,
-    INTEGER_KEY,
-    Batch,
-    choose_columns,
-    join_batches,
-    parse_vectors,
-)
+from w2v._formats.tables import headings
+from w2v._formats.tables.columns import KEY, KEY_TYPE, VECTOR, Columns, blocks, to_columns
+from w2v._formats.tables.headings import FRACTION, INTEGER_KEY, Batch
 from w2v._io.arrow import arrow
 from w2v._io.atomic import atomic_write
 from w2v._io.cells import KEY_HEADING, Row, counts_up, folded, is_number
@@ -39,10 +25,9 @@ def write(vectors: Vectors, target: File) -> None:
     with atomic_write(target) as file:
         for number, block in enumerate(blocks(columns)):
             keys, values = block[KEY], np.transpose(block[VECTOR]).astype(np.float32, order="C")
-            is_text = isinstance(keys, list)
-            cells: Columns = (
-                {KEY: list(map(escape_formula, keys))} if is_text else {INTEGER_KEY: keys}
-            )
+            cells: Columns = {INTEGER_KEY: keys}
+            if isinstance(keys, list):
+                cells = {KEY: list(map(escape_formula, keys))}
             if KEY_TYPE in block:
                 cells[KEY_TYPE] = block[KEY_TYPE]
             cells |= {str(dimension): column for dimension, column in enumerate(values)}
@@ -54,9 +39,7 @@ def read(source: File, options: ReadOptions) -> Vectors:
     name = name_of(source)
     with closing(utf8_chunks(source, encoding=options.encoding, errors=options.errors)) as chunks:
         text = Delimited(chunks, name, is_header=_is_header)
-        labels, matrix = join_batches(_batches(text), name, options.limit)
-    labels[KEY] = list(map(unescape_formula, labels[KEY]))
-    return from_columns(labels, matrix, name, options.limit)
+        return headings.join_batches(_batches(text), name, options.limit)
 
 
 def _batches(text: Delimited) -> Iterator[Batch]:
@@ -65,18 +48,20 @@ def _batches(text: Delimited) -> Iterator[Batch]:
             f"{text.name} begins with {text.sample[0]!r:.60}, which may be a header or a "
             f"vector. If it is a header, name its first column {KEY!r}. If not, add one."
         )
-    labels, values = choose_columns(text.name, text.names)
+    labels, values = headings.choose_columns(text.name, text.names)
     for cells in text.cells():
         columns = {text.names[at]: [x or None for x in cells.take([at]).texts()] for at in labels}
+        key_heading = text.names[labels[0]]
+        columns[key_heading] = [key and unescape_formula(key) for key in columns[key_heading]]
         numbers = cells.take(values)
         if len(values) == 1:
-            yield columns, parse_vectors(numbers.texts(), text.name)
+            yield columns, headings.parse_vectors(numbers.texts(), text.name)
             continue
         matrix = numbers.numbers()
         if np.isnan(matrix).any():
             at = int(np.isnan(matrix).argmax())
             row, column = divmod(at, len(values))
-            key, heading = columns[text.names[labels[0]]][row], text.names[values[column]]
+            key, heading = columns[key_heading][row], text.names[values[column]]
             raise ValueError(
                 f"{text.name}: the column {heading!r:.40} must hold plain numbers, "
                 f"but for {key!r:.60} has {numbers.texts()[at]!r:.40}."

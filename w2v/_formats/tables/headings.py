@@ -10,7 +10,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from w2v._formats.tables.columns import COUNT, KEY, KEY_TYPE, VECTOR
+from w2v._formats.contents import Vectors
+from w2v._formats.tables.columns import COUNT, KEY, KEY_TYPE, VECTOR, from_columns
 from w2v._io.cells import KEY_HEADING, folded
 from w2v._system.messages import warn
 
@@ -87,8 +88,8 @@ def parse_vectors(cells: list[str], name: str) -> np.ndarray:
         raise ValueError(f"{name}: each vector must hold plain numbers ({error!s:.120}).") from None
 
 
-def join_batches(batches: Iterable[Batch], name: str, limit: int | None) -> Batch:
-    """Return the first `limit` rows as one batch, in which the keys are under `KEY`."""
+def join_batches(batches: Iterable[Batch], name: str, limit: int | None) -> Vectors:
+    """Return the vectors in the first `limit` rows of the table `name`."""
     joined: dict[str, list] = defaultdict(list)
     matrices: list[np.ndarray] = []
     key_heading, rows = KEY, 0
@@ -109,7 +110,7 @@ def join_batches(batches: Iterable[Batch], name: str, limit: int | None) -> Batc
     _check_are_keys(joined[KEY][:1000], key_heading, name)
     if key_heading == INTEGER_KEY and joined[KEY] and isinstance(joined[KEY][0], str):
         joined[KEY_TYPE] = ["int"] * rows
-    return joined, np.concatenate(matrices or [np.empty((0, 0))])
+    return from_columns(joined, np.concatenate(matrices or [np.empty((0, 0))]), name, limit)
 
 
 def _check_are_keys(sample: list, heading: str, name: str) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from w2v._formats.contents import ReadOptions, Vectors
-from w2v._formats.tables.columns import VECTOR, Columns, blocks, from_columns, to_columns
+from w2v._formats.tables.columns import VECTOR, Columns, blocks, to_columns
 from w2v._formats.tables.headings import Batch, choose_columns, join_batches, parse_vectors
 from w2v._io.arrow import arrow, as_keys, numbers_of
 from w2v._io.atomic import atomic_write
@@ -44,8 +44,7 @@ def read(source: File, options: ReadOptions) -> Vectors:
     """Read a table whose vectors are lists, text, or a column for each dimension."""
     name = name_of(source)
     with closing(_batches(Table(source, None, options.encoding, options.errors), name)) as batches:
-        labels, matrix = join_batches(batches, name, options.limit)
-    return from_columns(labels, matrix, name, options.limit)
+        return join_batches(batches, name, options.limit)
 
 
 def _batches(table: Table, name: str) -> Generator[Batch, None, None]:

@@ -4,17 +4,12 @@ import re
 
 MAX_DIMENSIONS = 1_000_000
 MAX_KEY_BYTES = 1 << 20
-MAX_LINE_BYTES = 64 << 20
 
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})\s*")
 _FIELD = re.compile(rb"[^ \t]+")
 _INTEGER = re.compile(rb"[+-]?\d+")
 _NUMBER = re.compile(rb"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _SPARSE_ROW = re.compile(rb"\S+([ \t]+\d+:[-+.\deE]+)+\s*")
-
-
-class BadRowError(ValueError):
-    """A line is not a key and its values. The reader adds the file and the row."""
 
 
 def shown(data: bytes) -> str:
@@ -64,18 +59,18 @@ def split_row(line: bytes, size: int) -> tuple[bytes, list[bytes]]:
 
     fields = list(_FIELD.finditer(line))
     if len(fields) < size or (len(fields) == size and fields[0].start() == 0):
-        raise BadRowError(f"{shown(line)} has {max(len(fields) - 1, 0)} values, not {size}")
+        raise ValueError(f"{shown(line)} has {max(len(fields) - 1, 0)} values, not {size}")
     values = [field[0] for field in fields[-size:]]
     for value in values:
         if not _NUMBER.fullmatch(value):
-            raise BadRowError(f"expected {size} numbers after the key, but found {shown(value)}")
+            raise ValueError(f"expected {size} numbers after the key, but found {shown(value)}")
     if len(fields) == size:  # The key itself is white space.
         return line[: fields[0].start() - 1], values
     last_word = fields[-size - 1]
     # "area 51" may stand before fractions; any other number there is a value too many.
     is_name = _INTEGER.fullmatch(last_word[0]) and all(map(is_fraction, values))
     if len(fields) > size + 1 and _NUMBER.fullmatch(last_word[0]) and not is_name:
-        raise BadRowError(
+        raise ValueError(
             f"{shown(line)} has {count_values(line)} values, not {size}. "
             "If its key ends in a number, put a tab between the key and the values"
         )

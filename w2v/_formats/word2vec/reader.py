@@ -1,7 +1,5 @@
 """Read word2vec text and binary files, and so GloVe's and fastText's text, a block at a time."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys
@@ -13,25 +11,16 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from w2v._formats.signatures import is_facebook, wrong_format
-from w2v._formats.word2vec import _rows
-from w2v._formats.word2vec.lines import (
-    MAX_DIMENSIONS,
-    MAX_KEY_BYTES,
-    MAX_LINE_BYTES,
-    BadRowError,
-    count_values,
-    is_fraction,
-    parse_header,
-    refuse_sparse,
-    shown,
-    split_row,
-)
+from w2v._formats.arrays import bytes_left
+from w2v._formats.detect import is_facebook, wrong_format
+from w2v._formats.word2vec import _rows, lines
+from w2v._formats.word2vec.lines import MAX_DIMENSIONS, MAX_KEY_BYTES, refuse_sparse, shown
 from w2v._io.decoding import UndecodableError, check_codec, to_text, utf8_chunks, whole_lines
-from w2v._io.opening import File, is_path, is_url, local_path, name_of, open_binary
+from w2v._io.opening import File, is_path, local_path, name_of, open_binary
 from w2v._system.messages import Message
 
 BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 64 << 20
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 Block = tuple[list[str], np.ndarray]
 
@@ -45,7 +34,7 @@ def open_vectors(
     dtype: DTypeLike,
     no_header: bool = False,
     limit: int | None = None,
-) -> Iterator[VectorReader]:
+) -> Iterator["VectorReader"]:
     """Give a reader of `source` that has read its header, and checked that against its size."""
     if limit is not None and limit < 0:
         raise ValueError(Message(f"must be a number of rows or None, not {limit}", setting="limit"))
@@ -56,18 +45,10 @@ def open_vectors(
     check_codec(encoding, errors)
     if binary:
         with open_binary(source) as stream:
-            yield BinaryVectorReader(source, limit, dtype, stream, encoding, errors)
+            yield _BinaryReader(source, limit, dtype).start(stream, encoding, errors)
     else:
         with closing(utf8_chunks(source, encoding=encoding, errors=errors)) as chunks:
-            yield TextVectorReader(source, limit, dtype, chunks, no_header)
-
-
-def _plain_size(source: File) -> int | None:
-    """Return the bytes in an uncompressed local file. Nothing else tells its size in advance."""
-    if not is_path(source) or is_url(source) or not os.path.isfile(local_path(source)):
-        return None
-    with open_binary(source) as stream:
-        return os.path.getsize(local_path(source)) if stream.seekable() else None
+            yield _TextReader(source, limit, dtype).start(chunks, no_header)
 
 
 class VectorReader(ABC):
@@ -130,14 +111,21 @@ class VectorReader(ABC):
             )
         return converted
 
-    def _accept(self, claimed: int | None, size: int, value_bytes: int) -> None:
+    def _accept(self, claimed: int | None, size: int, parsed: DTypeLike, value_bytes: int) -> None:
         """Take the file's shape, if it can be true when a value needs at least `value_bytes`."""
         self.claimed, self.size = claimed, size
         if not 0 < size <= MAX_DIMENSIONS:
             raise ValueError(
                 f"{self.name}, line 1: vectors have 1 to {MAX_DIMENSIONS:,} dimensions, not {size}"
             )
-        if claimed is not None and (held := _plain_size(self.source)) is not None:
+        rows = max(1, BLOCK_BYTES // (size * np.dtype(parsed).itemsize))
+        self._values = np.empty((rows, size), parsed)
+        source = self.source
+        if claimed is None or not (is_path(source) and os.path.isfile(local_path(source))):
+            return
+        with open_binary(source) as file:
+            held = bytes_left(file)  # Only an uncompressed file tells its size in advance.
+        if held is not None:
             self.certain = min(claimed, self.wanted)
             if self.certain * size * value_bytes > held:
                 raise EOFError(
@@ -145,43 +133,30 @@ class VectorReader(ABC):
                     f"{held:,} bytes cannot hold. The file is cut short, or its header is wrong"
                 )
 
-    def _buffer(self, dtype: DTypeLike) -> np.ndarray:
-        rows = max(1, BLOCK_BYTES // (self.size * np.dtype(dtype).itemsize))
-        return np.empty((rows, self.size), dtype)
 
-
-class TextVectorReader(VectorReader):
+class _TextReader(VectorReader):
     """Lines of a key and its values, under a header or not."""
 
-    def __init__(
-        self,
-        source: File,
-        limit: int | None,
-        dtype: DTypeLike,
-        chunks: Iterator[bytes],
-        no_header: bool,
-    ) -> None:
-        super().__init__(source, limit, dtype)
+    def start(self, chunks: Iterator[bytes], no_header: bool) -> VectorReader:
         self._blocks = whole_lines(chunks, MAX_LINE_BYTES)
         self._data, self._at = b"", 0
         if not self._has_more():
             raise ValueError(f"{self.name} is empty")
         line = self._line()
-        header = None if no_header else parse_header(line)
-        if header:
+        key = line.split()[0]
+        # Sparse vectors are refused first, or their file would be reported as cut short.
+        refuse_sparse(self.name, self._data[self._at :])
+        if not no_header and (header := lines.parse_header(line)):
             self._at += len(line) + 1
-            # Sparse vectors are refused first, or their file would be reported as cut short.
-            refuse_sparse(self.name, self._data[self._at :])
-            self._accept(*header, value_bytes=2)
-        elif (size := count_values(line)) and (no_header or not is_fraction(line.split()[0])):
-            self._accept(None, size, value_bytes=2)
+            self._accept(*header, np.float64, value_bytes=2)
+        elif (size := lines.count_values(line)) and (no_header or not lines.is_fraction(key)):
+            self._accept(None, size, np.float64, value_bytes=2)
         else:
-            refuse_sparse(self.name, self._data[self._at :])
             cause = f"{shown(line)} is neither a header ('rows dimensions') nor a key and"
             remedy = "its values, separated by spaces or tabs"
             shell = "its values. For a corpus, use `w2v train`"
             raise ValueError(Message(f"{self.name}, line 1: {cause}", remedy, shell=shell))
-        self._values = self._buffer(np.float64)
+        return self
 
     def _read(self, count: int) -> Block:
         out = self._values[:count]
@@ -192,8 +167,8 @@ class TextVectorReader(VectorReader):
         if not keys:
             line = self._line()
             try:
-                key, values = split_row(line, self.size)
-            except BadRowError as error:
+                key, values = lines.split_row(line, self.size)
+            except ValueError as error:
                 refuse_sparse(self.name, self._data[self._at :])
                 basis = ". With no header, row 1 sets the number" if self.claimed is None else ""
                 raise ValueError(self._advice(f"{self._place()}: {error}{basis}.")) from None
@@ -233,46 +208,36 @@ class TextVectorReader(VectorReader):
             raise ValueError(self._advice(error.args[0])) from None
 
 
-class BinaryVectorReader(VectorReader):
+class _BinaryReader(VectorReader):
     """A header line, then records of a key, a space and little-endian float32 values."""
 
-    def __init__(
-        self,
-        source: File,
-        limit: int | None,
-        dtype: DTypeLike,
-        stream: BinaryIO,
-        encoding: str,
-        errors: str,
-    ) -> None:
-        super().__init__(source, limit, dtype)
+    def start(self, stream: BinaryIO, encoding: str, errors: str) -> VectorReader:
         self._stream, self._encoding, self._errors = stream, encoding, errors
         line, _, self._data = stream.read(BLOCK_BYTES).partition(b"\n")
         self._at = 0
         refuse_sparse(self.name, self._data)
         if is_facebook(line):
             raise ValueError(f"{self.name}: {wrong_format(line, 'word2vec')}")
-        header = parse_header(line)
-        if header is None:
+        if (header := lines.parse_header(line)) is None:
             raise ValueError(
                 f"{self.name}, line 1: {shown(line)} is not the header ('rows dimensions') of a "
                 "word2vec binary file. For text, pass binary=False; for a saved model, call load()"
             )
         if self._is_text(header[1]):
             raise ValueError(f"{self._place()}: this is a text file, so pass binary=False")
-        self._accept(*header, value_bytes=4)
-        self._values = self._buffer("<f4")
+        self._accept(*header, "<f4", value_bytes=4)
+        return self
 
     def _is_text(self, size: int) -> bool:
         """Tell whether the data starts with lines of numbers, as raw floats all but never do."""
         is_cut = len(self._data) > BLOCK_BYTES // 2
         sample = self._data.rpartition(b" ")[0] if is_cut else self._data
-        lines = [line for line in sample.split(b"\n", 3)[:3] if line.strip()]
-        if not lines or any(map(_CONTROL.search, lines)):
+        rows = [row for row in sample.split(b"\n", 3)[:3] if row.strip()]
+        if not rows or any(map(_CONTROL.search, rows)):
             return False
-        if size == 1 and not all(len(line.split()) == 2 for line in lines):
+        if size == 1 and not all(len(row.split()) == 2 for row in rows):
             return False  # The bytes of one float can end like a number by chance.
-        return min(map(count_values, lines)) >= min(size, 2) > 0
+        return min(map(lines.count_values, rows)) >= min(size, 2) > 0
 
     def _read(self, count: int) -> Block:
         out = self._values[:count]

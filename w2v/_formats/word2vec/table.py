@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Hashable, Iterator, Mapping
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,7 +16,6 @@ from w2v._system.messages import Message
 
 logger = logging.getLogger(__name__)
 
-_Text = TypeVar("_Text")
 _COUNT_LINE = re.compile(r"(.*)[ \t](\d{1,18})", re.DOTALL)
 
 
@@ -27,16 +25,15 @@ def read(source: File, options: ReadOptions, binary: bool = False) -> Vectors:
     try:
         with open_vectors(source, binary, encoding, errors, np.float32, limit=limit) as reader:
             return Vectors(*_gather(reader))
-    except ValueError as error:
-        if isinstance(error, UnicodeDecodeError):
-            error.reason = _for_load(error.reason)
-        error.args = tuple(map(_for_load, error.args))
+    except (ValueError, MemoryError) as error:
+        # The command's remedy names no argument that only `load_word2vec_format` has.
+        old = error.reason if isinstance(error, UnicodeDecodeError) else next(iter(error.args), "")
+        if isinstance(old, Message):
+            new = Message(old.cause, old.shell, old.setting)
+            error.args = (*error.args[:-1], new)
+            if isinstance(error, UnicodeDecodeError):
+                error.reason = new
         raise
-
-
-def _for_load(text: _Text) -> _Text | Message:
-    """Give a message the command's remedy, which names no argument of `load_word2vec_format`."""
-    return Message(text.cause, text.shell, text.setting) if isinstance(text, Message) else text
 
 
 def read_table(

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from itertools import chain, repeat
 from typing import BinaryIO
 
@@ -13,7 +13,7 @@ from w2v._formats.contents import Vectors
 from w2v._formats.word2vec import _rows
 from w2v._formats.word2vec.lines import MAX_DIMENSIONS, MAX_KEY_BYTES, text_label
 from w2v._io.atomic import atomic_write
-from w2v._io.opening import File, is_url, local_path
+from w2v._io.opening import File, is_path, local_path
 from w2v._system.messages import Message
 
 BLOCK_VALUES = 1 << 16
@@ -29,16 +29,9 @@ def write(
     """Export vectors. With `newlines`, each binary row ends as word2vec.c's do."""
     rows = saving_order(vectors.keys, vectors.counts)
     keys = [str(vectors.keys[row]) for row in rows.tolist()]
-    header_rows = len(keys) if header else None
+    count = len(keys) if header else None
     write_vectors(
-        target,
-        keys,
-        vectors.matrix,
-        rows,
-        binary=binary,
-        header_rows=header_rows,
-        append=False,
-        newlines=newlines,
+        target, keys, vectors.matrix, rows, binary=binary, header_rows=count, newlines=newlines
     )
 
 
@@ -65,7 +58,7 @@ def write_vectors(
     *,
     binary: bool,
     header_rows: int | None,
-    append: bool,
+    append: bool = False,
     newlines: bool = False,
     counts_target: File | None = None,
     counts: np.ndarray | None = None,
@@ -146,17 +139,16 @@ def _format(labels: list[bytes], block: np.ndarray, binary: bool, newlines: bool
     return b"".join(chain.from_iterable(zip(labels, lines, strict=True)))
 
 
-def _open(target: File, append: bool) -> AbstractContextManager[BinaryIO]:
-    if append and isinstance(target, str | bytes | os.PathLike):
-        return _appending(os.fsdecode(target) if is_url(target) else local_path(target))
-    return atomic_write(target)
-
-
 @contextmanager
-def _appending(name: str) -> Iterator[BinaryIO]:
-    """Give a file to append to. After a failure, a local one is cut back to what it was."""
+def _open(target: File, append: bool) -> Iterator[BinaryIO]:
+    """Give a file to write. After a failure to append, a local one is cut back to what it was."""
+    if not (append and is_path(target)):
+        with atomic_write(target) as file:
+            yield file
+        return
     import smart_open
 
+    name = local_path(target)
     length = os.path.getsize(name) if os.path.isfile(name) else 0
     file = smart_open.open(name, "ab")
     try:

@@ -793,7 +793,7 @@ class Word2Vec(SaveLoad):
         callbacks: list[CallbackAny2Vec],
         report_delay: float,
     ) -> Totals:
-        """Train on a bound corpus, with the settings in `call` in matrix of the model's."""
+        """Train on a bound corpus, with the settings in `call` in place of the model's."""
         config, cluster = self._config(**call), corpus.options.cluster
         position, epochs = Position(int(self.random.randint(2**31))), self.epochs
         # A model that was loaded from a checkpoint stops being one when it trains further.

@@ -45,7 +45,7 @@ from w2v.vectors._queries import (
 from w2v.vectors._row_filter import RowFilter, Selection
 from w2v.vectors._search import Cosines, Neighbours, Query, Ranking, Scores, top_k
 from w2v.vectors._texts import EncodedTexts, embedding_matrix
-from w2v.vectors._transport import movers_distance
+from w2v.vectors._matching import movers_distance
 from w2v.vectors._word_tests import (
     Correlation,
     Evaluator,

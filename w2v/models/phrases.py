@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any
 
 from w2v._formats.saveload import SaveLoad
-from w2v._phrases import counting
+from w2v._phrases import counts as counting
 from w2v._phrases._joiner import PairFilter, join, keys_from
 from w2v._phrases.scoring import Candidate, lower_scores, phrase_scores
 from w2v._phrases.sentences import PhrasedIterator, check_sentence

@@ -59,10 +59,11 @@ Counts = MutableMapping[Any, int]
 
 # The marks of other scripts, such as Devanagari, Thai and kana, are vowels or make new letters.
 _ACCENT = re.compile(r"[\0-\u077f\u0800-\u08ff\u1ab0-\u1aff\u1dc0-\u2dff\ufb1e-\ufe2f]")
-# These scripts put no spaces between words, so a run of their letters may be a whole clause.
+# These scripts put no spaces between words, so a run of their letters may be a whole clause. They
+# are Thai, Myanmar, Khmer and their kin, and then Han, kana, Yi and Javanese.
 _UNSPACED = re.compile(
-    r"[\u0e00-\u109f\u1780-\u17ff\u1950-\u1aaf\u1b00-\u1b7f"  # Thai, Myanmar, Khmer and their kin
-    r"\u3005-\u312f\u31f0-\ua4cf\ua980-\ua9ff\uf900-\ufaff\uff66-\uff9f"  # Han, kana, Yi, Javanese
+    r"[\u0e00-\u109f\u1780-\u17ff\u1950-\u1aaf\u1b00-\u1b7f"
+    r"\u3005-\u312f\u31f0-\ua4cf\ua980-\ua9ff\uf900-\ufaff\uff66-\uff9f"
     r"\U00020000-\U0003ffff]"
 )
 _ENTITY = re.compile(r"&(?:#[xX]([0-9a-fA-F]{1,8})|#([0-9]{1,8})|(\w{1,8}));")

@@ -154,6 +154,16 @@ def test_no_token_is_dropped(model):
     assert model[["", "new", "york", "", 7, "of"]] == ["", "new_york", "", 7, "of"]
 
 
+def test_an_empty_delimiter_joins_as_gensims_does_but_cannot_be_frozen():
+    texts = [["北", "京", "大"], ["在", "北", "京"]] * 5
+    options = {"min_count": 1, "threshold": 0.1, "delimiter": ""}
+    model = Phrases(texts, **options)
+    assert model[texts[0]] == ["北京", "大"]
+    assert_same_answers(model, theirs.Phrases(texts, **options), texts)
+    with pytest.raises(ValueError, match="delimiter is empty"):
+        model.freeze()
+
+
 def test_changed_settings_take_effect(model):
     model.threshold = 1000
     assert model[TEXT[0]] == TEXT[0]

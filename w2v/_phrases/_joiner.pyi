@@ -1,6 +1,6 @@
 from collections.abc import Collection, Iterable, Mapping
 
-from w2v._phrases.scoring import ScoreCandidate
+from w2v._phrases.counts import ScoreCandidate
 
 class PairFilter:
     def __init__(

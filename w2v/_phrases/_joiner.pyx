@@ -14,20 +14,25 @@ cdef class PairFilter:
     `(value - discount) ** power >= ratio * first * last`. Both built-in scorers have this form.
     """
 
-    cdef object get
+    cdef object table
     cdef str delimiter
     cdef double floor, ratio, discount, power
 
     def __cinit__(self, table, delimiter, floor, ratio=0, discount=0, power=1):
-        self.get, self.delimiter, self.floor = table.get, str(delimiter), floor
+        self.table, self.delimiter, self.floor = table, str(delimiter), floor
         self.discount, self.power = discount, power
         self.ratio = 0.999 * ratio  # The margin keeps rounding from losing a phrase.
 
+    cdef inline object get(self, key, default):
+        if type(self.table) is dict:  # Cython then makes no method call.
+            return (<dict>self.table).get(key, default)
+        return self.table.get(key, default)
+
     cdef bint passes(self, first, last, list between) except -1:
         if between or type(first) is not str or type(last) is not str:
-            value = self.get(self.delimiter.join([first, *between, last]))
+            value = self.get(self.delimiter.join([first, *between, last]), None)
         else:  # This makes the same string faster.
-            value = self.get(f"{<str>first}{self.delimiter}{<str>last}")
+            value = self.get(f"{<str>first}{self.delimiter}{<str>last}", None)
         if value is None or <double>value < self.floor:
             return False
         if self.ratio == 0:
@@ -45,7 +50,8 @@ def join(sentence, connector_words, score_candidate, PairFilter pair_filter, lis
         if has_connectors and word in connector_words:
             (between if started else tokens).append(word)
             continue
-        hash(word)  # This raises TypeError for a list, as in a corpus given for a sentence.
+        if type(word) is not str:
+            hash(word)  # This raises TypeError for a list, as in a corpus given for a sentence.
         score = None
         if started:
             if isinstance(start, str) and isinstance(word, str):

@@ -1,16 +1,36 @@
-"""Count the words and pairs of a corpus, forgetting the rarest when there are too many."""
+"""A phrase model's counts: making them, forgetting the rarest, and finding the phrases in them.
+
+Words and pairs share one dictionary, in which a pair's key is its words joined by the delimiter.
+A key does not record where its words meet, so scoring it tries each way to cut it.
+"""
 
 import logging
-from collections.abc import Collection, Iterable
+import math
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+
+import numpy as np
 
 from w2v._phrases._counter import PairCounter
-from w2v._phrases.sentences import check_sentence
 from w2v._vocab._encoder import check_characters
 
 logger = logging.getLogger("w2v.models.phrases")
 
+Candidate = tuple[str, float] | tuple[None, None]
+"""A phrase and its score, or `(None, None)` for words that are not a phrase."""
+ScoreCandidate = Callable[[str, str, list[str]], Candidate]
+"""Scores a first word and a last word, with the connector words between them."""
 
-def count(
+
+def check_sentence(sentence: object, name: str = "a sentence") -> None:
+    """Raise TypeError for what cannot hold tokens, such as a data frame's missing value."""
+    if not np.iterable(sentence):
+        raise TypeError(
+            f"{name} is {sentence!r:.60}, not a list of tokens. "
+            "Drop missing values, as dropna() does, or put [] in their place"
+        )
+
+
+def count_pairs(
     sentences: Iterable[Iterable[str]],
     delimiter: str,
     connector_words: Collection[str],
@@ -50,3 +70,60 @@ def prune(counts: dict[str, int], max_size: int, floor: int) -> int:
         del counts[key]
     logger.info("too many words and pairs: forgot %d counted under %d", len(rare), floor)
     return floor + 1
+
+
+def phrase_scores(
+    keys: Iterable[str], delimiter: str, connector_words: Collection[str], score: ScoreCandidate
+) -> dict[str, float]:
+    """Return the score of each key that is a phrase: the best, if it can be read several ways."""
+    best: dict[str, float] = {}
+    for key in (key for key in keys if delimiter in key):
+        for reading in _readings(key, delimiter, connector_words):
+            phrase, value = score(*reading)
+            if phrase is not None and value is not None:
+                best[phrase] = max(value, best.get(phrase, value))
+    return best
+
+
+def lower_scores(
+    best: dict[str, float],
+    words: Container[str],
+    delimiter: str,
+    connector_words: Collection[str],
+    score: ScoreCandidate,
+) -> dict[tuple[str, str, str], float]:
+    """Return the score of each (phrase, first word, last word) that is not the phrase's best.
+
+    "new_york" + "times" may be a phrase where "new" + "york_times" is not.
+    """
+    lower = {}
+    for phrase in (phrase for phrase in best if phrase.find(delimiter) != phrase.rfind(delimiter)):
+        for first, last, between in _readings(phrase, delimiter, connector_words):
+            if first in words and last in words:
+                value = score(first, last, between)[1]
+                if value != best[phrase]:
+                    lower[phrase, first, last] = -math.inf if value is None else value
+    return lower
+
+
+def _readings(
+    phrase: str, delimiter: str, connector_words: Collection[str]
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Yield each first word, last word and connectors between that are spelled as `phrase`.
+
+    A phrase can have several readings, because a word may itself hold the delimiter.
+    """
+    cut = phrase.find(delimiter)
+    while cut >= 0:
+        pending: list[tuple[str, list[str]]] = [(phrase[cut + len(delimiter) :], [])]
+        while pending:
+            rest, between = pending.pop()
+            if phrase[:cut] not in connector_words and rest not in connector_words:
+                yield phrase[:cut], rest, between
+            if delimiter in rest:
+                pending += [
+                    (rest[len(word + delimiter) :], [*between, word])
+                    for word in connector_words
+                    if word + delimiter and rest.startswith(word + delimiter)
+                ]
+        cut = phrase.find(delimiter, cut + 1)

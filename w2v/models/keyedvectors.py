@@ -28,33 +28,16 @@ from w2v.models._export import export, to_frame
 from w2v.models._guards import Moved
 from w2v.models._notebook import memory_size, summary_table
 from w2v.vectors import _keys as table
-from w2v.vectors import _search as search
-from w2v.vectors._alignment import best_rotation
+from w2v.vectors import _queries, _search, _word_tests
 from w2v.vectors._cosine import cosine, row_cosines, row_norms, unit_rows, unit_vector, working_type
 from w2v.vectors._evaluation_files import read_pairs
 from w2v.vectors._keys import INTEGERS, KEY_TYPES, Key, KeyIndex
-from w2v.vectors._queries import (
-    Term,
-    Terms,
-    checked_vector,
-    is_vector,
-    mean_vector,
-    terms_of,
-    weighted_terms,
-)
+from w2v.vectors._matching import best_rotation, movers_distance
+from w2v.vectors._queries import Term, Terms, checked_vector, is_vector, terms_of
 from w2v.vectors._row_filter import RowFilter, Selection
-from w2v.vectors._search import Cosines, Neighbours, Query, Ranking, Scores, top_k
+from w2v.vectors._search import Cosines, Neighbours, Query, Scores, top_k, top_keys
 from w2v.vectors._texts import EncodedTexts, embedding_matrix
-from w2v.vectors._matching import movers_distance
-from w2v.vectors._word_tests import (
-    Correlation,
-    Evaluator,
-    SectionResult,
-    Solver,
-    WordTest,
-    accuracy,
-    log_accuracy,
-)
+from w2v.vectors._word_tests import Correlation, Evaluator, SectionResult, WordTest
 from w2v.vectors.index import VectorIndex
 
 if TYPE_CHECKING:
@@ -155,8 +138,9 @@ class KeyedVectors(SaveLoad):
         self.mapfile_path = mapfile_path
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name == "index_to_key" and not table.is_indexed_by_row(value):
-            value = table.as_list(value)
+        # A set or an iterator has no rows, and a pandas Series would look a row up as a label.
+        if name == "index_to_key" and (hasattr(value, "keys") or not hasattr(value, "__getitem__")):
+            value = None if value is None else table.as_list(value)
         super().__setattr__(name, value)
         if name == "vectors":
             KeyedVectors._weights_changed(self)
@@ -303,7 +287,8 @@ class KeyedVectors(SaveLoad):
             for position, term in enumerate(terms)
             if not isinstance(term, np.ndarray) and (not ignore_missing or term in self)
         }
-        mean = mean_vector(terms, key_vectors, weights, self._rows(slice(0)), pre_normalize)
+        like = self._rows(slice(0))
+        mean = _queries.mean_vector(terms, key_vectors, weights, like, pre_normalize)
         return unit_vector(mean) if post_normalize else mean
 
     def vectors_for_all(
@@ -432,7 +417,10 @@ class KeyedVectors(SaveLoad):
         matrix = np.atleast_2d(np.asarray(weights, dtype=self.vectors.dtype))
         if matrix.shape != (shape := (len(keys), self.vector_size)):
             raise ValueError(f"{len(keys)} keys need weights of shape {shape}, not {matrix.shape}")
-        added = table.as_attributes(extras or {}, len(keys))
+        added = {name: np.asarray(values) for name, values in (extras or {}).items()}
+        for name, values in added.items():
+            if values.shape != (len(keys),):
+                raise ValueError(f"extras[{name!r}] needs one value for each of {len(keys)} keys")
         types = [str if values.dtype.kind == "U" else values.dtype for values in added.values()]
         self.allocate_vecattrs(added, types)
         self.index_to_key = table.as_list(self.index_to_key)
@@ -512,7 +500,7 @@ class KeyedVectors(SaveLoad):
             return Query(self.get_vector(positive, norm=True), {self.get_index(positive, -1)})
         if negative is None and is_vector(positive):
             return Query(unit_vector(checked_vector(positive, self.vectors)), set())
-        terms, weights = weighted_terms(positive, negative, self._key_index())
+        terms, weights = _queries.weighted_terms(positive, negative, self._key_index())
         if weights == [1] and isinstance(terms[0], KEY_TYPES):
             return self._query(terms[0])
         vector = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
@@ -533,16 +521,6 @@ class KeyedVectors(SaveLoad):
         span = range(min(len(self.index_to_key), len(self.vectors)))[start : stop or None]
         return RowFilter.of(self._key_index(), span, among, exclude)
 
-    def _top_keys(
-        self, rank: Callable[[RowFilter], list[Ranking]], row_filter: RowFilter
-    ) -> list[Neighbours]:
-        """Return the rankings of `rank(row_filter)`, with keys in place of rows."""
-        keys, rankings = self.index_to_key, rank(row_filter)
-        # Finding the reserved rows takes a pass over the keys, so it waits until one turns up.
-        if any(keys[row] is None for ranking in rankings for row, _ in ranking):
-            rankings = rank(row_filter.without(np.flatnonzero(self._key_index().reserved())))
-        return [[(keys[row], score) for row, score in ranking] for ranking in rankings]
-
     def _nearest(
         self,
         queries: list[Query],
@@ -554,9 +532,10 @@ class KeyedVectors(SaveLoad):
             return [indexer.most_similar(query.vector, topn) for query in queries]
         # Programs written for gensim read `norms` after a query, and a whole pass has them free.
         cosines = Cosines(self.vectors, queries, keep_norms=self.norms is None)
-        if indexer and indexer.is_current(self._key_index(), cosines.vectors, self._revision):
-            return self._top_keys(partial(indexer.top_k, cosines, topn), row_filter)
-        found = self._top_keys(partial(top_k, cosines, topn), row_filter)
+        keys = self._key_index()
+        if indexer and indexer.is_current(keys, cosines.vectors, self._revision):
+            return top_keys(keys, partial(indexer.top_k, cosines, topn), row_filter)
+        found = top_keys(keys, partial(top_k, cosines, topn), row_filter)
         if cosines.norms is not None:
             self.norms = cosines.norms
         return found
@@ -663,7 +642,7 @@ class KeyedVectors(SaveLoad):
         row_filter = self._row_filter(among, exclude, stop=restrict_vocab)
         _check_indexer(indexer, among, exclude)
         asked, answers = map(self._query, queries), []
-        while batch := list(islice(asked, search.QUERIES_AT_ONCE)):
+        while batch := list(islice(asked, _search.QUERIES_AT_ONCE)):
             answers += self._nearest(batch, topn, row_filter, indexer)
         return answers
 
@@ -726,7 +705,8 @@ class KeyedVectors(SaveLoad):
         """
         if topn is not None and topn < 1:
             return []
-        factors, divisors = (terms_of(side, self._key_index()) for side in (positive, negative))
+        keys = self._key_index()
+        factors, divisors = terms_of(positive, keys), terms_of(negative, keys)
         if not factors:
             raise ValueError("most_similar_cosmul needs at least one positive key or vector")
         rows = range(len(self.vectors))[: restrict_vocab or None]
@@ -740,7 +720,7 @@ class KeyedVectors(SaveLoad):
         if topn is None:
             return scores
         row_filter = RowFilter(rows[: len(self)]).without([*self._own_rows(factors + divisors)])
-        return self._top_keys(partial(top_k, Scores(scores[np.newaxis]), topn), row_filter)[0]
+        return top_keys(keys, partial(top_k, Scores(scores[np.newaxis]), topn), row_filter)[0]
 
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Any:
         """Return the key in `keys_list` that is most similar to `key1`."""
@@ -805,9 +785,8 @@ class KeyedVectors(SaveLoad):
         if not words:
             return 1 - self.cosine_similarities(vector, self.vectors)
         rows = [self.get_index(word, -1) for word in words]
-        return 1 - self.cosine_similarities(
-            vector, self[words] if -1 in rows else self.vectors[rows]
-        )
+        others = self[words] if -1 in rows else self.vectors[rows]
+        return 1 - self.cosine_similarities(vector, others)
 
     def distance(self, w1: Key, w2: Key) -> np.floating:
         """Return 1 less the cosine similarity of the keys `w1` and `w2`."""
@@ -857,23 +836,6 @@ class KeyedVectors(SaveLoad):
 
     # Evaluating
 
-    def _evaluator(
-        self, restrict_vocab: int | None, case_insensitive: bool, dummy4unknown: bool
-    ) -> Evaluator:
-        self._before_reading()
-        keys, vectors = self.index_to_key, self.vectors
-        return Evaluator(keys, vectors, restrict_vocab, case_insensitive, dummy4unknown)
-
-    def _solver(self, function: Callable[..., Neighbours], searched: int) -> Solver:
-        """Return a solver that puts each analogy to a user's `similarity_function`."""
-
-        def ask(rows: np.ndarray, count: int) -> list[int]:
-            a, b, c = (self.index_to_key[row] for row in rows)
-            found = function(positive=[b, c], negative=[a], topn=count, restrict_vocab=searched)
-            return [self.get_index(key) for key, _ in found]
-
-        return lambda questions, count: [ask(rows, count) for rows in questions]
-
     def evaluate_word_analogies(
         self,
         analogies: File,
@@ -904,8 +866,8 @@ class KeyedVectors(SaveLoad):
         Raises:
             ValueError: The file has no questions, or `similarity_function` is unknown.
         """
-        evaluator = self._evaluator(restrict_vocab, case_insensitive, dummy4unknown)
-        function: object = similarity_function
+        self._before_reading()
+        function: Any = similarity_function
         if isinstance(function, str):
             function = getattr(self, _ANALOGY_METHODS.get(function.lower(), function), None)
         if not callable(function):
@@ -913,14 +875,21 @@ class KeyedVectors(SaveLoad):
                 f"similarity_function={similarity_function!r} is not a method: "
                 "use 'most_similar' or 'most_similar_cosmul'"
             )
-        test = WordTest.of_analogies(analogies, encoding, errors)
+        keys = self.index_to_key
+        evaluator = Evaluator(keys, self.vectors, restrict_vocab, case_insensitive, dummy4unknown)
+
+        def solve(question: list[int], count: int) -> list[int]:
+            a, b, c = (keys[row] for row in question)
+            searched = len(evaluator.words)
+            found = function(positive=[b, c], negative=[a], topn=count, restrict_vocab=searched)
+            return [self.get_index(key) for key, _ in found]
+
         # This class's own two methods have a fast form, which answers all the questions at once.
         multiply = function == KeyedVectors.most_similar_cosmul.__get__(self)
-        if multiply or function == KeyedVectors.most_similar.__get__(self):
-            results = evaluator.analogies(test, multiply=multiply)
-        else:
-            results = evaluator.analogies(test, solver=self._solver(function, len(evaluator.words)))
-        return accuracy(results[-1]), results
+        is_own = multiply or function == KeyedVectors.most_similar.__get__(self)
+        test = WordTest.of_analogies(analogies, encoding, errors)
+        results = evaluator.analogies(test, multiply, None if is_own else solve)
+        return _word_tests.accuracy(results[-1]), results
 
     def evaluate_word_pairs(
         self,
@@ -955,7 +924,9 @@ class KeyedVectors(SaveLoad):
         Raises:
             ValueError: The file has fewer than two rated pairs of known words, or needs `column`.
         """
-        evaluator = self._evaluator(restrict_vocab, case_insensitive, dummy4unknown)
+        self._before_reading()
+        keys = self.index_to_key
+        evaluator = Evaluator(keys, self.vectors, restrict_vocab, case_insensitive, dummy4unknown)
         test = WordTest(name_of(pairs), read_pairs(pairs, delimiter, encoding, errors, column))
         pearson, spearman, unknown = evaluator.pairs(test)
         self.log_evaluate_word_pairs(pearson, spearman, unknown, test.name)
@@ -964,13 +935,13 @@ class KeyedVectors(SaveLoad):
     @staticmethod
     def log_accuracy(section: SectionResult) -> None:
         """Log the share of right answers in a `section` from `evaluate_word_analogies`."""
-        log_accuracy(section)
+        _word_tests.log_accuracy(section)
 
     @staticmethod
     def _log_evaluate_word_analogies(section: SectionResult) -> float:
         """Log and return a section's accuracy, for programs that call gensim's private method."""
-        log_accuracy(section)
-        return accuracy(section)
+        _word_tests.log_accuracy(section)
+        return _word_tests.accuracy(section)
 
     @staticmethod
     def log_evaluate_word_pairs(

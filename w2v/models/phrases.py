@@ -10,10 +10,9 @@ from types import MappingProxyType
 from typing import Any
 
 from w2v._formats.saveload import SaveLoad
-from w2v._phrases import counts as counting
+from w2v._phrases import counts
 from w2v._phrases._joiner import PairFilter, join, keys_from
-from w2v._phrases.scoring import Candidate, lower_scores, phrase_scores
-from w2v._phrases.sentences import PhrasedIterator, check_sentence
+from w2v._phrases.counts import Candidate, check_sentence, lower_scores, phrase_scores
 from w2v._system.checks import renamed_arguments
 from w2v._system.messages import Message
 from w2v._vocab._encoder import check_characters
@@ -38,6 +37,7 @@ ENGLISH_CONNECTOR_WORDS = frozenset(
 )
 
 _Sentences = Iterable[Iterable[str]]
+_END = object()
 
 
 def original_scorer(
@@ -121,7 +121,7 @@ class _PhraseModel(SaveLoad):
             return self._transform(sentence)
         if isinstance(sentence, _PhrasedCorpus | Reader):  # Peeking would drain a pipe.
             return _PhrasedCorpus(self, sentence)
-        try:
+        try:  # Checking beforehand would call a user's `__iter__` twice.
             items = iter(sentence)
         except TypeError:
             check_sentence(sentence)
@@ -137,7 +137,7 @@ class _PhraseModel(SaveLoad):
         if items is not sentence:
             return _PhrasedCorpus(self, sentence)
         if inspect.ismethod(items.__iter__):  # A user's `__iter__` may rewind.
-            return PhrasedIterator(self._transform, head[0], items)
+            return _PhrasedIterator(self, head[0], items)
         return map(self._transform, chain(head, items))
 
     def _transform(self, sentence: Iterable[str]) -> list[str]:
@@ -177,6 +177,38 @@ class _PhrasedCorpus:
         return self.obj[self.corpus[docno]]
 
 
+class _PhrasedIterator:
+    """A transformed iterator, which starts again only if its source's `__iter__` rewinds.
+
+    `head` is the sentence that was taken from `source` to see what it holds.
+    """
+
+    def __init__(self, model: _PhraseModel, head: object, source: Iterator) -> None:
+        self._model, self._source = model, source
+        self._unread = _resumed(head, source)
+        self._has_begun = False
+
+    def __iter__(self) -> Iterator[list[str]]:
+        if self._has_begun:
+            self._unread = iter(self._source)
+        return self
+
+    def __next__(self) -> list[str]:
+        self._has_begun = True
+        return self._model._transform(next(self._unread))
+
+
+def _resumed(head: object, source: Iterator) -> Iterator:
+    """Yield `head` and the rest of `source`, without a loop over it, which would rewind it."""
+    yield head
+    if (sentence := next(source, _END)) is not _END:
+        yield sentence
+    else:  # Another reader may have exhausted `source` since `head` was taken, so rewind it.
+        next(iter(source), None)
+    while (sentence := next(source, _END)) is not _END:
+        yield sentence
+
+
 class Phrases(_PhraseModel):
     """Counts of words and adjacent pairs, from which phrases are scored as text is read.
 
@@ -187,7 +219,8 @@ class Phrases(_PhraseModel):
         min_count: Pairs rarer than this are never phrases.
         threshold: A phrase must score above this. Raise it for fewer phrases.
         max_vocab_size: Past this many words and pairs, the rarest are forgotten.
-        delimiter: The text that joins a phrase's words.
+        delimiter: The text that joins a phrase's words. With "", as for Chinese, the model joins
+            phrases but cannot be frozen.
         progress_per: The number of sentences between log lines.
         scoring: "default", "npmi", or a function with the arguments of `original_scorer`.
         connector_words: Words allowed inside a phrase but not at its ends, such as
@@ -253,7 +286,7 @@ class Phrases(_PhraseModel):
             raise TypeError(
                 "sentences must be lists of tokens; to read a file, pass LineSentence(path)"
             )
-        vocab, words, floor = counting.count(
+        vocab, words, floor = counts.count_pairs(
             sentences, self.delimiter, self.connector_words, self.max_vocab_size, self.progress_per
         )
         self.corpus_word_count += words
@@ -262,7 +295,7 @@ class Phrases(_PhraseModel):
             return
         self.vocab.update((key, self.vocab.get(key, 0) + count) for key, count in vocab.items())
         floor = max(self.min_reduce, floor)
-        self.min_reduce = counting.prune(self.vocab, self.max_vocab_size, floor)
+        self.min_reduce = counts.prune(self.vocab, self.max_vocab_size, floor)
 
     def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> Candidate:
         """Return the phrase `word_a`, `in_between`, `word_b` and its score, or `(None, None)`."""

@@ -1,4 +1,4 @@
-"""Holds `utils`, under the name by which gensim's tutorials import it. w2v's tests are not here."""
+"""gensim's tutorials import `test.utils`, so this package has it. w2v's tests are not here."""
 
 from w2v.test import utils
 

@@ -52,13 +52,13 @@ class Cooccurrence(NamedTuple):
 
     def moved(self, rows: NDArray[np.intp], size: int) -> "Cooccurrence":
         """Return the counts for a table of `size` rows, where item i is now `rows[i]`, or gone."""
-        rows = rows[: len(self.totals)]
-        old = np.flatnonzero(rows >= 0)
-        move = _sparse((np.ones(len(old), np.float32), (rows[old], old)), (size, len(self.totals)))
-        matrix = (move @ self._matrix() @ move.T).tocsr()
-        counts = np.zeros(size, np.int64)
-        counts[rows[old]] = self.counts[old]
-        return self._with(matrix, move @ self.totals, self.repeats, counts)
+        from scipy.sparse import csr_array
+
+        old = np.flatnonzero(rows[: len(self.totals)] >= 0)
+        ones = np.ones(len(old), np.float32)
+        move = csr_array((ones, (rows[old], old)), (size, len(self.totals)))
+        moved = self._with_matrix((move @ self._matrix() @ move.T).tocsr())
+        return moved._replace(totals=move @ self.totals, counts=move.astype(np.int64) @ self.counts)
 
     def lengthened(self, size: int) -> "Cooccurrence":
         """Return the counts for a table that may have had rows added."""
@@ -72,8 +72,9 @@ class Cooccurrence(NamedTuple):
             weights = matrix.data[matrix.indptr[row] : matrix.indptr[row + 1]]
             weights[np.argpartition(-weights, most)[most:]] = 0
         matrix.eliminate_zeros()
-        repeats, counts = self.repeats + earlier.repeats, self.counts + earlier.counts
-        return self._with(matrix, self.totals + earlier.totals, repeats, counts)
+        totals, counts = self.totals + earlier.totals, self.counts + earlier.counts
+        repeats = self.repeats + earlier.repeats
+        return self._with_matrix(matrix)._replace(totals=totals, repeats=repeats, counts=counts)
 
     def scores(self, histories: Sequence[NDArray[np.int32]]) -> NDArray[np.float32]:
         """Return a row for each history of known items, with a score for every item."""
@@ -88,13 +89,13 @@ class Cooccurrence(NamedTuple):
         return scores
 
     def _matrix(self) -> "csr_array":
-        return _sparse((self.weights, self.columns, self.starts), (len(self.totals),) * 2)
+        from scipy.sparse import csr_array
 
-    def _with(
-        self, matrix: "csr_array", totals: np.ndarray, repeats: int, counts: np.ndarray
-    ) -> "Cooccurrence":
+        return csr_array((self.weights, self.columns, self.starts), (len(self.totals),) * 2)
+
+    def _with_matrix(self, matrix: "csr_array") -> "Cooccurrence":
         columns, starts = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64)
-        return Cooccurrence(matrix.data, columns, starts, totals, repeats, counts, self.ordered)
+        return self._replace(weights=matrix.data, columns=columns, starts=starts)
 
 
 def latest(
@@ -107,9 +108,3 @@ def latest(
 
 def _most_neighbours(size: int) -> int:
     return max(_LEAST_NEIGHBOURS, _PAIRS // size)
-
-
-def _sparse(arrays: tuple[object, ...], shape: tuple[int, ...]) -> "csr_array":
-    from scipy.sparse import csr_array
-
-    return csr_array(arrays, shape)

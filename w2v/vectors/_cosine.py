@@ -29,15 +29,14 @@ def row_norms(vectors: Floats) -> Floats:
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=working_type(vectors)))
 
 
-def divisors(norms: Floats) -> Floats:
+def _divisors(norms: Floats) -> Floats:
     """Return `norms` with 1 for 0, so that dividing leaves a zero vector alone."""
     return norms + (norms == 0)
 
 
 def unit_rows(vectors: Floats, norms: Floats | None = None, out: Floats | None = None) -> Floats:
-    """Return the rows at unit length."""
     norms = row_norms(vectors) if norms is None else norms
-    return np.divide(vectors, divisors(norms)[..., np.newaxis], out=out)
+    return np.divide(vectors, _divisors(norms)[..., np.newaxis], out=out)
 
 
 def unit_vector(vector: Floats) -> Floats:
@@ -97,10 +96,7 @@ def scan(
 
 
 def row_cosines(
-    vectors: Floats,
-    query: Floats,
-    rows: Rows | None = None,
-    norms: Floats | None = None,
+    vectors: Floats, query: Floats, rows: Rows | None = None, norms: Floats | None = None
 ) -> Floats:
     """Return the cosines of the unit vector `query` with `rows`, or all. `norms` gets lengths."""
     if np.shape(query) != vectors.shape[1:]:
@@ -117,5 +113,5 @@ def row_cosines(
         part = slice(start, start + step)
         block = take(vectors, rows[part]).astype(cosines.dtype, copy=False)
         norms[part] = row_norms(block)
-        cosines[part] = block @ query / divisors(norms[part])
+        cosines[part] = block @ query / _divisors(norms[part])
     return cosines

@@ -9,13 +9,13 @@ This is the rule for an integer. The first case that applies decides its row:
 """
 
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 from numbers import Number, Real
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from w2v._vocab._encoder import encode_tokens
 from w2v._vocab.words import other_spelling
@@ -165,11 +165,6 @@ class KeyIndex:
         return new_rows, sources
 
 
-def is_indexed_by_row(keys: object) -> bool:
-    """Tell a sequence from a set, an iterator, or what looks up labels, as a pandas Series does."""
-    return keys is None or (hasattr(keys, "__getitem__") and not hasattr(keys, "keys"))
-
-
 def as_list(keys: Iterable[Key]) -> list[Key]:
     """Return any sequence of keys as a list of Python's own values. A list is not copied."""
     if isinstance(keys, list):
@@ -194,15 +189,6 @@ def allocate(attributes: Attributes, types: Iterable[tuple[str, DTypeLike]], row
         elif len(old) != rows:
             attributes[name] = np.zeros(rows, old.dtype)
             attributes[name][: len(old)] = old[:rows]
-
-
-def as_attributes(extras: Mapping[str, ArrayLike], rows: int) -> Attributes:
-    """Return the user's values as arrays, each of which must have `rows` of them."""
-    attributes = {name: np.asarray(values) for name, values in extras.items()}
-    for name, values in attributes.items():
-        if values.shape != (rows,):
-            raise ValueError(f"extras[{name!r}] needs one value for each of {rows} keys")
-    return attributes
 
 
 def select(attributes: Attributes, rows: np.ndarray) -> Attributes:

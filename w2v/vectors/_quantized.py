@@ -31,7 +31,7 @@ class Codes(NamedTuple):
 
 def quantize(vectors: np.ndarray, rows: np.ndarray, generator: np.random.Generator) -> Codes:
     """Return the codes of these rows."""
-    faiss = import_faiss()
+    faiss = _faiss()
     clusters = max(1, min(int(2 * len(rows) ** 0.5), len(rows) // ROWS_A_CLUSTER))
     size = max(16, ROWS_A_CLUSTER * clusters)
     sample = _even(unit_rows(vectors[generator.choice(rows, size, replace=size > len(rows))]))
@@ -54,7 +54,7 @@ def quantize(vectors: np.ndarray, rows: np.ndarray, generator: np.random.Generat
 
 def _mappable_lists(index: Any) -> tuple[np.ndarray, int]:
     """Write the packed blocks as faiss's plain lists, the only kind that it reads in place."""
-    faiss, packed = import_faiss(), index.invlists
+    faiss, packed = _faiss(), index.invlists
     plain = faiss.ArrayInvertedLists(index.nlist, index.code_size)
     for cluster in range(index.nlist):
         if count := packed.list_size(cluster):
@@ -73,7 +73,7 @@ class Searcher:
     """Finds likely neighbours in `Codes`, which it reads in place."""
 
     def __init__(self, codes: Codes) -> None:
-        self._faiss = faiss = import_faiss()
+        faiss = _faiss()
         clusters, size = codes.centres.shape
         if codes.codebook.shape != (size / 2, 16, 2):
             raise ValueError("the index is damaged: build it again with build_index()")
@@ -91,7 +91,8 @@ class Searcher:
 
     def candidates(self, units: np.ndarray, count: int, probes: int) -> np.ndarray:
         """Return `count` rows, or -1, for each unit vector, from its `probes` nearest clusters."""
-        faiss, settings = self._faiss, self._faiss.SearchParametersIVF()
+        faiss = _faiss()
+        settings = faiss.SearchParametersIVF()
         settings.nprobe = min(probes, self._index.nlist)
         search = partial(self._index.search, _even(units), count, params=settings)
         if len(units) > 1:
@@ -104,8 +105,7 @@ class Searcher:
             faiss.omp_set_num_threads(threads)
 
 
-def import_faiss() -> Any:
-    """Return faiss, or say how to get it."""
+def _faiss() -> Any:
     try:
         import faiss
     except ImportError as error:
@@ -115,12 +115,12 @@ def import_faiss() -> Any:
 
 def _empty_index(size: int, clusters: int) -> Any:
     # Distances from a centre keep apart vectors that all point much the same way, as rare words do.
-    return import_faiss().index_factory(size, f"IVF{clusters},PQ{size // 2}x4fsr")
+    return _faiss().index_factory(size, f"IVF{clusters},PQ{size // 2}x4fsr")
 
 
 def _on_all_cores(call: Callable[[], Result]) -> Result:
     """Call faiss from a new thread, whose end also ends OpenMP's threads, which hang a fork."""
-    limit = import_faiss().omp_set_num_threads
+    limit = _faiss().omp_set_num_threads
     with ThreadPoolExecutor(1, initializer=limit, initargs=(cpu_budget().count,)) as thread:
         return thread.submit(call).result()
 

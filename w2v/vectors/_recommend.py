@@ -66,8 +66,9 @@ class Recommender:
         _scale_rows(np.exp(scores, out=scores), 1 if self.skip_gram else _CBOW_WEIGHT)
         if self.cooccurrence is not None:
             scores += _scale_rows(self.cooccurrence.scores(histories), 1)
+            repeated = (self.cooccurrence.repeats + 1) / (int(self.cooccurrence.counts.sum()) + 1)
             for own, history in zip(scores, histories, strict=True):
-                own[history] *= self._repeat_weight
+                own[history] *= min(1, repeated / _COMMON_REPEATS)
         _scale_rows(scores, 1)[:, np.isinf(self._log_prior)] = np.nan
         return scores
 
@@ -78,12 +79,6 @@ class Recommender:
     def popularity(self, histories: Sequence[History]) -> NDArray[np.float32]:
         """Return every item's count, whatever the history."""
         return np.tile(self.counts.astype(np.float32), (len(histories), 1))
-
-    @cached_property
-    def _repeat_weight(self) -> float:
-        assert self.cooccurrence is not None
-        share = (self.cooccurrence.repeats + 1) / (int(self.cooccurrence.counts.sum()) + 1)
-        return min(1, share / _COMMON_REPEATS)
 
     @cached_property
     def _units(self) -> np.ndarray:

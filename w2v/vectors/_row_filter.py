@@ -40,7 +40,6 @@ class RowFilter(NamedTuple):
         return RowFilter(self.rows, np.union1d(self.excluded, np.asarray(rows, np.int64)))
 
     def allowed_rows(self) -> Rows:
-        """Return all the rows that the filter allows."""
         if not len(self.excluded):
             return self.rows
         allowed = np.ones(len(self.rows), bool)
@@ -59,7 +58,14 @@ def _selected_rows(name: str, selection: Any, keys: KeyIndex) -> NDArray[np.int6
     items = np.asarray(items) if hasattr(items, "__array__") else list(items)
     if len(items) and isinstance(items[0], bool | np.bool_ | np.ndarray):
         _check_order(name, selection, keys)
-        return _masked_rows(name, np.asarray(items), len(keys))
+        mask = np.asarray(items)
+        if mask.dtype != bool or mask.shape != (len(keys),):
+            cause = (
+                f"must be keys, or a mask with True or False for each of the {len(keys):,} rows, "
+                f"not {mask.dtype} values of shape {mask.shape}."
+            )
+            raise ValueError(Message(cause, setting=name))
+        return np.flatnonzero(mask)
     if len(items) and isinstance(items[0], list | set):
         cause = "must be one collection of keys, which serves every query, not several."
         raise TypeError(Message(cause, setting=name))
@@ -84,16 +90,6 @@ def _check_order(name: str, mask: Any, keys: KeyIndex) -> None:
     if None not in found and found != rows.tolist():
         cause = "is a mask whose index has the keys in another order than the rows."
         raise ValueError(Message(cause, "Pass its keys instead: mask.index[mask].", name))
-
-
-def _masked_rows(name: str, mask: np.ndarray, count: int) -> NDArray[np.int64]:
-    if mask.dtype != bool or mask.shape != (count,):
-        cause = (
-            f"must be keys, or a mask with True or False for each of the {count:,} rows, "
-            f"not {mask.dtype} values of shape {mask.shape}."
-        )
-        raise ValueError(Message(cause, setting=name))
-    return np.flatnonzero(mask)
 
 
 def rows_at(rows: Rows, positions: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -7,7 +7,7 @@ large table never have to be in memory at once.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple, Protocol
@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v.vectors._cosine import Floats, can_scan, row_cosines, scan, unit_rows, working_type
+from w2v.vectors._keys import KeyIndex
 from w2v.vectors._row_filter import RowFilter, Rows, positions_in, rows_at, take
 from w2v.vectors._scan import empty_heaps, keep_best, keep_best_analogies
 
@@ -61,6 +62,17 @@ def top_k(scorer: Scorer, k: int, row_filter: RowFilter) -> list[Ranking]:
         # The comparison fails for NaN, and for the slots of a heap that were never filled.
         rankings.append([hit for hit in ranked if hit[1] > -math.inf and hit[0] not in dropped][:k])
     return rankings
+
+
+def top_keys(
+    keys: KeyIndex, rank: Callable[[RowFilter], list[Ranking]], row_filter: RowFilter
+) -> list[Neighbours]:
+    """Return the rankings of `rank(row_filter)`, with keys in place of rows."""
+    listed, rankings = keys.index_to_key, rank(row_filter)
+    # Finding the reserved rows takes a pass over the keys, so it waits until one turns up.
+    if any(listed[row] is None for ranking in rankings for row, _ in ranking):
+        rankings = rank(row_filter.without(np.flatnonzero(keys.reserved())))
+    return [[(listed[row], score) for row, score in ranking] for ranking in rankings]
 
 
 class Query(NamedTuple):
@@ -166,7 +178,6 @@ class Scores:
         return len(self.matrix)
 
     def candidates(self, rows: Rows, count: int) -> Candidates:
-        """Return the best of the columns `rows`."""
         best, positions = _best_of(take(self.matrix.T, rows).T, count)
         return best, rows_at(rows, positions)
 

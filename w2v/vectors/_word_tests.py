@@ -8,10 +8,9 @@ import io
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
-from numpy.typing import NDArray
 
 from w2v._io.decoding import text_lines
 from w2v._io.opening import File, name_of
@@ -24,13 +23,12 @@ from w2v.vectors._search import Analogies, top_k
 
 logger = logging.getLogger("w2v.models.keyedvectors")
 
-RESTRICT_VOCAB = 300_000
 _FIRST_CANDIDATES = 5
 
 Correlation = tuple[float, float]
 """SciPy's result of a correlation: the coefficient and the p-value."""
-Solver = Callable[[NDArray[np.int64], int], list[list[int]]]
-"""Takes questions, as the rows of their words a, b and c, and a count of best rows to find."""
+Solver = Callable[[list[int], int], list[int]]
+"""Given the rows of a question's a, b and c, and a count, a solver finds the best rows."""
 
 
 class SectionResult(TypedDict):
@@ -39,14 +37,6 @@ class SectionResult(TypedDict):
     section: str
     correct: list[Question]
     incorrect: list[Question]
-
-
-class PairsResult(NamedTuple):
-    """How well cosines agree with ratings, and the percentage of pairs with an unknown word."""
-
-    pearson: Correlation
-    spearman: Correlation
-    unknown: float
 
 
 @dataclass(frozen=True)
@@ -59,7 +49,6 @@ class WordTest:
 
     @classmethod
     def of_analogies(cls, source: File, encoding: str, errors: str) -> "WordTest":
-        """Read a file of analogies."""
         sections = files.read_analogies(source, encoding, errors)
         return cls(name_of(source), [item for _, items in sections for item in items], sections)
 
@@ -83,7 +72,6 @@ class WordTest:
 
     @property
     def is_analogies(self) -> bool:
-        """Whether the items are questions, and not rated pairs."""
         return len(self.items[0]) == 4
 
     def words(self) -> list[tuple[str, ...]]:
@@ -95,7 +83,8 @@ class WordTest:
         evaluator = Evaluator(keys, vectors)
         if self.is_analogies:
             return accuracy(evaluator.analogies(self)[-1])
-        return evaluator.pairs(self).spearman[0]
+        _, spearman, _ = evaluator.pairs(self)
+        return spearman[0]
 
 
 class Evaluator:
@@ -105,7 +94,7 @@ class Evaluator:
         self,
         keys: Sequence[Key],
         vectors: Floats,
-        restrict_vocab: int | None = RESTRICT_VOCAB,
+        restrict_vocab: int | None = 300_000,
         case_insensitive: bool = True,
         dummy4unknown: bool = False,
     ) -> None:
@@ -158,7 +147,7 @@ class Evaluator:
                 rankings = top_k(Analogies(self._vectors, rows, multiply), count, all_rows)
                 found = [[row for row, _ in ranking] for ranking in rankings]
             else:
-                found = solver(rows, count)
+                found = [solver(question, count) for question in rows.tolist()]
             for question, best in zip(questions, found, strict=True):
                 words = (self.words[row] for row in best if row < len(self.words))
                 answers[question] = next((w for w in words if w not in (None, *question[:3])), None)
@@ -168,8 +157,8 @@ class Evaluator:
             count *= 4
         return answers
 
-    def pairs(self, test: WordTest) -> PairsResult:
-        """Correlate the cosines of the pairs with their ratings."""
+    def pairs(self, test: WordTest) -> tuple[Correlation, Correlation, float]:
+        """Return Pearson's and Spearman's results, and the percentage of pairs that are unknown."""
         from scipy import stats
 
         rows = np.array([[self._rows.get(self._fold(w), -1) for w in ws] for ws in test.words()])
@@ -186,8 +175,7 @@ class Evaluator:
                 f"{known.sum()} among its {len(rows)} pairs"
             )
         unknown = 100 * int((~known).sum()) / len(rows)
-        pearson, spearman = stats.pearsonr(ratings, cosines), stats.spearmanr(ratings, cosines)
-        return PairsResult(pearson, spearman, unknown)
+        return stats.pearsonr(ratings, cosines), stats.spearmanr(ratings, cosines), unknown
 
 
 def accuracy(result: SectionResult) -> float:

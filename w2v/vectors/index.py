@@ -9,7 +9,7 @@ import hashlib
 import logging
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 
 import numpy as np
@@ -81,8 +81,8 @@ class VectorIndex(SaveLoad):
         commonest = generator.permutation(rows[:needed])[:SAMPLE_QUERIES]
         target = recall + 0.3 * (1 - recall)  # The margin allows for the luck of the sample.
         for sample in tuning, commonest:
-            self._tune(_Trial(vectors, sample), target)
-        self.recall = _Trial(vectors, test).recall(self)
+            self._tune(self._recall_meter(vectors, sample), target)
+        self.recall = self._recall_meter(vectors, test)()
         logger.info("built %s", self)
 
     def __repr__(self) -> str:
@@ -97,15 +97,30 @@ class VectorIndex(SaveLoad):
             self._sample_vectors = state.pop("_witnesses")
             state.pop("_doubt", None)
 
-    def _tune(self, trial: "_Trial", target: float) -> None:
+    def _recall_meter(self, vectors: Floats, rows: NDArray[np.intp]) -> Callable[[], float]:
+        """Return a function that measures the share of these rows' neighbours that are found."""
+        units = zip(unit_rows(vectors[rows]), rows.tolist(), strict=True)
+        cosines = Cosines(vectors, [Query(unit, {row}) for unit, row in units])
+        all_rows = RowFilter(range(len(vectors)))
+        truth = top_k(cosines, TOPN, all_rows)
+
+        def measure() -> float:
+            answers = zip(self.top_k(cosines, TOPN, all_rows), truth, strict=True)
+            # A tie with the last of the true neighbours counts as one of them.
+            hits = [score > true[-1][1] - 1e-6 for found, true in answers for _, score in found]
+            return sum(hits) / len(hits) if hits else 1.0
+
+        return measure
+
+    def _tune(self, measure_recall: Callable[[], float], target: float) -> None:
         """Raise the probes or the candidates, whichever helps more, until the recall is enough."""
-        reached = trial.recall(self)
+        reached = measure_recall()
         while reached < target and self._candidates * CANDIDATE_COST <= self._shape[0]:
             probes, candidates = self._probes, self._candidates
             self._probes = probes * 3 // 2
-            with_probes = trial.recall(self)
+            with_probes = measure_recall()
             self._probes, self._candidates = probes, candidates * 3 // 2
-            with_candidates = trial.recall(self)
+            with_candidates = measure_recall()
             if with_probes > max(with_candidates, reached):
                 self._probes, self._candidates = probes * 3 // 2, candidates
             reached = max(with_probes, with_candidates)
@@ -191,22 +206,6 @@ class VectorIndex(SaveLoad):
             for position, ranking in zip(short, exact, strict=True):
                 rankings[position] = ranking
         return rankings
-
-
-class _Trial:
-    """Some rows as queries, and their true neighbours."""
-
-    def __init__(self, vectors: Floats, rows: NDArray[np.intp]) -> None:
-        units = zip(unit_rows(vectors[rows]), rows.tolist(), strict=True)
-        self._cosines = Cosines(vectors, [Query(unit, {row}) for unit, row in units])
-        self._all_rows = RowFilter(range(len(vectors)))
-        self._truth = top_k(self._cosines, TOPN, self._all_rows)
-
-    def recall(self, index: VectorIndex) -> float:
-        """Return the share of true neighbours that the index finds. A tie with the last counts."""
-        answers = zip(index.top_k(self._cosines, TOPN, self._all_rows), self._truth, strict=True)
-        hits = [score > true[-1][1] - 1e-6 for found, true in answers for _, score in found]
-        return sum(hits) / len(hits) if hits else 1.0
 
 
 def _checksum(vectors: Floats) -> int:

@@ -154,16 +154,6 @@ def test_no_token_is_dropped(model):
     assert model[["", "new", "york", "", 7, "of"]] == ["", "new_york", "", 7, "of"]
 
 
-def test_an_empty_delimiter_joins_as_gensims_does_but_cannot_be_frozen():
-    texts = [["北", "京", "大"], ["在", "北", "京"]] * 5
-    options = {"min_count": 1, "threshold": 0.1, "delimiter": ""}
-    model = Phrases(texts, **options)
-    assert model[texts[0]] == ["北京", "大"]
-    assert_same_answers(model, theirs.Phrases(texts, **options), texts)
-    with pytest.raises(ValueError, match="delimiter is empty"):
-        model.freeze()
-
-
 def test_changed_settings_take_effect(model):
     model.threshold = 1000
     assert model[TEXT[0]] == TEXT[0]
@@ -171,18 +161,28 @@ def test_changed_settings_take_effect(model):
     assert model[TEXT[0]] == JOINED
 
 
-def test_edits_take_effect_after_the_model_has_been_used(model):
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda table, value: table.__setitem__("york_has", value),
+        lambda table, value: table.update(york_has=value),
+        lambda table, value: table.__ior__({"york_has": value}),
+        lambda table, value: (table.pop("york_has", None), table.setdefault("york_has", value)),
+    ],
+)
+def test_edits_take_effect_after_the_model_has_been_used(model, edit):
     table = model.vocab if isinstance(model, Phrases) else model.phrasegrams
     assert model[TEXT[0]] == JOINED
     assert model[["york", "has"]] == ["york", "has"]
-    table["york_has"] = 1000
+    edit(table, 1000)
     assert model[["york", "has"]] == ["york_has"]
     del table["new_york"]
     assert model[["new", "york"]] == ["new", "york"]
 
 
-def test_the_table_can_be_replaced():
+def test_the_table_can_be_replaced_and_pickles_as_a_plain_dict():
     frozen = learn().freeze()
+    assert type(pickle.loads(pickle.dumps(frozen.phrasegrams))) is dict
     frozen.phrasegrams = {"york_has": float("inf")}
     assert frozen[TEXT[0]] == ["new", "york_has", *TEXT[0][3:]]
 
@@ -302,3 +302,13 @@ def test_freezing_keeps_the_phrases_of_words_that_hold_the_delimiter(tmp_path):
     assert list(frozen[texts[8:10]]) == [["new_york_times"], ["new", "york_times"]]
     frozen.phrasegrams["new_york_times"] = float("inf")
     assert frozen[texts[9]] == ["new_york_times"]
+
+
+def test_an_empty_delimiter_joins_as_gensims_does_but_cannot_be_frozen():
+    texts = [["北", "京", "大"], ["在", "北", "京"]] * 5
+    options = {"min_count": 1, "threshold": 0.1, "delimiter": ""}
+    model = Phrases(texts, **options)
+    assert model[texts[0]] == ["北京", "大"]
+    assert_same_answers(model, theirs.Phrases(texts, **options), texts)
+    with pytest.raises(ValueError, match="delimiter is empty"):
+        model.freeze()

@@ -3,15 +3,7 @@ from collections.abc import Collection, Iterable, Mapping
 from w2v._phrases.counts import ScoreCandidate
 
 class PairFilter:
-    def __init__(
-        self,
-        table: Mapping[str, float],
-        delimiter: str,
-        floor: float,
-        ratio: float = 0,
-        discount: float = 0,
-        power: float = 1,
-    ) -> None: ...
+    def __init__(self, pairs: list[tuple[str, str]]) -> None: ...
 
 def join(
     sentence: Iterable[str],

@@ -2,60 +2,51 @@
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport pow
+from libc.stdint cimport uint64_t
+
+cdef enum:
+    BITS_PER_PAIR = 64  # About one in 64 of the other pairs then passes the filter.
 
 
 @cython.final
 cdef class PairFilter:
-    """Rules out most pairs of words quickly, so that few need a call to `score_candidate`.
+    """A Bloom filter with one hash, which passes the pairs of words that it was made from."""
 
-    The filter copies nothing from `table`, so it sees every edit. A pair passes if its `value` in
-    the table is at least `floor` and, if there is a `ratio`, the values of its two words satisfy
-    `(value - discount) ** power >= ratio * first * last`. Both built-in scorers have this form.
-    """
+    cdef unsigned char[::1] bits
+    cdef int shift
 
-    cdef object table
-    cdef str delimiter
-    cdef double floor, ratio, discount, power
+    def __cinit__(self, list pairs):
+        cdef int width = (BITS_PER_PAIR * (len(pairs) + 1)).bit_length()
+        cdef uint64_t bit
+        self.bits = bytearray(<size_t>1 << (width - 3))
+        self.shift = 64 - width
+        for first, last in pairs:
+            bit = self.position(hash(first), hash(last))
+            self.bits[bit // 8] |= 1 << bit % 8
 
-    def __cinit__(self, table, delimiter, floor, ratio=0, discount=0, power=1):
-        self.table, self.delimiter, self.floor = table, str(delimiter), floor
-        self.discount, self.power = discount, power
-        self.ratio = 0.999 * ratio  # The margin keeps rounding from losing a phrase.
+    cdef inline uint64_t position(self, Py_hash_t first, Py_hash_t last) noexcept:
+        return (<uint64_t>first * 3 + <uint64_t>last) * 0x9E3779B97F4A7C15ULL >> self.shift
 
-    cdef inline object get(self, key, default):
-        if type(self.table) is dict:  # Cython then makes no method call.
-            return (<dict>self.table).get(key, default)
-        return self.table.get(key, default)
-
-    cdef bint passes(self, first, last, list between) except -1:
-        if between or type(first) is not str or type(last) is not str:
-            value = self.get(self.delimiter.join([first, *between, last]), None)
-        else:  # This makes the same string faster.
-            value = self.get(f"{<str>first}{self.delimiter}{<str>last}", None)
-        if value is None or <double>value < self.floor:
-            return False
-        if self.ratio == 0:
-            return True
-        cdef double product = <double>self.get(first, 0) * <double>self.get(last, 0)
-        return pow(<double>value - self.discount, self.power) >= self.ratio * product
+    cdef inline bint passes(self, Py_hash_t first, Py_hash_t last) except -1:
+        cdef uint64_t bit = self.position(first, last)
+        return self.bits[bit // 8] >> bit % 8 & 1
 
 
 def join(sentence, connector_words, score_candidate, PairFilter pair_filter, list scores=None):
     """Return the sentence with its phrases joined, and put each token's score in `scores`."""
     cdef list tokens = [], between = []
     cdef bint started = False, has_connectors = len(connector_words) > 0
+    cdef Py_hash_t start_hash = 0, word_hash
     start = None
     for word in sentence:
         if has_connectors and word in connector_words:
             (between if started else tokens).append(word)
             continue
-        if type(word) is not str:
-            hash(word)  # This raises TypeError for a list, as in a corpus given for a sentence.
+        word_hash = hash(word)
         score = None
         if started:
-            if isinstance(start, str) and isinstance(word, str):
-                if pair_filter is None or pair_filter.passes(start, word, between):
+            if pair_filter is None or pair_filter.passes(start_hash, word_hash):
+                if isinstance(start, str) and isinstance(word, str):
                     phrase, score = score_candidate(start, word, list(between))
             if score is None:
                 tokens.append(start)
@@ -69,7 +60,7 @@ def join(sentence, connector_words, score_candidate, PairFilter pair_filter, lis
             if between:
                 between = []
         started = score is None
-        start = word
+        start, start_hash = word, word_hash
     if started:
         tokens.append(start)
         tokens += between

@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Container, Iterable, Iterator
 import numpy as np
 
 from w2v._phrases._counter import PairCounter
+from w2v._phrases.table import PhraseTable
 from w2v._vocab._encoder import check_characters
 
 logger = logging.getLogger("w2v.models.phrases")
@@ -38,7 +39,7 @@ def count_pairs(
     progress_per: int,
 ) -> tuple[dict[str, int], int, int]:
     """Return the counts, the number of words read, and the next `floor` for `prune`."""
-    counts: dict[str, int] = {}
+    counts: dict[str, int] = PhraseTable()
     counter = PairCounter(delimiter, connector_words)
     words, floor, room, warned = 0, 1, max_size, False
     for number, sentence in enumerate(sentences, 1):
@@ -78,7 +79,7 @@ def phrase_scores(
     """Return the score of each key that is a phrase: the best, if it can be read several ways."""
     best: dict[str, float] = {}
     for key in (key for key in keys if delimiter in key):
-        for reading in _readings(key, delimiter, connector_words):
+        for reading in readings(key, delimiter, connector_words):
             phrase, value = score(*reading)
             if phrase is not None and value is not None:
                 best[phrase] = max(value, best.get(phrase, value))
@@ -98,7 +99,7 @@ def lower_scores(
     """
     lower = {}
     for phrase in (phrase for phrase in best if phrase.find(delimiter) != phrase.rfind(delimiter)):
-        for first, last, between in _readings(phrase, delimiter, connector_words):
+        for first, last, between in readings(phrase, delimiter, connector_words):
             if first in words and last in words:
                 value = score(first, last, between)[1]
                 if value != best[phrase]:
@@ -106,7 +107,7 @@ def lower_scores(
     return lower
 
 
-def _readings(
+def readings(
     phrase: str, delimiter: str, connector_words: Collection[str]
 ) -> Iterator[tuple[str, str, list[str]]]:
     """Yield each first word, last word and connectors between that are spelled as `phrase`.

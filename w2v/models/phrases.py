@@ -12,7 +12,8 @@ from typing import Any
 from w2v._formats.saveload import SaveLoad
 from w2v._phrases import counts
 from w2v._phrases._joiner import PairFilter, join, keys_from
-from w2v._phrases.counts import Candidate, check_sentence, lower_scores, phrase_scores
+from w2v._phrases.counts import Candidate, check_sentence, lower_scores, phrase_scores, readings
+from w2v._phrases.table import PhraseTable
 from w2v._system.checks import renamed_arguments
 from w2v._system.messages import Message
 from w2v._vocab._encoder import check_characters
@@ -90,6 +91,7 @@ class _PhraseModel(SaveLoad):
     min_count: int
     threshold: float
     scoring: Callable[..., float]
+    _table_name: str
 
     def score_candidate(self, word_a: str, word_b: str, in_between: Sequence[str]) -> Candidate:
         """Return the phrase `word_a`, `in_between`, `word_b` and its score, or `(None, None)`."""
@@ -140,6 +142,17 @@ class _PhraseModel(SaveLoad):
             return _PhrasedIterator(self, head[0], items)
         return map(self._transform, chain(head, items))
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if isinstance(state.get(self._table_name), PhraseTable):
+            state[self._table_name] = dict(state[self._table_name])
+        return state
+
+    def _restore(self) -> None:
+        table = getattr(self, self._table_name, None)
+        if isinstance(table, dict):
+            setattr(self, self._table_name, PhraseTable(table))
+
     def _transform(self, sentence: Iterable[str]) -> list[str]:
         if type(self).analyze_sentence is _PhraseModel.analyze_sentence:
             return self._join(sentence)
@@ -150,11 +163,32 @@ class _PhraseModel(SaveLoad):
             check_characters(sentence, "The sentence", False)
         elif not isinstance(sentence, list):
             check_sentence(sentence)
-        return join(sentence, self.connector_words, self.score_candidate, self._filter(), scores)
+        table, settings = getattr(self, self._table_name), self._scoring_settings()
+        if settings is None or type(table) is not PhraseTable:
+            return join(sentence, self.connector_words, self.score_candidate, None, scores)
+        pair_filter = table.filter_for(settings, self._make_filter)
+        tokens = join(sentence, self.connector_words, self.score_candidate, pair_filter, scores)
+        table.tokens_joined += len(tokens)
+        return tokens
 
-    def _filter(self) -> PairFilter | None:
-        """Return a filter that passes every phrase, or None if a user's code does the scoring."""
+    def _make_filter(self) -> PairFilter:
+        """Return a filter that passes the first and last words of every phrase."""
+        pairs = [
+            (first, last)
+            for key in self._candidates()
+            if isinstance(key, str)
+            for first, last, between in readings(key, self.delimiter, self.connector_words)
+            if self.score_candidate(first, last, between)[1] is not None
+        ]
+        return PairFilter(pairs)
+
+    def _scoring_settings(self) -> tuple | None:
+        """Return all that scores depend on beside the table, or None if a user's code decides."""
         raise NotImplementedError
+
+    def _candidates(self) -> Iterable[str]:
+        """Return the table's keys, less any that are sure not to be phrases."""
+        return getattr(self, self._table_name)
 
 
 class _PhrasedCorpus:
@@ -237,6 +271,8 @@ class Phrases(_PhraseModel):
         ['i', 'love', 'new_york']
     """
 
+    _table_name = "vocab"
+
     @renamed_arguments(common_terms="connector_words")
     def __init__(
         self,
@@ -261,7 +297,7 @@ class Phrases(_PhraseModel):
         self.min_count = min_count
         self.threshold = threshold
         self.max_vocab_size = max_vocab_size
-        self.vocab: dict[str, int] = {}
+        self.vocab: dict[str, int] = PhraseTable()
         self.min_reduce = 1
         self.delimiter = delimiter
         self.progress_per = progress_per
@@ -324,31 +360,26 @@ class Phrases(_PhraseModel):
         """
         if not self.delimiter:
             raise ValueError("phrases cannot be listed or frozen when the delimiter is empty")
-        keys = keys_from(self.vocab, self.min_count) if self._needs_min_count() else self.vocab
+        keys = self._candidates()
         return phrase_scores(keys, self.delimiter, self.connector_words, self.score_candidate)
 
     def freeze(self) -> "FrozenPhrases":
         """Return a small, fast model that keeps only the phrases and cannot learn more."""
         return FrozenPhrases(self)
 
-    def _needs_min_count(self) -> bool:
-        """Tell whether a pair that is rarer than `min_count` is sure not to be a phrase."""
-        if type(self).score_candidate is not Phrases.score_candidate:
-            return False
-        if self.scoring is original_scorer:
-            return self.threshold >= 0
-        return self.scoring is npmi_scorer
-
-    def _filter(self) -> PairFilter | None:
-        if not (self._needs_min_count() and self.vocab and self.corpus_word_count):
+    def _scoring_settings(self) -> tuple | None:
+        if self.scoring is not original_scorer and self.scoring is not npmi_scorer:
             return None
-        # Each inequality is `score > threshold`, rearranged.
-        if self.scoring is original_scorer:
-            ratio = self.threshold / len(self.vocab)
-            return PairFilter(self.vocab, self.delimiter, self.min_count, ratio, self.min_count)
-        ratio = float(self.corpus_word_count) ** min(self.threshold - 1, 0)
-        power = 1 + self.threshold
-        return PairFilter(self.vocab, self.delimiter, self.min_count, ratio, power=power)
+        if type(self).score_candidate is not Phrases.score_candidate:
+            return None
+        scoring = self.scoring, self.threshold, self.min_count, self.corpus_word_count
+        return scoring, self.delimiter, frozenset(self.connector_words)
+
+    def _candidates(self) -> Iterable[str]:
+        # Under the built-in scorers, a pair that is rarer than min_count cannot be a phrase.
+        if self._scoring_settings() and (self.threshold >= 0 or self.scoring is npmi_scorer):
+            return keys_from(self.vocab, self.min_count)
+        return self.vocab
 
 
 class FrozenPhrases(_PhraseModel):
@@ -367,6 +398,7 @@ class FrozenPhrases(_PhraseModel):
         ['new_york', 'to', 'hong_kong']
     """
 
+    _table_name = "phrasegrams"
     #: Where words hold the delimiter, two pairs can spell one phrase and score differently.
     _lower_scores: Mapping[tuple[str, str, str], float] = MappingProxyType({})
 
@@ -376,7 +408,7 @@ class FrozenPhrases(_PhraseModel):
         self.delimiter = phrases_model.delimiter
         self.scoring = phrases_model.scoring
         self.connector_words = phrases_model.connector_words
-        self.phrasegrams: dict[str, float] = phrases_model.export_phrases()
+        self.phrasegrams: dict[str, float] = PhraseTable(phrases_model.export_phrases())
         if lower := lower_scores(
             self.phrasegrams,
             phrases_model.vocab,
@@ -401,10 +433,10 @@ class FrozenPhrases(_PhraseModel):
             score = self._lower_scores.get((phrase, word_a, word_b), score)
         return (phrase, score) if score > self.threshold else (None, None)
 
-    def _filter(self) -> PairFilter | None:
+    def _scoring_settings(self) -> tuple | None:
         if type(self).score_candidate is not FrozenPhrases.score_candidate:
             return None
-        return PairFilter(self.phrasegrams, self.delimiter, self.threshold)
+        return self.threshold, self.delimiter, frozenset(self.connector_words)
 
 
 Phraser = FrozenPhrases

@@ -15,8 +15,8 @@ _MODULE_OF = {
     "Phrases": "w2v.models.phrases",
     "TaggedFiles": "w2v.corpus._tables.tagged_files",
     "TextColumn": "w2v.corpus._tables.column",
-    "Trial": "w2v._tuning.results",
-    "Tuned": "w2v._tuning.results",
+    "Trial": "w2v._tuning.search",
+    "Tuned": "w2v._tuning.search",
     "VectorIndex": "w2v.models.keyedvectors",
     "Walks": "w2v.corpus._graphs.walks",
     "Word2Vec": "w2v.models.word2vec",
@@ -34,8 +34,8 @@ __all__ = list(_MODULE_OF)
 if TYPE_CHECKING:  # Type checkers take `import X as X` for a public name.
     from w2v._patch import patch_gensim as patch_gensim
     from w2v._system.cpu_budget import cpu_budget as cpu_budget
-    from w2v._tuning.results import Trial as Trial
-    from w2v._tuning.results import Tuned as Tuned
+    from w2v._tuning.search import Trial as Trial
+    from w2v._tuning.search import Tuned as Tuned
     from w2v._tuning.search import tune as tune
     from w2v.corpus._events.events import Events as Events
     from w2v.corpus._graphs.walks import Walks as Walks

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import w2v
-from w2v._cli.settings import as_flags
+from w2v._cli.arguments import as_flags
 
 SMALL = "--size 8 --sample 0 --min-count 1 --workers 1"
 LOG = "--by user --column item --order time"
@@ -209,7 +209,7 @@ TRAIN, TUNE = "train corpus.txt -o m.w2v", "tune corpus.txt --seconds 600 -o m.w
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (f"{TRAIN} --patience 2", "--patience needs a score to go by. Pass --validation"),
+        (f"{TRAIN} --patience 2", "Pass --validation"),
         (f"{TRAIN} --validation nowhere", "nowhere"),
         (f"{TRAIN} --validation lines.txt --next-item", "known item"),
         (f"{TRAIN} --next-item", "--validation FILE"),

@@ -10,7 +10,7 @@ import pytest
 
 import w2v
 from w2v import Doc2Vec, FastText, KeyedVectors, Word2Vec
-from w2v._cli.settings import SETTINGS
+from w2v._cli.arguments import SETTINGS
 
 SMALL = "--size 8 --epochs 1 --workers 1"
 

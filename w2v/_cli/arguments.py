@@ -1,13 +1,19 @@
-"""An argument parser with one-line errors, and the types of the flags' values."""
+"""The parser, the types of the flags' values, and the flags that stand for the models' settings."""
 
 import argparse
-import codecs
 import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from w2v._cli.console import UserError
+from w2v._training import config
+from w2v._training.defaults import CHOSEN
 
+Group = argparse._ActionsContainer
+"""A parser, or a group of its arguments."""
+
+DECODING = ("encoding", "errors")
 _TRUTH = {"1": True, "true": True, "0": False, "false": False}
 
 
@@ -91,17 +97,65 @@ def delimiter(text: str) -> str:
     return text.replace("\\t", "\t")
 
 
-def encoding_name(name: str) -> str:
-    """Read the name of an encoding."""
-    with suppress(LookupError):
-        codecs.lookup(name)
-        return name
-    raise argparse.ArgumentTypeError(f"{name!r} is unknown; try utf-8, latin-1 or utf-16")
+#: Doc2Vec's arguments that are not fields of Config.
+_DOC2VEC = {
+    "dm": (True, bool, "PV-DM; --no-dm is --dbow"),
+    "dm_mean": (None, bool, "average the inputs, rather than sum them"),
+    "dv_mapfile": (None, str, "keep the document vectors in this file, not in memory"),
+}
+SETTINGS = {
+    name: config.Setting(default, kind, "documents", about, check=None, shapes_run=False)
+    for name, (default, kind, about) in _DOC2VEC.items()
+}
+SETTINGS |= {name: field for name, field in config.SETTINGS.items() if field.kind is not object}
+
+_ALIASES = {"vector_size": ["--size"], "workers": ["--threads"]}
+#: These flags differ from their fields. A flag with no default is passed on only if it is given.
+_OVERRIDES: dict[str, dict[str, Any]] = {
+    "comment": {"metavar": "TEXT"},
+    "encoding": {"metavar": "NAME", "default": "utf-8"},
+    "errors": {"metavar": "{strict,replace,ignore}", "default": "strict"},
+    "memory_budget": {"type": byte_count, "metavar": "SIZE"},
+    "compute_loss": {"help": "record the loss (default: on; off needs --quiet)"},
+}
 
 
-def error_handler(name: str) -> str:
-    """Read the name of a way to handle bytes that cannot be decoded."""
-    with suppress(LookupError):
-        codecs.lookup_error(name)
-        return name
-    raise argparse.ArgumentTypeError(f"{name!r} is unknown; try strict, replace or ignore")
+def add_settings(group: Group, *wanted: str) -> None:
+    """Add a flag for each setting whose name or group is wanted."""
+    for name, setting in SETTINGS.items():
+        if name in wanted or setting.group in wanted:
+            how: dict[str, Any] = {"type": setting.kind, "help": setting.help}
+            if setting.kind is bool:
+                how = {"action": argparse.BooleanOptionalAction, "help": setting.help}
+            if setting.default:
+                how["help"] += f" (default: {'on' if setting.kind is bool else setting.default})"
+            if name in CHOSEN:
+                how["help"] += " *"
+            flags = ["--" + name.replace("_", "-"), *_ALIASES.get(name, [])]
+            group.add_argument(*flags, **how | _OVERRIDES.get(name, {}))
+
+
+def settings_in(group: str) -> list[str]:
+    """Return the names of a group's settings."""
+    return [name for name, setting in SETTINGS.items() if setting.group == group]
+
+
+def given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Return the values of the named options, less those that were left out."""
+    return {name: value for name in names if (value := getattr(options, name, None)) is not None}
+
+
+def as_flags(settings: Mapping[str, float]) -> list[str]:
+    """Return the flags that give these settings."""
+    flags = []
+    for name, value in settings.items():
+        flag = name.replace("_", "-")
+        if name == "dm" and not value:
+            flags.append("--dbow")
+        elif name in SETTINGS and SETTINGS[name].kind is bool:
+            flags.append(f"--{flag}" if value else f"--no-{flag}")
+        elif value < 0:  # argparse could take a negative number that stands alone for a flag.
+            flags.append(f"--{flag}={value}")
+        else:
+            flags += [f"--{flag}", str(value)]
+    return flags

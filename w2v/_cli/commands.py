@@ -6,8 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from w2v import __version__
-from w2v._cli.arguments import Parser, delimiter, positive, time_value
-from w2v._cli.settings import Group, add_settings
+from w2v._cli.arguments import (
+    DECODING,
+    Group,
+    Parser,
+    add_settings,
+    delimiter,
+    positive,
+    time_value,
+)
 from w2v._formats.detect import FORMATS
 
 #: The arguments of `Walks` that are flags of `train`, and how each is parsed.
@@ -32,6 +39,11 @@ GRAPH_FLAGS: dict[str, dict[str, Any]] = {
         "help": "types to walk through, as in author,paper,author; may be repeated",
     },
 }
+#: Code that several commands share reads these options, even if a command lacks their flags.
+_SHARED = (
+    *("vectors", "limit", "files", "tag", "by", "order", "gap", "lower", "tokenize"),
+    *("classes", "save_vocab", "read_vocab", "checkpoint", "abort_job"),
+)
 _EXAMPLES = """\
 examples:
   w2v train corpus.txt -o model.w2v
@@ -75,8 +87,7 @@ def _command(summary: str, usage: str, module: str = "") -> Callable[[_AddArgume
         )
         parser.epilog = heading + examples
         parser.set_defaults(command=name, handler=f"w2v._cli.{module or name}:{name}")
-        # The code that opens a model reads these options, even if a command lacks their flags.
-        parser.set_defaults(vectors=None, limit=None, allow_pickle=False)
+        parser.set_defaults(**dict.fromkeys(_SHARED), allow_pickle=False)
         add_arguments(parser)
         if name != "run":
             add = parser.add_argument_group("reporting").add_argument
@@ -95,7 +106,7 @@ def _add_model(parser: Parser, vector_files: bool = True, nargs: str | None = No
     group.add_argument("--allow-pickle", action="store_true", help=risk)
     if vector_files:
         group.add_argument("--limit", type=positive, help="use only the first N vectors")
-        add_settings(group, "encoding", "errors")
+        add_settings(group, *DECODING)
 
 
 def _add_vector_choice(group: Group, default: str = "words") -> None:
@@ -136,7 +147,6 @@ def _add_tables(parser: Parser, tag: str, events: bool) -> None:
     if events:
         _add_events(add)
     else:
-        parser.set_defaults(by=None, order=None, gap=None)
         _add_header(add)
     about = "what separates the cells; with no --column, each line is a basket of items"
     add("--delimiter", type=delimiter, metavar="CHAR", help=about)
@@ -217,8 +227,6 @@ def _add_training(parser: Parser, single_run: bool) -> None:
     if single_run:
         add_settings(group, "checkpoint", "checkpoint_interval", "resume")
         group.add_argument("--mpi", action="store_true", help="train on all ranks of an MPI job")
-    else:
-        parser.set_defaults(classes=None, save_vocab=None, read_vocab=None, checkpoint=None)
 
 
 @_command("learn vectors from text, tables, events or a graph", "CORPUS... -o OUTPUT [options]")
@@ -249,7 +257,11 @@ def _train(parser: Parser) -> None:
     _add_training(parser, single_run=True)
 
 
-@_command("search for good settings", "CORPUS... --validation FILE --seconds N -o OUTPUT [options]")
+@_command(
+    "search for good settings",
+    "CORPUS... --validation FILE --seconds N -o OUTPUT [options]",
+    "train",
+)
 def _tune(parser: Parser) -> None:
     """Train with the settings that `w2v train` chooses, and with many near them.
     Write the best model if it beats the first by more than noise, or else the
@@ -291,7 +303,7 @@ def _analogy(parser: Parser) -> None:
     parser.add_argument("--cosmul", action="store_true", help="multiply similarities (3CosMul)")
 
 
-@_command("list the likeliest next items", "MODEL [ITEM...] [options]")
+@_command("list the likeliest next items", "MODEL [ITEM...] [options]", "query")
 def _recommend(parser: Parser) -> None:
     """List the items likeliest to follow a history, with the logarithm of their
     probability.
@@ -312,10 +324,10 @@ def _recommend(parser: Parser) -> None:
     _add_events(add)
     about = "between its cells (default: as the file shows), or a basket's items"
     add("--delimiter", type=delimiter, metavar="CHAR", help=about)
-    add_settings(parser.add_argument_group("reading text"), "encoding", "errors")
+    add_settings(parser.add_argument_group("reading text"), *DECODING)
 
 
-@_command("score on analogies, rated word pairs or histories", "MODEL TEST... [options]")
+@_command("score on analogies, rated word pairs or histories", "MODEL TEST... [options]", "query")
 def _evaluate(parser: Parser) -> None:
     """Score vectors on test files. Analogies are lines of four words, under any
     headings such as ": capitals". Rated pairs are lines of two words and a number.
@@ -345,7 +357,7 @@ def _evaluate(parser: Parser) -> None:
     _add_events(add)
 
 
-@_command("compute vectors for new documents", "MODEL TEXT... [-o OUTPUT] [options]")
+@_command("compute vectors for new documents", "MODEL TEXT... [-o OUTPUT] [options]", "query")
 def _infer(parser: Parser) -> None:
     """Compute a vector for each line, row or file with a Doc2Vec model. Its key is its
     number from 0, its --tag or its path. --lower and --tokenize default to those of
@@ -397,7 +409,7 @@ def _phrases(parser: Parser) -> None:
     add_settings(parser.add_argument_group("reading text"), "input")
 
 
-@_command("write a model in another format", "MODEL OUTPUT [options]")
+@_command("write a model in another format", "MODEL OUTPUT [options]", "files")
 def _convert(parser: Parser) -> None:
     """Write a model or its vectors in another format. The input's is found from its
     contents.
@@ -416,7 +428,7 @@ def _convert(parser: Parser) -> None:
     _add_vector_choice(parser, "the whole model, or else documents")
 
 
-@_command("describe a model, or this machine", "[MODEL] [options]")
+@_command("describe a model, or this machine", "[MODEL] [options]", "files")
 def _info(parser: Parser) -> None:
     """Show a model's size and settings. Without one, show the kernel in use and the
     CPU budget.

@@ -51,14 +51,10 @@ def printable(value: object) -> str:
     return escape_controls(_without_secrets(str(value)))
 
 
-def as_label(value: object) -> str:
-    """Return a value as one line, which may well be opened in a spreadsheet."""
-    return escape_label(printable(value))
-
-
 def as_field(value: object) -> str:
-    """Return one field of a tab-separated table. An opening quote would run on to later rows."""
-    text = as_label(value)
+    """Return one field of a tab-separated table, which may well be opened in a spreadsheet."""
+    text = escape_label(printable(value))
+    # A reader of CSV would take a bare opening quote to run on to later rows.
     return '"' + text.replace('"', '""') + '"' if text.startswith('"') else text
 
 
@@ -106,7 +102,8 @@ def describe(error: Exception, options: Namespace) -> str:
         place = "" if error.filename is None else f"{error.filename}: "
         return place + _for_shell(error.strerror, options)
     has_message = any(isinstance(part, Message) for part in error.args)
-    if has_message or isinstance(error, (UserError, *_MISTAKES)):
+    is_unknown_codec = type(error) is LookupError
+    if has_message or is_unknown_codec or isinstance(error, (UserError, *_MISTAKES)):
         return text or type(error).__name__
     return f"unexpected {type(error).__name__}: {text} (--verbose shows where)"
 
@@ -167,6 +164,14 @@ def open_console(options: Namespace) -> Iterator[None]:
         logger.setLevel(level)
 
 
+def show(options: Namespace, result: object, rows: Iterable[Sequence[object]]) -> None:
+    """Print the result if --json is given, and otherwise the rows of its table."""
+    if options.json:
+        print_json(result)
+    else:
+        print_table(rows)
+
+
 def print_json(result: object) -> None:
     """Print one JSON value. JSON has no NaN, so that becomes null."""
     text = json.dumps(_plain(result), ensure_ascii=False)
@@ -186,7 +191,7 @@ def _plain(value: object) -> object:
     return value if isinstance(value, int | None) else _without_secrets(str(value))
 
 
-def print_table(rows: Sequence[Sequence[object]]) -> None:
+def print_table(rows: Iterable[Sequence[object]]) -> None:
     """Print columns: lined up on a terminal, and separated by tabs for a program."""
     if not sys.stdout.isatty():
         sys.stdout.writelines("\t".join(map(as_field, row)) + "\n" for row in rows)

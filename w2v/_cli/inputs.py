@@ -1,4 +1,4 @@
-"""Open what the user names: text, and models or vectors in any format."""
+"""Find what the user names: files, the model or vectors in one, and their keys."""
 
 import os
 import sys
@@ -6,9 +6,11 @@ from argparse import Namespace
 from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
 from numbers import Integral
+from types import UnionType
 from typing import Any
 
 from w2v import Doc2Vec, KeyedVectors, load
+from w2v._cli.arguments import DECODING, given
 from w2v._cli.console import UserError, from_field, note, say
 from w2v._io.opening import File, is_url, local_path
 from w2v.models.fasttext import FastTextKeyedVectors
@@ -30,22 +32,13 @@ def sources(names: Iterable[str], announce: bool = True) -> list[File]:
     return found
 
 
-def load_model(name: str, options: Namespace) -> Any:
-    """Return the model, vectors or phrases in a file, whose contents tell its format."""
-    (source,) = sources([name])
-    return load(
-        source,
-        mmap="r",
-        limit=options.limit,
-        encoding=options.encoding,
-        errors=options.errors,
-        allow_pickle=options.allow_pickle,
-    )
-
-
-def kind_of(model: object) -> str:
-    """Name the class of what a file held."""
-    return type(model).__name__
+def load_model(options: Namespace, needed: type | UnionType = object, remedy: str = "") -> Any:
+    """Return what the file MODEL holds. Unless that is of the `needed` class, give the remedy."""
+    (source,) = sources([options.model])
+    model = load(source, "r", **given(options, ["limit", "allow_pickle", *DECODING]))
+    if not isinstance(model, needed):
+        raise UserError(f"{options.model} holds {type(model).__name__}, {remedy}")
+    return model
 
 
 def vectors_of(model: object, options: Namespace, default: str = "words") -> KeyedVectors:
@@ -53,7 +46,7 @@ def vectors_of(model: object, options: Namespace, default: str = "words") -> Key
     choice, limit = options.vectors, options.limit
     vectors = getattr(model, "wv", model)
     if not isinstance(vectors, KeyedVectors):
-        raise UserError(f"{options.model} holds {kind_of(model)}, which has no vectors")
+        raise UserError(f"{options.model} holds {type(model).__name__}, which has no vectors")
     if isinstance(model, Doc2Vec):
         if not choice and default == "words" and not (model.dm or model.dbow_words):
             if "--vectors" not in options.flags:

@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _limit_blas(is_used=options.command not in _COMMANDS_WITHOUT_BLAS)
     with open_console(options):
         code = _call_handler(options)
-    if code and getattr(options, "abort_job", None):
+    if code and options.abort_job:
         options.abort_job(code)  # The other ranks would wait for this one for ever.
     return code
 

@@ -4,10 +4,10 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any, cast
 
-from w2v._cli.console import UserError, note, print_json, print_table
-from w2v._cli.inputs import kind_of, load_model, sources
+from w2v._cli.arguments import given, settings_in
+from w2v._cli.console import UserError, note, show
+from w2v._cli.inputs import load_model, sources
 from w2v._cli.outputs import check_outputs, target
-from w2v._cli.settings import given_settings
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import File
 from w2v._system.progress import Display, open_display
@@ -15,7 +15,7 @@ from w2v.corpus._source import source_of
 from w2v.corpus.readers import TaggedDocument, TaggedLineDocument
 from w2v.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
 
-_LEARNING = ("min_count", "threshold", "scoring", "delimiter", "max_vocab_size", "connector_words")
+_LEARNING = ("min_count", "threshold", "scoring", "delimiter", "max_vocab_size")
 
 
 def phrases(options: Namespace) -> None:
@@ -38,28 +38,25 @@ def phrases(options: Namespace) -> None:
                 for tokens in text.read("joining"):
                     file.write(f"{' '.join(tokens)}\n".encode(errors="surrogateescape"))
 
-    ranked = sorted(found.items(), key=lambda item: -item[1])
-    if options.json:
-        print_json([{"phrase": phrase, "score": score} for phrase, score in ranked])
-    elif options.output is None and not options.save:
-        print_table([[phrase, f"{score:.4f}"] for phrase, score in ranked])
+    if options.json or (options.output is None and not options.save):
+        ranked = sorted(found.items(), key=lambda item: -item[1])
+        listed = [{"phrase": phrase, "score": score} for phrase, score in ranked]
+        show(options, listed, ([phrase, f"{score:.4f}"] for phrase, score in ranked))
     if not options.model:
         hint = "" if found else "; try a lower --threshold or --min-count"
         note(options, f"Found {len(found):,} phrases{hint}")
 
 
 def _settings(options: Namespace) -> dict[str, Any]:
-    given = {name: value for name in _LEARNING if (value := getattr(options, name)) is not None}
-    connectors = set(given.pop("connector_words", "").replace(",", " ").split())
+    settings = given(options, _LEARNING)
+    connectors = set((options.connector_words or "").replace(",", " ").split())
     if options.english:
         connectors |= ENGLISH_CONNECTOR_WORDS
     if connectors:
-        given["connector_words"] = connectors
+        settings["connector_words"] = connectors
     if options.scoring == "npmi":
-        given.setdefault("threshold", 0.5)
-    if options.delimiter == "":
-        raise UserError("--delimiter cannot be empty")
-    return given
+        settings.setdefault("threshold", 0.5)
+    return settings
 
 
 class _Text:
@@ -67,7 +64,7 @@ class _Text:
 
     def __init__(self, files: list[File], options: Namespace, display: Display) -> None:
         # This reader keeps blank lines and long ones, so line numbers still match the input's.
-        reader = TaggedLineDocument(files, **given_settings(options, "input"))
+        reader = TaggedLineDocument(files, **given(options, settings_in("input")))
         self._source = source_of(reader, tagged=True)
         if not options.model:
             self._source = self._source.replayable()
@@ -89,9 +86,7 @@ class _Text:
 
 
 def _load(text: _Text, options: Namespace) -> dict[str, float]:
-    model = load_model(options.model, options)
-    if not isinstance(model, Phrases | FrozenPhrases):
-        raise UserError(f"{options.model} holds {kind_of(model)}, not phrases")
+    model = load_model(options, Phrases | FrozenPhrases, "not phrases")
     text.models.append(model)
     if options.output is not None and not options.json:  # The phrases will not be listed.
         return {}

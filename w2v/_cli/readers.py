@@ -1,23 +1,24 @@
-"""The flags that say to read tables, graphs, or files as documents, instead of lines of text."""
+"""The readers that the flags choose: of tables, logs, baskets, histories and whole files."""
 
 import os
 from argparse import Namespace
 from typing import Any
 
 from w2v import Events, TaggedFiles, TextColumn
-from w2v._cli.commands import GRAPH_FLAGS
+from w2v._cli.arguments import DECODING, given
 from w2v._cli.console import UserError
+from w2v._io.decoding import text_lines
 from w2v._io.opening import File, local_path
 from w2v._io.tables import Table, table_format
 from w2v.corpus._events.baskets import Baskets
 
-Reader = TaggedFiles | Baskets | Events | TextColumn
 
-
-def reader_of(files: list[File], options: Namespace) -> Reader | None:
+def reader_of(
+    files: list[File], options: Namespace
+) -> TaggedFiles | Baskets | Events | TextColumn | None:
     """Return the reader that the flags ask for, or None for lines of text."""
     _check_flags(options)
-    decoding = {"encoding": options.encoding, "errors": options.errors}
+    decoding = given(options, DECODING)
     if options.files:
         paths = [file for file in files if isinstance(file, str)]
         if len(paths) < len(files):
@@ -31,10 +32,10 @@ def reader_of(files: list[File], options: Namespace) -> Reader | None:
         if tables := [file for file in files if options.by or options.tag or table_format(file)]:
             Table(tables, **how).read([None])  # This raises the error that lists the columns.
         return None
+    column = str(options.column)  # `evaluate` has parsed a position as a number.
     if options.by:
-        when = {"order": options.order, "gap": options.gap}
-        return Events(files, by=options.by, item=options.column, **when, **how)
-    return TextColumn(files, options.column, tags=options.tag, **how)
+        return Events(files, item=column, **given(options, ["by", "order", "gap"]), **how)
+    return TextColumn(files, column, tags=options.tag, **how)
 
 
 def _reads_baskets(options: Namespace) -> bool:
@@ -53,20 +54,17 @@ def _check_flags(options: Namespace) -> None:
         raise UserError("--lower and --tokenize are for text; items stay as written")
 
 
-def walk_settings(options: Namespace) -> dict[str, Any]:
-    """Return the settings of `Node2Vec` that say how to read and walk a graph; none for text."""
-    given = {name: value for name in GRAPH_FLAGS if (value := getattr(options, name)) is not None}
-    if not (given or options.graph):
-        return {}
-    for_texts = "tag", "files", "doc2vec", "fasttext", "lower", "tokenize"
-    for flag in (*for_texts, "column", "by", "order", "gap"):
-        if getattr(options, flag):
-            raise UserError(
-                f"--{flag} is not for graphs, whose names stay as written and whose columns are "
-                "named with --source and --target"
-            )
-    if len(options.corpus) > 1:
-        raise UserError(
-            f"a graph is one file, but {options.corpus[1]!r} is a second. To set q, write --q"
-        )
-    return given | {"delimiter": options.delimiter, "header": options.header}
+def read_histories(files: list[File], options: Namespace) -> Events | list[list[Any]]:
+    """Return the `Events` of a log, or the histories on the lines of other files."""
+    reader = reader_of(files, options)
+    if isinstance(reader, TextColumn):
+        raise UserError("a log needs --by, the column that says whose events they are")
+    return reader if isinstance(reader, Events) else histories_on_lines(files, options)
+
+
+def histories_on_lines(files: list[File], options: Namespace) -> list[list[Any]]:
+    """Return the items of each line. With --by, --delimiter is the log's and not theirs."""
+    decoding = given(options, DECODING)
+    if options.delimiter and not options.by:
+        return Baskets(files, options.delimiter, options.header, **decoding).histories()
+    return [line.split() for file in files for line in text_lines(file, **decoding)]

@@ -3,7 +3,7 @@
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 T = TypeVar("T")
-R = TypeVar("R")
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 # These variables count the processes that a launcher started. Those of mpirun come first, because
@@ -32,7 +31,7 @@ class Cluster:
             )
         self.size: int = 1 if comm is None else comm.Get_size()
         self.rank: int = 0 if comm is None else comm.Get_rank()
-        self._comm = self._small_messages = comm
+        self._comm = comm
         if self.size > 1:
             from mpi4py.util import pkl5
 
@@ -52,16 +51,6 @@ class Cluster:
         """Return rank 0's value. The others may pass None."""
         return cast(T, value if self.size == 1 else self._comm.bcast(value))
 
-    def decide(self, value: T, judge: Callable[[list[T]], R]) -> R:
-        """Call `judge` on rank 0 with all ranks' values, and return its result on every rank.
-
-        This is quicker than `gather` and `broadcast`, but the values must be under 2 GiB.
-        """
-        if self.size == 1:
-            return judge([value])
-        values = self._small_messages.gather(value)
-        return self._small_messages.bcast(judge(values) if self.rank == 0 else None)
-
     def allreduce(self, array: NDArray[Scalar]) -> NDArray[Scalar]:
         """Replace a contiguous array by its sum over the ranks, and return it."""
         if self.size > 1:
@@ -72,8 +61,6 @@ class Cluster:
 
     def any(self, *flags: bool) -> list[bool]:
         """Return, for each flag, whether some rank has set it."""
-        if self.size == 1:
-            return list(flags)
         return (self.allreduce(np.array(flags, np.int32)) > 0).tolist()
 
     @contextmanager

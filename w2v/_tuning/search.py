@@ -13,12 +13,13 @@ import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from statistics import fmean, stdev
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from w2v._system.checks import real_number
 from w2v._system.messages import Message, warn
-from w2v._tuning.results import Finished, Trial, Tuned
 from w2v._tuning.space import Settings, Space
 from w2v._tuning.trainer import Trainer
 from w2v.models._validation import Validation, as_validation
@@ -33,7 +34,54 @@ logger = logging.getLogger("w2v.tune")
 
 _LEAST_TRIALS = 6  # Epochs are limited so that the time should suffice for this many trials.
 _RANDOM_TRIALS = 4  # After this many trials, Optuna chooses by the scores so far.
+_STANDARD_ERRORS = 2  # A winner must beat the first trial by this many standard errors.
 _ONE_RUN_ONLY = ("checkpoint", "resume", "comm", "patience", "callbacks", "dv", "dv_mapfile")
+
+
+@dataclass
+class Trial:
+    """One run of the search.
+
+    Attributes:
+        settings: The settings that were not fixed.
+        state: "complete"; "pruned" as hopeless; "failed" by diverging; or "stopped" for time.
+        score: The last score on the part of the validation that the search goes by.
+        held_out_score: The score on the other part, if this trial was the first or ever the best.
+        seconds: How long the trial took.
+    """
+
+    settings: Settings
+    state: str = "stopped"
+    score: float | None = None
+    held_out_score: float | None = None
+    seconds: float = 0.0
+
+    def __str__(self) -> str:
+        score = "no score" if self.score is None else f"{self.score:.4f}"
+        settings = " ".join(f"{name}={value}" for name, value in self.settings.items())
+        return f"{score}, {self.state} in {self.seconds:.1f} s: {settings}"
+
+
+@dataclass
+class Tuned:
+    """What `tune` found.
+
+    Attributes:
+        model: The best trial's model, if that beats the first trial's on the held-out items by
+            more than their noise. Otherwise, the first trial's model.
+        settings: The model's settings. Together with the fixed ones, they train it again.
+        score: The model's score on the part of the validation that the search went by.
+        held_out_score: The model's score on a part that the search never saw, or None.
+        trials: Every trial, in order. The first has the settings that `w2v.train` chooses.
+        best: The trial with the highest score, whether or not its model is the one returned.
+    """
+
+    model: Word2Vec = field(repr=False)
+    settings: Settings
+    score: float | None
+    held_out_score: float | None
+    trials: list[Trial] = field(repr=False)
+    best: Trial = field(repr=False)
 
 
 def tune(
@@ -93,7 +141,7 @@ def tune(
         trainer = Trainer(model_class, corpus, fixed)
         search = _Search(trainer, validation, test, deadline)
         try:
-            with trainer.holding_corpus():
+            with trainer.cache.hold():
                 for trial in search.run(study, defaults):
                     logger.info(line := f"trial {len(search.trials)}: {trial}")
                     if progress:
@@ -124,6 +172,25 @@ def _new_study() -> Iterator[optuna.Study]:
         optuna.logging.set_verbosity(verbosity)
 
 
+class _Finished(NamedTuple):
+    """A trial whose model is kept, with its score on each fold of the held-out items."""
+
+    trial: Trial
+    model: Word2Vec
+    fold_scores: list[float]
+
+    def beats(self, other: _Finished) -> bool:
+        """Tell whether this trial is better on the held-out items by more than their noise."""
+        own, others = self.trial.held_out_score, other.trial.held_out_score
+        if own is None or others is None:  # The user's function is then the only judge.
+            return True
+        pairs = zip(self.fold_scores, other.fold_scores, strict=True)
+        gains = [a - b for a, b in pairs if math.isfinite(a - b)]
+        if len(gains) < 2:
+            return own > others and not self.fold_scores  # A function has no items to be noisy.
+        return own > others and fmean(gains) > _STANDARD_ERRORS * stdev(gains) / len(gains) ** 0.5
+
+
 class _Search:
     """Runs the trials, and keeps the models of the first and the best."""
 
@@ -143,8 +210,8 @@ class _Search:
             trainer.fixed.setdefault("dm", 1)
         self._epochs_trained, self._seconds_trained = 0, 0.0
         self.trials: list[Trial] = []
-        self.first: Finished | None = None
-        self.best: Finished | None = None
+        self.first: _Finished | None = None
+        self.best: _Finished | None = None
 
     def run(self, study: optuna.Study, defaults: str) -> Iterator[Trial]:
         """Yield each trial when it is over."""
@@ -228,7 +295,7 @@ class _Search:
         if trial.state == "failed" or (self.best and trial.score <= (self.best.trial.score or 0)):
             return
         trial.held_out_score = self._test(model) if self._test else None
-        self.best = Finished(trial, model, [fold(model) for fold in self._folds])
+        self.best = _Finished(trial, model, [fold(model) for fold in self._folds])
         if trial is self.trials[0]:
             self.first = self.best
 

@@ -2,7 +2,6 @@
 
 import copy
 import threading
-from contextlib import AbstractContextManager
 from typing import Any
 
 from w2v._io.opening import is_path
@@ -22,6 +21,7 @@ class Trainer:
     Attributes:
         fixed: The arguments that every model gets.
         template: A model with these arguments and no vocabulary.
+        cache: The encoded corpus, which the models share while it is held.
     """
 
     def __init__(self, model_class: type[Word2Vec], corpus: Any, fixed: Settings) -> None:
@@ -38,11 +38,7 @@ class Trainer:
         elif are_files(corpus) and self._corpus_file is None:
             corpus, self._corpus_file = None, corpus
         self._corpus = corpus
-        self._cache = SharedCorpusCache()
-
-    def holding_corpus(self) -> AbstractContextManager[None]:
-        """Keep the encoded corpus during a `with` block."""
-        return self._cache.hold()
+        self.cache = SharedCorpusCache()
 
     def build(self, settings: Settings, defaults: str = "gensim") -> Word2Vec:
         """Return a model with its vocabulary. `defaults` is as for `w2v.train`."""
@@ -50,7 +46,7 @@ class Trainer:
         keywords = with_defaults(model_class, self._corpus, self.fixed | settings, defaults)
         model = model_class(**keywords)
         if not isinstance(model, Node2Vec):  # The walks differ from model to model.
-            set_corpus_cache(model, self._cache)
+            set_corpus_cache(model, self.cache)
         texts = self._texts(model)
         model.build_vocab(texts, corpus_file=self._corpus_file, trim_rule=self._trim_rule)
         return model

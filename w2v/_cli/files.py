@@ -1,4 +1,4 @@
-"""`w2v info`."""
+"""`w2v convert` and `w2v info`, which take the file of a model as a whole."""
 
 import platform
 from argparse import Namespace
@@ -6,11 +6,13 @@ from argparse import Namespace
 import numpy
 
 from w2v import __version__, cpu_budget
-from w2v._cli.console import print_json, print_table
+from w2v._cli.arguments import SETTINGS
+from w2v._cli.console import UserError, note, print_json, show
 from w2v._cli.inputs import load_model
-from w2v._cli.settings import SETTINGS
+from w2v._cli.outputs import ModelOutput, check_outputs
 from w2v._formats.functions import function_name
 from w2v._inner import kernel_name
+from w2v._io.opening import name_of
 from w2v.models import Doc2Vec, KeyedVectors
 from w2v.models.phrases import FrozenPhrases, Phrases
 from w2v.models.word2vec import epochs_done
@@ -24,13 +26,21 @@ _ATTRIBUTES = [
 ]
 
 
+def convert(options: Namespace) -> None:
+    """Write a model or its vectors in another format."""
+    if (options.destination is None) == (options.output is None):
+        raise UserError("name one file to write, as in `w2v convert model.w2v vectors.bin`")
+    output = ModelOutput(options.output or options.destination or "", options)
+    check_outputs(output.paths, [options.model], options)
+    note(options, output.write(load_model(options)))
+    if options.json:
+        print_json({"files": list(map(name_of, output.paths)), "format": output.format})
+
+
 def info(options: Namespace) -> None:
     """Describe a model, or without one this machine."""
-    facts = _machine() if options.model is None else _model(load_model(options.model, options))
-    if options.json:
-        print_json(facts)
-    else:
-        print_table([[name, _shown(value)] for name, value in facts.items()])
+    facts = _machine() if options.model is None else _model(load_model(options))
+    show(options, facts, [[name, _shown(value)] for name, value in facts.items()])
 
 
 def _machine() -> dict[str, object]:

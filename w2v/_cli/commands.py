@@ -349,7 +349,7 @@ def _evaluate(parser: Parser) -> None:
     about = "between a pair's fields (default: as the file shows), or a basket's items"
     add("--delimiter", type=delimiter, metavar="TEXT", help=about)
     about = "the ratings' heading, or their position counting from 0; in a log, the column of items"
-    add("--column", type=lambda text: int(text) if text.isdecimal() else text, help=about)
+    add("--column", metavar="NAME", help=about)
     add = parser.add_argument_group("histories").add_argument
     add("--next-item", action="store_true", help="each line is a history; --by implies this")
     add("-n", "--topn", type=positive, default=10, help="guesses for each (default: 10)")

@@ -40,7 +40,8 @@ def hide_secrets(arguments: Iterable[str]) -> None:
     _URLS[:] = sorted(urls, key=len, reverse=True)
 
 
-def _without_secrets(text: str) -> str:
+def without_secrets(text: str) -> str:
+    """Return the text without the passwords and signatures of the command line's URLs."""
     for url in _URLS:
         text = text.replace(url, name_of(url)).replace(repr(url), repr(name_of(url)))
     return text
@@ -48,7 +49,7 @@ def _without_secrets(text: str) -> str:
 
 def printable(value: object) -> str:
     """Return a value as text, with no control characters and no secrets of URLs."""
-    return escape_controls(_without_secrets(str(value)))
+    return escape_controls(without_secrets(str(value)))
 
 
 def as_field(value: object) -> str:
@@ -188,7 +189,7 @@ def _plain(value: object) -> object:
         return [_plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if isinstance(value, int | None) else _without_secrets(str(value))
+    return value if isinstance(value, int | None) else without_secrets(str(value))
 
 
 def print_table(rows: Iterable[Sequence[object]]) -> None:

@@ -128,11 +128,12 @@ def evaluate(options: Namespace) -> int:
         show(options, scores, [["method", *scores["model"]], *rows])
         return 0
     vectors = vectors_of(load_model(options), options)
-    delimiter = options.delimiter or "\t"
+    delimiter, column = options.delimiter or "\t", options.column
+    column = int(column) if column and column.isdecimal() else column
     results = []
     for name, file in zip(options.tests, tests, strict=True):
         try:
-            test = WordTest.read(file, options.encoding, options.errors, delimiter, options.column)
+            test = WordTest.read(file, options.encoding, options.errors, delimiter, column)
             scores = report(
                 vectors,
                 test,

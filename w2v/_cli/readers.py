@@ -32,10 +32,9 @@ def reader_of(
         if tables := [file for file in files if options.by or options.tag or table_format(file)]:
             Table(tables, **how).read([None])  # This raises the error that lists the columns.
         return None
-    column = str(options.column)  # `evaluate` has parsed a position as a number.
     if options.by:
-        return Events(files, item=column, **given(options, ["by", "order", "gap"]), **how)
-    return TextColumn(files, column, tags=options.tag, **how)
+        return Events(files, item=options.column, **given(options, ["by", "order", "gap"]), **how)
+    return TextColumn(files, options.column, tags=options.tag, **how)
 
 
 def _reads_baskets(options: Namespace) -> bool:

@@ -15,11 +15,11 @@ from w2v import Doc2Vec, Events, FastText, Node2Vec, Word2Vec
 from w2v._cli import word_lists
 from w2v._cli.arguments import SETTINGS, as_flags, given, settings_in
 from w2v._cli.commands import GRAPH_FLAGS
-from w2v._cli.console import UserError, note, print_json, printable, say
+from w2v._cli.console import UserError, note, print_json, printable, say, without_secrets
 from w2v._cli.inputs import sources, vectors_of
 from w2v._cli.outputs import ModelOutput, check_outputs
 from w2v._cli.readers import histories_on_lines, read_histories, reader_of
-from w2v._io.opening import exists, is_url, name_of
+from w2v._io.opening import exists, name_of
 from w2v._training.checkpoint import best_epoch
 from w2v.corpus.readers import Word2VecCText
 from w2v.models.automatic import with_defaults
@@ -343,9 +343,4 @@ def _train_line(words: list[str], settings: dict[str, float]) -> str:
     end = words.index("--") if "--" in words else len(words)
     kept = own.parse_known_args(words[:end])[1]
     flags = as_flags(settings)
-    return shlex.join(map(_without_secrets, ["w2v", "train", *kept, *flags, *words[end:]]))
-
-
-def _without_secrets(word: str) -> str:
-    flag, equals, value = word.partition("=") if word.startswith("--") else ("", "", word)
-    return flag + equals + (name_of(value) if is_url(value) else value)
+    return shlex.join(map(without_secrets, ["w2v", "train", *kept, *flags, *words[end:]]))

@@ -40,7 +40,8 @@ def hide_secrets(arguments: Iterable[str]) -> None:
     _URLS[:] = sorted(urls, key=len, reverse=True)
 
 
-def _without_secrets(text: str) -> str:
+def without_secrets(text: str) -> str:
+    """Return the text without the passwords and signatures of the command line's URLs."""
     for url in _URLS:
         text = text.replace(url, name_of(url)).replace(repr(url), repr(name_of(url)))
     return text
@@ -48,17 +49,13 @@ def _without_secrets(text: str) -> str:
 
 def printable(value: object) -> str:
     """Return a value as text, with no control characters and no secrets of URLs."""
-    return escape_controls(_without_secrets(str(value)))
-
-
-def as_label(value: object) -> str:
-    """Return a value as one line, which may well be opened in a spreadsheet."""
-    return escape_label(printable(value))
+    return escape_controls(without_secrets(str(value)))
 
 
 def as_field(value: object) -> str:
-    """Return one field of a tab-separated table. An opening quote would run on to later rows."""
-    text = as_label(value)
+    """Return one field of a tab-separated table, which may well be opened in a spreadsheet."""
+    text = escape_label(printable(value))
+    # A reader of CSV would take a bare opening quote to run on to later rows.
     return '"' + text.replace('"', '""') + '"' if text.startswith('"') else text
 
 
@@ -106,7 +103,8 @@ def describe(error: Exception, options: Namespace) -> str:
         place = "" if error.filename is None else f"{error.filename}: "
         return place + _for_shell(error.strerror, options)
     has_message = any(isinstance(part, Message) for part in error.args)
-    if has_message or isinstance(error, (UserError, *_MISTAKES)):
+    is_unknown_codec = type(error) is LookupError
+    if has_message or is_unknown_codec or isinstance(error, (UserError, *_MISTAKES)):
         return text or type(error).__name__
     return f"unexpected {type(error).__name__}: {text} (--verbose shows where)"
 
@@ -167,6 +165,14 @@ def open_console(options: Namespace) -> Iterator[None]:
         logger.setLevel(level)
 
 
+def show(options: Namespace, result: object, rows: Iterable[Sequence[object]]) -> None:
+    """Print the result if --json is given, and otherwise the rows of its table."""
+    if options.json:
+        print_json(result)
+    else:
+        print_table(rows)
+
+
 def print_json(result: object) -> None:
     """Print one JSON value. JSON has no NaN, so that becomes null."""
     text = json.dumps(_plain(result), ensure_ascii=False)
@@ -183,10 +189,10 @@ def _plain(value: object) -> object:
         return [_plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if isinstance(value, int | None) else _without_secrets(str(value))
+    return value if isinstance(value, int | None) else without_secrets(str(value))
 
 
-def print_table(rows: Sequence[Sequence[object]]) -> None:
+def print_table(rows: Iterable[Sequence[object]]) -> None:
     """Print columns: lined up on a terminal, and separated by tabs for a program."""
     if not sys.stdout.isatty():
         sys.stdout.writelines("\t".join(map(as_field, row)) + "\n" for row in rows)

@@ -137,8 +137,9 @@ class Doc2Vec(Word2Vec):
         **kwargs: Any,
     ) -> None:
         if "sg" in kwargs:
-            cause = "is for words."
-            raise TypeError(Message(cause, "For documents, pass {dm=0} for PV-DBOW.", "sg"))
+            remedy = "For documents, its counterpart is {dm=0} with {dbow_words=1}."
+            shell = "For documents, its counterpart is --dbow --dbow-words."
+            raise TypeError(Message("is for words.", remedy, "sg", shell))
         self.dbow_words, self.dm_concat = int(dbow_words), int(dm_concat)
         self.dm_tag_count = whole_number("dm_tag_count", dm_tag_count, 1 if dm_concat else 0, 2**20)
         size = whole_number("vector_size", vector_size, 1)

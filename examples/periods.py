@@ -1,6 +1,6 @@
 """Find the words whose use changed between two periods, and check the change against noise.
 
-The later period is made up here: it is half of the sample, with "apple" used as a city's name.
+The later period is made up here: it is half of the sample, with "apple" used as an instrument's name.
 """
 
 import random
@@ -12,7 +12,7 @@ import w2v
 
 lines = Path(__file__).with_name("sample.txt").read_text(encoding="utf-8").splitlines()
 earlier = [line.split() for line in lines[::2]]
-later = [line.replace("paris", "apple").split() for line in lines[1::2] if "apple" not in line]
+later = [line.replace("harp", "apple").split() for line in lines[1::2] if "apple" not in line]
 
 
 def aligned(first, second, seed):

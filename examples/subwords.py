@@ -9,7 +9,7 @@ from w2v.models.fasttext import load_facebook_vectors, save_facebook_model
 corpus = Path(__file__).with_name("sample.txt")
 model = FastText(corpus_file=corpus, vector_size=32, sg=1, epochs=10, bucket=100_000)
 
-for word in ["rabbitt", "londoner", "violins"]:  # None of them is in the corpus.
+for word in ["rabbitt", "cabbages", "violins"]:  # None of them is in the corpus.
     print(f"near {word}:", *(key for key, _ in model.wv.most_similar(word, topn=3)))
 
 with tempfile.TemporaryDirectory() as folder:

@@ -1,9 +1,9 @@
-"""Start from pretrained vectors, hold them still, and learn new words among them."""
+"""Start from pretrained vectors, freeze them, and learn new words among them."""
 
 from pathlib import Path
 
 import numpy as np
-from make_sample import sentences
+from make_data import sentences
 
 from w2v import Word2Vec
 
@@ -14,7 +14,7 @@ pretrained = Word2Vec(corpus_file=Path(__file__).with_name("sample.txt"), vector
 NEW_WORDS = {"goat": "llama", "lemon": "mango"}
 corpus = [[NEW_WORDS.get(word, word) for word in words] for words in sentences(2000, seed=1)]
 
-# A file's name would do for init too. Without freeze, the pretrained words would learn on.
+# A file's name would do for init too. Without freeze, the pretrained words would be trained too.
 model = Word2Vec(corpus, vector_size=32, sg=1, epochs=30, init=pretrained, freeze=True)
 
 print("cat is unchanged:", np.array_equal(model.wv["cat"], pretrained["cat"]))

@@ -9,9 +9,9 @@ from w2v import KeyedVectors, Word2Vec
 corpus = Path(__file__).with_name("sample.txt")
 model = Word2Vec(corpus_file=corpus, vector_size=32, sg=1, epochs=10)
 
-for word in ["cat", "paris", "violin"]:
+for word in ["cat", "monday", "violin"]:
     print(f"near {word}:", *(key for key, _ in model.wv.most_similar(word, topn=3)))
-print("odd one out:", model.wv.doesnt_match(["apple", "pear", "monday", "plum"]))
+print("odd one out:", model.wv.doesnt_match(["apple", "pear", "train", "plum"]))
 
 with tempfile.TemporaryDirectory() as folder:
     model.save(Path(folder, "model.w2v"))  # Everything, to train on later.

@@ -1,19 +1,37 @@
 site_name: w2v
+site_description: Fast word2vec, doc2vec, fastText and node2vec with gensim's API
 site_dir: build/site
-use_directory_urls: false  # So that the pages open from disk, without a server.
 strict: true
 validation:
   omitted_files: warn
   absolute_links: warn
   unrecognized_links: warn
   anchors: warn
+
 theme:
-  name: readthedocs
-  navigation_depth: 3
-markdown_extensions: [pymdownx.superfences]
+  name: material
+  font: false  # Web fonts would need the network.
+  icon:
+    logo: material/vector-triangle
+  features: [content.code.copy, navigation.footer, navigation.sections, navigation.top]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+extra_css: [manual.css]
+
+markdown_extensions:
+  - attr_list
+  - pymdownx.highlight:
+      pygments_lang_class: true
+  - pymdownx.superfences
+  - toc:
+      permalink: true
 
 plugins:
   - search
+  - offline
   - mkdocstrings:
       handlers:
         python:
@@ -22,6 +40,8 @@ plugins:
             inherited_members: true
             members_order: source
             merge_init_into_class: true
+            separate_signature: true
+            line_length: 80
             show_bases: false
             show_root_heading: true
             show_source: false
@@ -31,33 +51,37 @@ plugins:
               returns_named_value: false
 
 nav:
-  - index.md
-  - Start here:
+  - Home: index.md
+  - Start:
+      - install.md
+      - tutorial.md
       - training.md
+      - migration.md
+  - Train on your data:
       - text.md
+      - fasttext.md
       - documents.md
       - products.md
       - graphs.md
-      - fasttext.md
-  - Guide:
-      - migration.md
+      - recipes.md
+  - Control training:
       - input.md
       - phrases.md
       - api.md
       - cli.md
       - tuning.md
       - threads.md
-      - spark.md
-      - vectors.md
-      - pretrained.md
-      - exports.md
-      - formats.md
       - performance.md
+  - Use vectors:
+      - vectors.md
+      - exports.md
+      - pretrained.md
+      - formats.md
   - Reference:
       - reference/word2vec.md
       - reference/doc2vec.md
-      - reference/node2vec.md
       - reference/fasttext.md
+      - reference/node2vec.md
       - reference/keyedvectors.md
       - reference/phrases.md
       - reference/tables.md

@@ -195,15 +195,15 @@ def unspaced(patterns: list[str], kinds: dict[str, str]) -> list[str]:
 
 
 def rated_pairs() -> Iterator[str]:
-    """Rate two words 10 if they are of one kind, 5 if of related kinds, and otherwise 0."""
+    """Rate two words about 9 if they are of one kind, 5 if of related kinds, and otherwise 1."""
     rng = random.Random(0)
     related = [{"pet", "livestock"}, {"fruit", "vegetable"}]
     kind_of = {word: kind for kind in KINDS if kind not in NATIONAL for word in KINDS[kind].split()}
     for first, second in combinations(kind_of, 2):
         kinds = {kind_of[first], kind_of[second]}
-        rating = 10 if len(kinds) == 1 else 5 if kinds in related else 0
-        if rating or rng.random() < 0.1:
-            yield f"{first}\t{second}\t{rating}"
+        rating = 9 if len(kinds) == 1 else 5 if kinds in related else 1
+        if rating > 1 or rng.random() < 0.1:
+            yield f"{first}\t{second}\t{rating + rng.random() - 0.5:.1f}"
 
 
 def recipes() -> Iterator[tuple[str, str, str]]:

@@ -20,6 +20,8 @@ theme:
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
 extra_css: [manual.css]
+extra:
+  polyfills: [iframe-worker.js]
 
 markdown_extensions:
   - attr_list
@@ -86,6 +88,7 @@ nav:
       - reference/phrases.md
       - reference/tables.md
       - reference/tuning.md
+      - reference/plot.md
       - reference/sklearn.md
       - reference/spark.md
       - reference/helpers.md

@@ -13,7 +13,7 @@ theme:
   font: false  # Web fonts would need the network.
   icon:
     logo: material/vector-triangle
-  features: [content.code.copy, navigation.footer, navigation.sections, navigation.top]
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.integrate]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
@@ -24,7 +24,6 @@ extra:
   polyfills: [iframe-worker.js]
 
 markdown_extensions:
-  - attr_list
   - pymdownx.highlight:
       pygments_lang_class: true
   - pymdownx.superfences

@@ -1,6 +1,6 @@
 """Find the words whose use changed between two periods, and check the change against noise.
 
-The later period is made up here: it is half of the sample, with "apple" used as an instrument's name.
+The later period is made up here: it is half of the sample, with "apple" used as an instrument.
 """
 
 import random

@@ -40,6 +40,11 @@ BLOCK = re.compile(
 )
 DECIMAL = re.compile(r"(-?\d+\.\d+)")
 TOLERANCE = 0.12
+LOCAL_SPARK = {
+    "PYSPARK_PYTHON": sys.executable,
+    "PYSPARK_SUBMIT_ARGS": "--conf spark.ui.enabled=false pyspark-shell",
+    "SPARK_LOCAL_IP": "127.0.0.1",
+}
 
 Run = tuple[list[str], list[float]]
 
@@ -131,7 +136,8 @@ def is_available(need: str) -> bool:
 def test_a_page_prints_what_it_shows(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    for name, value in LOCAL_SPARK.items():
+        monkeypatch.setenv(name, value)
     namespace = {"__name__": "manual"}
     for step in steps(page.read_text(encoding="utf-8")):
         if missing := [need for need in step.needs if not is_available(need)]:

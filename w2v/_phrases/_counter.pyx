@@ -103,8 +103,9 @@ cdef class PairCounter:
             start = word
         return length
 
-    def move_to(self, dict vocab not None):
-        """Add the counts to a dictionary, under their text, and start afresh."""
+    def move_to(self, table):
+        """Add the counts to a dictionary, under their text, and empty the counter."""
+        cdef dict vocab = <dict>table  # The cast admits a subclass, and skips its methods.
         cdef uint32_t index
         cdef Py_ssize_t known
         self.slot_memory = None  # The dictionary is about to need the room.

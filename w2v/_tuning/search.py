@@ -11,6 +11,7 @@ from __future__ import annotations
 import logging
 import math
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -295,7 +296,10 @@ class _Search:
         if trial.state == "failed" or (self.best and trial.score <= (self.best.trial.score or 0)):
             return
         trial.held_out_score = self._test(model) if self._test else None
-        self.best = _Finished(trial, model, [fold(model) for fold in self._folds])
+        # SciPy warns of a fold whose ratings are all equal. Its score is NaN, and is left out.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "An input array is constant")
+            self.best = _Finished(trial, model, [fold(model) for fold in self._folds])
         if trial is self.trials[0]:
             self.first = self.best
 

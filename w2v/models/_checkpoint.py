@@ -39,7 +39,7 @@ def check_replaceable(path: StrPath) -> None:
         raise FileExistsError(Message(cause, "Give it another name.", "checkpoint"))
     if not is_finished(state):
         cause = f"names {name_of(path)}, which holds an unfinished run."
-        remedy = "Pass {resume=True} to go on from it, or delete it."
+        remedy = "Pass {resume=True} to continue from it, or delete it."
         raise FileExistsError(Message(cause, remedy, "checkpoint"))
 
 
@@ -71,7 +71,7 @@ class Checkpoint:
         if len(set(cluster.allgather(saved is None))) > 1:
             raise ValueError(f"Only some ranks can see {name}. Put it on a shared disk.")
         if saved is None:
-            logger.info("there is no checkpoint at %s yet, so training starts afresh", name)
+            logger.info("there is no checkpoint at %s yet, so training starts from the beginning", name)
             return None
         position = self._identity.position(getattr(saved, "checkpoint_state", None), name)
         if position.epoch < saved.epochs:

@@ -18,7 +18,7 @@ ctypedef void (*Kernel)(
 ) noexcept nogil
 
 cdef enum:
-    STRETCH = 64  # This many scores are tested at once against the root of a heap.
+    SCORES_AT_ONCE = 64  # This many scores are tested at once against the root of a heap.
     BLOCK = 2048  # This many rows are scored at once, so that their scores are ranked in cache.
 
 
@@ -113,7 +113,7 @@ def keep_best_analogies(
     cdef const float* a
     cdef const float* b
     cdef const float* c
-    cdef float scores[STRETCH]
+    cdef float scores[SCORES_AT_ONCE]
     if not (best.shape[0] == positions.shape[0] == count and positions.shape[1] == kept > 0):
         raise ValueError("the shapes do not agree")
     if questions.shape[1] != 3:
@@ -126,7 +126,7 @@ def keep_best_analogies(
         for question in range(count):
             start = 0
             while start < width:
-                length = min(<Py_ssize_t>STRETCH, width - start)
+                length = min(<Py_ssize_t>SCORES_AT_ONCE, width - start)
                 a = &terms[questions[question, 0], start]
                 b = &terms[questions[question, 1], start]
                 c = &terms[questions[question, 2], start]
@@ -149,8 +149,8 @@ cdef inline void offer(
 ) noexcept nogil:
     cdef Py_ssize_t start = 0, stop, i
     while start < count:
-        stop = min(start + STRETCH, count)
-        if stop - start < STRETCH or any_above(scores + start, <floating>heap[0]):
+        stop = min(start + SCORES_AT_ONCE, count)
+        if stop - start < SCORES_AT_ONCE or any_above(scores + start, <floating>heap[0]):
             for i in range(start, stop):
                 if scores[i] > heap[0]:
                     replace_worst(heap, rows, kept, scores[i], first + i)
@@ -160,7 +160,7 @@ cdef inline void offer(
 cdef inline bint any_above(const floating* scores, floating worst) noexcept nogil:
     cdef int above = 0
     cdef Py_ssize_t i
-    for i in range(STRETCH):
+    for i in range(SCORES_AT_ONCE):
         above |= -<int>(scores[i] > worst)
     return above != 0
 

@@ -71,7 +71,7 @@ class Checkpoint:
         if len(set(cluster.allgather(saved is None))) > 1:
             raise ValueError(f"Only some ranks can see {name}. Put it on a shared disk.")
         if saved is None:
-            logger.info("there is no checkpoint at %s yet, so training starts from the beginning", name)
+            logger.info("there is no checkpoint at %s yet, so the run starts anew", name)
             return None
         position = self._identity.position(getattr(saved, "checkpoint_state", None), name)
         if position.epoch < saved.epochs:

@@ -1,5 +1,6 @@
-"""Which of the counted words are kept: gensim's rules."""
+"""Which counted words are kept, and how often each is trained or drawn, by gensim's rules."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -8,13 +9,14 @@ from numpy.typing import NDArray
 
 from w2v._system.messages import Message
 from w2v._vocab.counts import RULE_DISCARD, RULE_KEEP, Counts, TrimRule
-from w2v._vocab.sampling import ALWAYS, survival
 
 # This matches more kana and Han, or more Thai, Lao, Burmese or Khmer, than one word has.
 _UNSPACED = re.compile(
     "[\u3040-\u30ff\u3400-\u9fff]{6}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{15}"
 )
 _SAMPLED_WORDS = 200
+ALWAYS = np.uint32(2**32 - 1)
+"""The `sample_int` of a word that subsampling never drops."""
 
 
 @dataclass(frozen=True)
@@ -111,3 +113,28 @@ def _least_count(counts: NDArray[np.int64], min_count: int, most: int | None) ->
     if int(most) >= len(counts):
         return max(min_count, 1)
     return max(min_count, 1 - int(np.partition(-counts, int(most))[int(most)]))
+
+
+def survival(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64]:
+    """Return the chance that subsampling keeps a token of each word (Mikolov et al., 2013)."""
+    if sample >= 1:
+        threshold: float = int(sample * (3 + math.sqrt(5)) / 2)
+    else:
+        threshold = (sample or 1) * int(counts.sum())
+    if threshold == 0:
+        return np.ones(len(counts))
+    seen = np.maximum(counts, 1e-9)
+    return np.minimum(1, (np.sqrt(seen / threshold) + 1) * (threshold / seen))
+
+
+def cumulative_noise(counts: NDArray[np.int64], exponent: float, end: int) -> NDArray[np.uint32]:
+    """Return the cumulative distribution of negative samples, scaled to finish at `end`."""
+    with np.errstate(divide="ignore", over="ignore"):
+        weights = counts.astype(np.float64) ** exponent
+    weights[counts == 0] = 0
+    running = weights.cumsum()
+    if len(running) and not 0 < running[-1] < np.inf:
+        cause = f"The word counts to the power {exponent} leave nothing to draw negatives from."
+        remedy = "Counts must be positive, and {ns_exponent} is usually between -1 and 1."
+        raise ValueError(Message(cause, remedy))
+    return np.round(running / running[-1:] * end).astype(np.uint32)

@@ -9,8 +9,7 @@ import numpy as np
 from w2v._vocab import huffman
 from w2v._vocab._encoder import encode_tokens
 from w2v._vocab.counts import Counts
-from w2v._vocab.sampling import ALWAYS
-from w2v._vocab.selection import Selection
+from w2v._vocab.selection import ALWAYS, Selection
 
 NULL_WORD = "\0"
 """The word that pads a concatenated window past the ends of its text."""

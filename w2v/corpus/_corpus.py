@@ -12,8 +12,7 @@ from w2v._system.messages import Message
 from w2v._vocab.counts import Counts, PruningCounter, TrimRule
 from w2v._vocab.tags import TagRows
 from w2v.corpus._coverage import Coverage
-from w2v.corpus._padding import drop_padding
-from w2v.corpus._reading import Progress, read_objects
+from w2v.corpus._reading import Progress, drop_padding, read_objects
 from w2v.corpus._source import Passes, Source, Text
 from w2v.corpus._text.files import Tokenizer
 

@@ -5,20 +5,19 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from w2v._io.spill import ArrayStore
+from w2v._system.messages import warn
 from w2v._system.tasks import map_tasks
 from w2v._vocab._encoder import TextEncoder
 from w2v._vocab._word_table import WordTable
-from w2v._vocab.counts import Counts
-from w2v._vocab.seen_words import SeenWords, frozen_table, merge_tables
+from w2v._vocab.counts import Counts, SeenWords, frozen_table, merge_tables
 from w2v._vocab.tags import TagCounter
 from w2v.corpus import _blocks as blocks
 from w2v.corpus._blocks import Block, BlockSequence
-from w2v.corpus._padding import drop_padding
 from w2v.corpus._text.files import TextRules
 
 Progress = Callable[[int], object]
@@ -27,6 +26,8 @@ Progress = Callable[[int], object]
 Task = TypeVar("Task")
 
 _OPENING_TOKENS = 1024
+_MISSING = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+_LEAST_SHARE = 0.01  # A rarer word may come only at the ends of texts by chance.
 
 
 class Reading(NamedTuple):
@@ -123,3 +124,30 @@ def read_natively(
         counts.counts = first.counts()[counts.order]
     first.seal()
     return Reading(placed, counts)
+
+
+def drop_padding(counts: Counts, trailing: Mapping[str, int]) -> None:
+    """Take missing values and padding out of the counts, so that they get no vectors.
+
+    A string such as "nan" is also a word, so it is padding only if all its uses are `trailing`.
+    The number -1 is padding unless other tokens are negative too.
+    """
+    words = counts.words()
+    if not trailing and set(map(type, words)) <= {str}:
+        return
+    negative = [word for word in words if isinstance(word, int | float | np.number) and word < 0]
+
+    def is_padding(word: Any, count: int) -> bool:
+        if isinstance(word, str):
+            return trailing.get(word) == count >= _LEAST_SHARE * counts.total_words
+        if type(word).__name__ in _MISSING or word != word:
+            return True
+        return negative == [-1] and word is negative[0]
+
+    padding = np.fromiter(map(is_padding, words, counts.counts.tolist()), bool, len(words))
+    if padding.any():
+        example, tokens = words[padding.argmax()], counts.counts[padding].sum()
+        warn(f"Skipped {tokens:,} tokens that are missing values or padding, such as {example!r}.")
+        kept = np.flatnonzero(~padding)
+        counts.order = kept if counts.order is None else counts.order[kept]
+        counts.counts = counts.counts[kept]

@@ -19,8 +19,7 @@ from w2v._io.opening import NamedBytes, name_of
 from w2v._io.table_files import is_collection, open_table
 from w2v._io.tables import Table, is_file, is_frame
 from w2v._system.messages import Message, warn
-from w2v.corpus._graphs.columns import EdgeColumns
-from w2v.corpus._graphs.edge_list import EdgeList
+from w2v.corpus._graphs.edge_list import EdgeColumns, EdgeList
 from w2v.corpus._graphs.graph import Edges, Graph, bad_weight
 
 if TYPE_CHECKING:

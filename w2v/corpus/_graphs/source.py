@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from w2v._system.tasks import map_tasks
 from w2v._vocab._encoder import encode_tokens
 from w2v._vocab._word_table import translate
-from w2v._vocab.counts import Counts, TrimRule
-from w2v._vocab.seen_words import SeenWords
+from w2v._vocab.counts import Counts, SeenWords, TrimRule
 from w2v._vocab.tags import TagRows
 from w2v.corpus._corpus import Corpus, Length, PlannedJob
 from w2v.corpus._graphs._walker import Walker

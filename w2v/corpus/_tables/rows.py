@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from w2v._io.arrow import arrow, numbers_of, offsets_of, strings_of
 from w2v._io.spill import ArrayStore
 from w2v._vocab._word_table import WordTable, translate
-from w2v._vocab.seen_words import frozen_table
+from w2v._vocab.counts import frozen_table
 from w2v._vocab.tags import TagCounter, TaggedDocument
 from w2v.corpus._blocks import Block
 from w2v.corpus._reading import Progress, Reading, read_natively, read_objects

@@ -13,7 +13,7 @@ from w2v._io.opening import File, StrPath, is_path, is_url, local_path
 from w2v._io.spill import ArrayStore
 from w2v._system.messages import Message
 from w2v._vocab._word_table import WordTable, translate
-from w2v._vocab.seen_words import frozen_table
+from w2v._vocab.counts import frozen_table
 from w2v._vocab.tags import TaggedDocument, TagSummary
 from w2v.corpus._blocks import Block, BlockSequence, block_of_lines
 from w2v.corpus._reading import Progress, Reading, read_natively

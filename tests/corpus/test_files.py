@@ -257,7 +257,7 @@ def test_words_may_be_long_but_not_endless(saved, monkeypatch):
 
 def test_a_file_that_shrinks_is_an_error(tmp_path):
     (path := tmp_path / "corpus").write_text("a b c\n" * 10)
-    task = next(open_source(None, path, tagged=False)._open().tasks())
+    task = next(open_source(None, path, tagged=False)._tasks())
     path.write_text("a")
     with pytest.raises(BrokenInputError, match="shorter"):
         list(task)

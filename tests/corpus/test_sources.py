@@ -7,11 +7,18 @@ import numpy as np
 import pytest
 
 from tests.corpus.tools import index_of, open_source, scanned, sentences_of, texts_in, tiny_pieces
-from w2v import Word2Vec
+from w2v import TaggedFiles, TextColumn, Word2Vec
 from w2v._vocab._encoder import encode_tokens
+from w2v.corpus._open import check_not_overwritten
 from w2v.corpus._source import Passes, Reader
 from w2v.corpus._streamed import document_batches, stream_jobs
-from w2v.corpus.readers import BrownCorpus, LineSentence, TaggedDocument, TaggedLineDocument
+from w2v.corpus.readers import (
+    BrownCorpus,
+    LineSentence,
+    TaggedDocument,
+    TaggedLineDocument,
+    Text8Corpus,
+)
 
 
 class OwnReader(LineSentence):
@@ -178,3 +185,19 @@ def test_inference_takes_lists_or_documents_but_not_strings():
         next(document_batches(open_source(["a b"], None, tagged=False), rows, size=2))
     with pytest.raises(TypeError, match="string"):
         encode_tokens("a b", rows)
+
+
+def test_only_a_readers_own_folder_is_kept_from_being_overwritten(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text").mkdir()
+    (tmp_path / "text" / "run").write_text("a b")
+    outputs = {"checkpoint": "text/run"}
+    for reader in (
+        LineSentence("text"),
+        Text8Corpus("text"),
+        TaggedFiles("text"),
+        BrownCorpus("text"),
+    ):
+        with pytest.raises(ValueError, match="overwritten"):
+            check_not_overwritten(reader, outputs)
+    check_not_overwritten(TextColumn("reviews.csv", column="text"), outputs)

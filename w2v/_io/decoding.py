@@ -31,6 +31,7 @@ _MARKS = (
 )
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B)])
 _PDF = re.compile(rb"%PDF-\d\.\d\s*%")  # A PDF may start like text.
+# Some of these hold so much text that they would not be recognised as binary.
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": f"an old Office file. If it is {SPREADSHEET}",
     b"SQLite format 3\0": "an SQLite database. Pass what pandas.read_sql returns, or export CSV.",

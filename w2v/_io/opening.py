@@ -83,6 +83,14 @@ def exists(path_or_url: StrPath) -> bool:
     return True
 
 
+def is_rereadable(file: File) -> bool:
+    """Tell whether a second pass gives the contents again, as a pipe's does not."""
+    if is_path(file):
+        path = local_path(file)
+        return os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path)
+    return file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")
+
+
 def is_packed(head: bytes) -> bool:
     """Tell a compressed file or an archive by its first bytes. Names lie, and pipes have none."""
     return bool(_SIGNATURE.match(head) or ARCHIVE.match(head))

@@ -46,11 +46,7 @@ def open_table(file: File, encoding: str, errors: str) -> Iterator[tuple[str, An
         kind = table_format(file)
         if is_path(file) or not isinstance(file.read(0), str):
             file = stack.enter_context(open_binary(file))
-            head = (
-                file.getvalue()
-                if isinstance(file, io.BytesIO)
-                else cast(io.BufferedReader, file).peek(64)
-            )
+            head = file.getvalue() if isinstance(file, io.BytesIO) else cast(Any, file).peek(64)
             kind = match.lastgroup if (match := _START.match(head)) else kind
             if kind in ("parquet", "feather"):  # These formats have their index at the end.
                 yield kind, stack.enter_context(seekable(file))

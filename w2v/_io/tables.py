@@ -7,7 +7,6 @@ core beyond the budget.
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ import numpy as np
 from w2v._io.arrow import BATCH_BYTES, arrow, as_array, joined, plain, rows_per_batch
 from w2v._io.decoding import split_lines
 from w2v._io.delimited import Delimited, check_delimiter
-from w2v._io.opening import is_path, is_url, local_path, name_of
+from w2v._io.opening import is_path, is_rereadable, is_url, name_of
 from w2v._io.table_files import Partition, is_collection, open_table, parts_of, table_format
 from w2v._system.messages import Message
 
@@ -77,7 +76,11 @@ class Table:
     @property
     def rereadable(self) -> bool:
         """Whether a second pass gives the rows again."""
-        return all(map(_is_rereadable, listed(self.source)))
+        marks = "__len__", "with_format", "scanner"
+        return all(
+            is_rereadable(part) if is_file(part) else any(hasattr(part, mark) for mark in marks)
+            for part in listed(self.source)
+        )
 
     def batches(self, columns: Columns) -> Generator[RecordBatch, None, None]:
         """Yield record batches of about a megabyte, with these columns in this order.
@@ -135,7 +138,7 @@ class Table:
             named = [] if callable(columns) else [x for x in columns if x not in partition]
             found = self._file(part, choose, named)
         else:
-            found = frame_columns(part, choose, self.errors)
+            found = _frame_columns(part, choose, self.errors)
         try:
             with closing(found):
                 for arrays in found:
@@ -147,35 +150,33 @@ class Table:
                     yield from _plain_batches(pa.table(arrays, names=names))
         except (pa.ArrowException, OSError) as error:
             # Arrow reports a damaged file as a bare OSError.
-            is_arrows = not isinstance(error, OSError) or (
-                type(error) is OSError and not error.errno
-            )
-            if isinstance(error, MemoryError) or not is_arrows or is_url(part):
+            is_bare = type(error) is OSError and not error.errno
+            if (isinstance(error, OSError | MemoryError) and not is_bare) or is_url(part):
                 raise
             raise ValueError(f"{name} cannot be read: {error!s:.300}") from error
 
     def _file(self, file: Any, choose: Choose, columns: list[object]) -> Batches:
         """Read one file. The `columns` that the user named help to find its delimiter."""
         name = name_of(file)
-        if not is_path(file) and _is_rereadable(file):
+        if not is_path(file) and is_rereadable(file):
             file.seek(0)
         with open_table(file, self.encoding, self.errors) as (self.kind, contents):
             if self.kind == "parquet":
-                yield from parquet_columns(contents, choose)
+                yield from _parquet_columns(contents, choose)
             elif self.kind == "feather":
-                yield from feather_columns(contents, choose)
+                yield from _feather_columns(contents, choose)
             elif self.kind == "jsonl" and not self.delimiter:
                 named = [x for x in columns if isinstance(x, str) and not x.isdecimal()]
                 self._fields |= {x: False for x in named if x not in self._fields}
-                records = json_records(contents, name)
-                yield from json_columns(records, choose, self._fields, self.errors)
+                records = _json_records(contents, name)
+                yield from _json_columns(records, choose, self._fields, self.errors)
             elif (text := Delimited(contents, name, self.delimiter, self.header, columns)).names:
                 if text.has_header is None and None in columns:
                     text.names = text.sample[0]
                 elif text.has_header is None:
                     cause = f"{name} begins with {text.sample[0]!r:.200}, which may be a header."
                     raise ValueError(Message(cause, "Pass {header=True} or {header=False}."))
-                yield from csv_columns(text, choose)
+                yield from _csv_columns(text, choose)
 
 
 def position_of(table: str, column: object, names: Sequence[object]) -> int:
@@ -216,17 +217,7 @@ def _plain_batches(table: ArrowTable) -> Iterator[RecordBatch]:
             yield batch.slice(start, step)
 
 
-def _is_rereadable(part: object) -> bool:
-    if is_path(part):
-        path = local_path(part)
-        is_pipe = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-        return not is_pipe
-    if is_file(part):
-        return hasattr(part, "seekable") and part.seekable()
-    return any(hasattr(part, mark) for mark in ("__len__", "with_format", "scanner"))
-
-
-def parquet_columns(stream: IO[bytes], choose: Choose) -> Batches:
+def _parquet_columns(stream: IO[bytes], choose: Choose) -> Batches:
     """Read Parquet, and check its checksums if it has any."""
     file = arrow("parquet").ParquetFile(
         stream,
@@ -254,7 +245,7 @@ def parquet_columns(stream: IO[bytes], choose: Choose) -> Batches:
         raise arrow().ArrowInvalid(f"it has {done:,} of its {file.metadata.num_rows:,} rows")
 
 
-def feather_columns(stream: IO[bytes], choose: Choose) -> Batches:
+def _feather_columns(stream: IO[bytes], choose: Choose) -> Batches:
     """Read Arrow's own format, as a file or as a stream."""
     ipc, is_file = arrow("ipc"), stream.read(6) == b"ARROW1"
     stream.seek(0)
@@ -265,7 +256,7 @@ def feather_columns(stream: IO[bytes], choose: Choose) -> Batches:
         yield batch.select(positions).columns
 
 
-def csv_columns(text: Delimited, choose: Choose) -> Batches:
+def _csv_columns(text: Delimited, choose: Choose) -> Batches:
     """Read delimited text as strings, of which an empty one is null."""
     pa, positions = arrow(), choose(text.names)
     for data, offsets, width in text.cells():
@@ -275,7 +266,7 @@ def csv_columns(text: Delimited, choose: Choose) -> Batches:
         yield [cells[position::width] for position in positions]
 
 
-def json_records(chunks: Iterable[bytes], name: str) -> Iterator[list[dict[str, object]]]:
+def _json_records(chunks: Iterable[bytes], name: str) -> Iterator[list[dict[str, object]]]:
     """Read JSON Lines or an array of records, about a megabyte at a time.
 
     Arrow's JSON reader would silently turn ids such as "2020-01-01" into dates, and round integers
@@ -302,7 +293,7 @@ def json_records(chunks: Iterable[bytes], name: str) -> Iterator[list[dict[str, 
     yield records
 
 
-def json_columns(
+def _json_columns(
     batches: Iterable[list[dict[str, object]]], choose: Choose, fields: dict[str, bool], errors: str
 ) -> Batches:
     """Read fields as columns, and mark each field met in `fields`. An absent field is null."""
@@ -313,12 +304,12 @@ def json_columns(
         yield [as_array([record.get(key) for record in records], key, errors) for key in keys]
 
 
-def frame_columns(source: Any, choose: Choose, errors: str) -> Batches:
+def _frame_columns(source: Any, choose: Choose, errors: str) -> Batches:
     """Read a table or a column in memory. Its library is known by its methods, without imports."""
     pa, kind = arrow(), type(source)
     if hasattr(kind, "npartitions"):  # This is Dask.
         for part in source.partitions:
-            yield from frame_columns(part.compute(scheduler="synchronous"), choose, errors)
+            yield from _frame_columns(part.compute(scheduler="synchronous"), choose, errors)
     elif hasattr(kind, "iloc") and source.ndim == 2:
         yield from _pandas_columns(source, choose, errors)
     elif hasattr(kind, "iloc"):
@@ -345,7 +336,7 @@ def frame_columns(source: Any, choose: Choose, errors: str) -> Batches:
         yield [column] * len(choose([None, getattr(source, "name", None)]))
     elif isinstance(source, Iterator):
         for part in source:
-            yield from frame_columns(part, choose, errors)
+            yield from _frame_columns(part, choose, errors)
     else:
         remedy = " Pass one of its splits." if hasattr(source, "with_format") else ""
         remedy = " Call its collect() first." if hasattr(source, "collect") else remedy

@@ -1,7 +1,7 @@
 """What a vocabulary pass finds: the words that provisional ids stand for, and their counts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, TypeGuard
@@ -26,18 +26,13 @@ def frozen_table(
 ) -> tuple[WordTable, NDArray[np.int32]]:
     """Return a table of the keys that text (or integers) could match, and the row of each id."""
     table = WordTable(integers)
-    ids = table.freeze(_as_integers(key_to_index) if integers else _as_text(key_to_index))
+    if integers:
+        ids = table.freeze([np.int64(x).tobytes() if _is_int64(x) else b"" for x in key_to_index])
+    else:
+        ids = table.freeze([to_utf8(x) if isinstance(x, str) else b"" for x in key_to_index])
     rows = np.empty(len(table), np.int32)
     rows[ids[ids >= 0]] = np.fromiter(key_to_index.values(), np.int32, len(ids))[ids >= 0]
     return table, rows
-
-
-def _as_text(keys: Iterable[Hashable]) -> list[bytes]:
-    return [to_utf8(key) if isinstance(key, str) else b"" for key in keys]
-
-
-def _as_integers(keys: Iterable[Hashable]) -> list[bytes]:
-    return [np.int64(key).tobytes() if _is_int64(key) else b"" for key in keys]
 
 
 def _is_int64(key: Any) -> TypeGuard[int]:
@@ -56,9 +51,8 @@ class SeenWords:
     def rows(self, key_to_index: Mapping[Hashable, int]) -> list[NDArray[np.int32]]:
         """Return, for each thread's table, the vocabulary row of each id, or -1."""
         if isinstance(self.words, list) or 2 * len(self.words) < len(key_to_index):
-            rows = encode_tokens(
-                self.pick(np.arange(len(self.words), dtype=np.int64)), key_to_index
-            )
+            words = self.pick(np.arange(len(self.words), dtype=np.int64))
+            rows = encode_tokens(words, key_to_index)
         else:
             table, row_of_id = frozen_table(key_to_index, self.words.integers)
             rows = translate(table.look_up(self.words), row_of_id)

@@ -38,15 +38,11 @@ def set_words(keys: Keys, selection: Selection, by_frequency: bool, null_word: b
 
 def add_words(keys: Keys, selection: Selection) -> None:
     """Append the new words, and add to the counts of the old ones."""
-    words, rows_of, old_size = selection.counted.words(), keys.key_to_index, len(keys.index_to_key)
+    words, rows_of = selection.counted.words(), keys.key_to_index
     new = [words[i] for i in selection.kept.tolist() if words[i] not in rows_of]
     _check_same_type(new, rows_of, "the model")
-    keys.index_to_key = [*keys.index_to_key, *new]
-    rows_of.update((word, row) for row, word in enumerate(new, old_size))
-    keys.expandos = {
-        name: lengthened(column, old_size + len(new)) for name, column in keys.expandos.items()
-    }
-    rows = np.fromiter((rows_of.get(word, -1) for word in words), np.int64, len(words))
+    _append(keys, new)
+    rows = encode_tokens(words, rows_of)
     keys.expandos["count"][rows[rows >= 0]] += selection.counted.counts[rows >= 0]
     keys.expandos["sample_int"][rows[selection.kept]] = selection.thresholds
 
@@ -56,15 +52,19 @@ def keep_words(keys: Keys, words: list[Hashable], counted: Counts) -> None:
 
     A word that it lacks has a count of 0, so that it is not even a negative sample.
     """
-    old_size, columns = len(keys.index_to_key), keys.expandos
+    old_size = len(keys.index_to_key)
     new = [word for word in dict.fromkeys(words) if word not in keys.key_to_index]
     _check_same_type(new, keys.key_to_index, "the corpus", "init")
-    keys.index_to_key.extend(new)
-    keys.key_to_index.update((word, row) for row, word in enumerate(new, old_size))
-    columns |= {name: lengthened(column, old_size + len(new)) for name, column in columns.items()}
+    _append(keys, new)
     rows = encode_tokens(counted.words(), keys.key_to_index)
-    columns["count"][rows[rows >= old_size]] = counted.counts[rows >= old_size]
-    columns["sample_int"][old_size:] = ALWAYS
+    keys.expandos["count"][rows[rows >= old_size]] = counted.counts[rows >= old_size]
+    keys.expandos["sample_int"][old_size:] = ALWAYS
+
+
+def _append(keys: Keys, new: list[Hashable]) -> None:
+    keys.key_to_index.update((word, row) for row, word in enumerate(new, len(keys.index_to_key)))
+    keys.index_to_key = words = [*keys.index_to_key, *new]
+    keys.expandos = {name: lengthened(column, len(words)) for name, column in keys.expandos.items()}
 
 
 def _check_same_type(

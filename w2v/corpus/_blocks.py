@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from w2v.corpus._job import Job
 from w2v.corpus._text.files import TextRules
 
 BLOCK_TOKENS = 1 << 16
+_position = attrgetter("position")
 
 
 @dataclass(slots=True)
@@ -156,17 +158,11 @@ def cut_job(
             tags.append(block.tags[int(edges[0]) : int(edges[-1])])
             tag_counts.append(edges[1:] - edges[:-1])
     offsets.append(np.array([high - low], np.int64))
-    job = Job(_joined(ids), np.concatenate(offsets), start - low, stop - low, low, first_text)
+    is_own = len(ids) == 1 and ids[0].base is None  # A view of a block must be copied.
+    joined = ids[0] if is_own else np.concatenate(ids)
+    job = Job(joined, np.concatenate(offsets), start - low, stop - low, low, first_text)
     if not tags:
         return job
     codes = np.concatenate(tags, dtype=np.int64)
     tag_offsets = np.concatenate([offsets[0], *tag_counts]).cumsum(dtype=np.int64)
     return job._replace(tags=tag_rows(codes) if tag_rows else codes, tag_offsets=tag_offsets)
-
-
-def _position(block: Block) -> int:
-    return block.position
-
-
-def _joined(parts: list[NDArray]) -> NDArray:
-    return parts[0] if len(parts) == 1 and parts[0].base is None else np.concatenate(parts)

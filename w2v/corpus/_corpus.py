@@ -12,7 +12,7 @@ from w2v._system.messages import Message
 from w2v._vocab.counts import Counts, PruningCounter, TrimRule
 from w2v._vocab.tags import TagRows
 from w2v.corpus._coverage import Coverage
-from w2v.corpus._reading import Progress, drop_padding, read_objects
+from w2v.corpus._reading import Progress, Request, drop_padding, no_progress, read_objects
 from w2v.corpus._source import Passes, Source, Text
 from w2v.corpus._text.files import Tokenizer
 
@@ -85,27 +85,22 @@ class Corpus:
         keep: bool,
         max_vocab_size: int | None = None,
         trim_rule: TrimRule | None = None,
-        progress: Progress | None = None,
+        progress: Progress = no_progress,
     ) -> Counts:
         """Count the words and tags of all ranks. `keep` says that this object will be trained."""
-        own = self._count_own(keep, max_vocab_size, trim_rule, progress)
+        pruning = PruningCounter(max_vocab_size, trim_rule) if max_vocab_size else None
+        own = self._count_own(keep, pruning, progress)
         self.known_size, cluster = (own.text_count, own.total_words), self.options.cluster
         self.digests = own.digests
         return own if cluster.size == 1 else own.over_ranks(cluster, self.source.numbered)
 
-    def _count_own(
-        self,
-        keep: bool,
-        max_vocab_size: int | None,
-        trim_rule: TrimRule | None,
-        progress: Progress | None,
-    ) -> Counts:
+    def _count_own(self, keep: bool, pruning: PruningCounter | None, progress: Progress) -> Counts:
         source = self.source
-        if not max_vocab_size:
-            return source.read(None, self.options.threads, None, progress).counts
-        counter = PruningCounter(max_vocab_size, trim_rule)
-        read = read_objects(source.counted_texts(), source.tagged, {}, None, counter.add, progress)
-        counts = Counts.of(counter.counts, read.counts.total_words, read.counts.text_count)
+        if not pruning:
+            return source.read(Request(None, self.options.threads, None, progress)).counts
+        request = Request({}, progress=progress)
+        read = read_objects(source.counted_texts(), source.tagged, request, pruning.add)
+        counts = Counts.of(pruning.counts, read.counts.total_words, read.counts.text_count)
         counts.tags = read.counts.tags
         drop_padding(counts, read.trailing)
         return counts

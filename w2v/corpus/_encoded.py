@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v._io.spill import ArrayStore
-from w2v._vocab.counts import Counts, TrimRule
+from w2v._vocab.counts import Counts, PruningCounter
 from w2v._vocab.tags import TagRows
 from w2v.corpus._blocks import Block, cut_job
 from w2v.corpus._corpus import Corpus, Length, PlannedJob
 from w2v.corpus._job import Job
-from w2v.corpus._reading import Progress
+from w2v.corpus._reading import Progress, Request, no_progress
 from w2v.corpus._shuffle import shuffle_rows
 
 _SWEEP_TOKENS = 1 << 18
@@ -30,36 +30,30 @@ class EncodedCorpus(Corpus):
     _rows: list[NDArray[np.int32]] | None = None
     _tag_rows: "partial[NDArray[np.int64]] | None" = None
 
-    def _count_own(
-        self,
-        keep: bool,
-        max_vocab_size: int | None,
-        trim_rule: TrimRule | None,
-        progress: Progress | None,
-    ) -> Counts:
+    def _count_own(self, keep: bool, pruning: PruningCounter | None, progress: Progress) -> Counts:
         if not keep:
-            return super()._count_own(keep, max_vocab_size, trim_rule, progress)
-        if not max_vocab_size:
+            return super()._count_own(keep, pruning, progress)
+        if not pruning:
             return self._encode(None, progress)
         # Pruning keeps no ids, so what cannot be read again is copied to disk first.
         source, self.source = self.source, self.source.replayable()
-        counts = super()._count_own(keep, max_vocab_size, trim_rule, progress)
+        counts = super()._count_own(keep, pruning, progress)
         if self.source is not source:
             self._encode({word: index for index, word in enumerate(counts.words())})
         self.source = source
         return counts
 
     def _encode(
-        self, key_to_index: Mapping[Hashable, int] | None, progress: Progress | None = None
+        self, key_to_index: Mapping[Hashable, int] | None, progress: Progress = no_progress
     ) -> Counts:
         self._blocks: list[Block] = []
         self._store = ArrayStore(self.options.memory_budget)
         try:
-            reading = self.source.read(key_to_index, self.options.threads, self._store, progress)
+            request = Request(key_to_index, self.options.threads, self._store, progress)
+            self._blocks, counts, _ = self.source.read(request)
         except BaseException:
             self.close()  # A traceback that someone keeps must not keep a disk full.
             raise
-        self._blocks, counts = reading.blocks, reading.counts
         self._seen, self._text_count = counts.seen, counts.text_count
         self.words = counts.total_words
         self._tags = counts.tags
@@ -82,7 +76,11 @@ class EncodedCorpus(Corpus):
         self.known_size = self._text_count, self.words
 
     def jobs(self, epoch_key: int, size: int, margin: int) -> Iterator[PlannedJob]:
-        blocks = shuffled(self._blocks, epoch_key) if self.source.shuffled else self._blocks
+        blocks = self._blocks
+        if self.source.shuffled:
+            blocks = list(map(copy.copy, blocks))
+            for block, original in zip(blocks, self._blocks, strict=True):
+                block.ids = _Shuffled(original, epoch_key)
         for start in range(0, self.words, size):
             stop = min(start + size, self.words)
             job = partial(self.job, start, stop, margin, blocks)
@@ -136,16 +134,8 @@ class EncodedCorpus(Corpus):
             yield self.job(start, start + _SWEEP_TOKENS, margin)
 
 
-def shuffled(blocks: list[Block], key: int) -> list[Block]:
-    """Return the blocks with each text shuffled, by whichever worker slices their ids."""
-    copies = list(map(copy.copy, blocks))
-    for block, original in zip(copies, blocks, strict=True):
-        block.ids = _Shuffled(original, key)
-    return copies
-
-
 class _Shuffled:
-    """The ids of a block, which are shuffled as they are sliced.
+    """The ids of a block of baskets, which are shuffled by whichever worker slices them.
 
     The draws are addressed by position, so two jobs that share a basket see the same order.
     """

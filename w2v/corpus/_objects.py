@@ -1,7 +1,7 @@
 """Texts that are Python objects already: lists, arrays, iterators and users' own iterables."""
 
 import pickle
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from operator import attrgetter
@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from w2v._io.opening import is_path
-from w2v._io.spill import ArrayStore, SpillFile
+from w2v._io.spill import SpillFile
 from w2v._vocab._encoder import as_list
 from w2v._vocab._word_table import WordTable
 from w2v._vocab.tags import TaggedDocument
 from w2v.corpus import _blocks as blocks
-from w2v.corpus._reading import Progress, Reading, drop_padding, read_natively
+from w2v.corpus._reading import Reading, Request, drop_padding, read_natively
 from w2v.corpus._source import IterableSource, Passes, Source, Text
 
 
@@ -134,20 +134,15 @@ def is_integer_matrix(items: object) -> bool:
 class MatrixSource(SequenceSource):
     """A matrix whose integers are keys like any others, and not rows of the vocabulary."""
 
-    def read(
-        self,
-        key_to_index: Mapping[Hashable, int] | None,
-        workers: int,
-        store: ArrayStore | None,
-        progress: Progress | None = None,
-    ) -> Reading:
-        matrix = np.asarray(self.items)
+    def read(self, request: Request) -> Reading:
+        matrix, key_to_index = np.asarray(self.items), request.key_to_index
         may_be_padded = key_to_index is None and matrix.min(initial=0) == -1
         if key_to_index is not None and matrix.size < len(key_to_index):
-            key_to_index = None  # A table of the whole vocabulary would take longer than the text.
+            # A table of the whole vocabulary would take longer than the text.
+            request = request._replace(key_to_index=None)
         step = max(4 * blocks.BLOCK_TOKENS // matrix.shape[1], 1)
         tasks = (matrix[row : row + step] for row in range(0, len(matrix), step))
-        reading = read_natively(tasks, _encode_rows, None, key_to_index, workers, store, progress)
+        reading = read_natively(tasks, _encode_rows, None, request)
         if may_be_padded:
             drop_padding(reading.counts, {})
         return reading

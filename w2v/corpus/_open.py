@@ -14,10 +14,19 @@ from w2v.corpus._encoded import EncodedCorpus
 from w2v.corpus._graphs.source import WalkCorpus, WalkSource
 from w2v.corpus._objects import IteratorSource, MatrixSource, SequenceSource, is_integer_matrix
 from w2v.corpus._shares import share_of
-from w2v.corpus._source import IterableSource, Passes, Reader, Source, Texts, is_reader, source_of
+from w2v.corpus._source import (
+    IterableSource,
+    Passes,
+    Reader,
+    Source,
+    Texts,
+    input_of,
+    is_reader,
+    source_of,
+)
 from w2v.corpus._streamed import BatchedCorpus, StreamedCorpus
-from w2v.corpus._text.files import Files, TextRules, files_in, text_files
-from w2v.corpus._text.source import TextSource, existing_files
+from w2v.corpus._text.files import Files, TextRules, as_list, files_in
+from w2v.corpus._text.source import TextSource
 
 
 def open_corpus(iterable: Texts | None, corpus_file: Files | None, options: ReadOptions) -> Corpus:
@@ -51,8 +60,8 @@ def open_source(iterable: Texts | None, corpus_file: Files | None, options: Read
     if corpus_file is None:
         return _iterable_source(iterable, options)
     rules = TextRules(keep_blank=options.tagged, lower=options.lower, tokenize=options.tokenize)
-    files = text_files(existing_files(corpus_file), rules, options.encoding, options.errors)
-    return TextSource(files, options.tagged)
+    files = as_list(corpus_file, must_exist=True)
+    return TextSource(files, rules, options.tagged, options.encoding, options.errors)
 
 
 def _iterable_source(given: Any, options: ReadOptions) -> Source:
@@ -92,16 +101,18 @@ def check_not_overwritten(given: Any, outputs: Mapping[str, Any], name: str = "t
 
 
 def _files_named(given: Any, folders: bool = True, depth: int = 2) -> Iterable[Any]:
-    """The paths in it, or in its attributes: readers and open files keep theirs there."""
+    """Yield the paths in an input or its attributes, where readers and open files keep theirs."""
     if is_path(given):
         yield from files_in(given) if folders else [given]
     elif isinstance(given, list | tuple):
         if given and (is_path(given[0]) or hasattr(given[0], "read")):
             yield from (file for item in given for file in _files_named(item, folders, depth))
     elif depth:
+        if isinstance(given, Reader):
+            yield from _files_named(input_of(given), True, depth - 1)
+        # A folder that any other attribute names may hold more than the corpus.
         for value in getattr(given, "name", None), *getattr(given, "__dict__", {}).values():
-            # A folder that a user's class names may hold more than its corpus.
-            yield from _files_named(value, isinstance(given, Reader), depth - 1)
+            yield from _files_named(value, False, depth - 1)
 
 
 def _is_same_file(one: Any, other: Any) -> bool:

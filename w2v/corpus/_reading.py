@@ -30,6 +30,21 @@ _MISSING = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _LEAST_SHARE = 0.01  # A rarer word may come only at the ends of texts by chance.
 
 
+def no_progress(tokens: int) -> None:
+    """Report nothing."""
+
+
+class Request(NamedTuple):
+    """What a pass is asked to do."""
+
+    key_to_index: Mapping[Hashable, int] | None
+    """The words to encode. With None, every word is counted and encoded."""
+    workers: int = 1
+    store: ArrayStore | None = None
+    """Where the blocks' arrays go. Without a store, the blocks keep only their sizes."""
+    progress: Progress = no_progress
+
+
 class Reading(NamedTuple):
     """What a pass found. If it was given a vocabulary, words were not counted one by one."""
 
@@ -57,12 +72,11 @@ def digested_blocks(encoder: TextEncoder, size: int, digests: list[int]) -> Iter
 def read_objects(
     texts: Iterable[Iterable[Hashable]],
     tagged: bool,
-    key_to_index: Mapping[Hashable, int] | None,
-    store: ArrayStore | None,
+    request: Request,
     after_text: Callable[[tuple], object] | None = None,
-    progress: Progress | None = None,
 ) -> Reading:
     """Implement `Source.read` on this thread, for texts that are Python objects."""
+    key_to_index, _, store, progress = request
     encoder = TextEncoder(texts, key_to_index, tagged=tagged, numbering=True, after_text=after_text)
     found, sequence, tags = [], BlockSequence(), TagCounter()
     digests: list[int] = []
@@ -71,8 +85,7 @@ def read_objects(
             tags.add(block.tags, block.tag_offsets, np.diff(block.starts, append=block.size))
         block.move_to(store)
         found.append(block)
-        if progress:
-            progress(sequence.total_words)
+        progress(sequence.total_words)
     words, frequencies = encoder.vocabulary()
     counts = Counts(SeenWords(words), sequence.total_words, sequence.text_count, frequencies)
     counts.digests = digests
@@ -86,16 +99,16 @@ def read_natively(
     tasks: Generator[Task, None, None],
     encode: Callable[[WordTable, int, Task], Iterator[Block]],
     rules: TextRules | None,
-    key_to_index: Mapping[Hashable, int] | None,
-    workers: int,
-    store: ArrayStore | None,
-    progress: Progress | None,
+    request: Request,
 ) -> Reading:
     """Implement `Source.read` for tasks that any thread can `encode`.
 
     Without `rules` the tokens are integers. When counting, each thread has a table of its own, and
     otherwise all share one frozen table, so that no thread waits for another.
     """
+    key_to_index, workers, store, progress = request
+    if rules and callable(rules.tokenize):
+        workers = 1  # Few segmenters are safe to call from several threads.
     integers = rules is None
     first = WordTable(integers) if key_to_index is None else frozen_table(key_to_index, integers)[0]
     tables = defaultdict(partial(WordTable, integers), {0: first})
@@ -107,10 +120,9 @@ def read_natively(
         for block in encode(tables[index], number, task):
             block.table = index
             block.move_to(store)
-            if progress:
-                with reporting:
-                    tokens += block.size
-                    progress(tokens)
+            with reporting:
+                tokens += block.size
+                progress(tokens)
             yield block
 
     with closing(tasks):

@@ -12,9 +12,8 @@ from typing import Any, ClassVar, TypeAlias, TypeGuard
 
 from numpy.typing import NDArray
 
-from w2v._io.spill import ArrayStore
 from w2v._vocab._encoder import TextEncoder
-from w2v.corpus._reading import Progress, Reading, read_objects
+from w2v.corpus._reading import Reading, Request, read_objects
 from w2v.corpus._text.files import Tokenizer
 
 Text: TypeAlias = Iterable[Hashable]
@@ -54,18 +53,9 @@ class Source:
         """Make one pass, yielding token lists or tagged documents."""
         raise NotImplementedError
 
-    def read(
-        self,
-        key_to_index: Mapping[Hashable, int] | None,
-        workers: int,
-        store: ArrayStore | None,
-        progress: Progress | None = None,
-    ) -> Reading:
-        """Encode the words of `key_to_index`, or with None count and encode every word.
-
-        Without a store, the blocks keep only their sizes.
-        """
-        return read_objects(self.texts(), self.tagged, key_to_index, store, progress=progress)
+    def read(self, request: Request) -> Reading:
+        """Make one pass, and turn it into blocks of ids."""
+        return read_objects(self.texts(), self.tagged, request)
 
     def counted_texts(self) -> Iterator[Text]:
         """Make one pass for counting, in which texts are cut as gensim's `corpus_count` has it."""
@@ -118,6 +108,8 @@ class Reader:
     """A corpus class of w2v's. Users iterate over it, and models read its `Source`."""
 
     _tagged: ClassVar[bool] = False
+    _input: ClassVar[str] = "source"
+    """The attribute that holds the files or folders to be read, which no output may replace."""
 
     def __iter__(self) -> Iterator[Any]:
         return self._source(self._tagged).texts()
@@ -138,6 +130,11 @@ def is_reader(corpus: object) -> TypeGuard[Reader]:
 def source_of(reader: Reader, tagged: bool) -> Source:
     """Return a reader's texts as a source, with or without tags."""
     return reader._source(tagged)
+
+
+def input_of(reader: Reader) -> object:
+    """Return the files, folders or table that a reader was given."""
+    return getattr(reader, reader._input, None)
 
 
 def yields_tags(reader: Reader) -> bool:

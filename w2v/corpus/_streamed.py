@@ -11,7 +11,7 @@ import numpy as np
 
 from w2v._io.spill import ArrayStore
 from w2v._vocab._encoder import TextEncoder
-from w2v._vocab.counts import Counts, TrimRule
+from w2v._vocab.counts import Counts, PruningCounter
 from w2v._vocab.tags import TagRows
 from w2v.corpus._blocks import Block, BlockSequence, cut_job
 from w2v.corpus._corpus import Corpus, Length, PlannedJob
@@ -81,15 +81,9 @@ class StreamedCorpus(Corpus):
 class BatchedCorpus(StreamedCorpus):
     """Whole texts as the user's own objects, for a subclass that alters them before training."""
 
-    def _count_own(
-        self,
-        keep: bool,
-        max_vocab_size: int | None,
-        trim_rule: TrimRule | None,
-        progress: Progress | None,
-    ) -> Counts:
+    def _count_own(self, keep: bool, pruning: PruningCounter | None, progress: Progress) -> Counts:
         self.source = self.source.replayable()
-        return super()._count_own(keep, max_vocab_size, trim_rule, progress)
+        return super()._count_own(keep, pruning, progress)
 
     def bind(
         self, key_to_index: Mapping[Hashable, int], tag_rows: TagRows | None, length: Length
@@ -158,12 +152,12 @@ def cut_jobs(blocks: Iterable[Block], size: int, margin: int) -> Iterator[Job]:
 def stream_jobs(
     source: Source,
     key_to_index: Mapping[Hashable, int],
-    tag_row: TagRows | None,
+    tag_rows: TagRows | None,
     size: int,
     margin: int,
 ) -> Iterator[Job]:
     """Make one pass, and cut it into jobs."""
-    return cut_jobs(read_blocks(source, key_to_index, tag_row, size, []), size, margin)
+    return cut_jobs(read_blocks(source, key_to_index, tag_rows, size, []), size, margin)
 
 
 def document_batches(

@@ -15,10 +15,10 @@ from w2v.corpus._text.files import (
     Files,
     TextRules,
     Tokenizer,
+    as_list,
     files_in,
-    text_files,
 )
-from w2v.corpus._text.source import TextSource, as_list
+from w2v.corpus._text.source import TextSource
 
 
 @dataclass(eq=False, repr=False)
@@ -35,8 +35,8 @@ class LineReader(Reader):
         if limit is not None and operator.index(limit) < 0:
             raise ValueError(f"limit must be None or at least 0, not {limit}.")
         how = TextRules(lower=self.lower, tokenize=self.tokenize, **rules)
-        described = text_files(as_list(files), how, self.encoding, self.errors, line_limit=limit)
-        return TextSource(described, tagged, type(self).__name__)
+        name = type(self).__name__
+        return TextSource(as_list(files), how, tagged, self.encoding, self.errors, limit, name)
 
 
 def _cutting(max_sentence_length: int) -> dict[str, int]:
@@ -115,6 +115,7 @@ class Text8Corpus(LineReader):
 
     fname: Files
     max_sentence_length: int = MAX_WORDS_IN_BATCH
+    _input = "fname"
 
     def _source(self, tagged: bool) -> Source:
         cutting = _cutting(self.max_sentence_length)
@@ -135,16 +136,18 @@ class TaggedLineDocument(LineReader):
         return self._read(self.source, tagged, keep_blank=True)
 
 
+@dataclass(eq=False, repr=False)
 class BrownCorpus(Reader):
     """The Brown corpus as NLTK ships it. Tokens are like "jury/nn", and punctuation is dropped.
 
     `dirname` is the folder of its files, and `encoding` and `errors` are as for `open`.
     """
 
-    def __init__(
-        self, dirname: StrPath, *, encoding: str = "utf-8", errors: str = "strict"
-    ) -> None:
-        self.dirname, self.encoding, self.errors = dirname, encoding, errors
+    dirname: StrPath
+    _: KW_ONLY
+    encoding: str = "utf-8"
+    errors: str = "strict"
+    _input = "dirname"
 
     def _texts(self) -> Iterator[Text]:
         folder = local_path(self.dirname)

@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
 from functools import cached_property
 from itertools import chain, pairwise
+from numbers import Real
 from typing import Any, cast
 
 import numpy as np
@@ -21,7 +22,7 @@ from w2v._system.checks import whole_number
 from w2v._system.messages import Message
 from w2v._vocab.tags import TaggedDocument
 from w2v.corpus import _blocks as blocks
-from w2v.corpus._events.grouping import Groups, check_gap, group
+from w2v.corpus._events.grouping import Groups, group
 from w2v.corpus._shuffle import shuffle_rows
 from w2v.corpus._source import IterableSource, Reader, Source, Text
 from w2v.corpus._tables.rows import RowBatch, RowSource
@@ -79,11 +80,7 @@ class Events(Reader):
         if self.by is None or not listed(self.by):
             raise ValueError(Message("must name at least one column.", setting="by"))
         if self.gap is not None:
-            check_gap(self.gap)
-            if self.order is None:
-                raise ValueError(
-                    Message("needs the events' times.", "Name {order}.", setting="gap")
-                )
+            _check_gap(self.gap, self.order)
         self._table = Table(self.source, self.delimiter, self.encoding, self.errors, self.header)
         self._passes = 0
 
@@ -143,6 +140,16 @@ class Events(Reader):
         return EventSource(self, tagged)
 
 
+def _check_gap(gap: Any, order: Hashable) -> None:
+    is_amount = isinstance(gap, Real | timedelta | np.timedelta64)
+    if not is_amount:
+        raise TypeError(Message(f"must be a number or a timedelta, not {gap!r}.", setting="gap"))
+    if not (gap >= gap * 0 or gap == np.inf):  # Infinity times zero is NaN.
+        raise ValueError(Message(f"must be at least 0, not {gap!r}.", setting="gap"))
+    if order is None:
+        raise ValueError(Message("needs the events' times.", "Name {order}.", setting="gap"))
+
+
 def numbered_items(events: Events) -> tuple[NDArray[np.int32], NDArray[np.int64], list[Hashable]]:
     """Return a number for each event's item, the texts' offsets, and the items by number."""
     groups = events._groups
@@ -178,7 +185,7 @@ class EventSource(RowSource):
             yield RowBatch(cells, list(chain(*tags)), tag_offsets)
 
     def texts(self) -> Iterator[Text]:
-        """Baskets come in the log's order on the first pass, and shuffled on each later one."""
+        """Yield baskets in the log's order on the first pass, and shuffled on each later one."""
         events = self._events
         events._passes += 1
         return self._texts(events._passes - 1 if self.shuffled else 0)
@@ -206,11 +213,13 @@ class Baskets(Reader):
     """
 
     tags = None
+    _input = "files"
 
     def __init__(self, files: list[File], delimiter: str, header: bool | None, **decoding: str):
         self.files, self.delimiter, self.header, self.decoding = files, delimiter, header, decoding
 
     def histories(self) -> list[list[str]]:
+        """Return the baskets, with their items in the files' order."""
         return self._baskets
 
     @cached_property

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from datetime import timedelta
 from functools import reduce
-from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v._io.arrow import arrow, as_keys, numbers_of, strings_of, without_marks
 from w2v._io.tables import Table
-from w2v._system.messages import Message, warn
+from w2v._system.messages import warn
 from w2v._vocab._word_table import WordTable
 from w2v.corpus._events._sort import sorted_events
 from w2v.corpus._events.times import Gap, Times, times_of
@@ -46,15 +43,6 @@ class Groups(NamedTuple):
         """Drop `count` items from the end of each text."""
         ends = np.repeat(self.offsets[1:] - count, np.diff(self.offsets))
         return self.keeping(np.arange(len(self.items), dtype=np.int64) < ends)
-
-
-def check_gap(gap: Any) -> None:
-    """Raise an error unless `gap` is a number or a span of time, and not negative."""
-    is_amount = isinstance(gap, Real | timedelta | np.timedelta64)
-    if not is_amount:
-        raise TypeError(Message(f"must be a number or a timedelta, not {gap!r}.", setting="gap"))
-    if not (gap >= gap * 0 or gap == math.inf):  # Infinity times zero is NaN.
-        raise ValueError(Message(f"must be at least 0, not {gap!r}.", setting="gap"))
 
 
 def group(table: Table, by: list[object], item: object, order: object, gap: Gap | None) -> Groups:

@@ -4,6 +4,7 @@ import hashlib
 import math
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from w2v._system.tasks import map_tasks
 from w2v._vocab._encoder import encode_tokens
 from w2v._vocab._word_table import translate
-from w2v._vocab.counts import Counts, SeenWords, TrimRule
+from w2v._vocab.counts import Counts, PruningCounter, SeenWords
 from w2v._vocab.tags import TagRows
 from w2v.corpus._corpus import Corpus, Length, PlannedJob
 from w2v.corpus._graphs._walker import Walker
@@ -27,41 +28,30 @@ _BATCH_STEPS = 1 << 17
 _COUNTED_STEPS = 1 << 19
 
 
+@dataclass(eq=False, repr=False)
 class WalkSource(Source):
-    """Walks over a graph.
+    """Walks over a graph. `Walks` describes `p`, `q` and `seed`."""
 
-    Args:
-        graph: The graph.
-        paths: For each metapath, the type of each node of a walk.
-        origins: Where the walks of a round start.
-        rounds: How many walks start from each origin in an epoch.
-        p: node2vec's return parameter.
-        q: Its in-out parameter.
-        seed: Decides the walks, together with the number of the pass.
-        next_pass: Numbers the passes of `texts`, so that each has new walks.
-    """
+    graph: Graph
+    paths: NDArray[np.int32]
+    """For each metapath, the type of each node of a walk."""
+    origins: NDArray[np.int64]
+    """Where the walks of a round start."""
+    rounds: int
+    """How many walks start from each origin in an epoch."""
+    p: float
+    q: float
+    seed: int | None
+    next_pass: Callable[[], int]
+    """Numbers the passes of `texts`, so that each has new walks."""
 
-    def __init__(
-        self,
-        graph: Graph,
-        paths: NDArray[np.int32],
-        origins: NDArray[np.int64],
-        *,
-        rounds: int,
-        p: float,
-        q: float,
-        seed: int | None,
-        next_pass: Callable[[], int],
-    ) -> None:
+    def __post_init__(self) -> None:
         super().__init__(tagged=False)
-        self.graph, self.paths, self.origins = graph, paths, origins
-        self.length, self.rounds = paths.shape[1], rounds
-        self.settings = rounds, p, q, seed
-        self.walker = Walker(graph, paths, p, q)
-        self._seed, self._next_pass = seed, next_pass
+        self.length = self.paths.shape[1]
+        self.walker = Walker(self.graph, self.paths, self.p, self.q)
 
     def texts(self) -> Iterator[Text]:
-        names, key = self.graph.names, self.key(self._next_pass())
+        names, key = self.graph.names, self.key(self.next_pass())
         for first, origins in self.batches(key, _BATCH_STEPS // self.length + 1, self.rounds):
             nodes, offsets = self.walker.walk(origins, key, first)
             visited = list(map(names.__getitem__, nodes.tolist()))
@@ -69,7 +59,7 @@ class WalkSource(Source):
 
     def key(self, number: int) -> int:
         """Mix the walks' own seed into the number of a pass."""
-        seed = None if self._seed is None else int(self._seed)
+        seed = None if self.seed is None else int(self.seed)
         return int(np.random.SeedSequence(seed, spawn_key=[number]).generate_state(1, np.uint64)[0])
 
     def batches(self, key: int, size: int, rounds: int) -> Iterator[tuple[int, NDArray[np.int64]]]:
@@ -87,15 +77,9 @@ class WalkCorpus(Corpus):
 
     source: WalkSource
 
-    def _count_own(
-        self,
-        keep: bool,
-        max_vocab_size: int | None,
-        trim_rule: TrimRule | None,
-        progress: Progress | None,
-    ) -> Counts:
-        if max_vocab_size:
-            return super()._count_own(keep, max_vocab_size, trim_rule, progress)
+    def _count_own(self, keep: bool, pruning: PruningCounter | None, progress: Progress) -> Counts:
+        if pruning:
+            return super()._count_own(keep, pruning, progress)
         # Every node gets a vector, even one that no counted walk met.
         counts = np.maximum(self._visits.round().astype(np.int64), 1)
         return Counts(SeenWords(self.source.graph.names), self._steps, self._walks, counts)
@@ -122,7 +106,7 @@ class WalkCorpus(Corpus):
 
     def fingerprint(self) -> str:
         source, graph = self.source, self.source.graph
-        digest = hashlib.sha256(repr(source.settings).encode())
+        digest = hashlib.sha256(repr((source.rounds, source.p, source.q, source.seed)).encode())
         weights = graph.weight_tables[:1] if graph.weight_tables else ()
         edges = graph.starts, graph.targets, *weights
         for part in (*edges, source.paths, source.origins, self._rows):

@@ -1,6 +1,7 @@
 """`Walks`: a graph and the settings of node2vec's random walks over it."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +17,7 @@ from w2v.corpus._graphs.source import WalkSource
 from w2v.corpus._source import Reader, Source
 
 
+@dataclass(eq=False, repr=False)
 class Walks(Reader):
     """node2vec's random walks over a graph: a corpus for `Node2Vec` or `Word2Vec`.
 
@@ -58,47 +60,35 @@ class Walks(Reader):
         [['a', 'b', 'c'], ['b', 'c'], ['c']]
     """
 
-    def __init__(
-        self,
-        graph: Any,
-        *,
-        walk_length: int = 80,
-        num_walks: int = 10,
-        p: float = 1,
-        q: float = 1,
-        directed: bool | None = None,
-        weighted: bool | None = None,
-        source: Hashable = None,
-        target: Hashable = None,
-        weight: Hashable = None,
-        node_types: Any = None,
-        metapath: Sequence[Any] | None = None,
-        seed: int | None = 1,
-        delimiter: str | None = None,
-        header: bool | None = None,
-        encoding: str = "utf-8",
-        errors: str = "strict",
-    ) -> None:
-        self.walk_length, self.num_walks, self.p, self.q = walk_length, num_walks, p, q
-        self.metapath, self.seed = metapath, seed
+    graph: Any
+    _: KW_ONLY
+    walk_length: int = 80
+    num_walks: int = 10
+    p: float = 1
+    q: float = 1
+    directed: bool | None = None
+    weighted: bool | None = None
+    source: Hashable = None
+    target: Hashable = None
+    weight: Hashable = None
+    node_types: Any = None
+    metapath: Sequence[Any] | None = None
+    seed: int | None = 1
+    delimiter: str | None = None
+    header: bool | None = None
+    encoding: str = "utf-8"
+    errors: str = "strict"
+    _input = "_file"
+
+    def __post_init__(self) -> None:
         self._passes = 0
         self._check()
-        directed, weighted = (None if x is None else bool(x) for x in (directed, weighted))
-        self._reader = reader = GraphReader(
-            directed,
-            weighted,
-            source,
-            target,
-            weight,
-            node_types,
-            delimiter,
-            header,
-            encoding,
-            errors,
-        )
-        if isinstance(graph, Graph) and (node_types is not None or reader != GraphReader()):
+        self.directed = None if self.directed is None else bool(self.directed)
+        self.weighted = None if self.weighted is None else bool(self.weighted)
+        graph = self.graph
+        reader = GraphReader(*(getattr(self, field.name) for field in fields(GraphReader)))
+        if isinstance(graph, Graph) and (self.node_types is not None or reader != GraphReader()):
             raise ValueError("This graph has been read already, so only its walks can be set.")
-        # The guard against overwriting an input finds the file in this attribute.
         self._file = graph if is_path(graph) else None
         self.graph = graph if isinstance(graph, Graph) else reader.read(graph)
         if len(unmet := np.flatnonzero(~np.isin(self.graph.type_of, self._paths()))):
@@ -115,16 +105,8 @@ class Walks(Reader):
         if tagged:
             raise TypeError("Walks have no tags. Train Node2Vec or Word2Vec on them.")
         self._check()
-        return WalkSource(
-            self.graph,
-            self._paths(),
-            self._origins(),
-            rounds=int(self.num_walks),
-            p=float(self.p),
-            q=float(self.q),
-            seed=self.seed,
-            next_pass=self._next_pass,
-        )
+        settings = int(self.num_walks), float(self.p), float(self.q), self.seed
+        return WalkSource(self.graph, self._paths(), self._origins(), *settings, self._next_pass)
 
     def _next_pass(self) -> int:
         self._passes += 1
@@ -166,8 +148,3 @@ class Walks(Reader):
     def _origins(self) -> NDArray[np.int64]:
         """Return where the walks of a round start, as `Walker` numbers metapaths and nodes."""
         return np.flatnonzero(self._paths()[:, :1] == self.graph.type_of)
-
-
-def settings_of(walks: Walks) -> dict[str, Any]:
-    """Return a mapping that holds every argument of `Walks` but the graph."""
-    return vars(walks._reader) | vars(walks)

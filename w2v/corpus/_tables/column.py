@@ -124,14 +124,16 @@ class ColumnSource(TextRowSource):
         tags = _Tags(self._tags)
         for batch in self._table.batches([self._column, *self._tags]):
             texts, *columns = batch.columns
-            columns = tags.checked(columns, is_written=self._table.kind == "csv")
+            columns = [
+                as_keys(without_marks(_as_lists(column, name), name, self._table.kind == "csv"))
+                for column, name in zip(columns, self._tags, strict=True)
+            ]
             missing += [column.null_count for column in (texts, *columns)]
-            if numbers := range(count, count + len(batch)):
-                cells = self._cells(_as_lists(texts, self._column))
-                if columns:
-                    yield RowBatch(cells, *tags.of(columns))
-                else:
-                    yield RowBatch(cells, numbers if self.tagged else range(0))
+            cells = self._cells(_as_lists(texts, self._column))
+            if columns:
+                yield RowBatch(cells, *tags.of(columns))
+            else:
+                yield RowBatch(cells, range(count, count + len(batch)) if self.tagged else range(0))
             count += len(batch)
         if not self._warned:
             self._warn(count, missing.tolist())
@@ -140,12 +142,11 @@ class ColumnSource(TextRowSource):
     def _cells(self, texts: pa.Array) -> bytes | pa.Array:
         pa = arrow()
         if pa.types.is_large_list(texts.type):
-            if texts.type.value_type == pa.large_string():
+            kind = texts.type.value_type
+            if kind == pa.large_string():
                 return self._prepared(_filled(texts))
-            if not pa.types.is_nested(texts.type.value_type) and texts.type.value_type != pa.null():
-                return _filled(
-                    texts if pa.types.is_floating(texts.type.value_type) else as_keys(texts)
-                )
+            if not pa.types.is_nested(kind) and kind != pa.null():
+                return _filled(texts if pa.types.is_floating(kind) else as_keys(texts))
             if not len(texts.flatten()):
                 return b"\n" * len(texts)
         elif texts.null_count == len(texts):
@@ -195,10 +196,10 @@ def _as_lists(column: pa.Array, name: Hashable) -> pa.Array:
     for cell, is_whole in zip(column.to_pylist(), is_list.to_pylist(), strict=True):
         tokens = re.findall(_TOKEN, cell or "")
         if is_whole is False or "..." in tokens:
-            cause = (
-                f"The column {name!r} holds lists that were written out as text, but {cell!r:.60}"
+            raise ValueError(
+                f"The column {name!r} holds lists that were written out as text, but {cell!r:.60} "
+                "is not a whole one. Save them as Parquet or JSON Lines."
             )
-            raise ValueError(f"{cause} is not a whole one. Save them as Parquet or JSON Lines.")
         lists.append(cell and list(map(_unquoted, tokens)))
     return plain(pa.array(lists, pa.large_list(pa.large_string())))
 
@@ -232,11 +233,6 @@ class _Tags:
         self._names = names
         self._column_of: dict[str, Hashable] = {}
         self._kinds: dict[Hashable, pa.DataType] = {}
-
-    def checked(self, columns: list[pa.Array], is_written: bool) -> list[pa.Array]:
-        """Return the columns as plain keys, with null for what is missing."""
-        pairs = zip(columns, self._names, strict=True)
-        return [as_keys(without_marks(_as_lists(x, name), name, is_written)) for x, name in pairs]
 
     def _cells(self, name: Hashable, column: pa.Array) -> list[Hashable]:
         """Where ids mix numbers and strings, spell each number as the first batch did."""

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Generator, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain, islice, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from w2v._io.arrow import arrow, numbers_of, offsets_of, strings_of
-from w2v._io.spill import ArrayStore
 from w2v._vocab._word_table import WordTable, translate
 from w2v._vocab.counts import frozen_table
 from w2v._vocab.tags import TagCounter, TaggedDocument
 from w2v.corpus._blocks import Block
-from w2v.corpus._reading import Progress, Reading, read_natively, read_objects
+from w2v.corpus._reading import Reading, Request, read_natively, read_objects
 from w2v.corpus._source import IterableSource, Source, Text
 from w2v.corpus._text.chunks import Chunk
 from w2v.corpus._text.files import TextRules, Tokenizer
@@ -36,6 +35,12 @@ class RowBatch(NamedTuple):
     tag_offsets: NDArray[np.int64] | None = None
     """Where each text's tags begin, or None if each text has one tag."""
 
+    def tag_edges(self) -> NDArray[np.int64]:
+        """Return where each text's tags begin, and where the last text's end."""
+        if self.tag_offsets is None:
+            return np.arange(len(self.tags) + 1, dtype=np.int64)
+        return self.tag_offsets
+
 
 class RowSource(Source):
     """A source whose subclass gives `batches`. The `rules` apply to cells that are text."""
@@ -50,24 +55,17 @@ class RowSource(Source):
 
     def _texts_of(self, batches: Iterator[RowBatch]) -> Iterator[Text]:
         for rows in batches:
-            texts = self._token_lists(rows.cells)
+            texts: Iterable[Text]
+            if isinstance(rows.cells, bytes):
+                texts = self.rules.lines(Chunk(rows.cells[:-1], True))
+            else:
+                texts = rows.cells.to_pylist()
             if self.tagged:
-                tags = (list(rows.tags[a:b]) for a, b in pairwise(_tag_offsets(rows).tolist()))
+                tags = (list(rows.tags[a:b]) for a, b in pairwise(rows.tag_edges().tolist()))
                 texts = map(TaggedDocument, texts, tags)
             yield from texts
 
-    def _token_lists(self, cells: bytes | pa.Array) -> Iterator[Any]:
-        if isinstance(cells, bytes):
-            return self.rules.lines(Chunk(cells[:-1], True))
-        return iter(cells.to_pylist())
-
-    def read(
-        self,
-        key_to_index: Mapping[Hashable, int] | None,
-        workers: int,
-        store: ArrayStore | None,
-        progress: Progress | None = None,
-    ) -> Reading:
+    def read(self, request: Request) -> Reading:
         names: dict[Hashable, int] = {}
         counter, counting = TagCounter(), threading.Lock()
 
@@ -77,7 +75,7 @@ class RowSource(Source):
             rows, codes = task
             block = Block(*self._encode(table, number, rows.cells))
             if self.tagged:
-                block.tags, block.tag_offsets = codes, _tag_offsets(rows)
+                block.tags, block.tag_offsets = codes, rows.tag_edges()
                 with counting:
                     counter.add(codes, block.tag_offsets, np.diff(block.starts, append=block.size))
             yield block
@@ -85,12 +83,9 @@ class RowSource(Source):
         with closing(self.batches()) as later:
             kind, batches = _peek(later)
             if kind is object:
-                texts = self._texts_of(batches)
-                return read_objects(texts, self.tagged, key_to_index, store, progress=progress)
+                return read_objects(self._texts_of(batches), self.tagged, request)
             tasks = ((rows, _tag_codes(rows.tags, names)) for rows in batches)
-            rules = None if kind is int else self.rules
-            workers = self.rules.threads(workers)
-            reading = read_natively(tasks, encode, rules, key_to_index, workers, store, progress)
+            reading = read_natively(tasks, encode, None if kind is int else self.rules, request)
         reading.counts.tags = counter.summary(list(names)) if self.tagged else None
         return reading
 
@@ -145,12 +140,6 @@ def _kind(cells: bytes | pa.Array) -> type:
 def _peek(batches: Iterator[RowBatch]) -> tuple[type, Iterator[RowBatch]]:
     first = list(islice(batches, 1))
     return _kind(first[0].cells) if first else str, chain(first, batches)
-
-
-def _tag_offsets(rows: RowBatch) -> NDArray[np.int64]:
-    if rows.tag_offsets is None:
-        return np.arange(len(rows.tags) + 1, dtype=np.int64)
-    return rows.tag_offsets
 
 
 def _tag_codes(tags: Sequence[Hashable], names: dict[Hashable, int]) -> NDArray[np.int64]:

@@ -46,6 +46,7 @@ class TaggedFiles(LineReader):
 
     folder: Any
     _tagged = True
+    _input = "folder"
 
     def __post_init__(self) -> None:
         is_list = isinstance(self.folder, list | tuple)

@@ -6,12 +6,13 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from w2v._io import decoding, opening
-from w2v._io.opening import BrokenInputError, is_path, is_url, local_path, name_of
+from w2v._io.opening import BrokenInputError, is_path, is_rereadable, is_url, local_path, name_of
 from w2v._io.spill import SpillFile
 from w2v.corpus._text._unicode import is_utf8
+from w2v.corpus._text.records import refuse_records
 
 MAX_WORD_BYTES = 16 << 20
 SPACE = re.compile(
@@ -20,9 +21,6 @@ SPACE = re.compile(
 )
 FEW_SPACES = re.compile(rb"[\t\n ]")
 _FEED, _RETURN = re.compile(rb"\n"), re.compile(rb"\r")
-
-Check: TypeAlias = Callable[[bytes, str], None]
-"""A function of a file's first bytes and its name, which raises an error to refuse the file."""
 
 
 class Chunk(NamedTuple):
@@ -50,7 +48,7 @@ class PlainFile:
     """The offsets of the whole text, without its byte-order mark."""
     span: range
     """The offsets of the part to be read."""
-    space: re.Pattern[bytes] = SPACE
+    space: re.Pattern[bytes]
 
     def ranges(self) -> Iterator[range]:
         """Divide the span evenly, for `chunks`."""
@@ -133,13 +131,16 @@ class PlainFile:
 
 @dataclass
 class TextFile:
-    """A path, URL, pipe or file object, with the way to decode it."""
+    """A path, URL, pipe or file object, with the way to decode it.
+
+    Reading it refuses tables and JSON, by rules that depend on whether it will be `tokenized`.
+    """
 
     source: Any
     encoding: str
     errors: str
     line_limit: int | None
-    space: re.Pattern[bytes] = SPACE
+    space: re.Pattern[bytes]
     """The white space that ends a word, and so may end a chunk."""
 
     @property
@@ -153,15 +154,7 @@ class TextFile:
         source = self.source
         return is_path(source) and not is_url(source) and os.path.isfile(local_path(source))
 
-    @property
-    def rereadable(self) -> bool:
-        """Whether a second pass gives the text again."""
-        if is_path(self.source):
-            return is_url(self.source) or self.on_disk
-        seekable = getattr(self.source, "seekable", None)
-        return seekable() if seekable else hasattr(self.source, "seek")
-
-    def as_plain(self, check: Check) -> PlainFile | None:
+    def as_plain(self, tokenized: bool) -> PlainFile | None:
         """Return the file for reading in parallel, unless it has to be read from its start."""
         if self.line_limit is not None or not self.on_disk:
             return None
@@ -173,21 +166,21 @@ class TextFile:
         codec, mark = decoding.choose_codec(head, self.name, self.encoding)
         if codec != "utf-8":
             return None
-        check(head[mark:], self.name)
+        refuse_records(head[mark:], self.name, tokenized)
         text = range(mark, size)
         return PlainFile(self.name, partial(_read_path, path), self.errors, text, text, self.space)
 
-    def copy(self, spill: SpillFile, check: Check) -> PlainFile:
+    def copy(self, spill: SpillFile, tokenized: bool) -> PlainFile:
         """Read the text into a temporary file, and return that copy."""
         start = spill.size
-        for chunk in self.chunks(check):
+        for chunk in self.chunks(tokenized):
             spill.append(chunk.data)
         text = range(start, spill.size)
         return PlainFile(self.name, spill.read, "surrogatepass", text, text, self.space)
 
-    def chunks(self, check: Check) -> Generator[Chunk, None, None]:
+    def chunks(self, tokenized: bool) -> Generator[Chunk, None, None]:
         """Read the file from its start."""
-        if not is_path(self.source) and self.rereadable:
+        if not is_path(self.source) and is_rereadable(self.source):
             self.source.seek(0)
         text = decoding.utf8_chunks(self.source, encoding=self.encoding, errors=self.errors)
         with closing(text):
@@ -195,7 +188,7 @@ class TextFile:
             opens_line = True
             for index, data in enumerate(_whole_words(limited, self.space, self.name)):
                 if index == 0:
-                    check(data, self.name)
+                    refuse_records(data[: decoding.SAMPLE_BYTES], self.name, tokenized)
                 yield Chunk(data, opens_line)
                 opens_line = data.endswith(b"\n")
 

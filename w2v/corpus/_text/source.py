@@ -1,145 +1,189 @@
 """Files of text, which are split into words natively and in parallel."""
 
-import errno
+import copy
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v._io.opening import File, StrPath, is_path, is_url, local_path
-from w2v._io.spill import ArrayStore
-from w2v._system.messages import Message
+from w2v._io.decoding import check_codec, whole_lines
+from w2v._io.opening import File, is_rereadable, is_url, local_path
+from w2v._io.spill import SpillFile
 from w2v._vocab._word_table import WordTable, translate
 from w2v._vocab.counts import frozen_table
 from w2v._vocab.tags import TaggedDocument, TagSummary
 from w2v.corpus._blocks import Block, BlockSequence, block_of_lines
-from w2v.corpus._reading import Progress, Reading, read_natively
+from w2v.corpus._reading import Reading, Request, read_natively
 from w2v.corpus._source import Passes, Source, Text
-from w2v.corpus._text.chunks import Chunk
-from w2v.corpus._text.files import Files, TextFiles, TextRules, Tokenizer
-
-_NO_READER = "Lists of tokens need no reader: pass them to the model as its first argument."
-
-
-class MissingCorpusError(FileNotFoundError, TypeError):
-    """No such corpus_file. gensim raises one of these types in Word2Vec, the other in Doc2Vec."""
+from w2v.corpus._text.chunks import FEW_SPACES, SPACE, Chunk, PlainFile, TextFile
+from w2v.corpus._text.files import TextRules, Tokenizer, files_in
 
 
 class TextSource(Source):
-    """Files of text, whose tags are line numbers. `reader` names the user's class, for errors."""
+    """Files and folders that are read one after another. The end of each file ends a line.
+
+    Tags are line numbers. `limit` is the most lines to read of each file, and `reader` names the
+    user's class, if there is one.
+    """
 
     numbered = True
+    share: tuple[int, int] | None = None
+    """This rank and the number of ranks, until the first pass has found its part of the bytes."""
 
-    def __init__(self, files: TextFiles, tagged: bool, reader: str = "") -> None:
+    def __init__(
+        self,
+        files: Iterable[File],
+        rules: TextRules,
+        tagged: bool,
+        encoding: str,
+        errors: str,
+        limit: int | None = None,
+        reader: str = "",
+    ) -> None:
         super().__init__(tagged)
-        self.passes = Passes.FIXED if files.rereadable else Passes.ONE_SHOT
-        self.preparation = files.rules.preparation
-        self.files, self.reader = files, reader
+        check_codec(encoding, errors)
+        paths = [path for file in files for path in files_in(file)]
+        space = FEW_SPACES if rules.few_spaces else SPACE
+        self.passes = Passes.FIXED if all(map(is_rereadable, paths)) else Passes.ONE_SHOT
+        self.preparation, self._rules, self._reader = rules.preparation, rules, reader
+        self._files: list[TextFile | PlainFile] = [
+            TextFile(path, encoding, errors, limit, space) for path in paths
+        ]
+
+    def prepare(self, lower: bool, tokenize: Tokenizer) -> Source:
+        self._rules = self._rules.adding(lower, tokenize)
+        self.preparation = self._rules.preparation
+        return self
 
     def texts(self) -> Iterator[Text]:
-        texts = self._open_for_training().token_lists()
+        return self._texts(self._rules)
+
+    def counted_texts(self) -> Iterator[Text]:
+        rules = self._rules
+        return self._texts(rules if self.tagged else replace(rules, cut_at=rules.count_at))
+
+    def _texts(self, rules: TextRules) -> Iterator[Text]:
+        self._check_reader()
+        self._begin_pass()
+        texts = (text for file in self._files for text in rules.texts(self._chunks(file)))
         if not self.tagged:
             return texts
         return (TaggedDocument(words, [number]) for number, words in enumerate(texts))
 
-    def prepare(self, lower: bool, tokenize: Tokenizer) -> Source:
-        self.preparation = self.files.rules.adding(lower, tokenize).preparation
-        self.files = self.files.with_rules(**self.preparation)
-        return self
-
-    def read(
-        self,
-        key_to_index: Mapping[Hashable, int] | None,
-        workers: int,
-        store: ArrayStore | None,
-        progress: Progress | None = None,
-    ) -> Reading:
-        files = self._open_for_training()
-        encode, workers = partial(encode_chunks, files.rules), files.rules.threads(workers)
-        if key_to_index is not None and files.is_within(8 * len(key_to_index)):
-            key_to_index = None  # A table of the whole vocabulary would take longer than the text.
-        reading = read_natively(
-            files.tasks(), encode, files.rules, key_to_index, workers, store, progress
-        )
+    def read(self, request: Request) -> Reading:
+        self._check_reader()
+        self._begin_pass()
+        if request.key_to_index is not None and self._is_within(8 * len(request.key_to_index)):
+            # A table of the whole vocabulary would take longer than the text.
+            request = request._replace(key_to_index=None)
+        reading = read_natively(self._tasks(), partial(_encode, self._rules), self._rules, request)
         if self.tagged:
             reading.counts.tags = TagSummary.of_lines(reading.counts.text_count)
         return reading
 
-    def counted_texts(self) -> Iterator[Text]:
-        if self.tagged:
-            return self.texts()
-        files = self._open_for_training()
-        return files.with_rules(cut_at=files.rules.count_at).token_lists()
-
     def whole_texts(
         self, key_to_index: Mapping[Hashable, int], size: int
     ) -> Iterator[tuple[NDArray, NDArray]]:
-        files = self._open() if self.reader else self._open().with_rules(keep_blank=True)
-        return _regrouped(_blocks_of(files, key_to_index))
-
-    def replayable(self) -> "TextSource":
-        if self.files.rereadable and not self.files.remote:
-            return self
-        return TextSource(self._open().as_plain(), self.tagged, self.reader)
-
-    def _open(self) -> TextFiles:
         self._begin_pass()
-        return self.files
+        rules = self._rules if self._reader else replace(self._rules, keep_blank=True)
+        return _regrouped(self._blocks(rules, key_to_index))
 
-    def _open_for_training(self) -> TextFiles:
-        if self.tagged != self.files.rules.keep_blank:
+    def replayable(self) -> Source:
+        is_remote = any(isinstance(file, TextFile) and is_url(file.source) for file in self._files)
+        if self.passes is Passes.FIXED and not is_remote:
+            return self
+        self._begin_pass()
+        copied = copy.copy(self)
+        copied.passes, copied._files = Passes.FIXED, list(self._plain_files())
+        return copied
+
+    def _check_reader(self) -> None:
+        if self.tagged != self._rules.keep_blank:
             wanted = "TaggedLineDocument" if self.tagged else "LineSentence"
             model = "Doc2Vec" if self.tagged else "Word2Vec"
-            raise TypeError(f"{model} cannot train on a {self.reader}. Use {wanted}.")
-        return self._open()
+            raise TypeError(f"{model} cannot train on a {self._reader}. Use {wanted}.")
+
+    def _begin_pass(self) -> None:
+        """Narrow the files to this rank's share. That waits for a pass, as it may unpack them."""
+        super()._begin_pass()
+        if self.share is None:
+            return
+        (rank, ranks), files = self.share, self._plain_files()
+        length = sum(len(file.text) for file in files)
+        start, stop = length * rank // ranks, length * (rank + 1) // ranks
+        keeps_lines = self._rules.keep_blank or callable(self._rules.tokenize)
+        parts: list[TextFile | PlainFile] = []
+        for file in files:
+            parts.append(file.part(start, stop, keeps_lines))
+            start, stop = start - len(file.text), stop - len(file.text)
+        self._files, self.share = parts, None
+
+    def _is_within(self, size: int) -> bool:
+        """Tell whether these are local files of at most `size` bytes in all."""
+        paths = [file.source for file in self._files if isinstance(file, TextFile) and file.on_disk]
+        sizes = (os.path.getsize(local_path(path)) for path in paths)
+        return len(paths) == len(self._files) and sum(sizes) <= size
+
+    def _tasks(self) -> Generator[Iterable[Chunk], None, None]:
+        """Divide the text into tasks, in order, which any thread may then read.
+
+        Whatever could block is read here, so that Ctrl-C can interrupt it.
+        """
+        is_native = not callable(self._rules.tokenize)
+        for file in self._files:
+            if is_native and (plain := self._as_plain(file)):
+                yield from (plain.chunks([offsets]) for offsets in plain.ranges())
+            elif is_native and isinstance(file, TextFile) and file.on_disk and len(self._files) > 1:
+                yield self._chunks(file)
+            else:
+                yield from ([chunk] for chunk in self._chunks(file))
+
+    def _chunks(self, file: TextFile | PlainFile) -> Iterator[Chunk]:
+        """Read one file in order, in whole lines if a function is to be given them."""
+        if isinstance(file, PlainFile):
+            chunks = file.chunks(file.ranges())
+        else:
+            chunks = file.chunks(bool(self._rules.tokenize))
+        if callable(self._rules.tokenize):
+            chunks = (Chunk(data, True) for data in whole_lines(chunk.data for chunk in chunks))
+        yield from chunks
+
+    def _as_plain(self, file: TextFile | PlainFile) -> PlainFile | None:
+        return file if isinstance(file, PlainFile) else file.as_plain(bool(self._rules.tokenize))
+
+    def _plain_files(self) -> list[PlainFile]:
+        """Return the same text as plain files, unpacking the others to a temporary file."""
+        spill = None
+        files = []
+        for file in self._files:
+            if not (plain := self._as_plain(file)):
+                assert isinstance(file, TextFile)
+                plain = file.copy(spill := spill or SpillFile(), bool(self._rules.tokenize))
+            files.append(plain)
+        return files
+
+    def _blocks(self, rules: TextRules, key_to_index: Mapping[Hashable, int]) -> Iterator[Block]:
+        table, rows = frozen_table(key_to_index)
+        sequence = BlockSequence(rules)
+        with closing(self._tasks()) as tasks:
+            for chunks in tasks:
+                for block in _encode(rules, table, 0, chunks):
+                    block.ids = translate(block.ids, rows)
+                    yield sequence.append(block)
 
 
-def as_list(files: Files) -> list[File]:
-    """Return one file, or a list or tuple of them, as a list."""
-    listed: list = list(files) if isinstance(files, list | tuple) else [files]
-    for file in listed:
-        if not is_path(file) and not hasattr(file, "read"):
-            raise TypeError(f"Expected paths, URLs or open files, not {file!r:.60}. {_NO_READER}")
-        if isinstance(file, str) and len(file.split()) > 2 and not _exists(file):
-            cause = f"No such file. If this is a text rather than a path, split it. {_NO_READER}"
-            raise MissingCorpusError(errno.ENOENT, Message("", cause, shell="No such file"), file)
-    return listed
-
-
-def existing_files(corpus_file: Files) -> list[File]:
-    """List what was given as `corpus_file`, refusing at once what cannot be read."""
-    for file in as_list(corpus_file):
-        if is_path(file) and not _exists(file):
-            raise MissingCorpusError(errno.ENOENT, os.strerror(errno.ENOENT), local_path(file))
-    return as_list(corpus_file)
-
-
-def _exists(path: StrPath) -> bool:
-    return is_url(path) or os.path.exists(local_path(path))
-
-
-def encode_chunks(
+def _encode(
     rules: TextRules, table: WordTable, task: int, chunks: Iterable[Chunk]
 ) -> Iterator[Block]:
-    """Yield a block for each chunk of text."""
     for chunk in chunks:
         ids, line_ends = rules.encode(table, task, chunk)
         ends_line = rules.ends_line(chunk)
         if len(line_ends) or not ends_line:
             yield block_of_lines(ids, line_ends, chunk.opens_line, ends_line, rules)
-
-
-def _blocks_of(files: TextFiles, key_to_index: Mapping[Hashable, int]) -> Iterator[Block]:
-    table, rows = frozen_table(key_to_index)
-    sequence = BlockSequence(files.rules)
-    with closing(files.tasks()) as tasks:
-        for chunks in tasks:
-            for block in encode_chunks(files.rules, table, 0, chunks):
-                block.ids = translate(block.ids, rows)
-                yield sequence.append(block)
 
 
 def _regrouped(found: Iterable[Block]) -> Iterator[tuple[NDArray, NDArray]]:

@@ -5,20 +5,19 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from w2v._io.spill import ArrayStore
+from w2v._system.messages import warn
 from w2v._system.tasks import map_tasks
 from w2v._vocab._encoder import TextEncoder
 from w2v._vocab._word_table import WordTable
-from w2v._vocab.counts import Counts
-from w2v._vocab.seen_words import SeenWords, frozen_table, merge_tables
+from w2v._vocab.counts import Counts, SeenWords, frozen_table, merge_tables
 from w2v._vocab.tags import TagCounter
 from w2v.corpus import _blocks as blocks
 from w2v.corpus._blocks import Block, BlockSequence
-from w2v.corpus._padding import drop_padding
 from w2v.corpus._text.files import TextRules
 
 Progress = Callable[[int], object]
@@ -27,6 +26,23 @@ Progress = Callable[[int], object]
 Task = TypeVar("Task")
 
 _OPENING_TOKENS = 1024
+_MISSING = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+_LEAST_SHARE = 0.01  # A rarer word may come only at the ends of texts by chance.
+
+
+def no_progress(tokens: int) -> None:
+    """Report nothing."""
+
+
+class Request(NamedTuple):
+    """What a pass is asked to do."""
+
+    key_to_index: Mapping[Hashable, int] | None
+    """The words to encode. With None, every word is counted and encoded."""
+    workers: int = 1
+    store: ArrayStore | None = None
+    """Where the blocks' arrays go. Without a store, the blocks keep only their sizes."""
+    progress: Progress = no_progress
 
 
 class Reading(NamedTuple):
@@ -56,12 +72,11 @@ def digested_blocks(encoder: TextEncoder, size: int, digests: list[int]) -> Iter
 def read_objects(
     texts: Iterable[Iterable[Hashable]],
     tagged: bool,
-    key_to_index: Mapping[Hashable, int] | None,
-    store: ArrayStore | None,
+    request: Request,
     after_text: Callable[[tuple], object] | None = None,
-    progress: Progress | None = None,
 ) -> Reading:
     """Implement `Source.read` on this thread, for texts that are Python objects."""
+    key_to_index, _, store, progress = request
     encoder = TextEncoder(texts, key_to_index, tagged=tagged, numbering=True, after_text=after_text)
     found, sequence, tags = [], BlockSequence(), TagCounter()
     digests: list[int] = []
@@ -70,8 +85,7 @@ def read_objects(
             tags.add(block.tags, block.tag_offsets, np.diff(block.starts, append=block.size))
         block.move_to(store)
         found.append(block)
-        if progress:
-            progress(sequence.total_words)
+        progress(sequence.total_words)
     words, frequencies = encoder.vocabulary()
     counts = Counts(SeenWords(words), sequence.total_words, sequence.text_count, frequencies)
     counts.digests = digests
@@ -85,16 +99,16 @@ def read_natively(
     tasks: Generator[Task, None, None],
     encode: Callable[[WordTable, int, Task], Iterator[Block]],
     rules: TextRules | None,
-    key_to_index: Mapping[Hashable, int] | None,
-    workers: int,
-    store: ArrayStore | None,
-    progress: Progress | None,
+    request: Request,
 ) -> Reading:
     """Implement `Source.read` for tasks that any thread can `encode`.
 
     Without `rules` the tokens are integers. When counting, each thread has a table of its own, and
     otherwise all share one frozen table, so that no thread waits for another.
     """
+    key_to_index, workers, store, progress = request
+    if rules and callable(rules.tokenize):
+        workers = 1  # Few segmenters are safe to call from several threads.
     integers = rules is None
     first = WordTable(integers) if key_to_index is None else frozen_table(key_to_index, integers)[0]
     tables = defaultdict(partial(WordTable, integers), {0: first})
@@ -106,10 +120,9 @@ def read_natively(
         for block in encode(tables[index], number, task):
             block.table = index
             block.move_to(store)
-            if progress:
-                with reporting:
-                    tokens += block.size
-                    progress(tokens)
+            with reporting:
+                tokens += block.size
+                progress(tokens)
             yield block
 
     with closing(tasks):
@@ -123,3 +136,30 @@ def read_natively(
         counts.counts = first.counts()[counts.order]
     first.seal()
     return Reading(placed, counts)
+
+
+def drop_padding(counts: Counts, trailing: Mapping[str, int]) -> None:
+    """Take missing values and padding out of the counts, so that they get no vectors.
+
+    A string such as "nan" is also a word, so it is padding only if all its uses are `trailing`.
+    The number -1 is padding unless other tokens are negative too.
+    """
+    words = counts.words()
+    if not trailing and set(map(type, words)) <= {str}:
+        return
+    negative = [word for word in words if isinstance(word, int | float | np.number) and word < 0]
+
+    def is_padding(word: Any, count: int) -> bool:
+        if isinstance(word, str):
+            return trailing.get(word) == count >= _LEAST_SHARE * counts.total_words
+        if type(word).__name__ in _MISSING or word != word:
+            return True
+        return negative == [-1] and word is negative[0]
+
+    padding = np.fromiter(map(is_padding, words, counts.counts.tolist()), bool, len(words))
+    if padding.any():
+        example, tokens = words[padding.argmax()], counts.counts[padding].sum()
+        warn(f"Skipped {tokens:,} tokens that are missing values or padding, such as {example!r}.")
+        kept = np.flatnonzero(~padding)
+        counts.order = kept if counts.order is None else counts.order[kept]
+        counts.counts = counts.counts[kept]

@@ -18,7 +18,7 @@ from tests.models.tools import (
     write,
 )
 from w2v import Word2Vec
-from w2v._vocab import seen_words
+from w2v._vocab import counts as counting
 from w2v.corpus import _reading as reading
 from w2v.models.doc2vec import TaggedDocument
 
@@ -168,7 +168,7 @@ def test_a_small_update_builds_no_table_of_the_vocabulary(form, tmp_path, monkey
         train(model, None if given else forms[form](text), **given, total_words=20)
         return set(np.flatnonzero((before != model.syn1neg).any(axis=1)))
 
-    for module in reading, seen_words:
+    for module in reading, counting:
         monkeypatch.setattr(module, "frozen_table", None)
     assert update() >= set(range(10, 30))
     model.wv.key_to_index[key(10)] = 4999  # An edit in place is seen.

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import w2v.models
-from w2v._vocab.sampling import survival
+from w2v._vocab.selection import survival
 
 gensim_models = pytest.importorskip("gensim.models")
 

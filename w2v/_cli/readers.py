@@ -10,7 +10,7 @@ from w2v._cli.console import UserError
 from w2v._io.decoding import text_lines
 from w2v._io.opening import File, local_path
 from w2v._io.tables import Table, table_format
-from w2v.corpus._events.baskets import Baskets
+from w2v.corpus._events.events import Baskets
 
 
 def reader_of(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2v._io.mapped import mapped_matrix
+from w2v._io.spill import mapped_matrix
 from w2v._system.cluster import Cluster
 from w2v._system.memory import check_fits
 from w2v._training.config import Config

@@ -15,7 +15,7 @@ from w2v._training.config import Config
 from w2v._training.parameters import SUBWORDS, Parameters
 from w2v._vocab import huffman, words
 from w2v._vocab.counts import TrimRule
-from w2v._vocab.sampling import ALWAYS, survival
+from w2v._vocab.selection import ALWAYS, survival
 from w2v._vocab.subwords import Hasher
 from w2v.models import _fasttext_vectors as ngram_vectors
 from w2v.models._export import facebook_contents

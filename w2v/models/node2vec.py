@@ -11,8 +11,8 @@ from w2v._io.tables import Table, is_frame
 from w2v._system.messages import Message
 from w2v._vocab.counts import TrimRule
 from w2v.corpus._cache import Input
-from w2v.corpus._graphs.columns import EdgeColumns
-from w2v.corpus._graphs.walks import Walks, settings_of
+from w2v.corpus._graphs.edge_list import EdgeColumns
+from w2v.corpus._graphs.walks import Walks
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.word2vec import Word2Vec
 
@@ -157,7 +157,7 @@ class Node2Vec(Word2Vec):
 
     def _take_settings(self, walks: Walks) -> None:
         for name, default in WALK_DEFAULTS.items():
-            value, own = getattr(self, name), settings_of(walks)[name]
+            value, own = getattr(self, name), getattr(walks, name)
             if value is not own and np.any(value != default) and np.any(value != own):
                 cause = "is a setting of the walks, so give it to Walks."
                 raise ValueError(Message(cause, setting=name))

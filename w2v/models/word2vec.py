@@ -39,15 +39,13 @@ from w2v._training.run import Event, Run
 from w2v._vocab import words
 from w2v._vocab._encoder import token_list
 from w2v._vocab.counts import Counts, TrimRule
-from w2v._vocab.sampling import cumulative_noise
-from w2v._vocab.selection import select
+from w2v._vocab.selection import cumulative_noise, select
 from w2v._vocab.tables import TablesCache
 from w2v._vocab.tags import TagRows
 from w2v.corpus._cache import CorpusCache, Input
 from w2v.corpus._corpus import Corpus, Length, ReadOptions
 from w2v.corpus._coverage import Coverage
-from w2v.corpus._open import open_source
-from w2v.corpus._overwriting import check_not_overwritten
+from w2v.corpus._open import check_not_overwritten, open_source
 from w2v.corpus._source import Source, Text, Texts
 from w2v.corpus._streamed import stream_jobs
 from w2v.corpus._text.files import MAX_WORDS_IN_BATCH, Files, Tokenizer

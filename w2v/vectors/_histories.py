@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from w2v._system.messages import Message
 from w2v._vocab._encoder import TextEncoder
-from w2v.corpus._events.baskets import Baskets
-from w2v.corpus._events.events import Events, numbered_items
+from w2v.corpus._events.events import Baskets, Events, numbered_items
 from w2v.vectors._keys import Key, KeyIndex
 
 History = NDArray[np.int32]

@@ -14,8 +14,8 @@ from w2v._formats.functions import function_name
 from w2v._inner import kernel_name
 from w2v._io.opening import name_of
 from w2v.models import Doc2Vec, KeyedVectors
+from w2v.models._base import epochs_done
 from w2v.models.phrases import FrozenPhrases, Phrases
-from w2v.models.word2vec import epochs_done
 
 _ATTRIBUTES = [
     *(name for name in SETTINGS if SETTINGS[name].group in ("model", "vocabulary", "documents")),

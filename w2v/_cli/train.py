@@ -22,10 +22,10 @@ from w2v._cli.readers import histories_on_lines, read_histories, reader_of
 from w2v._io.opening import exists, name_of
 from w2v._training.checkpoint import best_epoch
 from w2v.corpus.readers import Word2VecCText
+from w2v.models._base import was_interrupted
 from w2v.models.automatic import with_defaults
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.fasttext import NGRAM_SETTINGS
-from w2v.models.word2vec import was_interrupted
 
 if TYPE_CHECKING:
     from mpi4py import MPI

@@ -8,11 +8,12 @@ from w2v._io.opening import is_path
 from w2v._tuning.space import Settings
 from w2v.corpus._cache import CorpusCache, SharedCorpusCache
 from w2v.corpus._graphs.walks import Walks
+from w2v.models._base import set_corpus_cache
 from w2v.models._loading import load
 from w2v.models.automatic import are_files, with_defaults
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.node2vec import Node2Vec, read_graph
-from w2v.models.word2vec import Word2Vec, set_corpus_cache
+from w2v.models.word2vec import Word2Vec
 
 
 class Trainer:

@@ -6,6 +6,7 @@ docs/development.md lists the environment variables that change the build.
 import os
 import shlex
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -13,12 +14,23 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 KERNELS = Path("w2v/_kernels")
-DIRECTIVES = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True}
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "freethreading_compatible": True,
+}
 # No -march flag: each kernel names its own instruction set and is chosen at run time.
 FLAGS = ["-O3", "-g0", "-ffp-contract=fast"]
 EXTRA_FLAGS = shlex.split(os.environ.get("W2V_CFLAGS", ""))
-# Typed memoryviews need the buffer protocol, which joined the stable ABI in 3.11.
-STABLE_ABI = os.environ.get("W2V_STABLE_ABI") == "1" and sys.version_info >= (3, 11)
+# Typed memoryviews need the buffer protocol, which joined the stable ABI in 3.11. Free-threaded
+# Python cannot load extensions that were built for that ABI.
+STABLE_ABI = (
+    os.environ.get("W2V_STABLE_ABI") == "1"
+    and sys.version_info >= (3, 11)
+    and not sysconfig.get_config_var("Py_GIL_DISABLED")
+)
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 

@@ -17,7 +17,7 @@ jobs:
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
         # pip prefers a wheel for the exact Python, which reads Python objects faster. The stable
-        # one serves Pythons that come out after the release.
+        # ABI serves Pythons that come out after the release, except for free-threaded ones.
         abi: [exact, stable]
     steps:
       - uses: actions/checkout@v5
@@ -42,8 +42,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.10"
-      - run: python -m pip install build hypothesis pytest
+      - run: python -m pip install build hypothesis pytest twine
       - run: python -m build --sdist
+      - run: python -m twine check --strict dist/*.tar.gz
       - run: python -m pip install dist/*.tar.gz
       - run: python .ci/smoke.py
       - uses: actions/upload-artifact@v4

@@ -28,6 +28,9 @@ jobs:
         if: matrix.abi == 'stable'
         shell: bash
         run: printf '%s\n' W2V_STABLE_ABI=1 'CIBW_BUILD=cp311-*' >> "$GITHUB_ENV"
+      - name: Get a clang-cl that compiles the AVX kernels
+        if: runner.os == 'Windows'
+        run: choco upgrade llvm --yes --no-progress
       - run: python -m pip install "cibuildwheel~=4.4"
       - run: python -m cibuildwheel --output-dir dist
       - uses: actions/upload-artifact@v4

@@ -1,17 +1,16 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
 
 MISTAKES = {
-    "trian corpus.txt": "did you mean train?",
+    "trian corpus.txt": "no command 'trian'",
     "train": "CORPUS",
     "train corpus.txt": "-o model.w2v",
     "train corpus.txt m.w2v": "-o model.w2v",
-    "train corpus.txt -o m.w2v --dim 5": "did you mean --vector-size?",
+    "train corpus.txt -o m.w2v --dim 5": "unrecognized arguments: --dim",
     "train missing.txt -o m.w2v": "missing.txt: ",
-    "train corpus.txt -o m.w2v --epoch 3": "did you mean --epochs?",
+    "train corpus.txt -o m.w2v --epoch 3": "unrecognized arguments: --epoch",
     "train corpus.txt -o m.w2v --window x": "--window",
     "train corpus.txt -o m.w2v --vector-size 0": "--vector-size must",
     "train corpus.txt -o m.w2v --workers 0": "--workers must",
@@ -20,7 +19,11 @@ MISTAKES = {
     "train corpus.txt -o m.w2v -q --alpha 1000 --sample 0": "alpha",
     "train corpus.txt -o m.w2v --encoding klingon": "latin-1",
     "train corpus.txt -o m.w2v --memory-budget lots": "500M",
-    "train corpus.txt -o m.w2v --resume": "--checkpoint",
+    "train corpus.txt -o m.w2v --resume": "--resume needs a file. Name it as --checkpoint",
+    "train corpus.txt -o m.w2v --patience 0": "--patience must",
+    "train corpus.txt -o m.w2v --delimiter , --lower": "items stay as written",
+    "train - -o m.w2v --files": "on disk",
+    "tune corpus.txt -o m.w2v --seconds 600": "--validation FILE",
     "train corpus.txt -o m.w2v --sg --doc2vec": "--dbow",
     "train corpus.txt -o m.xlsx": "--format",
     "train corpus.txt -o - --json": "standard output",
@@ -35,8 +38,7 @@ MISTAKES = {
     "-train corpus.txt -output m -sise 5": "-sise",
     "-train corpus.txt -output m -cbow": "needs a value",
     "-train corpus.txt -output m -read-vocab corpus.txt": "line 1",
-    "similar words.w2v lodnon": "did you mean london?",
-    "similar words.w2v Paris": "did you mean paris?",
+    "similar words.w2v Paris": "'Paris' is not among the model's 12 keys",
     "similar words.w2v 3": "not among",
     "similar words.w2v cat --vectors documents": "Doc2Vec",
     "evaluate docs.w2v corpus.txt": "--dbow-words",
@@ -88,9 +90,10 @@ def test_a_file_named_like_a_setting_keeps_its_name_in_messages(cli):
     ("module", "command"),
     [("mpi4py", "train corpus.txt -o m.w2v --mpi"), ("adjustText", "plot words.w2v -o a.png")],
 )
-def test_a_missing_extra_says_what_to_install(cli, monkeypatch, module, command):
-    monkeypatch.setitem(sys.modules, module, None)
-    assert "pip install" in cli(command, ok=False).err
+def test_a_missing_extra_says_what_to_install(spawn, module, command):
+    code = f"import sys; sys.modules[{module!r}] = None; from w2v._cli.main import main; main()"
+    (line,) = spawn("-c", code, *command.split()).communicate()[1].splitlines()
+    assert line.startswith("w2v: ") and "pip install" in line
 
 
 def test_the_untrained_words_of_dbow_are_no_answer(cli):

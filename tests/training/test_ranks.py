@@ -6,12 +6,13 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
-import orders
 import pytest
-from graphs import node_accuracy, planted_walks
 
+from bench import orders
+from bench.communities import node_accuracy, planted_walks
 from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec, _inner
 
 pytestmark = pytest.mark.skipif(
@@ -30,6 +31,7 @@ OPEN_MPI = {
 SMALL = {"corpus_file": "walks.txt", "vector_size": 32, "epochs": 3, "min_count": 1, "workers": 1}
 PRELUDE = f"""
 import os
+from pathlib import Path
 from mpi4py import MPI
 from w2v import Doc2Vec, FastText, Word2Vec
 from w2v.models.callbacks import CallbackAny2Vec
@@ -103,10 +105,10 @@ def test_ranks_whose_shares_differ_in_subject_make_as_good_a_model():
         3,
         f"""
         import sys, numpy
-        sys.path.append({os.path.dirname(orders.__file__)!r})
-        import orders
+        sys.path.append({str(Path(orders.__file__).parents[1])!r})
+        from bench import orders
 
-        def from_file(texts, **settings):  # of which each rank reads one stretch
+        def from_file(texts, **settings):  # Each rank reads one part of the file.
             with open(f"{{comm.rank}}.txt", "w") as file:
                 file.writelines(" ".join(text) + "\\n" for text in texts)
             return Word2Vec(corpus_file=file.name, workers=1, comm=comm, **settings)
@@ -166,7 +168,7 @@ def test_a_rank_may_send_more_than_two_gibibytes():
     ("variables", "refused"),
     [
         ({"SLURM_NTASKS": "8", "SLURM_STEP_NUM_TASKS": "8"}, True),
-        ({"SLURM_NTASKS": "8"}, False),  # a batch script, which runs alone
+        ({"SLURM_NTASKS": "8"}, False),  # A batch script runs alone.
         ({"SLURM_STEP_NUM_TASKS": "8", "SLURM_PTY_PORT": "1"}, False),
     ],
 )

@@ -5,15 +5,13 @@ import re
 import sys
 import warnings
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _MENTION = re.compile(r"\{(\w+)(?:=([^}]*))?\}")
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 Spelling = Callable[[str, str | None], str]
-"""Writes a setting's name and, if it has one, its value as Python source."""
+"""A function that writes a setting for a reader, given its name and any value as Python source."""
 
 
 def as_argument(name: str, value: str | None) -> str:
@@ -40,10 +38,10 @@ class Message(str):
         cls, cause: str, remedy: str = "", setting: str | None = None, shell: str | None = None
     ) -> "Message":
         """Spell the text for Python, and keep its parts."""
-        advice = super().__new__(cls, _spelled(cause, remedy, setting, as_argument))
-        advice.cause, advice.remedy, advice.setting = cause, remedy, setting
-        advice.shell = remedy if shell is None else shell
-        return advice
+        message = super().__new__(cls, _spelled(cause, remedy, setting, as_argument))
+        message.cause, message.remedy, message.setting = cause, remedy, setting
+        message.shell = remedy if shell is None else shell
+        return message
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return self.cause, self.remedy, self.setting, self.shell
@@ -64,18 +62,3 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(category(message), stacklevel=level)
-
-
-def renamed_arguments(**names: str) -> Callable[[_Function], _Function]:
-    """Make a function answer each gensim 3 keyword with a TypeError that names its replacement."""
-
-    def decorate(function: _Function) -> _Function:
-        @wraps(function)
-        def checked(*args: Any, **kwargs: Any) -> Any:
-            for old in names.keys() & kwargs.keys():
-                raise TypeError(f"{old}= was removed in gensim 4: use {names[old]}=")
-            return function(*args, **kwargs)
-
-        return cast(_Function, checked)
-
-    return decorate

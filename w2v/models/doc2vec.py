@@ -9,13 +9,13 @@ import numpy as np
 
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import File, is_path
-from w2v._system.checks import whole_number
-from w2v._system.messages import Message, renamed_arguments, warn
+from w2v._system.checks import renamed_arguments, whole_number
+from w2v._system.messages import Message, warn
 from w2v._training.architecture import Architecture
+from w2v._training.checkpoint import Totals
 from w2v._training.config import SETTINGS, Schedule, setting_names
-from w2v._training.driver import BatchTrainer
-from w2v._training.hogwild import Totals
 from w2v._training.inference import Inference
+from w2v._training.jobs import BatchTrainer
 from w2v._training.parameters import DOCUMENTS, Parameters
 from w2v._vocab._encoder import encode_tokens
 from w2v._vocab.counts import Counts, TrimRule
@@ -31,11 +31,11 @@ from w2v.corpus._streamed import document_batches
 from w2v.corpus._tables.column import TextColumn
 from w2v.corpus._text.files import Files
 from w2v.corpus.readers import TaggedBrownCorpus, TaggedLineDocument
+from w2v.models._guards import overridable
 from w2v.models._outcome import NewRows, on_any_rank
-from w2v.models._overrides import overridable
 from w2v.models._weights import MatrixRef, new_vectors, resize_documents
 from w2v.models.callbacks import CallbackAny2Vec
-from w2v.models.keyedvectors import KeyedVectors
+from w2v.models.keyedvectors import KeyedVectors, mark_untrained
 from w2v.models.word2vec import FAST_VERSION, Word2Vec
 from w2v.vectors._cosine import unit_rows
 
@@ -136,6 +136,9 @@ class Doc2Vec(Word2Vec):
         shrink_windows: bool = True,
         **kwargs: Any,
     ) -> None:
+        if "sg" in kwargs:
+            cause = "is for words."
+            raise TypeError(Message(cause, "For documents, pass {dm=0} for PV-DBOW.", "sg"))
         self.dbow_words, self.dm_concat = int(dbow_words), int(dm_concat)
         self.dm_tag_count = whole_number("dm_tag_count", dm_tag_count, 1 if dm_concat else 0, 2**20)
         size = whole_number("vector_size", vector_size, 1)
@@ -217,7 +220,7 @@ class Doc2Vec(Word2Vec):
 
     def _note_untrained_words(self) -> None:
         if not self._trains_words:
-            self.wv._left_untrained = True
+            mark_untrained(self.wv, True)
 
     def update_weights(self) -> None:
         """Give initial weights to the words and tags that have none yet."""
@@ -278,7 +281,7 @@ class Doc2Vec(Word2Vec):
                     f"{self.corpus_count:,} that build_vocab read. {_OWN_TAGS}"
                 )
         if self._trains_words:
-            vars(self.wv).pop("_left_untrained", None)
+            mark_untrained(self.wv, False)
         return super()._run(corpus, *arguments)
 
     def _new_rows(self) -> dict[str, NewRows]:
@@ -504,6 +507,11 @@ class Doc2Vec(Word2Vec):
             f"t{self.workers}": self.workers > 1,
         }
         return f"{type(self).__name__}<{','.join(part for part, shown in parts.items() if shown)}>"
+
+    def _mode(self) -> str:
+        if self.dm:
+            return "PV-DM, concatenated" if self.dm_concat else "PV-DM"
+        return "PV-DBOW with trained words" if self.dbow_words else "PV-DBOW"
 
     def _restore(self) -> None:
         super()._restore()

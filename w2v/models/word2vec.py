@@ -16,19 +16,24 @@ from w2v._formats.names import own_base
 from w2v._formats.saveload import SaveLoad
 from w2v._io.atomic import check_writable
 from w2v._io.opening import File, StrPath
-from w2v._system.checks import real_number, whole_number
+from w2v._system.checks import real_number, renamed_arguments, whole_number
 from w2v._system.cluster import Cluster
 from w2v._system.cpu_budget import cpu_budget
 from w2v._system.memory import check_fits
-from w2v._system.messages import Message, renamed_arguments, warn
+from w2v._system.messages import Message, warn
 from w2v._system.progress import open_display
 from w2v._training.architecture import Architecture
-from w2v._training.checkpoint import Position, RunIdentity, check_ranks_agree, vocabulary_digest
+from w2v._training.checkpoint import (
+    Position,
+    RunIdentity,
+    Totals,
+    check_ranks_agree,
+    vocabulary_digest,
+)
 from w2v._training.config import CALL_SETTINGS, SETTINGS, Config, Schedule, converted, setting_names
 from w2v._training.defaults import UPDATE_RATE, Size
-from w2v._training.driver import BatchTrainer
-from w2v._training.hogwild import Totals
 from w2v._training.inference import likeliest_words, score_texts
+from w2v._training.jobs import BatchTrainer
 from w2v._training.parameters import NODES, TARGETS, WORDS, Parameters
 from w2v._training.run import Event, Run
 from w2v._vocab import words
@@ -47,20 +52,20 @@ from w2v.corpus._source import Source, Text, Texts
 from w2v.corpus._streamed import stream_jobs
 from w2v.corpus._text.files import MAX_WORDS_IN_BATCH, Files, Tokenizer
 from w2v.corpus.readers import BrownCorpus, LineSentence, PathLineSentences, Text8Corpus
+from w2v.models import _logs
 from w2v.models._arguments import as_callbacks, check_length, train_settings
 from w2v.models._checkpoint import Checkpoint, check_replaceable
-from w2v.models._guards import Moved, exclusive
+from w2v.models._guards import Moved, exclusive, overridable, overridden
+from w2v.models._notebook import summary_table
 from w2v.models._outcome import NewRows, explain_no_pairs, on_any_rank
-from w2v.models._overrides import overridable, overridden
 from w2v.models._validation import Validation, as_validation
 from w2v.models._warm_start import Pretrained
 from w2v.models._weights import MatrixRef, check_weights, new_vectors, resize_words
 from w2v.models.callbacks import CallbackAny2Vec
-from w2v.models.keyedvectors import KeyedVectors, pseudorandom_weak_vector
+from w2v.models.keyedvectors import KeyedVectors, mark_changed, pseudorandom_weak_vector, rows_among
 from w2v.utils import call_on_class_only
-from w2v.vectors import _recommend as next_item
-from w2v.vectors._cooccurrence import Cooccurrence
 from w2v.vectors._histories import Histories
+from w2v.vectors._recommend import Recommender, evaluate
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -161,7 +166,7 @@ class Word2Vec(SaveLoad):
     _transient: tuple[str, ...] = (
         "_call_settings",
         "_corpora",
-        "_cut_short",
+        "_interrupted",
         "_default_callbacks",
         "_default_rule",
         "_default_trim_rule",
@@ -181,14 +186,10 @@ class Word2Vec(SaveLoad):
     _first_new_word: int | None = None
     """The first row of `wv` that has not been through a run yet."""
     _stop_requested = False
-    _cut_short = False
+    _interrupted = False
     """Whether the latest run was stopped by request, and so may be resumed."""
     _started_from: Mapping[str, str | bool | None] = {"init": None, "freeze": False}
     """A digest of `init`, and `freeze`, which a run that resumes must repeat."""
-    _trained_histories: np.ndarray | None = None
-    """A hash of each history that was trained, if the corpus was `Events`."""
-    _cooccurrence: dict[str, Any] | None = None
-    """The fields of the `Cooccurrence` of those histories."""
 
     wv: KeyedVectors
     syn1: np.ndarray
@@ -197,6 +198,8 @@ class Word2Vec(SaveLoad):
     raw_vocab: dict[Hashable, int] | None
     loss_history: list[float]
     validation_history: list[float]
+    sg: int
+    ns_exponent: float
     min_count: int
     sample: float
     alpha: float
@@ -274,7 +277,7 @@ class Word2Vec(SaveLoad):
         self.vector_size = whole_number("vector_size", vector_size, 1)
         self.compute_loss = bool(compute_loss or progress)
         config = self._config()
-        self.layer1_size = Architecture.of(config).parts * config.vector_size
+        self.layer1_size = Architecture.of(config).hidden_slices * config.vector_size
         self.hashfxn, self.random = hashfxn, np.random.RandomState(config.seed)
         Cluster(comm)  # This refuses what is not a communicator.
         self.corpus_count = self.corpus_total_words = self.train_count = 0
@@ -403,7 +406,7 @@ class Word2Vec(SaveLoad):
     @exclusive
     def build_vocab_from_freq(
         self,
-        word_freq: Mapping[Hashable, int],
+        word_freq: Mapping[Any, int],
         keep_raw_vocab: bool = False,
         corpus_count: int | None = None,
         trim_rule: TrimRule | None = None,
@@ -556,7 +559,7 @@ class Word2Vec(SaveLoad):
     def _choose_settings(self, counts: Counts) -> None:
         if rule := vars(self).pop("_default_rule", None):
             tokens, pretrained = int(counts.counts.sum()), self._pretrained()
-            is_update = pretrained is not None and _is_update(pretrained.model, tokens)
+            is_update = pretrained is not None and _logs.is_update(pretrained.model, tokens)
             size = Size(tokens, counts.text_count, int((counts.counts == 1).sum()), is_update)
             self.chosen_settings = rule(size)
             for name, value in self.chosen_settings.items():
@@ -603,9 +606,7 @@ class Word2Vec(SaveLoad):
         if pretrained := self._pretrained():
             outputs = {name: getattr(self, name) for name in self._outputs().values()}
             rows = pretrained.copy_into(self._vector_sets(), outputs, self._call_settings["freeze"])
-            if counted := getattr(pretrained.model, "_cooccurrence", None):
-                self._cooccurrence = Cooccurrence(**counted).moved(rows, len(self.wv))._asdict()
-                self._trained_histories = pretrained.model._trained_histories
+            _logs.inherit(self, pretrained.model, rows)
             self._started_from = {
                 "init": pretrained.digest(),
                 "freeze": self._call_settings["freeze"],
@@ -619,8 +620,7 @@ class Word2Vec(SaveLoad):
             MemoryError: The weights would not fit.
         """
         self._resize_weights(0)
-        for name in "_trained_histories", "_cooccurrence":
-            vars(self).pop(name, None)
+        _logs.forget(self)
 
     def update_weights(self) -> None:
         """Give initial weights to the words that have none yet.
@@ -642,7 +642,7 @@ class Word2Vec(SaveLoad):
         self._resize_outputs(kept_rows)
         if self._first_new_word is None or kept_rows < self._first_new_word:
             self._first_new_word = kept_rows
-        self.wv._weights_changed()
+        mark_changed(self.wv)
 
     def _resize_outputs(self, kept_rows: int, only_if_short: bool = False) -> None:
         for name in self._outputs().values():
@@ -755,7 +755,7 @@ class Word2Vec(SaveLoad):
             self.compute_loss = options.cluster.any(bool(wants_loss))[0]
             self._complete_vocabulary()
             if log:
-                self._record_log(log)
+                _logs.record(self, log)
             if validation := self._validation(config):
                 validation.check(self)
                 call["validation"] = validation
@@ -770,7 +770,7 @@ class Word2Vec(SaveLoad):
         self.total_train_time += seconds
         summary = "trained {} of {} tokens in {:.1f} s".format(*counts, seconds)
         self.add_lifecycle_event("train", msg=summary)
-        if not self._cut_short:
+        if not self._interrupted:
             # The next call is another run, which must not resume this one.
             self._call_settings = {**self._call_settings, "resume": False}
         for callback in callbacks:
@@ -782,17 +782,9 @@ class Word2Vec(SaveLoad):
     ) -> Schedule:
         min_alpha = self.min_alpha if min_alpha is None else min_alpha
         schedule = Schedule(alpha or self.alpha, min_alpha, epochs)
-        if log and not alpha and _is_update(self, len(log.ids)):
+        if log and not alpha and _logs.is_update(self, len(log.ids)):
             return replace(schedule, alpha=min(self.alpha, UPDATE_RATE / schedule.epochs))
         return schedule
-
-    def _record_log(self, log: Histories) -> None:
-        self._trained_histories = log.recorded(self._trained_histories)
-        rows = log.rows(self.wv.key_to_index, self.wv.index_to_key)
-        counted = Cooccurrence.of(rows, log.offsets, len(self.wv), log.ordered)
-        if self._cooccurrence is not None:
-            counted = counted.plus(Cooccurrence(**self._cooccurrence))
-        self._cooccurrence = counted._asdict()
 
     def _run(
         self,
@@ -826,9 +818,9 @@ class Word2Vec(SaveLoad):
         corpus.coverage = Coverage(len(self.wv), len(self._vector_sets()[-1]))
         totals = self._follow(run, call, callbacks, checkpoint)
         self.stopped_early = position.epoch < epochs
-        self._cut_short = self.stopped_early and not run.out_of_patience
+        self._interrupted = self.stopped_early and not run.out_of_patience
         # An overridden `_do_train_job` trains texts of its own making.
-        if not self._cut_short and not corpus.options.count_words:
+        if not self._interrupted and not corpus.options.count_words:
             if totals.trained_pairs:
                 self._zero_untrained(new_rows, corpus)
                 self._weights_changed()
@@ -912,6 +904,7 @@ class Word2Vec(SaveLoad):
         assert isinstance(saved, Word2Vec)
         for name, matrix in saved._matrices().items():
             np.copyto(matrices[name].for_training(), matrix.get())
+        self._weights_changed()
         # Callbacks may have steered the learning rate.
         self.alpha, self.min_alpha = saved.alpha, saved.min_alpha
         self.min_alpha_yet_reached = saved.min_alpha_yet_reached
@@ -1073,11 +1066,12 @@ class Word2Vec(SaveLoad):
             >>> [key for key, _ in model.recommend([["tea"]], topn=1)[0]]
             ['milk']
         """
-        recommender, scope = self._recommender(), self.wv._scope(among)
+        recommender, row_filter = self._recommender(), rows_among(self.wv, among)
+        topn = whole_number("topn", topn, 1)
         encoded = recommender.encode(Histories.of(histories))
         if unknown := sum(history.max(initial=-1) < 0 for history in encoded):
             warn(f"{unknown:,} of {len(encoded):,} histories have no known item, and get nothing.")
-        return recommender.recommend(encoded, whole_number("topn", topn, 1), scope, exclude_seen)
+        return recommender.recommend(encoded, topn, row_filter, exclude_seen)
 
     def evaluate_next_item(
         self, histories: Iterable[Iterable[Any]], topn: int = 10, *, exclude_seen: bool = True
@@ -1104,33 +1098,19 @@ class Word2Vec(SaveLoad):
             RuntimeError: As for `recommend`.
         """
         recommender, given = self._recommender(), Histories.of(histories)
-        test = given.held_out(self._trained_histories)
+        test = given.held_out(_logs.trained_histories(self))
         logger.info("scoring the last items of %d of %d histories", len(test), len(given))
         topn = whole_number("topn", topn, 1)
-        return next_item.evaluate(recommender, given, test, topn, exclude_seen)
+        return evaluate(recommender, given, test, topn, exclude_seen)
 
-    def _recommender(self) -> next_item.Recommender:
+    def _recommender(self) -> Recommender:
         self._check_vocabulary()
         if not self.negative or getattr(self, "syn1neg", None) is None:
             cause = "Recommending needs the output weights of negative sampling."
             raise RuntimeError(Message(cause, "Train with {negative=5}."))
         self._check_predicts_from_words("recommend")
         self._complete_vocabulary()
-        counts, counted = self.wv.expandos["count"], None
-        if self._cooccurrence is not None:
-            counted = Cooccurrence(**self._cooccurrence).lengthened(len(self.wv))
-            # The vocabulary has no counts for the items that came from `init`.
-            counts = np.maximum(counts, counted.counts)
-        return next_item.Recommender(
-            keys=self.wv.index_to_key,
-            key_to_index=self.wv.key_to_index,
-            inputs=self.wv.vectors,
-            outputs=self.syn1neg,
-            counts=counts,
-            noise_exponent=self.ns_exponent,
-            skip_gram=bool(self.sg),
-            cooccurrence=counted,
-        )
+        return _logs.recommender_of(self)
 
     def _check_predicts_from_words(self, method: str) -> None:
         """Raise an error if the model's predictions need more than neighbouring words."""
@@ -1184,6 +1164,33 @@ class Word2Vec(SaveLoad):
     def __str__(self) -> str:
         details = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{details}>"
+
+    def _repr_html_(self) -> str:
+        """Return the summary that a notebook shows."""
+        objectives = {
+            f"{self.negative} negative samples": self.negative,
+            "hierarchical softmax": self.hs,
+        }
+        rows = {
+            "Mode": self._mode(),
+            "Objective": " and ".join(name for name, used in objectives.items() if used),
+            "Vocabulary": f"{len(self.wv):,}",
+        }
+        if self._tagged:
+            rows["Documents"] = f"{len(self.dv):,}"
+        rows["Vector size"], rows["Window"] = str(self.vector_size), str(self.window)
+        rows["Corpus"] = f"{self.corpus_total_words:,} tokens in {self.corpus_count:,} texts"
+        if (done := epochs_done(self)) is None:
+            done = self.epochs if self.train_count else 0
+        rows["Epochs"] = f"{done} of {self.epochs}"
+        rows["Training time"] = f"{self.total_train_time:.1f} s"
+        for name, history in ("Loss", self.loss_history), ("Validation", self.validation_history):
+            if history:
+                rows[name] = f"from {history[0]:.3f} to {history[-1]:.3f}"
+        return summary_table(type(self).__name__, rows)
+
+    def _mode(self) -> str:
+        return "skip-gram" if self.sg else "CBOW"
 
     # gensim 3's names
 
@@ -1249,7 +1256,7 @@ class Word2Vec(SaveLoad):
 
     def _weights_changed(self) -> None:
         for vectors in self._vector_sets():
-            vectors._weights_changed()
+            mark_changed(vectors)
 
     def _outputs(self) -> dict[str, str]:
         used = (NODES, "syn1", self.hs), (TARGETS, "syn1neg", self.negative)
@@ -1290,7 +1297,18 @@ for _name in set(setting_names(tagged=False)) - {"workers"}:
     setattr(Word2Vec, _name, SETTINGS[_name].default)
 
 
-def _is_update(model: Any, events: int) -> bool:
-    """Tell whether a model has been trained on a log of more than twice as many events."""
-    counted = getattr(model, "_cooccurrence", None)
-    return counted is not None and counted["counts"].sum() > 2 * events
+def set_corpus_cache(model: Word2Vec, cache: CorpusCache) -> None:
+    """Have a model open its corpora through `cache`, which other models may share."""
+    model._corpora = cache
+
+
+def was_interrupted(model: Word2Vec) -> bool:
+    """Tell whether the latest run was ended by `stop_training`, and so can be resumed."""
+    return model._interrupted
+
+
+def epochs_done(model: object) -> int | None:
+    """Return the whole epochs of a model's latest run, if it has recorded them."""
+    if checkpoint := getattr(model, "checkpoint_state", None):
+        return checkpoint["positions"][0]["epoch"]
+    return getattr(model, "_epochs_done", None)

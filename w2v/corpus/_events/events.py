@@ -18,8 +18,8 @@ from w2v._system.messages import Message
 from w2v._vocab.tags import TaggedDocument
 from w2v.corpus import _blocks as blocks
 from w2v.corpus._events.grouping import Groups, check_gap, group
+from w2v.corpus._shuffle import shuffle_rows
 from w2v.corpus._source import Reader, Source, Text
-from w2v.corpus._tables._rows import shuffle_rows
 from w2v.corpus._tables.rows import RowBatch, RowSource
 
 
@@ -135,12 +135,14 @@ class Events(Reader):
         shorter._groups = groups
         return shorter
 
-    def _numbered(self) -> tuple[NDArray[np.int32], NDArray[np.int64], list[Any]]:
-        """Return a number for each event's item, the texts' offsets, and the items by number."""
-        return self._groups.items, self._groups.offsets, self._groups.catalogue.to_pylist()
-
     def _source(self, tagged: bool) -> Source:
         return EventSource(self, tagged)
+
+
+def numbered_items(events: Events) -> tuple[NDArray[np.int32], NDArray[np.int64], list[Hashable]]:
+    """Return a number for each event's item, the texts' offsets, and the items by number."""
+    groups = events._groups
+    return groups.items, groups.offsets, groups.catalogue.to_pylist()
 
 
 class EventSource(RowSource):
@@ -168,7 +170,8 @@ class EventSource(RowSource):
         groups = self._events._groups
         for items, edges, tags in self._spans():
             cells = arrow().LargeListArray.from_arrays(edges, groups.catalogue.take(items))
-            yield RowBatch(cells, list(chain(*tags)), np.arange(len(edges)) * len(groups.owners))
+            tag_offsets = np.arange(len(edges), dtype=np.int64) * len(groups.owners)
+            yield RowBatch(cells, list(chain(*tags)), tag_offsets)
 
     def texts(self) -> Iterator[Text]:
         """Baskets come in the log's order on the first pass, and shuffled on each later one."""

@@ -4,7 +4,7 @@
 checkout=$PWD
 
 # Copy the checkout to NAME in the work folder, and go there. The copy's own build/ is kept, and so
-# are the files' times, so that a second run installs and compiles only what changed.
+# are the files' times, so that a second run reuses the environment and the generated C.
 enter_copy() {
     local copy=${W2V_WORK:-$checkout/build}/$1
     mkdir -p "$copy/build"

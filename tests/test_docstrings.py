@@ -89,6 +89,8 @@ def test_every_public_function_documents_its_arguments_result_and_errors():
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_examples(name, tmp_path, monkeypatch):
+    if name == "w2v.models.keyedvectors":
+        pytest.importorskip("faiss")
     monkeypatch.chdir(tmp_path)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     result = doctest.testmod(importlib.import_module(name), optionflags=flags, verbose=False)

@@ -1,14 +1,16 @@
 import re
 from pathlib import Path
 
-import gensim.models
 import numpy as np
 import pytest
 
 import w2v
+from tests.optional import Optional
 from w2v import Doc2Vec, Word2Vec
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.phrases import FrozenPhrases
+
+gensim = Optional("gensim")
 
 
 @pytest.fixture

@@ -8,11 +8,13 @@ import sys
 import networkx as nx
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 
+from tests.optional import Optional
 from w2v import Walks
+
+pl = Optional("polars")
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

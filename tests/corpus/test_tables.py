@@ -10,15 +10,17 @@ from datetime import datetime
 from importlib import import_module
 
 import datasets
-import duckdb
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from pyarrow import dataset, feather, parquet
 
+from tests.optional import Optional
 from w2v._io.opening import COMPRESSORS
 from w2v._io.tables import Table
+
+pl = Optional("polars")
+duckdb = Optional("duckdb")
 
 IDS = ["007", "2020-01-01", "NA", "1e3"]
 TEXTS = ['a "b", c', None, "two\nlines é", '5" disk']

@@ -11,13 +11,15 @@ from uuid import UUID
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
+from tests.optional import Optional
 from w2v import Doc2Vec, Events, TaggedFiles, TextColumn, Word2Vec
 from w2v.models.doc2vec import TaggedDocument
+
+pl = Optional("polars")
 
 SETTINGS = {"vector_size": 8, "min_count": 1, "epochs": 2, "workers": 2, "deterministic": True}
 SETTINGS["sample"] = 0

@@ -18,9 +18,9 @@ from decimal import Decimal
 import numpy as np
 
 from w2v import KeyedVectors
+from w2v._formats.vector_lines import split_row
 from w2v._formats.word2vec import _rows
 from w2v._formats.word2vec import reader as word2vec_reader
-from w2v._formats.word2vec.lines import split_row
 from w2v._io import decoding
 from w2v.vectors._evaluation_files import read_analogies, read_pairs
 

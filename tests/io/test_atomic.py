@@ -67,7 +67,7 @@ def test_running_out_of_room_is_a_clear_error(tmp_path):
     assert contents(tmp_path) == {"file": b"old"}
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_device_keeps_its_error_number():
     with pytest.raises(OSError, match="no room") as caught:
         write("/dev/full")

@@ -3,15 +3,17 @@ import inspect
 import sys
 
 import pytest
-from gensim.parsing import porter as their_porter
-from gensim.parsing import preprocessing as theirs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.optional import Optional
 from w2v.parsing import porter
 from w2v.parsing import preprocessing as ours
 
-FILTERS = [name for name in dir(theirs) if name.startswith(("strip_", "split_", "lower_", "stem"))]
+their_porter = Optional("gensim.parsing.porter")
+theirs = Optional("gensim.parsing.preprocessing")
+
+FILTERS = [name for name in dir(ours) if name.startswith(("strip_", "split_", "lower_", "stem"))]
 PIECES = [*"<>aZé1٣_.-«\t\n\u00a0  ", "<b>", "ponies", "ing", "ly", "ational"]
 
 
@@ -45,7 +47,7 @@ def test_stop_words_can_be_replaced(monkeypatch):
 
 
 def test_names_and_arguments_equal_gensims():
-    for name, value in vars(theirs).items():
+    for name, value in vars(pytest.importorskip("gensim.parsing.preprocessing")).items():
         if name.isupper():
             assert type(getattr(ours, name)) is type(value)
         elif inspect.isfunction(value):

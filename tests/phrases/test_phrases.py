@@ -7,13 +7,15 @@ import sys
 
 import numpy as np
 import pytest
-from gensim.models import phrases as theirs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.optional import Optional
 from w2v.models import phrases as ours
 from w2v.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phrases
 from w2v.models.word2vec import LineSentence, Word2Vec
+
+theirs = Optional("gensim.models.phrases")
 
 TEXT = [
     line.split()

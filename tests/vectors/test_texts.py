@@ -1,11 +1,13 @@
 """Mean vectors and padded ids of many texts."""
 
-import gensim
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import w2v
+from tests.optional import Optional
+
+gensim = Optional("gensim")
 
 TEXTS = [["b", "a", "b"], ["what", "c"], ["zero", "a"]]
 

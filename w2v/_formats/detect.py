@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
 from w2v._formats.errors import ModelFileError, cut_short
-from w2v._formats.word2vec.lines import count_values, parse_header
+from w2v._formats.vector_lines import count_values, parse_header
 from w2v._io.archives import is_npz
 from w2v._io.opening import File, has_archive_name, name_of, split_query
 from w2v._system.messages import Message

@@ -72,6 +72,9 @@ def _checked_name(name: str) -> str:
     elif os.path.isdir(name) or name.endswith(("/", os.sep)):
         raise IsADirectoryError(errno.EISDIR, "expected a file's name, not a folder's", name)
     elif not _DESCRIPTOR.fullmatch(name):
+        # Windows reports a name that is too long as missing.
+        if sys.platform == "win32" and len(os.path.basename(name)) > 255:
+            raise OSError(errno.ENAMETOOLONG, "the file's name is too long", name)
         with suppress(FileNotFoundError):
             os.stat(name)  # This also reports a name that is too long, before any work is done.
             if not os.access(name, os.W_OK):  # Renaming would ignore the file's permissions.

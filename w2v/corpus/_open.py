@@ -26,7 +26,7 @@ from w2v.corpus._source import (
 )
 from w2v.corpus._streamed import BatchedCorpus, StreamedCorpus
 from w2v.corpus._text.files import Files, TextRules, as_list, files_in
-from w2v.corpus._text.source import TextSource
+from w2v.corpus._text_source import TextSource
 
 
 def open_corpus(iterable: Texts | None, corpus_file: Files | None, options: ReadOptions) -> Corpus:

@@ -14,7 +14,7 @@ from w2v.corpus._objects import SequenceSource
 from w2v.corpus._source import IterableSource, Passes, Source
 from w2v.corpus._tables.rows import RowBatch, RowSource
 from w2v.corpus._tables.tagged_files import FilesSource
-from w2v.corpus._text.source import TextSource
+from w2v.corpus._text_source import TextSource
 
 
 def share_of(source: Source, rank: int, ranks: int) -> Source:

@@ -18,7 +18,7 @@ from w2v.corpus._text.files import (
     as_list,
     files_in,
 )
-from w2v.corpus._text.source import TextSource
+from w2v.corpus._text_source import TextSource
 
 
 @dataclass(eq=False, repr=False)

@@ -13,8 +13,8 @@ from numpy.typing import DTypeLike
 
 from w2v._formats.arrays import bytes_left
 from w2v._formats.detect import is_facebook, wrong_format
+from w2v._formats.vector_lines import MAX_DIMENSIONS, MAX_KEY_BYTES, refuse_sparse, shown
 from w2v._formats.word2vec import _rows, lines
-from w2v._formats.word2vec.lines import MAX_DIMENSIONS, MAX_KEY_BYTES, refuse_sparse, shown
 from w2v._io.decoding import UndecodableError, check_codec, to_text, utf8_chunks, whole_lines
 from w2v._io.opening import File, is_path, local_path, name_of, open_binary
 from w2v._system.messages import Message

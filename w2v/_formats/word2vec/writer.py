@@ -10,8 +10,8 @@ from typing import BinaryIO
 import numpy as np
 
 from w2v._formats.contents import Vectors
+from w2v._formats.vector_lines import MAX_DIMENSIONS, MAX_KEY_BYTES, text_label
 from w2v._formats.word2vec import _rows
-from w2v._formats.word2vec.lines import MAX_DIMENSIONS, MAX_KEY_BYTES, text_label
 from w2v._io.atomic import atomic_write
 from w2v._io.opening import File, is_path, local_path
 from w2v._system.messages import Message

@@ -13,8 +13,17 @@ from numpy.typing import DTypeLike
 
 from w2v._formats.arrays import bytes_left
 from w2v._formats.detect import is_facebook, wrong_format
-from w2v._formats.vector_lines import MAX_DIMENSIONS, MAX_KEY_BYTES, refuse_sparse, shown
-from w2v._formats.word2vec import _rows, lines
+from w2v._formats.vector_lines import (
+    MAX_DIMENSIONS,
+    MAX_KEY_BYTES,
+    count_values,
+    is_fraction,
+    parse_header,
+    refuse_sparse,
+    shown,
+    split_row,
+)
+from w2v._formats.word2vec import _rows
 from w2v._io.decoding import UndecodableError, check_codec, to_text, utf8_chunks, whole_lines
 from w2v._io.opening import File, is_path, local_path, name_of, open_binary
 from w2v._system.messages import Message
@@ -146,10 +155,10 @@ class _TextReader(VectorReader):
         key = line.split()[0]
         # Sparse vectors are refused first, or their file would be reported as cut short.
         refuse_sparse(self.name, self._data[self._at :])
-        if not no_header and (header := lines.parse_header(line)):
+        if not no_header and (header := parse_header(line)):
             self._at += len(line) + 1
             self._accept(*header, np.float64, value_bytes=2)
-        elif (size := lines.count_values(line)) and (no_header or not lines.is_fraction(key)):
+        elif (size := count_values(line)) and (no_header or not is_fraction(key)):
             self._accept(None, size, np.float64, value_bytes=2)
         else:
             cause = f"{shown(line)} is neither a header ('rows dimensions') nor a key and"
@@ -167,7 +176,7 @@ class _TextReader(VectorReader):
         if not keys:
             line = self._line()
             try:
-                key, values = lines.split_row(line, self.size)
+                key, values = split_row(line, self.size)
             except ValueError as error:
                 refuse_sparse(self.name, self._data[self._at :])
                 basis = ". With no header, row 1 sets the number" if self.claimed is None else ""
@@ -218,7 +227,7 @@ class _BinaryReader(VectorReader):
         refuse_sparse(self.name, self._data)
         if is_facebook(line):
             raise ValueError(f"{self.name}: {wrong_format(line, 'word2vec')}")
-        if (header := lines.parse_header(line)) is None:
+        if (header := parse_header(line)) is None:
             raise ValueError(
                 f"{self.name}, line 1: {shown(line)} is not the header ('rows dimensions') of a "
                 "word2vec binary file. For text, pass binary=False; for a saved model, call load()"
@@ -237,7 +246,7 @@ class _BinaryReader(VectorReader):
             return False
         if size == 1 and not all(len(row.split()) == 2 for row in rows):
             return False  # The bytes of one float can end like a number by chance.
-        return min(map(lines.count_values, rows)) >= min(size, 2) > 0
+        return min(map(count_values, rows)) >= min(size, 2) > 0
 
     def _read(self, count: int) -> Block:
         out = self._values[:count]

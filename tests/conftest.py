@@ -1,8 +1,16 @@
 """Fixtures that tests of several packages share."""
 
+import signal
+
 import pytest
 
 from w2v import _inner
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c():
+    """Handle Ctrl-C even in a shell's background job, which starts with that signal ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=_inner.kernel_names())

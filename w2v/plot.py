@@ -13,12 +13,12 @@ from contextlib import redirect_stdout
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v._system.checks import whole_number
+from w2v._system.checks import needs_extra, whole_number
 from w2v._system.escaping import escape_controls
 from w2v._system.messages import Message, warn
 from w2v.models import Doc2Vec, KeyedVectors, Word2Vec
 
-try:
+with needs_extra("plot", "Plotting"):
     from adjustText import adjust_text
     from matplotlib import colormaps
     from matplotlib.axes import Axes
@@ -27,10 +27,6 @@ try:
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
     from matplotlib.ticker import MaxNLocator
-except ImportError as error:
-    raise ImportError(
-        "Plotting needs w2v's extra `plot`: pip install matplotlib adjustText"
-    ) from error
 
 __all__ = ["loss", "vectors"]
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from w2v._formats.functions import KeptFunction, restored
 from w2v._io.opening import StrPath, is_path
+from w2v._system.checks import needs_extra
 from w2v.corpus._text.files import TextRules, Tokenizer
 from w2v.models._loading import load
 from w2v.models.automatic import train
@@ -17,15 +18,11 @@ from w2v.models.doc2vec import TaggedDocument
 from w2v.models.keyedvectors import KeyedVectors
 from w2v.models.word2vec import Word2Vec
 
-try:
+with needs_extra("sklearn", "w2v.sklearn"):
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     from sklearn.preprocessing import StandardScaler
     from sklearn.utils import Tags
     from sklearn.utils.validation import check_is_fitted
-except ImportError as error:
-    raise ImportError(
-        "w2v.sklearn needs the extra `sklearn`: pip install 'w2v[sklearn]'"
-    ) from error
 
 __all__ = ["Doc2VecTransformer", "Word2VecTransformer"]
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2v._system.checks import needs_extra
 from w2v._system.cpu_budget import cpu_budget
 from w2v._system.messages import Message, as_argument, warn
 from w2v._training.config import SETTINGS
@@ -18,7 +19,7 @@ from w2v.corpus._tables.column import TextColumn
 from w2v.models import word2vec
 from w2v.models.callbacks import CallbackAny2Vec
 
-try:
+with needs_extra("spark", "w2v.spark"):
     import pyarrow as pa
     import pyarrow.compute as pc
     from pyspark.errors import IllegalArgumentException
@@ -27,8 +28,6 @@ try:
     from pyspark.ml.param import Param, Params, TypeConverters
     from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
     from pyspark.sql import DataFrame, SparkSession, is_remote
-except ImportError as error:
-    raise ImportError("w2v.spark needs the extra `spark`: pip install 'w2v[spark]'") from error
 
 __all__ = ["Word2Vec", "Word2VecModel", "vectors_frame"]
 

@@ -95,7 +95,7 @@ def test_a_file_named_like_a_setting_keeps_its_name_in_messages(cli):
 def test_a_missing_extra_says_what_to_install(spawn, module, command):
     code = f"import sys; sys.modules[{module!r}] = None; from w2v._cli.main import main; main()"
     (line,) = spawn("-c", code, *command.split()).communicate()[1].splitlines()
-    assert line.startswith("w2v: ") and "pip install" in line
+    assert line.startswith("w2v: ") and "pip install 'w2v[" in line
 
 
 def test_the_untrained_words_of_dbow_are_no_answer(cli):

@@ -101,12 +101,17 @@ def test_every_query_takes_unknown_words(model):
     assert model.predict_output_word([word])[0][0].startswith("t0")
 
 
+def test_an_index_takes_unknown_words(model):
+    pytest.importorskip("faiss")
+    wv, word = model.wv, "t0w1x"
+    assert wv.most_similar(word, indexer=wv.build_index())[0][0] == wv.most_similar(word)[0][0]
+
+
 def test_searches_and_means_of_texts_take_unknown_words(model):
     wv, word = model.wv, "t0w1x"
     best = [key for key, _ in wv.most_similar(word, topn=3)]
     assert wv.most_similar(word, exclude=best[:1])[0][0] == best[1]
     assert wv.most_similar(word, among=["t1w0", best[2]])[0][0] == best[2]
-    assert wv.most_similar(word, indexer=wv.build_index())[0][0] == best[0]
     text = [word, "t1w0", "zebra"]
     wv.adjust_vectors()
     assert wv.mean_vectors([text])[0] == pytest.approx(wv.get_sentence_vector(text), abs=1e-6)

@@ -64,5 +64,5 @@ def test_reading_files(tmp_path):
 def test_stemming_without_nltk_says_what_to_install(monkeypatch):
     porter._stemmer.cache_clear()
     monkeypatch.setitem(sys.modules, "nltk.stem.porter", None)
-    with pytest.raises(ImportError, match="pip install nltk"):
+    with pytest.raises(ImportError, match=r"w2v\[stem\]"):
         ours.stem_text("ponies")

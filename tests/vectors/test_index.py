@@ -10,6 +10,8 @@ import w2v
 from w2v import KeyedVectors, VectorIndex
 from w2v.vectors import index as module
 
+pytest.importorskip("faiss")
+
 ROWS = 6000
 KEYS = [f"w{row}" for row in range(0, ROWS, 20)]
 

@@ -280,7 +280,8 @@ def _world() -> "MPI.Intracomm":
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         reason = str(error).partition("\n")[0]
-        raise UserError(f"--mpi needs an MPI and mpi4py: pip install mpi4py ({reason})") from error
+        remedy = f"pip install 'w2v[mpi]' ({reason})"
+        raise UserError(f"--mpi needs an MPI and the extra `mpi`: {remedy}") from error
     return MPI.COMM_WORLD
 
 

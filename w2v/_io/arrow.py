@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from w2v._io.cells import MARKS, MISSING, are_numbered
 from w2v._io.decoding import to_utf8
+from w2v._system.checks import needs_extra
 from w2v._system.messages import Message
 
 if TYPE_CHECKING:
@@ -24,10 +25,8 @@ BATCH_BYTES = 1 << 20
 
 def arrow(part: str = "") -> ModuleType:
     """Return pyarrow, or one of its modules."""
-    try:
+    with needs_extra("tables", "Reading or writing a table"):
         return import_module(f"pyarrow.{part}" if part else "pyarrow")
-    except ImportError as error:
-        raise ImportError("Tables need the extra `tables`: pip install 'w2v[tables]'") from error
 
 
 def rows_per_batch(batch: RecordBatch) -> int:

@@ -1,8 +1,9 @@
-"""Checks of arguments, whose errors name the argument."""
+"""Checks of arguments and of optional packages, whose errors name what is wrong."""
 
 import math
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -36,6 +37,16 @@ def check_tokenizer(name: str, value: object) -> None:
             f"{name} must be True, False or a function from a line to its tokens, "
             f"not {value!r:.60}."
         )
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import in a `with` block into an error that names the extra to install."""
+    try:
+        yield
+    except ImportError as error:
+        remedy = f"pip install 'w2v[{extra}]'"
+        raise ImportError(f"{purpose} needs the extra `{extra}`: {remedy}") from error
 
 
 def renamed_arguments(**names: str) -> Callable[[_Function], _Function]:

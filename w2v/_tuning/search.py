@@ -19,7 +19,7 @@ from statistics import fmean, stdev
 from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from w2v._system.checks import real_number
+from w2v._system.checks import needs_extra, real_number
 from w2v._system.messages import Message, warn
 from w2v._tuning.space import Settings, Space
 from w2v._tuning.trainer import Trainer
@@ -157,10 +157,8 @@ def tune(
 @contextmanager
 def _new_study() -> Iterator[optuna.Study]:
     """Give a study for a `with` block, during which Optuna does not log each trial."""
-    try:
+    with needs_extra("tune", "Tuning"):
         import optuna
-    except ImportError as error:
-        raise ImportError("Tuning needs w2v's extra `tune`: pip install optuna") from error
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:

@@ -13,6 +13,7 @@ from w2v._formats.contents import Vectors
 from w2v._formats.detect import output_format
 from w2v._formats.saveload import SaveLoad
 from w2v._io.opening import File
+from w2v._system.checks import needs_extra
 
 if TYPE_CHECKING:
     import pandas
@@ -49,10 +50,8 @@ def facebook_contents(source: object, encoding: str = "utf-8") -> facebook.Conte
 
 def to_frame(wv: _KeyedRows) -> pandas.DataFrame:
     """Return a pandas data frame of the rows that have keys."""
-    try:
+    with needs_extra("frames", "to_frame"):
         import pandas
-    except ImportError as error:
-        raise ImportError("to_frame needs the extra `frames`: pip install 'w2v[frames]'") from error
     keys, matrix, _ = _filled_rows(wv)
     index = pandas.Index(keys, name="key", tupleize_cols=False)
     return pandas.DataFrame(matrix, index=index, copy=True)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
+from w2v._system.checks import needs_extra
+
 __all__ = ["PorterStemmer"]
 
 
@@ -28,9 +30,7 @@ class PorterStemmer:
 
 @cache
 def _stemmer() -> Callable[[str], str]:
-    try:
+    with needs_extra("stem", "Stemming"):
         from nltk.stem.porter import PorterStemmer as Stemmer
-    except ImportError as error:
-        raise ImportError("stemming needs NLTK: pip install nltk") from error
     # Text repeats its words, so most calls are answered from memory.
     return lru_cache(maxsize=2**16)(Stemmer(Stemmer.MARTIN_EXTENSIONS).stem)

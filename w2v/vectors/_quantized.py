@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from w2v._system.checks import needs_extra
 from w2v._system.cpu_budget import cpu_budget
 from w2v.vectors._cosine import unit_rows
 
@@ -106,10 +107,8 @@ class Searcher:
 
 
 def _faiss() -> Any:
-    try:
+    with needs_extra("index", "An index"):
         import faiss
-    except ImportError as error:
-        raise ImportError("an index needs faiss: pip install 'w2v[index]'") from error
     return faiss
 
 

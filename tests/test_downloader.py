@@ -191,6 +191,7 @@ def test_the_catalogue_needs_no_network(server):
     assert not server.requested
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_gensim", [True, False])
 def test_patched_programs_download_through_w2v(server, tmp_path, has_gensim):
     if has_gensim:

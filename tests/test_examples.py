@@ -9,7 +9,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 DATA = runpy.run_path(str(EXAMPLES / "make_data.py"))
 KINDS = DATA["KINDS"] | DATA["AISLES"]
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::UserWarning")]
 
 
 @pytest.fixture

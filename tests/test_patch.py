@@ -7,6 +7,7 @@ from textwrap import dedent
 
 import pytest
 
+pytestmark = pytest.mark.slow
 needs_gensim = pytest.mark.skipif(find_spec("gensim") is None, reason="needs gensim")
 HIDE_GENSIM = "import sys; sys.modules['gensim'] = None\n"
 EVERY_IMPORT_REACHES_W2V = """

@@ -109,6 +109,7 @@ def test_the_loss_and_the_scores_are_drawn_by_epoch(model):
         assert curves == [scored.loss_history] * compute_loss + [[0.5] * 5]
 
 
+@pytest.mark.slow
 def test_given_axes_are_drawn_on(model):
     figure = Figure()
     left, right = (part.add_subplot() for part in figure.subfigures(1, 2))
@@ -147,12 +148,14 @@ def test_what_has_nothing_to_draw_is_refused(model):
         w2v.plot.loss(w2v.Word2Vec())
 
 
+@pytest.mark.slow
 def test_a_missing_matplotlib_names_the_extra():
     code = "import sys, w2v; sys.modules['matplotlib'] = None; w2v.plot"
     error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "extra `plot`" in error
 
 
+@pytest.mark.slow
 def test_matplotlibs_state_is_left_alone():
     code = """if True:
         import matplotlib, w2v

@@ -71,6 +71,7 @@ def test_scikit_learns_checks_pass(kind):
     assert {"check_transformer_general", "check_estimators_pickle", "check_set_params"} <= passed
 
 
+@pytest.mark.slow
 @both
 def test_every_form_of_the_texts_gives_the_same_rows(kind):
     expected = kind(**SMALL).fit(TEXTS).transform(TEXTS)

@@ -21,6 +21,7 @@ from pyspark.sql import SparkSession
 import w2v.spark
 from w2v.spark import Word2Vec, vectors_frame
 
+pytestmark = pytest.mark.slow
 TEXTS = orders.shuffled(np.random.default_rng(0), 5)
 SMALL = {"inputCol": "tokens", "outputCol": "mean", "vectorSize": 16, "minCount": 1, "workers": 1}
 LOOPBACK = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}

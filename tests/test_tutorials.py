@@ -122,6 +122,7 @@ print(done[1], "minors" in model.wv.key_to_index)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "program", [WORDS, DOCUMENTS, SUBWORDS], ids=["words", "documents", "subwords"]
 )

@@ -101,6 +101,7 @@ def test_patience_ends_a_run_that_is_then_written(cli):
     assert np.array_equal(*(w2v.load(name).wv.vectors for name in ("m.w2v", "again.w2v")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "histories"),
     [
@@ -158,6 +159,7 @@ def few_trials(caplog):
     logging.getLogger("w2v.tune").removeFilter(interrupt)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
     [

@@ -170,6 +170,7 @@ def test_info_says_how_far_a_stopped_run_got(cli):
     assert cli("info resumed.w2v --json").json["epochs_done"] == 40
 
 
+@pytest.mark.slow
 def test_plot(cli, topics):
     cli("plot words.w2v -o loss.png")
     assert Path("loss.png").read_bytes().startswith(b"\x89PNG")

@@ -88,6 +88,7 @@ def test_a_file_named_like_a_setting_keeps_its_name_in_messages(cli):
     assert "min_count.txt" in cli("train min_count.txt -o m.w2v -q", ok=False).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "command"),
     [("mpi4py", "train corpus.txt -o m.w2v --mpi"), ("adjustText", "plot words.w2v -o a.png")],

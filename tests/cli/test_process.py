@@ -38,6 +38,7 @@ def test_help_imports_nothing_heavy(spawn):
     assert not any(name in imports for name in ("numpy", "scipy", "tqdm", "smart_open"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "budget"), [("train corpus.txt -q -o m.w2v", "2"), ("similar words.w2v cat", "1")]
 )
@@ -57,6 +58,7 @@ def test_a_closed_pipe_is_not_an_error_to_report(spawn):
     assert (process.stderr.read(), process.wait()) == ("", 141)
 
 
+@pytest.mark.slow
 def test_run_patches_gensim_and_passes_arguments_and_the_exit_code(spawn):
     Path("script.py").write_text(
         "import sys; from gensim.models import Word2Vec\n"
@@ -81,6 +83,7 @@ def two_ranks(spawn):
     return lambda line: spawn("-m", "w2v", *line.split(), launcher=launcher, **permissions)
 
 
+@pytest.mark.slow
 def test_only_the_first_rank_reports(two_ranks):
     process = two_ranks("train --mpi corpus.txt -o m.w2v --json")
     out, err = process.communicate(timeout=60)
@@ -88,6 +91,7 @@ def test_only_the_first_rank_reports(two_ranks):
     assert err.count("Wrote") == err.count("training: 100%") == 1
 
 
+@pytest.mark.slow
 def test_a_failing_rank_ends_the_job(two_ranks):
     process = two_ranks("train --mpi corpus.txt -o nowhere/m.w2v")
     err = process.communicate(timeout=60)[1]

@@ -125,6 +125,7 @@ def test_word2vec_c_classes(cli, topics):
     assert sorted(sorted({classes[word] for word in topic}) for topic in topics) == [["0"], ["1"]]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot catch SIGTERM")
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_leaves_a_checkpoint_that_resumes_to_the_same_vectors(cli, spawn, number):

@@ -242,6 +242,7 @@ def test_edges_that_weigh_nothing_are_reported(file):
         assert ("a", "c") not in links(file("a b 1\nb c 1\nc a 0\n"))
 
 
+@pytest.mark.slow
 def test_an_edge_list_needs_no_extra(file):
     program = (
         "import sys; sys.modules['pyarrow'] = sys.modules['networkx'] = None\n"

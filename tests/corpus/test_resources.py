@@ -18,6 +18,7 @@ def documents():
     return (TaggedDocument(["a", "b"], [n % 7]) for n in range(150_000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["one line", "many lines", "documents"])
 def test_memory_stays_near_the_budget(tmp_path, kind):
     (path := tmp_path / "corpus").write_text(("a b " if kind == "one line" else "a\n") * 600_000)

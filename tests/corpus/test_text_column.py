@@ -171,6 +171,7 @@ def test_mistakes_point_to_the_remedy(tmp_path):
         Word2Vec(corpus_file=csv, **SETTINGS)
 
 
+@pytest.mark.slow
 def test_a_file_is_streamed_and_pandas_is_not_loaded(tmp_path):
     text = pa.DictionaryArray.from_arrays(np.zeros(4000, np.int32), ["word " * 4000])
     pa.parquet.write_table(pa.table({"text": text}), tmp_path / "a.pq", store_schema=False)

@@ -269,6 +269,7 @@ def test_an_unknown_integer_is_still_unknown_after_export(kind):
     assert repr(loaded.index_to_key) == "[10, 20, 30]" and 1 not in loaded
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("kind", ["npz", "parquet"])
 def test_a_flipped_bit_is_reported_or_changes_nothing(kind):

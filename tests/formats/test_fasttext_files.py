@@ -59,6 +59,7 @@ def model():
     return FastText(TEXTS, **SMALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command, flags",
     [("skipgram", ""), ("cbow", "-minn 1 -maxn 2"), ("skipgram", "-loss hs"), ("cbow", "-maxn 0")],
@@ -207,6 +208,7 @@ def huge_file(path, words, bucket, size):
         file.truncate()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs sparse files and a cap on memory")
 def test_a_file_of_gigabytes_is_mapped_or_refused_under_a_cap(tmp_path):
     huge_file(tmp_path / "huge.bin", 20_000, 2_000_000, 300)

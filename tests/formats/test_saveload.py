@@ -42,6 +42,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=150, database=None)
 @given(VALUES)
 def test_any_data_round_trips(value):

@@ -86,6 +86,7 @@ def test_one_column_of_prose():
     assert read("\n".join(["text", *texts]), "text") == [[text] for text in texts]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(
     st.lists(st.text('ab"\\,; \né', min_size=1).map(str.strip).filter(bool), min_size=1),
@@ -99,6 +100,7 @@ def test_what_the_csv_module_writes_comes_back(texts, mark, quoting):
     assert read(file.getvalue(), "text") == rows
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=600, deadline=None)
 @given(
     st.sampled_from([",", "\t", " ", "::"]), st.lists(st.text('aé" \t,', max_size=4), max_size=4)

@@ -27,6 +27,7 @@ from w2v.utils import RULE_DISCARD
 pytestmark = strict_warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mapped", [False, True])
 @pytest.mark.parametrize("mode", ["dbow", "dm-hs", "dm-concat"])
 def test_a_document_update_appends_rows_and_keeps_the_old(tmp_path, mode, mapped):

@@ -205,6 +205,7 @@ def test_the_lines_of_another_file_are_not_trained_into_the_first_files_rows(tmp
     assert digest(model) == before
 
 
+@pytest.mark.slow
 def test_every_text_is_scored():
     model = make("sg-hs", texts(), vector_size=2)
     assert len(model.score([["t0w0"]] * 1_000_001)) == 1_000_001

@@ -53,6 +53,7 @@ assert "gensim" not in sys.modules
 """
 
 
+@pytest.mark.slow
 def test_importing_and_training_change_nothing_in_the_process(tmp_path):
     pytest.importorskip("threadpoolctl")
     command = [sys.executable, "-c", UNTOUCHED, write(tmp_path / "corpus", texts())]
@@ -76,6 +77,7 @@ def test_a_forked_child_trains_and_infers():
     assert process.exitcode == 0
 
 
+@pytest.mark.slow
 def test_models_that_train_at_once_do_not_disturb_each_other():
     def run(mode):
         return digest(make(mode, texts(400), **REPEATABLE))
@@ -102,6 +104,7 @@ def test_a_discarded_model_is_freed_without_the_garbage_collector(tmp_path, mode
         gc.enable()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_two_hundred_rounds_leak_no_memory_thread_or_file(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

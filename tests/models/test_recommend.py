@@ -206,6 +206,7 @@ def test_a_random_log_scores_as_chance_does(split):
     assert max(row["hit_rate"] for row in scores.values()) < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["init", "update"])
 def test_a_days_events_add_to_what_a_model_knows(way):
     model = w2v.train(log_of(journeys(600)), vector_size=16, workers=1)

@@ -182,11 +182,13 @@ def all_local(monkeypatch):
     return {"sg": 1, "sample": 0, "batch_words": 100, "vector_size": 16, "compute_loss": True}
 
 
+@pytest.mark.slow
 def test_many_copies_of_every_row_learn_as_one_worker_does(all_local):
     many, one = (Word2Vec(TEXTS * 3, workers=count, **all_local) for count in (32, 1))
     assert many.loss_history[-1] == pytest.approx(one.loss_history[-1], rel=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("damping", "oscillates"), [(1, False), (0.3, True)])
 def test_rows_that_oscillate_are_merged_more_often(all_local, monkeypatch, damping, oscillates):
     matrices = merging.MergePlan.matrices

@@ -12,6 +12,7 @@ from w2v import Doc2Vec, Word2Vec
 from w2v.models.doc2vec import TaggedDocument
 
 gensim_models = pytest.importorskip("gensim.models")
+pytestmark = pytest.mark.slow
 
 TASK = planted_walks(600, 10, 10, 30), 10
 MODES = {

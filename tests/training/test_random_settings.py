@@ -113,6 +113,7 @@ def score(models, name, settings, corpus, seed):
     return (topics[nearest] == topics[:, None]).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_random_settings(seed):
     name, settings, corpus = draw(seed)

@@ -15,10 +15,8 @@ from bench import orders
 from bench.communities import node_accuracy, planted_walks
 from w2v import Doc2Vec, FastText, Node2Vec, Word2Vec, _inner
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("mpiexec") and importlib.util.find_spec("mpi4py")),
-    reason="needs mpiexec and mpi4py",
-)
+HAS_MPI = shutil.which("mpiexec") and importlib.util.find_spec("mpi4py")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not HAS_MPI, reason="needs mpiexec and mpi4py")]
 
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

@@ -27,6 +27,7 @@ def score(order, mode, workers):
     return orders.score(Word2Vec, order, mode, 6, 1, workers=workers, deterministic=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("order", "mode", "workers"),
     [
@@ -79,6 +80,7 @@ def competing_load():
     thread.join()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "corpus", "mode"),
     [(Word2Vec, TEXTS, {"sg": 1, "hs": 1}), (Word2Vec, TEXTS, {}), (Doc2Vec, DOCUMENTS, {})],

@@ -49,6 +49,7 @@ def recall(table, index, topn=10, **choices):
     return sum(map(len, shared)) / sum(map(len, true))
 
 
+@pytest.mark.slow
 def test_it_reaches_the_recall_asked_for_and_reports_it(table, index):
     assert 0.95 <= recall(table, index) < 1
     assert index.recall == pytest.approx(recall(table, index), abs=0.015)
@@ -58,6 +59,7 @@ def test_it_reaches_the_recall_asked_for_and_reports_it(table, index):
     assert singly != [table.most_similar(key) for key in KEYS]
 
 
+@pytest.mark.slow
 def test_the_first_keys_get_the_recall_though_they_are_harder(table):
     table = copy.deepcopy(table)
     table.vectors[:1000] = np.random.default_rng(1).normal(size=(1000, 21))

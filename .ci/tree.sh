@@ -12,7 +12,7 @@ enter_copy() {
     git ls-files -z --cached --others --exclude-standard |
         tar -c --null --ignore-failed-read --files-from - | tar -x -C "$copy"
     cd "$copy" || exit
-    unset PYTHONPATH
+    unset PYTHONPATH PYTHONDONTWRITEBYTECODE
 }
 
 # Print a setting of pyproject.toml, with a line for each item: setting build-system requires

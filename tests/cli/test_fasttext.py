@@ -9,7 +9,7 @@ import pytest
 
 from w2v import FastText, load
 
-TRAIN = "train corpus.txt -q --size 16 --sample 0 --workers 1 --bucket 2000"
+TRAIN = "train corpus.txt -q --size 16 --sample 0 --epochs 10 --workers 1 --bucket 2000"
 
 
 @pytest.fixture(params=["fast.w2v", "fast.kv", "fast.bin", "fast.bin.gz"])

@@ -185,6 +185,7 @@ def s3(monkeypatch):
     server.stop()
 
 
+@pytest.mark.slow
 def test_the_command_does_not_overwrite_a_checkpoint_on_s3(s3, tmp_path, capsys):
     s3.create_bucket(Bucket="command")
     (tmp_path / "corpus.txt").write_text("a b c d\n" * 50)
@@ -196,6 +197,7 @@ def test_the_command_does_not_overwrite_a_checkpoint_on_s3(s3, tmp_path, capsys)
     assert main([*train, "--resume"]) == 0
 
 
+@pytest.mark.slow
 def test_s3(s3):
     packed = gzip.compress(BODY)
     s3.create_bucket(Bucket="corpora")
@@ -208,6 +210,7 @@ def test_s3(s3):
         read("s3://corpora/missing.txt")
 
 
+@pytest.mark.slow
 def test_a_checkpoint_on_s3_starts_afresh_and_outlives_a_failed_save(s3):
     s3.create_bucket(Bucket="runs")
     url = "s3://runs/checkpoint"

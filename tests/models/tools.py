@@ -113,7 +113,8 @@ def topic_accuracy(vectors, topics):
 
 
 def w2v_threads():
-    return [thread for thread in threading.enumerate() if thread.name.startswith("w2v")]
+    """Return w2v's threads, apart from those that an earlier search may have left for a moment."""
+    return [t for t in threading.enumerate() if t.name.startswith("w2v") and not t.daemon]
 
 
 class Restartable:

@@ -1,3 +1,4 @@
+import os
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from w2v import KeyedVectors
+from w2v._system import pool
 from w2v.vectors import _cosine as cosine
 from w2v.vectors import _search as search
 from w2v.vectors._row_filter import RowFilter
@@ -18,6 +20,7 @@ from w2v.vectors._row_filter import RowFilter
 def threads(monkeypatch):
     monkeypatch.setenv("W2V_NUM_THREADS", "3")
     monkeypatch.setattr(cosine, "THREAD_VALUES", 100)
+    monkeypatch.setattr(pool, "IDLE_SECONDS", 0.1)
 
 
 def random_table(rows, size):
@@ -79,16 +82,38 @@ def test_threads_that_look_up_integers_at_once_agree_on_their_meaning():
         assert list(callers.map(table.get_index, range(8))) == list(range(8))
 
 
-def test_a_search_leaves_no_thread_behind(ours, threads):
-    before = set(threading.enumerate())
+def pool_threads():
+    return [thread for thread in threading.enumerate() if thread.name == "w2v-pool"]
+
+
+def wait_for_the_pool_to_empty():
+    for thread in pool_threads():
+        thread.join(30)
+    assert not pool_threads()
+
+
+def test_the_threads_of_a_search_end_when_idle(ours, threads):
     ours.most_similar("w1")
-    assert set(threading.enumerate()) <= before
+    assert pool_threads()
+    wait_for_the_pool_to_empty()
 
 
 def test_a_search_works_when_no_thread_can_start(ours, threads, monkeypatch):
     expected = ours.most_similar("w1")
+    wait_for_the_pool_to_empty()
     monkeypatch.setattr(threading.Thread, "start", Mock(side_effect=RuntimeError))
     assert ours.most_similar("w1") == expected
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_searches_on_threads_of_its_own(ours, threads):
+    expected = ours.most_similar("w1")
+    if not (child := os.fork()):
+        try:
+            os._exit(ours.most_similar("w1") != expected or not pool_threads())
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
 
 
 FORMS = {

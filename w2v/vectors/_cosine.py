@@ -1,14 +1,12 @@
 """Lengths and cosines of rows. A zero vector has similarity 0 to everything."""
 
 import math
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from w2v._system.cpu_budget import cpu_budget
-from w2v._system.threads import run_threads
+from w2v._system.pool import run_in_pool, thread_limit
 from w2v.vectors import _scan
 from w2v.vectors._row_filter import Rows, take
 
@@ -16,7 +14,7 @@ Floats = NDArray[Any]
 """A vector or a matrix, in whichever precision the user chose."""
 
 BLOCK_VALUES = 1 << 18  # Working on this many values at once keeps temporaries in cache.
-THREAD_VALUES = 1 << 20  # Scanning this many values takes about as long as starting a thread.
+THREAD_VALUES = 1 << 20  # Scanning fewer values than this is not worth waking a thread.
 
 
 def working_type(vectors: Floats) -> np.dtype:
@@ -75,24 +73,16 @@ def scan(
     """
     matrix, chosen = (take(vectors, rows), None) if isinstance(rows, range) else (vectors, rows)
     query = np.ascontiguousarray(query, np.float32)
+    parts = len(rows) * len(query) // THREAD_VALUES
+    parts = min(parts, thread_limit()) if parts > 1 else 1
+    best, found = _scan.empty_heaps(parts, kept)
 
-    def scan_on(threads: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-        best, found = _scan.empty_heaps(threads, kept)
+    def scan_part(part: int) -> None:
+        start, stop = len(rows) * part // parts, len(rows) * (part + 1) // parts
+        _scan.scan(matrix, query, chosen, start, stop, cosines, norms, best[part], found[part])
 
-        def scan_part(part: int) -> None:
-            start, stop = len(rows) * part // threads, len(rows) * (part + 1) // threads
-            _scan.scan(matrix, query, chosen, start, stop, cosines, norms, best[part], found[part])
-
-        run_threads(threads, scan_part)
-        return best, found
-
-    # Threads start one after another, so n of them take about n starts and 1/n of the scan. That
-    # sum is least where n is the square root of the scan's cost in starts.
-    threads = math.isqrt(len(rows) * len(query) // THREAD_VALUES)
-    if threads > 1:
-        with suppress(RuntimeError):  # The system has no thread to give, or Python is exiting.
-            return scan_on(min(threads, cpu_budget().count))
-    return scan_on(1)
+    run_in_pool(parts, scan_part)
+    return best, found
 
 
 def row_cosines(

@@ -44,7 +44,7 @@ MAX_TILE_INPUTS = TILE_INPUTS
 
 cdef enum:
     # Untrained weights have a loss of 0.69 a pair, and overfitted ones up to 1.5 on new texts. Rows
-    # that overshoot to this loss may settle again, but they have lost their meaning.
+    # that overshoot to this loss may converge again, but they have lost their meaning.
     DIVERGED_LOSS = 4
     # The loss is averaged over at least this many pairs, so that a few surprises do not count.
     DIVERGENCE_PAIRS = 10000

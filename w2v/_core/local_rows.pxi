@@ -39,7 +39,7 @@ cdef void count_segment(WorkerState* state, int64_t start, int64_t stop) noexcep
     cdef int32_t word, uncounted = state.counted_words
     cdef int64_t i, length, text = tokens.text, distinct_count = 0
     cdef Matrix* matrix
-    # The words are tallied first, so that each shared count is written only once.
+    # Each word's uses are added up first, so that each shared count is written only once.
     for i in range(start, stop):
         distinct[distinct_count] = word = min(tokens.words[i], uncounted)
         distinct_count += counts[word] == 0

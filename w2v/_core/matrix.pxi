@@ -182,7 +182,7 @@ cdef class MatrixView:
     Args:
         weights: The shared matrix.
         multipliers: Row i's learning rate is multiplied by `multipliers[i % len(multipliers)]`.
-        plan: A `MatrixPlan`, which says whose uses to count and which rows to copy.
+        plan: A `MatrixPlan`, which says which rows to count the uses of, and which to copy.
         frozen: Whether the matrix is only read.
         subwords: A tuple `(offsets, rows, gradient_scales, view)`. Word i is the mean of row i and
             of the rows `rows[offsets[i]:offsets[i + 1]]` of `view`. `gradient_scales` has a factor

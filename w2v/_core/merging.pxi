@@ -13,9 +13,10 @@
 #     (1 + h u) / (1 + h U).
 #
 # This sums the changes where h U is small, and averages them by their uses where it is large.
-# `add_damped` applies the weights. Uses are counted (local_rows.pxi), since the frequencies of the
-# whole corpus mislead in text that is sorted by topic. h is the learning rate times an eigenvalue
-# of the loss's Hessian, which `estimate_curvature` finds from a sample of the trained pairs. A pair
+# Weighting is called "damping", and `add_damped` does it. Uses are counted (local_rows.pxi), since
+# the frequencies of the whole corpus mislead in text that is sorted by topic. h is the learning
+# rate times an eigenvalue of the loss's Hessian. `estimate_curvature` finds the four largest from a
+# sample of the trained pairs, and all other directions, the "flat" ones, share one small h. A pair
 # is an input row and an output row, and each is the other's "partner".
 #
 # Two guards cover what the sample misses. A row with few partners, such as half of a name, has a

@@ -82,9 +82,9 @@ cdef inline void train_negatives(OutputLayer* layer, int64_t first, int32_t word
     """Train the tile's inputs against the target in `outputs[0]` and a set of negatives.
 
     The set starts at entry `first` of the pool, and any negative that equals `word` is skipped.
-    Each tile gets only one block of outputs. A frequent word in a later block would be fed its own
-    effect on the inputs, and grow without bound. A Huffman path may fill several blocks, because
-    its nodes always come in the same order.
+    Each tile gets only one block of outputs. A later block is updated with inputs that the earlier
+    blocks have moved, so a frequent word in two blocks would grow without bound. A Huffman path may
+    fill several blocks, because its nodes always come in the same order.
     """
     cdef const int64_t* picks = layer.pool.picks
     cdef const int32_t* words = layer.pool.words + first

@@ -71,7 +71,7 @@ def _serve() -> None:
     with suppress(Empty):
         while task := _tasks.get(timeout=IDLE_SECONDS):
             task()
-            del task  # It may hold a large matrix.
+            del task  # The task may refer to a large matrix.
 
 
 def _stop_threads() -> None:

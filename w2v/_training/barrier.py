@@ -13,7 +13,7 @@ T = TypeVar("T")
 Step = Callable[[int], object]
 """A step is called on every thread, with the thread's number."""
 InParallel = Callable[[Step], None]
-"""This runs a step, and returns when every thread has finished it."""
+"""A function that runs a step, and returns when every thread has finished it."""
 
 # A thread spins for this long before it sleeps. A virtual core that sleeps may wake with a cold
 # cache, or on the same physical core as the thread that woke it.

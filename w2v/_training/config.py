@@ -56,19 +56,19 @@ def _whole(least: int, most: float = math.inf) -> Check:
     return partial(whole_number, least=least, most=most)
 
 
-def _not_negative(name: str, value: Any) -> object:
+def _not_negative(name: str, value: object) -> object:
     return real_number(name, value, 0)
 
 
-def _optional(name: str, value: Any) -> object:
+def _optional(name: str, value: object) -> object:
     return value is None or real_number(name, value, 0)
 
 
-def _count(name: str, value: Any) -> object:
+def _count(name: str, value: object) -> object:
     return value is None or whole_number(name, value, 1)
 
 
-def _threads(name: str, value: Any) -> object:
+def _threads(name: str, value: object) -> object:
     return value is None or value == -1 or whole_number(name, value, 1)
 
 
@@ -152,7 +152,7 @@ class Config:
     tagged: bool = False
     """Whether texts have tags with vectors of their own. It is the kind of model, not a setting."""
     subwords: bool = False
-    """Whether words have n-grams. The settings of those are kept by the model's vectors."""
+    """Whether words have n-grams. The model's vectors keep `min_n`, `max_n` and `bucket`."""
 
     def __post_init__(self) -> None:
         for name, setting in SETTINGS.items():

@@ -56,7 +56,7 @@ class BatchTrainer:
 
 
 TrainBatch = Callable[[list[Any], float, BatchTrainer], object]
-"""This trains a list of the user's own objects at a learning rate, as `_do_train_job` does."""
+"""A function that trains a list of the user's own texts at a rate, as `_do_train_job` does."""
 
 
 class Epoch:

@@ -19,7 +19,7 @@ from w2v import _inner
 from w2v._training.config import Schedule
 from w2v._training.parameters import DOCUMENTS, NODES, SUBWORDS, TARGETS, WORDS, Parameters
 
-# The first numbers decide how often to merge.
+# This group of numbers decides how often to merge.
 # Staleness slows the first steps of learning, and a short run never makes that up. So a run has
 # this many merges, divided by the square root of a frequent word's uses. That gives 360 merges for
 # five epochs of four million words.
@@ -34,13 +34,13 @@ _MAX_REPLICA_USES = 24
 # Replicas merge every row this many times in a run, and also at the end of each epoch.
 FULL_MERGES = 10
 
-# The next numbers scale the curvature that the rule assumes, and with it the damping.
+# This group scales the curvature that the merge rule assumes, and with it the damping.
 # Replicas merge at the same moment, so they are stable with less damping than local rows need.
 _REPLICA_DAMPING = 0.5
 # Damping undertrains CBOW, and with two workers CBOW is stable almost without it.
 _TWO_WORKER_CBOW_DAMPING = 0.02
 
-# The last numbers decide which rows are local.
+# This group decides which rows are local.
 # A local row repays the cost of a merge after about this many uses by one worker.
 _USES_PER_MERGE = 16
 # A copy of a target or a subword saves less for each use, so it needs this many times the uses.
@@ -49,7 +49,7 @@ _BULK_ROW_USES = 4
 _COMPOSED_ROW_USES = 0.375
 # A row that would be merged fewer times in a run would be too stale, so it stays shared.
 _MIN_ROW_MERGES = 20
-# Other words train a word's subwords while it waits, so in skip-gram it needs this many times more.
+# In skip-gram a word with subwords needs this many times the merges, as other words move its parts.
 _COMPOSED_ROW_MERGES = 3
 # One worker spends at most this much memory on local rows.
 LOCAL_BYTES = 32 << 20

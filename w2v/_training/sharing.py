@@ -23,7 +23,7 @@ _WORDS_PER_TILE_INPUT = 25
 # A small vocabulary has few cache misses to save. So each use of a draw requires this many words.
 _WORDS_PER_USE = 250
 # A draw adds variance to its row with the square of its gradient, times the inputs that share it.
-# These bound that for one tile and for all. They bind where frequent words are seldom drawn.
+# The limits are for one tile and for all tiles. They matter where frequent words are seldom drawn.
 _MAX_TILE_VARIANCE, _MAX_DRAW_VARIANCE = 0.8, 2.2
 
 

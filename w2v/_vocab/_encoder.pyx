@@ -152,7 +152,7 @@ cdef class WordIds:
     cdef int bits
     cdef bint numbering
     cdef Buffer counts
-    cdef uint64_t digest  # Each token's hash is at hand anyway, so this costs two multiplications.
+    cdef uint64_t digest  # This combines the hashes of the tokens that were looked up.
 
     def __cinit__(self, vocabulary, numbering):
         self.numbering = numbering

@@ -29,27 +29,27 @@ def hash_ngrams(list words, Py_ssize_t min_n, Py_ssize_t max_n, uint32_t bucket,
             done += cut(word, min_n, max_n, bucket, &out[done], room - done)
 
 
-def share_changes(const int64_t[::1] offsets, const int32_t[::1] rows, const double[::1] crowds):
+def share_changes(const int64_t[::1] offsets, const int32_t[::1] rows, const double[::1] users):
     """Return the weights by which a word's gradient is shared between its row and its n-grams.
 
     Word w has the n-gram rows `rows[offsets[w]:offsets[w + 1]]`. For each word in turn, the result
     has the weight of its own row and then those of its n-gram rows.
 
     An n-gram's row is updated once for each time that it occurs in the word, and once for each of
-    the `crowds[row]` words that use it at the same time. Its weight is one over the larger of those
+    the `users[row]` words that use it at the same time. Its weight is one over the larger of those
     numbers. The word's own row takes the rest, so that the mean moves by exactly the gradient.
     """
     cdef Py_ssize_t word, at, words = offsets.shape[0] - 1
     shares = np.empty(words + rows.shape[0], np.float32)
     cdef float[::1] view = shares
-    cdef int32_t[::1] repeats = np.zeros(crowds.shape[0], np.int32)
+    cdef int32_t[::1] repeats = np.zeros(users.shape[0], np.int32)
     cdef double own, share
     for word in range(words):
         for at in range(offsets[word], offsets[word + 1]):
             repeats[rows[at]] += 1
         own = 1
         for at in range(offsets[word], offsets[word + 1]):
-            share = 1 / max(<double>repeats[rows[at]], crowds[rows[at]])
+            share = 1 / max(<double>repeats[rows[at]], users[rows[at]])
             view[at + word + 1] = share
             own += 1 - repeats[rows[at]] * share
         view[offsets[word] + word] = own

@@ -203,7 +203,7 @@ cdef void blank_wide_spaces(uint8_t *text, int64_t size) noexcept nogil:
                     memset(text + at, 32, width)
 
 
-cdef inline int64_t next_feed(const uint8_t *text, int64_t at, int64_t size) noexcept nogil:
+cdef inline int64_t next_lf(const uint8_t *text, int64_t at, int64_t size) noexcept nogil:
     cdef const uint8_t *found = <const uint8_t *>memchr(text + at, 10, size - at)
     return size if found == NULL else found - text
 
@@ -242,7 +242,7 @@ cdef int64_t split(
     cdef uint32_t edges[WINDOW + 2]  # These are alternately the start and the end of a word.
     cdef Slot keys[WINDOW]
     cdef uint64_t hashes[WINDOW]
-    cdef int64_t start = 0, at, i, found = 0, count = 0, feed = next_feed(text, 0, size)
+    cdef int64_t start = 0, at, i, found = 0, count = 0, lf = next_lf(text, 0, size)
     while start <= size:
         found = add_edges(text, start, few_spaces, edges, found)
         for i in range(found >> 1):
@@ -251,20 +251,20 @@ cdef int64_t split(
             fetch(table, hashes[i])
         for i in range(found >> 1):
             at = edges[2 * i]
-            while feed < at:
+            while lf < at:
                 line_ends[lines[0]] = <int32_t>count
                 lines[0] += 1
-                feed = next_feed(text, feed + 1, size)
+                lf = next_lf(text, lf + 1, size)
             ids[count] = count_word(table, &keys[i], hashes[i], text + at, task)
             count += 1
         if found & 1:
             edges[0] = edges[found - 1]
         found &= 1
         start += WINDOW
-    while feed < size:
+    while lf < size:
         line_ends[lines[0]] = <int32_t>count
         lines[0] += 1
-        feed = next_feed(text, feed + 1, size)
+        lf = next_lf(text, lf + 1, size)
     return count
 
 

@@ -66,7 +66,7 @@ class SeenWords:
 
 
 def merge_tables(tables: list[WordTable]) -> list[NDArray[np.int32]]:
-    """Merge all into the first, in pairs and in parallel. Return where each one's words went."""
+    """Merge the tables into the first, in parallel, and return the new ids of each one's words."""
     merged_ids = [np.arange(len(table), dtype=np.int32) for table in tables]
     step = 1
 

@@ -43,7 +43,7 @@ class Hasher(NamedTuple):
         """Return the buckets of these keys."""
         words = list(map(self.bracketed, keys))
         offsets = count_ngrams(words, self.min_n, self.max_n)
-        if (count := int(offsets[-1])) > 2**20:  # Asking costs more than hashing a few words.
+        if (count := int(offsets[-1])) > 2**20:  # For a few words, this check would be slow.
             check_fits(_BYTES_PER_NGRAM * count, f"The {count:,} n-grams", "Lower {max_n}.")
         buckets = np.empty(count, np.uint32)
         hash_ngrams(words, self.min_n, self.max_n, self.bucket, buckets)
@@ -51,7 +51,7 @@ class Hasher(NamedTuple):
 
 
 class Bags(NamedTuple):
-    """Word i has `rows[offsets[i]:offsets[i + 1]]` of a matrix that holds only the `used`."""
+    """Word i has `rows[offsets[i]:offsets[i + 1]]` of a matrix of the buckets in use."""
 
     offsets: NDArray[np.int64]
     rows: NDArray[np.int32]

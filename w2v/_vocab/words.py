@@ -50,7 +50,7 @@ def add_words(keys: Keys, selection: Selection) -> None:
 def keep_words(keys: Keys, words: list[Hashable], counted: Counts) -> None:
     """Append those of `words` that were not chosen, with the counts that the corpus gives them.
 
-    A word that it lacks has a count of 0, so that it is not even a negative sample.
+    A word that the corpus lacks has a count of 0, so that it is not even a negative sample.
     """
     old_size = len(keys.index_to_key)
     new = [word for word in dict.fromkeys(words) if word not in keys.key_to_index]
@@ -117,7 +117,7 @@ def build_tree(
     keys: Keys, tree: Callable[[np.ndarray], huffman.Paths] = huffman.huffman_paths
 ) -> None:
     """Give each word its Huffman `code`, and its path of inner nodes, `point`."""
-    counts = np.maximum(counts_of(keys), 1)  # Many zeros would make a chain, not a tree.
+    counts = np.maximum(counts_of(keys), 1)  # Counts of 0 would make very long paths.
     keys.expandos["point"], keys.expandos["code"] = tree(counts).split()
 
 

@@ -26,7 +26,7 @@ class Block:
     """
 
     ids: Any
-    """Ids in the table of whichever thread read the block; -1 for an unknown word."""
+    """Each token's id in word table number `table`, or -1. Each reading thread may have a table."""
     starts: Any
     """Where texts begin, counted from the block's first token."""
     tags: Any = None

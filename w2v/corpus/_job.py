@@ -16,7 +16,7 @@ class Job(NamedTuple):
     ids: NDArray[np.int32]
     """The vocabulary row of each raw token, or -1 for a token outside the vocabulary."""
     offsets: NDArray[np.int64]
-    """Text i is `ids[offsets[i]:offsets[i + 1]]`. Starts at 0, ends at len(ids), never falls."""
+    """Text i is `ids[offsets[i]:offsets[i + 1]]`. The offsets rise from 0 to `len(ids)`."""
     start: int
     stop: int
     position: int
@@ -24,7 +24,7 @@ class Job(NamedTuple):
     first_text: int = 0
     """How many texts of the corpus come before text 0."""
     tags: NDArray[np.int64] | None = None
-    """Document rows. None for untagged texts."""
+    """The document row of each tag, or None for untagged texts."""
     tag_offsets: NDArray[np.int64] | None = None
     """The tags of text i are `tags[tag_offsets[i]:tag_offsets[i + 1]]`."""
 

@@ -60,9 +60,9 @@ class _RowShare(RowSource):
     def batches(self) -> Generator[RowBatch, None, None]:
         for cells, tags, offsets in self._whole.batches():
             if isinstance(cells, bytes):
-                feeds = np.flatnonzero(np.frombuffer(cells, np.uint8) == ord("\n"))
-                starts = np.append(0, feeds + 1)
-                own = self._share(len(feeds))
+                line_ends = np.flatnonzero(np.frombuffer(cells, np.uint8) == ord("\n"))
+                starts = np.append(0, line_ends + 1)
+                own = self._share(len(line_ends))
                 cells = cells[starts[own.start] : starts[own.stop]]
             else:
                 own = self._share(len(cells))

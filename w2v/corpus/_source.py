@@ -1,8 +1,8 @@
 """Sources: what every kind of input provides, and the readers that users hold.
 
 To add a kind of input, subclass `Reader` and yield its texts from `_texts`. That is enough for
-every model, for checkpoints and for ranks. To read it without a Python object for each token, have
-`_source` return a `Source` that overrides `read`.
+every model, for checkpoints and for MPI ranks. To read it without a Python object for each token,
+have `_source` return a `Source` that overrides `read`, as `TextSource` does.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
@@ -73,7 +73,7 @@ class Source:
             yield batch[:2]
 
     def prepare(self, lower: bool, tokenize: Tokenizer) -> "Source":
-        """Add a model's `preparation` to its own. A source of ready tokens ignores it."""
+        """Also apply a model's `lower` and `tokenize`. A source of ready tokens is unchanged."""
         return self
 
     def replayable(self) -> "Source":
@@ -108,6 +108,7 @@ class Reader:
     """A corpus class of w2v's. Users iterate over it, and models read its `Source`."""
 
     _tagged: ClassVar[bool] = False
+    """Whether the texts are `TaggedDocument`s, for which `w2v.train` chooses Doc2Vec."""
     _input: ClassVar[str] = "source"
     """The attribute that holds the files or folders to be read, which no output may replace."""
 

@@ -144,7 +144,7 @@ def cut_jobs(blocks: Iterable[Block], size: int, margin: int) -> Iterator[Job]:
         while start + size + margin <= total:
             yield cut_job(window, start, start + size, margin)
             start += size
-        window = [held for held in window if held.position + held.size > start - margin]
+        window = [kept for kept in window if kept.position + kept.size > start - margin]
     for rest in range(start, total, size):
         yield cut_job(window, rest, min(rest + size, total), margin)
 

@@ -144,7 +144,7 @@ def _check_gap(gap: Any, order: Hashable) -> None:
     is_amount = isinstance(gap, Real | timedelta | np.timedelta64)
     if not is_amount:
         raise TypeError(Message(f"must be a number or a timedelta, not {gap!r}.", setting="gap"))
-    if not (gap >= gap * 0 or gap == np.inf):  # Infinity times zero is NaN.
+    if not (gap >= gap * 0 or gap == np.inf):  # `gap * 0` is zero in the gap's type, or NaN.
         raise ValueError(Message(f"must be at least 0, not {gap!r}.", setting="gap"))
     if order is None:
         raise ValueError(Message("needs the events' times.", "Name {order}.", setting="gap"))
@@ -229,7 +229,7 @@ class Baskets(Reader):
             name, chunks = name_of(file), utf8_chunks(file, **self.decoding)
             text = Delimited(chunks, name, self.delimiter, bool(self.header))
             if self.header is None and text.looks_like_table():
-                position_of(name, None, text.sample[0])  # This raises the error that lists them.
+                position_of(name, None, text.sample[0])  # This raises an error naming columns.
             found += [[sys.intern(item) for item in row if item] for _, row in text.rows()]
         return found
 

@@ -87,7 +87,7 @@ def times_of(column: Array, subject: str) -> Times:
     stamps = [pa.timestamp(unit, zone) for zone in (None, "UTC") for unit in ("us", "ns")]
     for kind in pa.int64(), pa.uint64(), pa.float64(), *stamps:
         with suppress(pa.ArrowInvalid):
-            column[:1].cast(kind)  # A whole column is slow to fail.
+            column[:1].cast(kind)  # One value is tried first, as a whole column fails slowly.
             cast = column.cast(kind)
             if kind == pa.float64() and _loses_digits(column, cast):
                 return Times(np.array(list(map(Decimal, column.to_pylist()))), kind)

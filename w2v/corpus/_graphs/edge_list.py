@@ -90,7 +90,7 @@ class EdgeColumns:
         if others and not weights and wants_weights and (is_bare or is_third):
             weights, self.is_guess = others[:1], not (self.weighted or is_weight)
         if self.weighted and not weights:
-            position_of(self.table, "weight", names)  # This raises the error that lists them.
+            position_of(self.table, "weight", names)  # This raises an error naming the columns.
         return ends if self.weighted is False else ends + weights
 
 

@@ -14,7 +14,7 @@ from w2v.corpus._graphs._walker import edge_filter, weight_tables
 class Edges(NamedTuple):
     """Edges as they were given, some perhaps repeated."""
 
-    names: list[Any]
+    names: list[Hashable]
     ends: NDArray[np.int32]
     """A row for each edge: the positions in `names` of its source and its target."""
     weights: NDArray[np.float64] | None
@@ -26,7 +26,7 @@ class Edges(NamedTuple):
 class Graph:
     """Node v's neighbours of type t are row `v * len(types) + t` of a sparse matrix."""
 
-    names: list[Any]
+    names: list[Hashable]
     directed: bool
     types: list[Hashable]
     """The distinct types. A graph without any has the one type None."""
@@ -36,7 +36,7 @@ class Graph:
     """Row r is `targets[starts[r]:starts[r + 1]]`, in rising order."""
     edge_filter: NDArray[np.uint8]
     weight_tables: tuple[NDArray, ...] | None
-    """None if all edges weigh the same."""
+    """The tables for drawing edges by weight, or None if all edges weigh the same."""
 
     @classmethod
     def of(cls, edges: Edges, node_types: Mapping[Any, Hashable] | None = None) -> "Graph":
@@ -90,7 +90,7 @@ def bad_weight(source: object, target: object, weight: object, place: str = "") 
     )
 
 
-def some_of(names: list[Any], nodes: NDArray) -> str:
+def some_of(names: list[Hashable], nodes: NDArray) -> str:
     """List the first few of these nodes, for a message."""
     listed = ", ".join(f"{names[node]!r:.60}" for node in nodes[:3]) + ", ..." * (len(nodes) > 3)
     return f"{len(nodes):,} of {len(names):,} nodes ({listed})"
@@ -113,7 +113,7 @@ def _positive_edges(names: list[Any], ends: NDArray, weights: NDArray) -> tuple[
     return ends, weights
 
 
-def _warn_of_isolated(names: list[Any], ends: NDArray) -> None:
+def _warn_of_isolated(names: list[Hashable], ends: NDArray) -> None:
     linked = np.zeros(len(names), bool)
     linked[ends[ends[:, 0] != ends[:, 1]]] = True
     if not linked.all():
@@ -124,7 +124,7 @@ def _warn_of_isolated(names: list[Any], ends: NDArray) -> None:
 
 
 def _types(
-    names: list[Any], node_types: Mapping[Any, Hashable] | None
+    names: list[Hashable], node_types: Mapping[Any, Hashable] | None
 ) -> tuple[list[Hashable], NDArray]:
     """Return the distinct types, and each node's position among them."""
     if node_types is None:

@@ -36,7 +36,7 @@ class WalkSource(Source):
     paths: NDArray[np.int32]
     """For each metapath, the type of each node of a walk."""
     origins: NDArray[np.int64]
-    """Where the walks of a round start."""
+    """Where walks start. A round of walks has one from each origin."""
     rounds: int
     """How many walks start from each origin in an epoch."""
     p: float

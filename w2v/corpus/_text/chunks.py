@@ -20,7 +20,7 @@ SPACE = re.compile(
     rb"|\xe3\x80\x80"
 )
 FEW_SPACES = re.compile(rb"[\t\n ]")
-_FEED, _RETURN = re.compile(rb"\n"), re.compile(rb"\r")
+_LF, _CR = re.compile(rb"\n"), re.compile(rb"\r")
 
 
 class Chunk(NamedTuple):
@@ -60,7 +60,7 @@ class PlainFile:
         for offsets in ranges:
             start, stop = self._word_edge(offsets.start), self._word_edge(offsets.stop)
             data = self._read_exactly(start, stop)
-            if b"\r" in data and self._line_end is _RETURN:
+            if b"\r" in data and self._line_end is _CR:
                 data = data.replace(b"\r", b"\n")
             if not is_utf8(data):
                 data = self._repaired(data, start)
@@ -75,12 +75,12 @@ class PlainFile:
     @cached_property
     def _line_end(self) -> re.Pattern[bytes]:
         """A lone CR ends lines only in a file that has no LF."""
-        feed = self._search(_FEED, self.text.start, self.text.stop)
-        return _RETURN if feed is None else _FEED
+        first_lf = self._search(_LF, self.text.start, self.text.stop)
+        return _CR if first_lf is None else _LF
 
     def _opens_line(self, offset: int) -> bool:
         before = b"\n" if offset == self.text.start else self.read(offset - 1, 1)
-        return before == b"\n" or (before == b"\r" and self._line_end is _RETURN)
+        return before == b"\n" or (before == b"\r" and self._line_end is _CR)
 
     def _word_edge(self, offset: int) -> int:
         """Return the offset just after the next white space."""
@@ -125,7 +125,7 @@ class PlainFile:
             stop, line = offset + error.start, 1
             for at in range(0, stop, 1 << 20):
                 text = self._read_exactly(at, min(at + (1 << 20), stop))
-                line += text.count(b"\r" if self._line_end is _RETURN else b"\n")
+                line += text.count(b"\r" if self._line_end is _CR else b"\n")
             raise decoding.undecodable(error, self.name, line, "utf-8") from None
 
 
@@ -202,11 +202,11 @@ def _read_path(path: str, offset: int, size: int) -> bytes:
 
 def _first_lines(text: Iterator[bytes], count: int) -> Iterator[bytes]:
     while count and (data := next(text, b"")):
-        feeds = data.count(b"\n")
-        if feeds >= count:
+        line_ends = data.count(b"\n")
+        if line_ends >= count:
             yield data[: len(data) - len(data.split(b"\n", count)[-1])]
             return
-        count -= feeds
+        count -= line_ends
         yield data
 
 

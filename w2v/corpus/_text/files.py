@@ -152,7 +152,7 @@ def files_in(source: _F, above: frozenset[str] = frozenset()) -> list[_F | str]:
     """List a folder's files at any depth, by name, hidden ones aside. Anything else is itself."""
     if not is_path(source) or is_url(source) or not os.path.isdir(folder := local_path(source)):
         return [source]
-    if (real := os.path.realpath(folder)) in above:  # A link back up would never end.
+    if (real := os.path.realpath(folder)) in above:  # A link to a parent folder would loop.
         return []
     names = sorted(name for name in os.listdir(folder) if not is_hidden(name))
     return [path for name in names for path in files_in(os.path.join(folder, name), above | {real})]

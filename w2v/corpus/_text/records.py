@@ -67,7 +67,7 @@ def _columns(text: str, named: bool) -> list[str]:
             continue
         has_numbers = any(_holds_numbers(*column) for column in columns)
         has_texts = any(_holds_texts(*column) for column in columns)
-        if f"{delimiter} " in first or f" {delimiter}" in first:  # Prose is spaced like this.
+        if f"{delimiter} " in first or f" {delimiter}" in first:  # Prose has spaces by commas.
             is_table = len(columns[0][1]) > 2 and (has_numbers or (named and has_texts))
         elif len(names) == 1:
             is_table = has_texts and all(len(cell.split()) != 1 for cell in columns[0][1][:3])
@@ -85,7 +85,7 @@ def _cells_under(names: list[str], text: str, delimiter: str) -> list[tuple[str,
     header, *rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
     rows = [[cell.strip() for cell in row] for row in rows if row and row != header]
     if len(rows) > 1 and not text.endswith("\n"):
-        rows.pop()  # The sample may end within it.
+        rows.pop()  # The sample may end within its last row.
     whole = [row for row in rows if len(row) >= len(names)]
     if len(whole) < 0.9 * len(rows) or len(set(names)) < len(names):
         return []

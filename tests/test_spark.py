@@ -40,8 +40,9 @@ def spark(tmp_path_factory):
         for name, value in LOOPBACK.items():
             patch.setenv(name, value)
         warehouse = {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
-        with SparkSession.builder.master("local[1]").config(map=CONFIG | warehouse).create() as it:
-            yield it
+        builder = SparkSession.builder.master("local[1]").config(map=CONFIG | warehouse)
+        with builder.getOrCreate() as session:
+            yield session
 
 
 def frame(spark, texts):

@@ -1,7 +1,7 @@
 """Keys come back from a file as they were, or not at all."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
 from ipaddress import ip_address
@@ -16,7 +16,8 @@ from w2v._cli.main import main
 
 KEYS = [
     *(Decimal("-12.50"), Decimal(10**30), UUID(int=7), Fraction(1, 3), ip_address("192.0.2.1")),
-    *(date(2024, 1, 2), datetime(2024, 1, 3, 4, tzinfo=UTC), time(5, 6), timedelta(-1, 2, 3)),
+    *(date(2024, 1, 2), datetime(2024, 1, 3, 4, tzinfo=timezone.utc)),
+    *(time(5, 6), timedelta(-1, 2, 3)),
     *(pd.Timestamp("2024-02-03 04:05:06.000000007", tz="Europe/Oslo"), pd.Timedelta(5)),
     *(np.datetime64("2020-05-06"), np.int16(9), np.float32(0.5), b"\xff", ("a", 1)),
 ]

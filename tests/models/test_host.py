@@ -25,7 +25,7 @@ def state():
     return {
         "environment": dict(os.environ),
         "affinity": hasattr(os, "sched_getaffinity") and os.sched_getaffinity(0),
-        "pools": threadpool_info(),
+        "pools": {pool["filepath"]: pool for pool in threadpool_info()},
         "threads": threading.enumerate(),
         "signals": [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)],
         "logging": (logging.root.level, list(logging.root.handlers)),

@@ -26,7 +26,8 @@ def test_means_are_those_of_a_loop(pre, post):
     scaling, wv = {"pre_normalize": pre, "post_normalize": post}, table()
     before, found = wv.vectors.copy(), wv.mean_vectors(iter(TEXTS), **scaling)
     expected = np.array([wv.get_mean_vector(text, **scaling) for text in TEXTS])
-    np.testing.assert_allclose(found, expected, atol=1e-6, strict=True)
+    assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
     theirs = [table(gensim.models).get_mean_vector(text, **scaling) for text in TEXTS[:2]]
     np.testing.assert_allclose(found[:2], theirs, atol=1e-6)
     np.testing.assert_array_equal(wv.vectors, before)

@@ -1,5 +1,6 @@
 """Fast word2vec, doc2vec, fastText and node2vec with gensim's API."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,8 @@ _SUBMODULES = ("downloader", "matutils", "models", "parsing", "test", "utils")
 # dir() does not list these modules, since a tool that walks it would need their extras.
 _ON_REQUEST = ("plot", "sklearn", "spark")
 __all__ = list(_MODULE_OF)
+# Results of `tune` that release 0.1 pickled look for `Tuned` and `Trial` in `w2v.tuning.search`.
+sys.modules["w2v.tuning"] = sys.modules["w2v.tuning.search"] = sys.modules[__name__]
 
 if TYPE_CHECKING:  # Type checkers take `import X as X` for a public name.
     from w2v._patch import patch_gensim as patch_gensim

@@ -34,8 +34,8 @@ class Unloaded:
         raise AttributeError(name if name.startswith("_") else why_unloaded(self))
 
 
-# A model that an earlier release pickled with a placeholder in it names `Unloaded` in this module.
-sys.modules["w2v.storage.names"] = sys.modules[__name__]
+# Earlier pickles of a model that holds a function or a placeholder use these names for this module.
+sys.modules["w2v.storage.names"] = sys.modules["w2v.storage.functions"] = sys.modules[__name__]
 
 
 def why_unloaded(placeholder: Unloaded) -> str:

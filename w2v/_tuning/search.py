@@ -84,6 +84,11 @@ class Tuned:
     trials: list[Trial] = field(repr=False)
     best: Trial = field(repr=False)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "best" not in state:  # Release 0.1 always returned the best trial's model.
+            self.best = next(t for t in state["trials"] if t.settings == state["settings"])
+        vars(self).update(state)
+
 
 def tune(
     model_class: type[Word2Vec],

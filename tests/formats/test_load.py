@@ -59,9 +59,10 @@ def test_pickles_name_fasttexts_classes_in_their_public_module():
     assert b"w2v.models.fasttext\nFastTextKeyedVectors" in data and b"w2v.models._" not in data
 
 
-def test_a_placeholder_that_an_earlier_release_pickled_still_opens(model):
+@pytest.mark.parametrize("module", [b"names", b"functions"])
+def test_a_placeholder_that_an_earlier_release_pickled_still_opens(model, module):
     state = pickle.dumps({"_name": "scorers:mine", "_pickled": None}, 2)[2:-1]
-    scorer = pickle.loads(b"\x80\x02cw2v.storage.names\nUnloaded\n)\x81" + state + b"b.")
+    scorer = pickle.loads(b"\x80\x02cw2v.storage.%s\nUnloaded\n)\x81" % module + state + b"b.")
     with pytest.raises(RuntimeError, match="scorers:mine was not loaded"):
         scorer()
 
@@ -80,3 +81,24 @@ def test_an_unknown_encoding_or_error_handler_is_refused(model, kind, option, tm
     (value,) = option.values()
     with pytest.raises(ValueError, match=f"{value}.*Give encoding and errors"):
         w2v.load(path, **option)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.bin", "a.npz", "a.kv"])
+def test_a_limit_of_no_rows_is_refused_in_every_format(model, name, tmp_path):
+    model.wv.export(path := tmp_path / name)
+    with pytest.raises(ValueError, match="limit must be a whole number of at least 1"):
+        w2v.load(path, limit=0)
+
+
+@pytest.mark.parametrize("data", [b"3 2\n", b"0 2\na 1 2\n"])
+def test_a_limit_of_no_rows_is_never_advised(data):
+    with pytest.raises((EOFError, ValueError), match=r"(Fetch it again|Correct the header)$"):
+        w2v.load(io.BytesIO(data))
+
+
+def test_a_result_of_tune_that_an_earlier_release_pickled_still_opens(model):
+    trials = [w2v.Trial({"window": 5}, score=0.1), w2v.Trial({"window": 3}, score=0.2)]
+    result = w2v.Tuned(model, {"window": 3}, 0.2, None, trials, trials[1])
+    del result.best
+    loaded = pickle.loads(pickle.dumps(result, 2).replace(b"w2v._tuning.", b"w2v.tuning."))
+    assert loaded.best == trials[1] and loaded.model.wv.index_to_key == model.wv.index_to_key

@@ -103,8 +103,7 @@ def describe(error: Exception, options: Namespace) -> str:
         place = "" if error.filename is None else f"{error.filename}: "
         return place + _for_shell(error.strerror, options)
     has_message = any(isinstance(part, Message) for part in error.args)
-    is_unknown_codec = type(error) is LookupError
-    if has_message or is_unknown_codec or isinstance(error, (UserError, *_MISTAKES)):
+    if has_message or isinstance(error, (UserError, *_MISTAKES)):
         return text or type(error).__name__
     return f"unexpected {type(error).__name__}: {text} (--verbose shows where)"
 

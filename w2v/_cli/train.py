@@ -19,6 +19,7 @@ from w2v._cli.console import UserError, note, print_json, printable, say, withou
 from w2v._cli.inputs import sources, vectors_of
 from w2v._cli.outputs import ModelOutput, check_outputs
 from w2v._cli.readers import histories_on_lines, read_histories, reader_of
+from w2v._io.decoding import check_codec
 from w2v._io.opening import exists, name_of
 from w2v._training.checkpoint import best_epoch
 from w2v.corpus.readers import Word2VecCText
@@ -95,6 +96,7 @@ def _prepare(options: Namespace) -> type[Word2Vec]:
     options.graph |= bool(given(options, GRAPH_FLAGS))
     options.defaults = options.defaults or ("gensim" if options.classic else "auto")
     _check_flags(options)
+    check_codec(options.encoding or "utf8", options.errors or "strict")
     inputs = [*options.corpus, *filter(None, [options.validation, options.init])]
     sources(inputs, announce=False)  # This names a missing file before any file is read.
     if options.fasttext:

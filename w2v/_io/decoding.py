@@ -106,8 +106,12 @@ def whole_lines(chunks: Iterable[bytes], longest: int | None = None) -> Iterator
 
 def check_codec(encoding: str, errors: str) -> None:
     """Raise LookupError for an unknown `encoding` or `errors`, before anything is read."""
-    io.TextIOWrapper(io.BytesIO(), encoding)  # Unlike codecs.lookup, this refuses "hex" and "zip".
-    codecs.lookup_error(errors)
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)  # Unlike codecs.lookup, this refuses "hex".
+        codecs.lookup_error(errors)
+    except LookupError as error:
+        remedy = "Give {encoding} and {errors} as for Python's open(), such as 'utf8' and 'strict'."
+        raise LookupError(Message(f"{error}.", remedy)) from None
 
 
 def choose_codec(head: bytes, name: str, encoding: str) -> tuple[str, int]:

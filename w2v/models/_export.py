@@ -14,6 +14,7 @@ from w2v._formats.detect import output_format
 from w2v._formats.saveload import SaveLoad
 from w2v._io.opening import File
 from w2v._system.checks import needs_extra
+from w2v._system.messages import Message
 
 if TYPE_CHECKING:
     import pandas
@@ -45,7 +46,8 @@ def export(source: SaveLoad, target: File, kind: str | None, **options: bool) ->
 @singledispatch
 def facebook_contents(source: object, encoding: str = "utf-8") -> facebook.Contents:
     """Return what Facebook's format holds of `source`. `fasttext.py` registers its two types."""
-    raise TypeError(f"fastText's format holds a FastText model, not {type(source).__name__}.")
+    cause = f"fastText's format holds a FastText model, not {type(source).__name__}."
+    raise TypeError(Message(cause, "For vectors without n-grams, use word2vec's binary format."))
 
 
 def to_frame(wv: _KeyedRows) -> pandas.DataFrame:

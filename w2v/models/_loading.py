@@ -12,7 +12,7 @@ from w2v._io.decoding import check_codec
 from w2v._io.opening import File, NamedBytes, is_path, is_url, local_path, name_of, open_binary
 from w2v._io.table_files import is_collection
 from w2v._system.checks import whole_number
-from w2v._system.messages import Message, warn
+from w2v._system.messages import warn
 from w2v.models.fasttext import model_from, vectors_from
 from w2v.models.keyedvectors import KeyedVectors
 
@@ -41,8 +41,8 @@ def load(
         allow_pickle: Also import and run whatever the file names. Only for files you trust.
 
     Raises:
-        ValueError: The file is damaged or in none of these formats, or `encoding` or `errors` is
-            unknown.
+        ValueError: The file is damaged or in none of these formats, `limit` is below 1, or
+            `encoding` or `errors` is unknown.
         EOFError: The file holds fewer rows than its header says.
 
     Examples:
@@ -52,12 +52,11 @@ def load(
         >>> load("vectors.bin")["cat"].tolist()
         [0.5, 1.0]
     """
-    limit = None if limit is None else whole_number("limit", limit, 0)
+    limit = None if limit is None else whole_number("limit", limit, 1)
     try:
         check_codec(encoding, errors)
     except LookupError as error:
-        remedy = "Give {encoding} and {errors} as for Python's open(), such as 'utf8' and 'strict'."
-        raise ValueError(Message(f"{error}.", remedy)) from None
+        raise ValueError(*error.args) from None
     options = ReadOptions(mmap, limit, encoding, errors, allow_pickle)
     contents, name = _read(path, options), name_of(path)
     if isinstance(contents, Vectors):

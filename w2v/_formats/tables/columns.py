@@ -42,11 +42,9 @@ def blocks(columns: Columns) -> Iterator[Columns]:
         yield {name: values[start : start + step] for name, values in columns.items()}
 
 
-def from_columns(
-    labels: dict[str, list], matrix: np.ndarray, name: str, limit: int | None
-) -> Vectors:
+def from_columns(labels: dict[str, list], matrix: np.ndarray, name: str) -> Vectors:
     """Return the vectors of the file `name`, given its matrix and its other columns."""
-    if not matrix.size and limit != 0:
+    if not matrix.size:
         raise ValueError(f"{name} holds no vectors.")
     keys = _typed_keys(labels[KEY], labels[KEY_TYPE], name) if KEY_TYPE in labels else labels[KEY]
     if keys and isinstance(keys[0], list | dict):

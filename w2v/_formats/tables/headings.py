@@ -110,7 +110,7 @@ def join_batches(batches: Iterable[Batch], name: str, limit: int | None) -> Vect
     _check_are_keys(joined[KEY][:1000], key_heading, name)
     if key_heading == INTEGER_KEY and joined[KEY] and isinstance(joined[KEY][0], str):
         joined[KEY_TYPE] = ["int"] * rows
-    return from_columns(joined, np.concatenate(matrices or [np.empty((0, 0))]), name, limit)
+    return from_columns(joined, np.concatenate(matrices or [np.empty((0, 0))]), name)
 
 
 def _check_are_keys(sample: list, heading: str, name: str) -> None:

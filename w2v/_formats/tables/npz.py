@@ -69,4 +69,4 @@ def read(source: File, options: ReadOptions) -> Vectors:
                 f"{values.shape}."
             )
     labels = {column: values[:limit].tolist() for column, values in columns.items()}
-    return from_columns(labels, vectors if limit is None else vectors[:limit].copy(), name, limit)
+    return from_columns(labels, vectors if limit is None else vectors[:limit].copy(), name)

@@ -94,14 +94,16 @@ class VectorReader(ABC):
                 if self.claimed is None:
                     return
                 cause = f"the file ends here, but its header says {self.claimed} rows."
-                remedy = f"Fetch it again, or pass {{limit={self.done}}} to load what is there"
+                partly = f", or pass {{limit={self.done}}} to load what is there"
+                remedy = "Fetch it again" + (partly if self.done else "")
                 raise EOFError(Message(f"{self._place()}: {cause}", remedy))
             values = self._converted(keys, values)
             self.done += len(keys)
             yield keys, values
         if self.done < self.wanted and self._has_more():
             cause = f"the file goes on past the {self.claimed} rows of {self.size} values"
-            remedy = f"Correct the header, or pass {{limit={self.claimed}}}"
+            partly = f", or pass {{limit={self.done}}}"
+            remedy = "Correct the header" + (partly if self.done else "")
             raise ValueError(Message(f"{self._place()}: {cause} that its header gives.", remedy))
 
     def _place(self, ahead: int = 0) -> str:

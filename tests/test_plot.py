@@ -166,3 +166,11 @@ def test_matplotlibs_state_is_left_alone():
         print(dict(dict.items(matplotlib.rcParams)) == before, pyplot.get_fignums())
     """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True []\n"
+
+
+def test_a_long_key_is_shortened_in_its_middle(caplog):
+    vectors = w2v.KeyedVectors(3)
+    vectors.add_vectors([f"https://example.org/{'x' * 300}/{end}" for end in "abc"], np.eye(3))
+    names = [text.get_text() for text in w2v.plot.vectors(vectors).axes[0].texts]
+    assert names == [f"https://example.org/…{'x' * 27}/{end}" for end in "abc"]
+    assert "too long" not in caplog.text

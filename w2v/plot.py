@@ -293,7 +293,10 @@ def _name_points(
     axes.set(xlim=_widened(*axes.get_xlim()), ylim=_widened(*axes.get_ylim()))
     names = []
     for key, (x, y), colour in zip(keys, points, colours, strict=True):
-        name = axes.text(x, y, escape_controls(str(key)), parse_math=False, usetex=False)
+        text = escape_controls(str(key))
+        if len(text) > 50:  # A name must fit in the axes, and URLs and paths differ at their ends.
+            text = f"{text[:20]}…{text[-29:]}"
+        name = axes.text(x, y, text, parse_math=False, usetex=False)
         name.set(color=colour, weight="bold" if key in bold else "normal", ha="center", va="center")
         names.append(name)
     with redirect_stdout(io.StringIO()):  # adjustText prints advice for programmers.

@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -709,7 +709,8 @@ class Word2Vec(BaseModel):
             schedule = self._schedule(start_alpha, end_alpha, epochs, log)
             self._check_run(config)
             check_not_overwritten(given.either, self._written_files(config))
-            self.alpha, self.min_alpha, self.epochs = astuple(schedule)
+            self.alpha, self.min_alpha = schedule.alpha, schedule.min_alpha
+            self.epochs = schedule.epochs
             wants_loss = self.compute_loss or compute_loss or config.progress
             self.compute_loss = options.cluster.any(bool(wants_loss))[0]
             self._complete_vocabulary()

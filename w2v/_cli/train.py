@@ -272,8 +272,8 @@ def _fit(
     else:
         model.build_vocab(corpus, corpus_file=files)
     if options.output is not None:
-        length = {"total_words": model.corpus_total_words, "epochs": model.epochs}
-        model.train(corpus, corpus_file=files, callbacks=[run], **length)
+        words = model.corpus_total_words
+        model.train(corpus, files, total_words=words, epochs=model.epochs, callbacks=[run])
     return model
 
 

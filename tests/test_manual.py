@@ -134,7 +134,8 @@ def is_available(need: str) -> bool:
     ids=lambda page: page.name,
 )
 def test_a_page_prints_what_it_shows(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    # The default way to copy calls a function of Windows that Wine lacks.
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", copy_function=shutil.copyfile)
     monkeypatch.chdir(tmp_path)
     for name, value in LOCAL_SPARK.items():
         monkeypatch.setenv(name, value)

@@ -89,7 +89,8 @@ def test_save_as_line_sentence(tmp_path):
     ours.save_as_line_sentence(iter(corpus), path)
     with pytest.raises(ValueError, match="sentence 1 holds a line break"):
         ours.save_as_line_sentence([["a"], ["b\n"]], path)
-    assert gzip.decompress(path.read_bytes()) == (tmp_path / "theirs").read_bytes()
+    expected = (tmp_path / "theirs").read_text(encoding="utf-8")
+    assert gzip.decompress(path.read_bytes()).decode() == expected
     with ours.open(path, encoding="utf8") as text, ours.open_file(path) as binary:
         assert text.read().encode() == binary.read() == "a é\n\nb\n".encode()
     assert binary.closed

@@ -172,8 +172,9 @@ def test_compressed_files(model, tmp_path, ending, packer):
 
 @pytest.mark.parametrize("load", LOADERS)
 def test_a_file_cut_anywhere_is_refused(model, tmp_path, load):
-    data, path = exported(model), tmp_path / "cut.bin"
+    data = exported(model)
     for size in [*range(300), *range(300, len(data), 97), len(data) - 1]:
+        path = tmp_path / f"{size}.bin"
         path.write_bytes(data[:size])
         for source, mmap in ((path, None), (path, "r"), (io.BytesIO(data[:size]), None)):
             with pytest.raises(ValueError, match="cut short"):

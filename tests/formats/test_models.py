@@ -1,11 +1,13 @@
 """Every class, through every way of saving it, and to and from gensim."""
 
 import copy
+import gc
 import io
 import json
 import pickle
 import subprocess
 import sys
+import weakref
 from importlib import import_module
 from pathlib import Path
 
@@ -163,6 +165,16 @@ def test_side_files_are_mapped_missed_and_checked(tmp_path):
     side.unlink()
     with pytest.raises(FileNotFoundError, match=r"must stay beside.*kv\.vectors\.npy"):
         KeyedVectors.load(path)
+
+
+def test_a_deleted_model_frees_its_vectors_at_once(tmp_path):
+    make("gensim", "KeyedVectors").save(str(tmp_path / "kv"))
+    gc.disable()
+    try:
+        vectors = weakref.ref(KeyedVectors.load(tmp_path / "kv").vectors)
+        assert vectors() is None
+    finally:
+        gc.enable()
 
 
 def test_a_cut_gensim_file_is_reported():

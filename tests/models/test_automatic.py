@@ -97,7 +97,7 @@ def test_a_small_graph_is_trained_enough():
 @pytest.mark.parametrize("kind", ["words", "documents", "events", "graph"])
 @pytest.mark.parametrize("length", [8, 800])
 def test_more_data_gets_fewer_epochs_and_more_work(kind, length):
-    tokens = 10 ** np.arange(4, 11)
+    tokens = 10 ** np.arange(4, 11, dtype=np.int64)
     sizes = [defaults.Size(int(n), n // length, 0, False) for n in tokens]
     chosen = [defaults.choose(kind, size, {}) for size in sizes]
     epochs = np.array([settings["epochs"] for settings in chosen])

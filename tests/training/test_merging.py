@@ -36,9 +36,8 @@ def worker_that_has_sampled(partner, rate):
     worker = _inner.Worker(tables, words, None, None, targets, **shape)
     worker.count_uses(2)
     worker.begin_round(200)
-    worker.load(
-        Job(np.arange(200, dtype=np.int32) % 2, np.array([0, 200]), 0, 200, 0), 1, rate, rate, 200
-    )
+    job = Job(np.arange(200, dtype=np.int32) % 2, np.array([0, 200], np.int64), 0, 200, 0)
+    worker.load(job, 1, rate, rate, 200)
     worker.merge()
     return worker
 
@@ -132,8 +131,9 @@ def test_every_use_is_counted():
     plan = merging.MergePlan(parameters, SCHEDULE, 2, 100)
     rows = plan.matrices(1, parameters.trained)
     ids = np.random.default_rng(0).integers(10, size=100, dtype=np.int32)
-    offsets, tags = np.cumsum([0, 15, 0, 20, 10, 30, 25]), np.array([2, 1, 0, -1, 2, 1])
-    job = Job(ids, offsets, 10, 90, 0, 0, tags, np.arange(7))
+    offsets = np.cumsum([0, 15, 0, 20, 10, 30, 25], dtype=np.int64)
+    tags = np.array([2, 1, 0, -1, 2, 1], np.int64)
+    job = Job(ids, offsets, 10, 90, 0, 0, tags, np.arange(7, dtype=np.int64))
     make_worker(parameters, make_views(parameters, rows), 0.025).load(job, 1, 0.025, 0.025, 50)
     counted = {name: each.uses[:, 0].tolist() for name, each in rows.items()}
     assert counted[WORDS] == counted[TARGETS] == [*np.bincount(ids[10:60], minlength=10), 50]

@@ -45,7 +45,9 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        remedy = f"pip install 'w2v[{extra}]'"
+        # The library may be installed and still fail, and then only its own words say why.
+        reason = str(error).strip().partition("\n")[0]
+        remedy = f"pip install 'w2v[{extra}]' ({reason})"
         raise ImportError(f"{purpose} needs the extra `{extra}`: {remedy}") from error
 
 

@@ -82,8 +82,13 @@ def _fetch(url: str, path: Path, facts: dict[str, Any], progress: bool) -> None:
             "GENSIM_DATA_DIR chooses another folder."
         ) from error
     path.parent.mkdir(exist_ok=True)
-    with suppress(FileNotFoundError):  # Another process finished too, and has moved it.
+    try:
         os.replace(staged, path)
+    except OSError:
+        # Another process that finished too may have moved it or, on Windows, hold the result open.
+        if not path.exists():
+            raise
+        staged.unlink(missing_ok=True)
 
 
 def _checked_chunks(read: Callable[[int], bytes], facts: dict[str, Any]) -> Iterator[bytes]:

@@ -1,6 +1,7 @@
 """A model's weight matrices, which live in attributes that users may replace at any time."""
 
 import secrets
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +79,10 @@ def resize_documents(
     shape = len(dv), dv.vector_size
     check_fits(len(dv) * row_bytes, f"The vectors of {len(dv):,} documents", "Set {dv_mapfile}.")
     if dv.mapfile_path and len(dv):
+        if sys.platform == "win32" and isinstance(dv.vectors, np.memmap):
+            # Windows replaces no file that is mapped, so the old rows first move out of it.
+            old = mapped_matrix(dv.mapfile_path, dv.vectors.shape, named=False)
+            old[:], dv.vectors = dv.vectors, old
         # Several ranks cannot train in one file, so the others map unnamed ones.
         vectors = mapped_matrix(dv.mapfile_path, shape, named=Cluster(config.comm).rank == 0)
     else:

@@ -51,17 +51,21 @@ class Record:
 def read_inert(data: bytes, may_run: Callable[[str], bool]) -> object:
     """Unpickle `data`. Only a "module:name" that `may_run` accepts is imported and run."""
     _check_opcodes(data)
+    return _Unpickler(data, may_run).load()
 
-    class Unpickler(pickle.Unpickler):
-        def find_class(self, module: str, name: str) -> object:
-            full = f"{_OLD_MODULES.get(module, module)}:{name}"
-            full = _OLD_NAMES.get(full, full)
-            if may_run(full):
-                return super().find_class(module, name)
-            return type("Record", (Record,), {"name": full})
 
-    # Python 2 pickled the bytes of arrays as str, which only Latin-1 leaves unchanged.
-    return Unpickler(_OneFrame(data), encoding="latin-1").load()
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, may_run: Callable[[str], bool]) -> None:
+        # Python 2 pickled the bytes of arrays as str, which only Latin-1 leaves unchanged.
+        super().__init__(_OneFrame(data), encoding="latin-1")
+        self._may_run = may_run
+
+    def find_class(self, module: str, name: str) -> object:
+        full = f"{_OLD_MODULES.get(module, module)}:{name}"
+        full = _OLD_NAMES.get(full, full)
+        if self._may_run(full):
+            return super().find_class(module, name)
+        return type("Record", (Record,), {"name": full})
 
 
 class _OneFrame:

@@ -1,5 +1,7 @@
 """Libraries that the tests compare with or feed from, and that some platforms lack."""
 
+from importlib.util import find_spec
+
 import pytest
 
 
@@ -13,3 +15,6 @@ class Optional:
         if attribute.startswith("_"):  # pytest probes a module's globals while it collects.
             raise AttributeError(attribute)
         return getattr(pytest.importorskip(self._name), attribute)
+
+
+needs_gensim = pytest.mark.skipif(find_spec("gensim") is None, reason="needs gensim")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import w2v
-from tests.optional import Optional
+from tests.optional import Optional, needs_gensim
 from w2v import Doc2Vec, Word2Vec
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.phrases import FrozenPhrases
@@ -119,6 +119,8 @@ def test_phrases_are_listed_saved_and_used_again(cli):
     "name", ["a.w2v", "a.kv", "a.bin", "a.txt", "a.glove", "a.gensim", "a.bin.gz", "a.w2v.xz"]
 )
 def test_each_format_is_written_by_name_and_read_by_contents(cli, name):
+    if name == "a.gensim":
+        pytest.importorskip("gensim")
     cli(f"convert words.w2v {name}")
     Path(name).rename("nameless")
     expected = cli("convert words.w2v -").out
@@ -126,6 +128,7 @@ def test_each_format_is_written_by_name_and_read_by_contents(cli, name):
     assert cli("convert - -", stdin=Path("nameless").read_bytes()).out == expected
 
 
+@needs_gensim
 def test_gensim_reads_what_convert_writes(cli, vectors):
     for name in ("a.gensim", "a.bin", "a.glove"):
         cli(f"convert words.w2v {name}")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.optional import needs_gensim
 from w2v import FastText, load
 
 TRAIN = "train corpus.txt -q --size 16 --sample 0 --epochs 10 --workers 1 --bucket 2000"
@@ -53,6 +54,7 @@ def test_evaluation_covers_unseen_words(cli, model):
     assert pairs["coverage"] == questions["coverage"] == 1 and pairs["pearson"] > 0.9
 
 
+@needs_gensim
 def test_conversions_keep_the_ngrams_or_say_that_they_do_not(cli, model):
     answer = cli(f"similar {model} horses").out
     for output in ("again.w2v", "again.kv", "again.gensim", "again.bin --format fasttext"):
@@ -69,8 +71,8 @@ def test_a_piped_or_cut_file(cli):
     assert (
         cli("similar - horses", stdin=gzip.compress(data)).out == cli("similar fast.bin horses").out
     )
-    Path("fast.bin").write_bytes(data[:-5])
-    assert "cut short" in cli("info fast.bin", ok=False).err
+    Path("cut.bin").write_bytes(data[:-5])
+    assert "cut short" in cli("info cut.bin", ok=False).err
 
 
 @pytest.mark.skipif(not shutil.which("fasttext"), reason="needs Facebook's fasttext program")

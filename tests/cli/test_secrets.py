@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import w2v
+from tests.optional import needs_gensim
 from w2v._io.opening import name_of
 from w2v.models.phrases import Phrases
 
@@ -110,6 +111,7 @@ def test_a_key_that_is_a_url_is_shown_whole(cli):
     assert [row[:2] for row in cli("similar pages.w2v", *pages).rows] == [pages, pages[::-1]]
 
 
+@needs_gensim
 def test_saved_files_hold_base_names_at_most(cli, url):
     (folder := Path("SECRET folder").absolute()).mkdir()
     w2v.load(url("words.w2v")).wv.save_word2vec_format(folder / "start.txt")

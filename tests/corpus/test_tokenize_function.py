@@ -112,6 +112,7 @@ def pickled(model):
 
 
 def through_gensim(model):
+    pytest.importorskip("gensim")
     model.to_gensim().save(file := io.BytesIO())
     return w2v.load(io.BytesIO(file.getvalue()))
 

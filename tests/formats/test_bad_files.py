@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pickle
+import pickletools
 import sys
 
 import numpy as np
@@ -117,8 +118,21 @@ def test_a_pickle_that_claims_too_much_allocates_nothing(claim):
 
 def test_a_wrong_frame_length_cannot_change_what_is_read():
     data = pickle.dumps(Bag(text="x" * 100), 4)
+    opcodes = {position - 11 for _, _, position in pickletools.genops(data)}
     for length in range(len(data) - 11):
-        assert from_bytes(data[:3] + length.to_bytes(8, "little") + data[11:]).text == "x" * 100
+        changed = data[:3] + length.to_bytes(8, "little") + data[11:]
+        if length in opcodes:
+            assert from_bytes(changed).text == "x" * 100
+        else:
+            with pytest.raises(ValueError, match="promises more"):
+                from_bytes(changed)
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_a_pickle_of_many_frames_is_read(protocol):
+    words, matrix = [f"word{i}" for i in range(30_000)], np.arange(100_000.0)
+    bag = from_bytes(pickle.dumps(Bag(words=words, matrix=matrix, last="x" * 70_000), protocol))
+    assert bag.words == words and np.array_equal(bag.matrix, matrix) and len(bag.last) == 70_000
 
 
 @pytest.mark.parametrize(
@@ -159,8 +173,12 @@ def test_numpy_is_not_handed_raw_pointers():
 
 def test_a_generator_cannot_point_outside_its_table():
     random = np.random.RandomState(0)
-    random.set_state(("MT19937", random.get_state()[1], 10**9, 0, 0.0))
-    for data in (to_bytes(Bag(random=random)), pickle.dumps(Bag(random=random))):
+    random.set_state(("MT19937", random.get_state()[1], 613, 0, 0.0))
+    table = {"type": "dict", "keys": ["pos"], "values": [10**9]}
+    state = {"type": "dict", "keys": ["bit_generator", "state"], "values": ["MT19937", table]}
+    native = holding({"type": "RandomState", "state": state})
+    pickled = pickle.dumps(Bag(random=random)).replace(b"M" + (613).to_bytes(2, "little"), b"Mzz")
+    for data in (native, pickled):
         with pytest.raises(ValueError, match="random generator"):
             from_bytes(data)
 

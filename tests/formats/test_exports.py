@@ -85,6 +85,8 @@ def test_counts_and_precision_are_kept(kind, dtype, tmp_path):
 
 @pytest.mark.parametrize("ending", ["txt", "bin", "glove", "kv", "w2v", "gensim"])
 def test_the_other_formats_are_exported_too(ending, tmp_path):
+    if ending == "gensim":
+        pytest.importorskip("gensim")
     (wv := table([",", "1,000", "a"])).export(path := tmp_path / f"vectors.{ending}")
     assert_same(w2v.load(path), wv)
 

@@ -26,6 +26,8 @@ def model():
 
 @pytest.mark.parametrize("kind", WRITERS)
 def test_any_format_opens_under_any_name_packed_or_as_a_stream(model, kind, tmp_path):
+    if kind == "gensim":
+        pytest.importorskip("gensim")
     plain, packed = tmp_path / "plain", tmp_path / "packed.txt"
     WRITERS[kind](model, str(plain))
     packed.write_bytes(gzip.compress(plain.read_bytes()))

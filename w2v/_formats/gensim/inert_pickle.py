@@ -4,6 +4,7 @@ Even numpy's own constructors are unsafe to hand to a pickle: they will take its
 pointers. So every name becomes a `Record` class, which only notes what is done to it.
 """
 
+import io
 import pickle
 import pickletools
 import re
@@ -57,7 +58,7 @@ def read_inert(data: bytes, may_run: Callable[[str], bool]) -> object:
 class _Unpickler(pickle.Unpickler):
     def __init__(self, data: bytes, may_run: Callable[[str], bool]) -> None:
         # Python 2 pickled the bytes of arrays as str, which only Latin-1 leaves unchanged.
-        super().__init__(_OneFrame(data), encoding="latin-1")
+        super().__init__(io.BufferedReader(io.BytesIO(data)), encoding="latin-1")
         self._may_run = may_run
 
     def find_class(self, module: str, name: str) -> object:
@@ -68,31 +69,21 @@ class _Unpickler(pickle.Unpickler):
         return type("Record", (Record,), {"name": full})
 
 
-class _OneFrame:
-    """Hands over a pickle as a single frame, without copying it.
-
-    At the end of a damaged frame the unpickler drops bytes, and would go on to read opcodes other
-    than those that were checked. Frames inside a larger one do nothing.
-    """
-
-    def __init__(self, data: bytes) -> None:
-        self._parts = iter([pickle.FRAME, len(data).to_bytes(8, "little"), data])
-
-    def read(self, size: int = -1) -> bytes:
-        return next(self._parts, b"")
-
-    readline = read
-
-
 def _check_opcodes(data: bytes) -> None:
-    """Refuse lengths and memo slots past the file's size: the unpickler allocates them unasked."""
-    skip, position = _short_opcodes().match, 0
+    """Refuse lengths and memo slots past the file's size: the unpickler allocates them unasked.
+
+    An opcode must also end inside its frame. Otherwise some versions of the unpickler drop bytes,
+    and go on to read opcodes other than those that were checked.
+    """
+    skip, position, frame_end = _short_opcodes().match, 0, 0
     while position < len(data):
-        if match := skip(data, position):
+        in_frame = position < frame_end
+        end = frame_end if in_frame else len(data)
+        if match := skip(data, position, end):
             position = match.end()
             continue
         opcode = _OPCODES.get(data[position])
-        if opcode is None or opcode.name in _REFUSED:
+        if opcode is None or opcode.name in _REFUSED or (in_frame and opcode.name == "FRAME"):
             raise damaged(f"byte {position:,} of its pickle is not one that gensim writes")
         if opcode.name == "STOP":
             return
@@ -101,7 +92,9 @@ def _check_opcodes(data: bytes) -> None:
         width = width or _LENGTH_BYTES.get(opcode.arg.n if opcode.arg else 0, len(data))
         number = int.from_bytes(data[position + 1 : position + 1 + min(width, 8)], "little")
         position += 1 + width + (number if counted else 0)
-        if number > len(data):
+        if opcode.name == "FRAME":
+            frame_end = position + number
+        if number > len(data) or position > end or frame_end > len(data):
             break
     raise cut_short("its pickle promises more than follows")
 

@@ -1,4 +1,3 @@
-import errno
 import os
 from pathlib import Path
 
@@ -49,7 +48,7 @@ MISTAKES = {
     "similar cut.w2v cat": "cut",
     "similar words.w2v cat -n 0": "above 0",
     "analogy words.w2v cat dog": "`w2v analogy MODEL A B C`",
-    "similar cat": f"cat: {os.strerror(errno.ENOENT)}",
+    "similar cat": "w2v: cat: ",
     "evaluate words.w2v corpus.txt": "corpus.txt",
     "infer words.w2v corpus.txt": "--doc2vec",
     "infer docs.w2v corpus.txt -o corpus.txt": "also an input",

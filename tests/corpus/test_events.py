@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import sys
 from collections import Counter
 from datetime import timedelta
 from decimal import Decimal
@@ -170,7 +171,11 @@ def test_a_mark_for_a_missing_value_is_no_id():
         (LOG.time / 4, "0"),
         (TIMES, "1970-01-01"),
         (TIMES.astype(str), pd.Timestamp(0).to_pydatetime()),
-        (TIMES.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"), "1970-01-01 09:00"),
+        pytest.param(
+            TIMES.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
+            "1970-01-01 09:00",
+            marks=pytest.mark.skipif(sys.platform == "win32", reason="needs Arrow's time zones"),
+        ),
         (TIMES.dt.tz_localize("UTC"), pd.Timestamp(0, tz="Asia/Tokyo")),
         (pd.to_datetime(LOG.time, unit="D").dt.date, "31 Dec 1969 12:00"),
     ],

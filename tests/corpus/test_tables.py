@@ -169,8 +169,9 @@ def test_folders_as_other_programs_write_them(tmp_path):
     expected = [IDS, [1, 1, 2, 2], ["a/b"] * 4]
     assert read(folder, ["id", "day", "kind"]) == expected
     assert read(f"{folder}/*/*/*.parquet", ["id", "day", "kind"]) == expected
-    (folder / "day=2").symlink_to((folder / "day=2").rename(tmp_path / "elsewhere"))
-    (folder / "loop").symlink_to(folder)
+    if sys.platform != "win32":  # There, making a link needs a privilege.
+        (folder / "day=2").symlink_to((folder / "day=2").rename(tmp_path / "elsewhere"))
+        (folder / "loop").symlink_to(folder)
     for part in tmp_path.glob("elsewhere/*/*"):
         part.rename(part.with_name("000000_0"))
     (folder / "_SUCCESS").touch()

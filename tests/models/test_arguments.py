@@ -1,5 +1,6 @@
 """Bad settings and mistaken calls end in a clear error, before any work."""
 
+import sys
 import threading
 
 import pytest
@@ -126,7 +127,8 @@ def test_a_second_thread_is_refused_and_changes_nothing(mode, second):
 def test_no_output_may_replace_the_corpus(tmp_path):
     path = write(tmp_path / "corpus", texts())
     before, link = path.read_bytes(), tmp_path / ".link"
-    link.symlink_to(path)
+    # On Windows, making a symbolic link needs a privilege.
+    (link.hardlink_to if sys.platform == "win32" else link.symlink_to)(path)
     with path.open("rb") as file:
         files = [{"corpus_file": given} for given in (path, [str(path)], tmp_path, file)]
         readers = [LineSentence(path), LineSentence(file), LineSentence(tmp_path), OwnReader(path)]

@@ -236,7 +236,7 @@ class Run:
         if now - self._shown_at >= _SECONDS_BETWEEN_UPDATES:
             self._shown_at = now
             self._show()
-        due = config.checkpoint is not None and now - self._saved_at > config.checkpoint_interval
+        due = config.checkpoint is not None and now - self._saved_at >= config.checkpoint_interval
         # Even the shortest interval lets some work be done between two checkpoints.
         return (due and self._this_epoch() != self.position.current) or self._stop_requested()
 

@@ -63,7 +63,7 @@ def _check_kept(path: Path, facts: dict[str, Any]) -> None:
 def _fetch(url: str, path: Path, facts: dict[str, Any], progress: bool) -> None:
     """Make the download's own folder only once the whole file has passed its check."""
     name, base = path.parent.name, path.parent.parent
-    staged = base / f".{name}.download"
+    staged = base / f".{name}.download-{os.urandom(6).hex()}"
     try:
         base.mkdir(parents=True, exist_ok=True)
         with (
@@ -84,11 +84,10 @@ def _fetch(url: str, path: Path, facts: dict[str, Any], progress: bool) -> None:
     path.parent.mkdir(exist_ok=True)
     try:
         os.replace(staged, path)
-    except OSError:
-        # Another process that finished too may have moved it or, on Windows, hold the result open.
+    except PermissionError:  # On Windows, another process that finished first may hold it open.
         if not path.exists():
             raise
-        staged.unlink(missing_ok=True)
+        staged.unlink()
 
 
 def _checked_chunks(read: Callable[[int], bytes], facts: dict[str, Any]) -> Iterator[bytes]:

@@ -1,7 +1,5 @@
 """Libraries that the tests compare with or feed from, and that some platforms lack."""
 
-from importlib.util import find_spec
-
 import pytest
 
 
@@ -15,6 +13,3 @@ class Optional:
         if attribute.startswith("_"):  # pytest probes a module's globals while it collects.
             raise AttributeError(attribute)
         return getattr(pytest.importorskip(self._name), attribute)
-
-
-needs_gensim = pytest.mark.skipif(find_spec("gensim") is None, reason="needs gensim")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import w2v
-from tests.optional import Optional, needs_gensim
+from tests.optional import Optional
 from w2v import Doc2Vec, Word2Vec
 from w2v.models.callbacks import CallbackAny2Vec
 from w2v.models.phrases import FrozenPhrases
@@ -128,8 +128,8 @@ def test_each_format_is_written_by_name_and_read_by_contents(cli, name):
     assert cli("convert - -", stdin=Path("nameless").read_bytes()).out == expected
 
 
-@needs_gensim
 def test_gensim_reads_what_convert_writes(cli, vectors):
+    pytest.importorskip("gensim")
     for name in ("a.gensim", "a.bin", "a.glove"):
         cli(f"convert words.w2v {name}")
     read = gensim.models.KeyedVectors.load_word2vec_format

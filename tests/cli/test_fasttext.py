@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.optional import needs_gensim
 from w2v import FastText, load
 
 TRAIN = "train corpus.txt -q --size 16 --sample 0 --epochs 10 --workers 1 --bucket 2000"
@@ -54,8 +53,8 @@ def test_evaluation_covers_unseen_words(cli, model):
     assert pairs["coverage"] == questions["coverage"] == 1 and pairs["pearson"] > 0.9
 
 
-@needs_gensim
 def test_conversions_keep_the_ngrams_or_say_that_they_do_not(cli, model):
+    pytest.importorskip("gensim")
     answer = cli(f"similar {model} horses").out
     for output in ("again.w2v", "again.kv", "again.gensim", "again.bin --format fasttext"):
         cli(f"convert {model} {output}")

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,7 +49,7 @@ MISTAKES = {
     "similar cut.w2v cat": "cut",
     "similar words.w2v cat -n 0": "above 0",
     "analogy words.w2v cat dog": "`w2v analogy MODEL A B C`",
-    "similar cat": "w2v: cat: ",
+    "similar cat": "w2v: cat: " + ("" if sys.platform == "win32" else "No such file"),
     "evaluate words.w2v corpus.txt": "corpus.txt",
     "infer words.w2v corpus.txt": "--doc2vec",
     "infer docs.w2v corpus.txt -o corpus.txt": "also an input",

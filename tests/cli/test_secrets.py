@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 import w2v
-from tests.optional import needs_gensim
 from w2v._io.opening import name_of
 from w2v.models.phrases import Phrases
 
@@ -111,8 +110,8 @@ def test_a_key_that_is_a_url_is_shown_whole(cli):
     assert [row[:2] for row in cli("similar pages.w2v", *pages).rows] == [pages, pages[::-1]]
 
 
-@needs_gensim
 def test_saved_files_hold_base_names_at_most(cli, url):
+    pytest.importorskip("gensim")
     (folder := Path("SECRET folder").absolute()).mkdir()
     w2v.load(url("words.w2v")).wv.save_word2vec_format(folder / "start.txt")
     files = {"init": folder / "start.txt", "validation": url("pairs.tsv")}

@@ -177,7 +177,9 @@ def test_a_generator_cannot_point_outside_its_table():
     table = {"type": "dict", "keys": ["pos"], "values": [10**9]}
     state = {"type": "dict", "keys": ["bit_generator", "state"], "values": ["MT19937", table]}
     native = holding({"type": "RandomState", "state": state})
-    pickled = pickle.dumps(Bag(random=random)).replace(b"M" + (613).to_bytes(2, "little"), b"Mzz")
+    # NumPy may refuse to set a wrong position, so it is changed in the pickle.
+    inside, outside = (pickle.BININT2 + at.to_bytes(2, "little") for at in (613, 60_000))
+    pickled = pickle.dumps(Bag(random=random)).replace(inside, outside)
     for data in (native, pickled):
         with pytest.raises(ValueError, match="random generator"):
             from_bytes(data)

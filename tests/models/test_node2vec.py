@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.optional import needs_gensim
 from w2v import Doc2Vec, Node2Vec, Walks, Word2Vec
 from w2v.models.callbacks import CallbackAny2Vec
 
@@ -66,8 +65,8 @@ def test_an_isolated_node_has_a_vector_and_an_unknown_integer_has_none(tmp_path)
         model.edge_vectors([(1000, 3)])
 
 
-@needs_gensim
 def test_gensim_gets_a_word2vec():
+    pytest.importorskip("gensim")
     model = Node2Vec(GRAPH, **SMALL, num_walks=1)
     assert np.array_equal(model.to_gensim().wv[1007], model.wv[1007])
 
